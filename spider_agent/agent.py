@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("spider.agent")
 _LOOK_SECONDS = 1
+_RETIRE_SECONDS = 60
 
 
 async def run_agent(settings: AgentSettings, leave: asyncio.Event) -> None:
@@ -68,6 +69,7 @@ class _Agent:
         self._instance = secrets.token_hex(8)
         self._link, self._spool, self._runner, self._asked_to_leave = link, spool, runner, leave
         self._health_file, self._idle_seconds = settings.health_file, settings.idle_seconds
+        self._retire_seconds = min(_RETIRE_SECONDS, max(settings.worker_seconds / 10, 0.1))
         self._leave = asyncio.Event()
         self._worked_at = time.monotonic()
         self._held: dict[str, Attempt] = {}
@@ -89,6 +91,7 @@ class _Agent:
                 self._start(self._leave_when_idle(self._idle_seconds))
             if self._robot:
                 self._start(self._follow(self._robot))
+            self._start(self._retire_idle_workers())
             self._start(self._leave_when_asked())
             await self._leave.wait()
             if self._held or self._runner.in_block:
@@ -118,6 +121,13 @@ class _Agent:
             await asyncio.sleep(max(left, 0.2))
         log.info("Stopping, since there was no work for %g s.", seconds)
         self._leave.set()
+
+    async def _retire_idle_workers(self) -> None:
+        """A worker ages, and what it left running grows, also while no attempt comes."""
+        while True:
+            await asyncio.sleep(self._retire_seconds)
+            async with self._one_at_a_time:
+                await self._runner.retire_worn_workers()
 
     async def _follow(self, robot: "Robot") -> None:
         while True:

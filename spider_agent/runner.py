@@ -16,7 +16,7 @@ from spider_agent.folder import AgentFolder, remove_tree
 from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import Transfers
-from spider_agent.workers.pool import WorkerPool
+from spider_agent.workers.pool import WorkerKey, WorkerPool
 from spider_agent.workers.worker import Worker
 from spider_sdk._contracts import pipe
 from spider_sdk._contracts.wire import Work
@@ -46,7 +46,8 @@ class Runner:
         self._folder, self._folder_is_fresh = str(folder.work / "none"), False
         self._transfers = transfers
         self._releases = Releases(settings, (settings.cache or folder.path).absolute(), transfers, network)
-        self._pool = WorkerPool(settings.warm_workers, settings.stop_seconds)
+        self._pool = WorkerPool(settings)
+        self._last_used: WorkerKey | None = None
         self._needs_trim = False
 
     @property
@@ -65,7 +66,7 @@ class Runner:
             if self._robot.session != self._session:  # a worker cannot move to another session
                 self._session = self._robot.session
                 await self._pool.close()
-        key = (work.release.sha256, work.organization, work.job.environment)
+        self._last_used = key = (work.release.sha256, work.organization, work.job.environment)
         try:
             worker = await self._pool.take(key)
             if worker is None:
@@ -95,7 +96,9 @@ class Runner:
         return Outcome.failed(_STOPPED, Cause.CANCELLED)
 
     async def tidy(self) -> None:
-        """Remove the attempt's folders and make the next one's, while the coordinator is busy with the outcome."""
+        """Make ready for the next attempt, while the coordinator is busy with the outcome."""
+        if self._last_used:  # first, since what the worker left running may hold files in the folder
+            await self._pool.retire_worn([self._last_used])
         if self._needs_trim:  # a new worker may have displaced another, or failed and let go of its environment
             self._needs_trim = False
             await self._releases.trim()
@@ -118,6 +121,9 @@ class Runner:
 
     async def end_block(self) -> None:
         await self._pool.end_block()
+
+    async def retire_worn_workers(self) -> None:
+        await self._pool.retire_worn()
 
     async def close(self) -> None:
         await self._pool.close()

@@ -57,6 +57,12 @@ class AgentSettings(BaseSettings, IndexSettings):
     cache: Path | None = Field(default=None, description="The folder for releases and environments, if not `data`")
     cache_bytes: ByteSize = Field(default=CACHE_BYTES, validate_default=True, description="What the cache may hold")
     warm_workers: PositiveInt = Field(default=4, description="How many workers stay alive between activities")
+    worker_bytes: ByteSize = Field(
+        default="1GiB", validate_default=True, description="The memory that retires a worker"
+    )
+    worker_seconds: PositiveFloat = Field(default=86400, description="The age that retires a worker")
+    worker_attempts: PositiveInt = Field(default=10_000, description="How many attempts retire a worker")
+    worker_leftovers: PositiveInt = Field(default=5, description="How many do so if they leave processes behind")
     import_seconds: PositiveFloat = Field(default=120, description="How long a module may take to import")
     install_seconds: PositiveFloat = Field(default=1800, description="How long its dependencies may take to install")
     stop_seconds: PositiveFloat = Field(default=5, description="From asking an activity to stop to ending it")

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 import psutil
 import win32api
@@ -39,6 +40,12 @@ class Job:
             win32job.TerminateJobObject(self._handle, 1)
             while self._size() and time.monotonic() < deadline:
                 await asyncio.sleep(0.01)
+
+    def process_ids(self) -> list[int]:
+        """Empty if Windows will not say."""
+        with suppress(OSError), os_errors():
+            return list(win32job.QueryInformationJobObject(self._handle, win32job.JobObjectBasicProcessIdList))
+        return []
 
     def _size(self) -> int:
         counts = win32job.QueryInformationJobObject(self._handle, win32job.JobObjectBasicAccountingInformation)

@@ -1,15 +1,20 @@
-"""Keeps workers warm, least recently used out first."""
+"""Keeps workers warm, least recently used out first, and retires those that are worn."""
 
 import asyncio
 import logging
+import time
+from collections.abc import Iterable
 
 from spider_agent.environments.cache import Hold
 from spider_agent.errors import ReleaseError
+from spider_agent.settings import AgentSettings
+from spider_agent.workers.retirement import reason_to_retire
 from spider_agent.workers.worker import Worker
 from spider_sdk._contracts import pipe
 from spider_sdk._contracts.values import ValueLimits
 from spider_sdk._contracts.work import Event, Level
 
+log = logging.getLogger("spider.agent")
 # Release, organization and run environment: `Test` never shares a process with `Production`.
 WorkerKey = tuple[str, str, str]
 
@@ -25,14 +30,13 @@ class _AgentsLog:
 
     def say(self, level: Level, text: str) -> None:
         if level in (Level.WARNING, Level.ERROR):
-            logging.getLogger("spider.agent").warning("At the end of a same_agent block: %s", text)
+            log.warning("At the end of a same_agent block: %s", text)
 
 
 class WorkerPool:
-    def __init__(self, size: int, close_seconds: float) -> None:
+    def __init__(self, settings: AgentSettings) -> None:
         self.block: str | None = None
-        self._size = size
-        self._close_seconds = close_seconds
+        self._settings = settings
         self._workers: dict[WorkerKey, Worker] = {}
         self._holds: dict[Worker, Hold] = {}
         self._in_block: set[WorkerKey] = set()
@@ -55,7 +59,7 @@ class WorkerPool:
         self._workers[key], self._holds[worker] = worker, hold
         if self.block:
             self._in_block.add(key)
-        if (surplus := len(self._workers) - self._size) > 0:
+        if (surplus := len(self._workers) - self._settings.warm_workers) > 0:
             spare = [other for other in self._workers if other != key and other not in self._in_block]
             for other in spare[:surplus]:
                 await self._workers.pop(other).end()
@@ -67,8 +71,24 @@ class WorkerPool:
         for worker in filter(None, map(self._workers.get, keys)):
             if worker.alive:
                 closed = worker.ask(pipe.CloseKept(), _AgentsLog())
-                if not (await asyncio.wait([closed], timeout=self._close_seconds))[0]:
+                if not (await asyncio.wait([closed], timeout=self._settings.stop_seconds))[0]:
                     await worker.end()
+        await self.retire_worn(keys)
+
+    async def retire_worn(self, keys: Iterable[WorkerKey] | None = None) -> None:
+        """Of these workers, or of all. None may be running an attempt. Those of a block stay until it ends."""
+        for key in list(self._workers if keys is None else keys):
+            worker = self._workers.get(key)
+            if worker is None or not worker.alive:
+                continue
+            worker.measure()
+            if key not in self._in_block and (
+                reason := reason_to_retire(worker.wear, self._settings, time.monotonic())
+            ):
+                log.info("Retiring the worker of %s in %s: %s.", worker.release, key[2], reason)
+                await worker.end()
+                del self._workers[key]
+                self._release_ended()
 
     async def close(self) -> None:
         await asyncio.gather(*(worker.end() for worker in self._workers.values()))

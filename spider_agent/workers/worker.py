@@ -5,6 +5,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 from pydantic import TypeAdapter, ValidationError
 
 from spider_agent.errors import ReleaseError
+from spider_agent.workers.process_tree import Sizes, descendants, sizes_of
+from spider_agent.workers.retirement import Wear
 from spider_agent.workers.variables import worker_variables
 from spider_sdk._contracts import pipe
 from spider_sdk._contracts.lines import LineSplitter
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 
 Serve = Callable[[pipe.Request], Awaitable[pipe.Answer]]
 _SUSPENDED = 0x4
+_MEASURING_SHARE = 0.05  # of the agent's time, at most
 _MESSAGES: TypeAdapter[pipe.FromWorker] = reader_of(pipe.FromWorker)
 
 
@@ -50,8 +54,11 @@ class Worker(asyncio.SubprocessProtocol):
     All that the worker says passes through here, and has its secrets masked before it goes anywhere.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, release: str) -> None:
+        self.release = release
         self.keeps = False
+        self.wear = Wear({})
+        self._measure_from = 0.0
         self._loop = asyncio.get_running_loop()
         self._marker = f"<spider-{secrets.token_hex(8)}>".encode()
         self._exited = asyncio.Event()
@@ -85,7 +92,7 @@ class Worker(asyncio.SubprocessProtocol):
         robot: "Robot | None" = None,
     ) -> Self:
         """Return a worker that has imported its module, or raise ReleaseError."""
-        worker = cls()
+        worker = cls(f"{module} {version}")
         imported = worker._expect(log, None)
         keeper = (python, "-P", "-X", "utf8", Path(__file__).with_name("keeper.py"))
         command = (*keeper, module, version, worker._marker.decode())
@@ -101,7 +108,7 @@ class Worker(asyncio.SubprocessProtocol):
         except BaseException:
             await worker.end()
             raise
-        worker._imported = True
+        worker._imported, worker.wear = True, Wear(worker._processes())
         return worker
 
     async def _launch(
@@ -130,11 +137,25 @@ class Worker(asyncio.SubprocessProtocol):
     def alive(self) -> bool:
         return not self._exited.is_set()
 
+    def measure(self) -> None:
+        """Record its processes in `wear`. Hundreds of threads take long to walk, so quick attempts may pass unseen."""
+        if self._job:
+            self.wear.record(self._processes())
+        elif (now := time.monotonic()) >= self._measure_from:
+            began = time.thread_time()
+            self.wear.record(self._processes())
+            self._measure_from = now + (time.thread_time() - began) / _MEASURING_SHARE
+
+    def _processes(self) -> Sizes:
+        return sizes_of(self._job.process_ids()) if self._job else descendants(self._transport.get_pid())
+
     def ask(self, request: Contract, log: Log, serve: Serve | None = None) -> asyncio.Future[pipe.Done]:
         """The answer always comes: if the worker dies, it is a failure that says how."""
         answer = self._expect(log, serve)
-        for secret in request.job.secrets if isinstance(request, pipe.Run) else ():
-            self._masker.add(secret)
+        if isinstance(request, pipe.Run):
+            self.wear.attempts += 1
+            for secret in request.job.secrets:
+                self._masker.add(secret)
         self.send(request)
         if not self.alive:
             self._spawn(self._mourn())
@@ -202,7 +223,7 @@ class Worker(asyncio.SubprocessProtocol):
                 self.send(pipe.Answer())
             case pipe.Done():
                 self._done = message.model_copy(update={"outcome": self._masker.outcome(message.outcome)})
-                self.keeps = message.keeps
+                self.keeps, self.wear.shortage = message.keeps, message.shortage
                 self._finish_if_complete()
             case _:
                 self._call = self._loop.create_task(self._answer_call(message))
@@ -264,6 +285,8 @@ class Worker(asyncio.SubprocessProtocol):
 def _death(status: int) -> str:
     if status >= 0xC0000000:
         return f"crashed with Windows exception {status:#x}"
+    if status == pipe.OUT_OF_MEMORY_STATUS:
+        return f"exited with status {status}, for lack of memory,"
     if status >= 0:
         return f"exited with status {status}"
     name = next((each.name for each in signal.Signals if each == -status), f"signal {-status}")

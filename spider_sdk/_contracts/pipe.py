@@ -9,6 +9,9 @@ from spider_sdk._contracts.model import Contract
 from spider_sdk._contracts.resources import Call
 from spider_sdk._contracts.work import Event, FileReference, Job, Outcome
 
+Shortage = Literal["memory", "file descriptors", "threads"]
+OUT_OF_MEMORY_STATUS = 112  # a worker exits with it when it lacks the memory even to say so
+
 
 class Run(Contract):
     type: Literal["run"] = "run"
@@ -72,6 +75,7 @@ class Done(Contract):
     outcome: Outcome = Field(default_factory=Outcome)
     description: Description | None = None
     keeps: bool = False  # whether the worker holds something for a same_agent block
+    shortage: Shortage | None = None  # what it has run out of, in this task or an earlier one
 
 
 Request = Fetch | Store | Forward

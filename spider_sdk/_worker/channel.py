@@ -48,12 +48,13 @@ class Channel:
     def done(self, message: pipe.Done) -> None:
         if os.getpid() != self._process:  # the activity forked, and its child returned too
             os._exit(0)
+        line = _encoded(message)  # before the marker, so that a smaller message can follow one that did not fit
         for descriptor in (1, 2):
             os.dup2(self._output, descriptor)
         if sys.__stdout__ and not sys.__stdout__.closed:
             sys.__stdout__.flush()
         os.write(self._output, self._marker)
-        self._send(message)
+        self._write(line)
 
     def emit(self, event: Event) -> None:
         if os.getpid() == self._process:
@@ -85,7 +86,13 @@ class Channel:
         return answer
 
     def _send(self, message: Contract) -> None:
-        line = message.model_dump_json().encode() + b"\n"
+        self._write(_encoded(message))
+
+    def _write(self, line: bytes) -> None:
         with self._sending:
             self._outgoing.write(line)
             self._outgoing.flush()
+
+
+def _encoded(message: Contract) -> bytes:
+    return message.model_dump_json().encode() + b"\n"

@@ -21,6 +21,7 @@ from spider_sdk._plugins import contained
 from spider_sdk._worker.capture import Capture, Divert
 from spider_sdk._worker.conversion import read_inputs, write_outputs
 from spider_sdk._worker.discovery import LoadedModule
+from spider_sdk._worker.shortage import ShortageWatch
 
 if TYPE_CHECKING:
     import asyncio
@@ -30,6 +31,7 @@ class Executor:
     def __init__(self, host: Host, divert: Divert | None = None) -> None:
         self.stop = threading.Event()
         self.last_error: BaseException | None = None
+        self.shortage = ShortageWatch()
         self._host = host
         self._limits = ValueLimits()
         self._logged_bytes = 0
@@ -53,9 +55,10 @@ class Executor:
             outcome = Outcome(outputs=self._call(module, module.activities[job.activity], job, ctx, transfers))
         except BaseException as error:
             outcome = self.failure(error)
-        if job.block is None:
-            self.close_kept()
-        self.capture.end_lines()
+        with self.shortage:
+            if job.block is None:
+                self.close_kept()
+            self.capture.end_lines()
         ctx._ended = transfers.ended = True
         return outcome
 
@@ -66,6 +69,12 @@ class Executor:
     def failure(self, error: BaseException, prefix: str = "") -> Outcome:
         """Log the traceback, and word the error."""
         self.last_error = error
+        self.shortage.notice(error)
+        with self.shortage:
+            return self._worded(error, prefix)
+        return Outcome.failed(f"{prefix}{type(error).__name__}: the worker ran out of {self.shortage.found}.")
+
+    def _worded(self, error: BaseException, prefix: str) -> Outcome:
         self.capture.end_lines()
         if trace := authors_traceback(error):
             self._log(Level.ERROR, trace)
@@ -87,6 +96,7 @@ class Executor:
             try:
                 self._settle(close())
             except BaseException as error:
+                self.shortage.notice(error)
                 self._log(Level.WARNING, f"Closing '{name}' failed: {summary(error)}")
         self._kept.values.clear()
 
@@ -107,6 +117,7 @@ class Executor:
                     wrappers.enter_context(_harmless(plugin, wrapper))
                 result = self._settle(activity.function(**arguments), is_activity=True)
         except BaseException as error:
+            self.shortage.notice(error)  # first, since the plugins need room too
             module.plugins.call("spider_activity_failed", ctx=ctx, activity=activity, error=error)
             with contained("screenshots", "to store the last one"):
                 ctx._show_screenshot()

@@ -7,9 +7,10 @@ import sys
 import threading
 
 from spider_sdk._contracts import pipe
+from spider_sdk._contracts.work import Outcome
 from spider_sdk._worker.capture import Snapshot
 from spider_sdk._worker.channel import Channel
-from spider_sdk._worker.discovery import load_module
+from spider_sdk._worker.discovery import LoadedModule, load_module
 from spider_sdk._worker.execution import Executor
 
 Task = pipe.Run | pipe.Describe | pipe.CloseKept
@@ -31,20 +32,41 @@ def main(name: str, version: str, marker: str) -> None:
     tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(channel, executor, tasks), name="spider-agent", daemon=True).start()
     channel.done(pipe.Done())
-    while True:
-        match tasks.get():
-            case pipe.Run(job=job, folder=folder):
-                done = pipe.Done(outcome=executor.run(module, job, folder), keeps=executor.keeps)
-            case pipe.Describe():
-                try:
-                    done = pipe.Done(description=module.describe())
-                except Exception as error:
-                    done = pipe.Done(outcome=executor.failure(error))
-            case pipe.CloseKept():
-                executor.close_kept()
-                done = pipe.Done()
+    with executor.shortage:
+        while True:
+            _serve(tasks.get(), module, executor, channel, after_import)
+    os._exit(pipe.OUT_OF_MEMORY_STATUS)
+
+
+def _serve(task: Task, module: LoadedModule, executor: Executor, channel: Channel, after_import: Snapshot) -> None:
+    """The worker outlives a shortage at any step, since a `same_agent` block may still need what it keeps."""
+    shortage, done = executor.shortage, None
+    with shortage:
+        done = _perform(task, module, executor)
+    with shortage:
         after_import.restore()
-        channel.done(done)
+    if done is not None:
+        with shortage:
+            if shortage.found:
+                done = done.model_copy(update={"shortage": shortage.found})
+            channel.done(done)
+            return
+    outcome = Outcome.failed(f"The worker ran out of {shortage.found}, and could not report the activity's outcome.")
+    channel.done(pipe.Done(outcome=outcome, keeps=executor.keeps, shortage=shortage.found))
+
+
+def _perform(task: Task, module: LoadedModule, executor: Executor) -> pipe.Done:
+    match task:
+        case pipe.Run(job=job, folder=folder):
+            return pipe.Done(outcome=executor.run(module, job, folder), keeps=executor.keeps)
+        case pipe.Describe():
+            try:
+                return pipe.Done(description=module.describe())
+            except Exception as error:
+                return pipe.Done(outcome=executor.failure(error))
+        case pipe.CloseKept():
+            executor.close_kept()
+            return pipe.Done()
 
 
 def _pass_breakpoint(*arguments: object, **options: object) -> None:
@@ -65,5 +87,7 @@ def _listen(channel: Channel, executor: Executor, tasks: queue.SimpleQueue[Task]
             else:
                 executor.stop.clear()
                 tasks.put(message)
+    except MemoryError:
+        os._exit(pipe.OUT_OF_MEMORY_STATUS)
     finally:
         os._exit(0)

@@ -1,0 +1,59 @@
+"""Finds a worker's processes and their memory. It runs after each attempt, so Linux is asked without psutil."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+# The resident bytes of each process, by its id. A zombie has none.
+Sizes = dict[int, int]
+
+_LISTS_CHILDREN = sys.platform == "linux" and os.path.exists("/proc/thread-self/children")  # noqa: PTH110
+
+
+def descendants(pid: int) -> Sizes:
+    """Those below a worker's keeper, which on Linux adopts every orphan."""
+    if sys.platform == "linux" and _LISTS_CHILDREN:
+        sizes, waiting = {}, _children(pid, [str(pid)])  # a keeper has one thread
+        while waiting:
+            child = waiting.pop()
+            with suppress(OSError, IndexError):  # it has just ended
+                sizes[child] = int(_read(f"/proc/{child}/statm").split()[1]) * os.sysconf("SC_PAGE_SIZE")
+                waiting += _children(child, os.listdir(f"/proc/{child}/task"))  # noqa: PTH208
+        return sizes
+    import psutil
+
+    try:
+        return sizes_of(child.pid for child in psutil.Process(pid).children(recursive=True))
+    except psutil.Error:
+        return {}
+
+
+def sizes_of(pids: Iterable[int]) -> Sizes:
+    import psutil
+
+    sizes = dict.fromkeys(pids, 0)
+    for pid in sizes:
+        with suppress(psutil.Error, OSError):
+            memory = psutil.Process(pid).memory_info()
+            # Windows soon pages out what is leaked, and it then counts only as private.
+            sizes[pid] = max(memory.rss, getattr(memory, "private", 0))
+    return sizes
+
+
+def _children(pid: int, threads: list[str]) -> list[int]:
+    children: list[int] = []
+    for thread in threads:
+        with suppress(OSError):
+            children += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    return children
+
+
+def _read(path: str) -> bytes:
+    descriptor, content = os.open(path, os.O_RDONLY), b""
+    try:
+        while chunk := os.read(descriptor, 4096):
+            content += chunk
+    finally:
+        os.close(descriptor)
+    return content
