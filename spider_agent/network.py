@@ -1,65 +1,38 @@
 """One proxy and one set of trusted certificates, for the socket, the transfers and the installs."""
 
 import errno
-import hashlib
 import os
-import secrets
-import ssl
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import aiohttp
 
-from spider_agent.errors import CannotServe
+from spider_agent.trust import Trust
 
 if TYPE_CHECKING:  # commands use this file too, and start faster without
     from spider_agent.settings import AgentSettings
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# OpenSSL's X509_V_ERR codes.
-_OUT_OF_DATE, _WRONG_NAME = (9, 10), (62, 64)
+# OpenSSL's X509_V_ERR codes, and Windows's CERT_E_EXPIRED and CERT_E_CN_NO_MATCH.
+_OUT_OF_DATE, _WRONG_NAME = (9, 10, 0x800B0101), (62, 64, 0x800B010F)
 
 
 class Network:
     def __init__(self, settings: "AgentSettings") -> None:
         self._proxy = str(settings.proxy) if settings.proxy else None
-        self._context: ssl.SSLContext | None = None  # aiohttp's own has the system's certificates, and is there anyway
-        self._bundle = b""
-        if settings.ca_file:
-            self._context = trusting(settings.ca_file)
-            # uv takes a bundle in place of the system's certificates, so those go into it too.
-            system = ssl.create_default_context().get_ca_certs(binary_form=True)
-            self._bundle = "".join(map(ssl.DER_cert_to_PEM_cert, system)).encode() + settings.ca_file.read_bytes()
+        self.trust = Trust(settings.ca_file)
 
     def session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=self._context or True),
+            connector=aiohttp.TCPConnector(ssl=self.trust.context()),
             proxy=self._proxy,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=120),
         )
 
     def uv_variables(self, folder: Path) -> dict[str, str]:
-        """Writes the bundle of certificates to the folder, if there is one."""
-        variables = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), self._proxy) if self._proxy else {}
-        if self._bundle:
-            path = folder / f"trusted-{hashlib.sha256(self._bundle).hexdigest()[:8]}.pem"
-            if not path.exists():
-                draft = path.with_suffix(f".{secrets.token_hex(4)}")
-                draft.write_bytes(self._bundle)
-                draft.replace(path)
-            variables["SSL_CERT_FILE"] = str(path)
-        return variables
-
-
-def trusting(ca_file: Path) -> ssl.SSLContext:
-    """The system's authorities, and those in the file."""
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(ca_file)
-    except OSError as error:
-        cause = "it holds no certificate in PEM format" if isinstance(error, ssl.SSLError) else error.strerror
-        raise CannotServe(f"The CA file {ca_file} cannot be used: {cause}.") from None
-    return context
+        """May write a bundle of certificates to the folder."""
+        proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), self._proxy) if self._proxy else {}
+        return proxies | self.trust.uv_variables(folder)
 
 
 def described(error: BaseException, url: str = "") -> str:

@@ -45,7 +45,8 @@ class Runner:
         # Text, since Python 3.12 never frees a name that has been part of a Path, and each attempt has a new one.
         self._folder, self._folder_is_fresh = str(folder.work / "none"), False
         self._transfers = transfers
-        self._releases = Releases(settings, (settings.cache or folder.path).absolute(), transfers, network)
+        self._cache, self._trust = (settings.cache or folder.path).absolute(), network.trust
+        self._releases = Releases(settings, self._cache, transfers, network)
         self._pool = WorkerPool(settings)
         self._last_used: WorkerKey | None = None
         self._needs_trim = False
@@ -139,6 +140,8 @@ class Runner:
                 folder=self._work,
                 import_seconds=self._settings.import_seconds,
                 pass_variables=self._settings.pass_variables,
+                # In the cache, which a robot account can read.
+                trust_variables=await asyncio.to_thread(self._trust.worker_variables, self._cache),
                 robot=self._robot,
             )
         except BaseException:

@@ -12,7 +12,8 @@ from yarl import URL
 
 from spider_agent.addresses import read_address
 from spider_agent.errors import CannotServe
-from spider_agent.network import described, trusting
+from spider_agent.network import described
+from spider_agent.trust import Trust
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.terminal import progress
 
@@ -117,7 +118,7 @@ async def connect(
     if "," in url:
         raise Failure("A command talks to one coordinator. Any of them will do: pass it as --url.")
     try:
-        parsed, context = read_address(url), trusting(ca_file) if ca_file else None
+        parsed, context = read_address(url), Trust(ca_file).context()
     except ValueError as error:
         raise Failure(f"{error}.") from None
     except CannotServe as error:
@@ -127,6 +128,6 @@ async def connect(
     if not (token.isascii() and token.isprintable()):
         raise Failure("The token is not valid: it holds characters that no token has.", REFUSED)
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=600)
-    headers, connector = {"Authorization": f"Bearer {token}"}, aiohttp.TCPConnector(ssl=context or True)
+    headers, connector = {"Authorization": f"Bearer {token}"}, aiohttp.TCPConnector(ssl=context)
     async with aiohttp.ClientSession(headers=headers, connector=connector, timeout=timeout) as session:
         yield Client(session, str(parsed).rstrip("/"), organization)

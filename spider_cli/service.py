@@ -22,7 +22,7 @@ async def _serve(service: Service, asked_to_stop: threading.Event | None) -> Non
     from spider_agent.services.installation import read_record
 
     record = read_record(service.folder)
-    os.environ.update(record.variables)  # before aiohttp is imported, which reads SSL_CERT_FILE then
+    os.environ.update(record.variables)  # before any library reads them
 
     from spider_agent.agent import run_agent
     from spider_agent.health import keep_health_file

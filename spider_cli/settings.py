@@ -1,14 +1,16 @@
 """Settings of the commands themselves, and reading anyone's settings from options and variables."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import platformdirs
-from pydantic import ByteSize, Field, PositiveFloat, ValidationError
+from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from spider_agent.environments.index import IndexSettings
+from spider_agent.errors import CannotServe
 from spider_agent.settings import CACHE_BYTES
+from spider_agent.trust import Trust
 from spider_cli.errors import Failure
 from spider_sdk._contracts.model import explain
 
@@ -22,10 +24,21 @@ class PackingSettings(BaseSettings, IndexSettings):
     cache_bytes: ByteSize = Field(default=CACHE_BYTES, validate_default=True)
     import_seconds: PositiveFloat = 30
     install_seconds: PositiveFloat = 1800
+    ca_file: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
+
+    def trust(self) -> Trust:
+        try:
+            return Trust(self.ca_file)
+        except CannotServe as error:
+            raise Failure(str(error)) from None
+
+    def uv_variables(self, scratch: Path) -> dict[str, str]:
+        """For a uv that may ask an index. May write a bundle of certificates to the folder."""
+        return self.trust().uv_variables(scratch) | self.index_variables
 
     def for_agents(self) -> dict[str, Any]:
-        """The agents that a command starts share its cache, and its limit and index where those are set."""
-        given = self.model_fields_set & {"cache_bytes", *IndexSettings.model_fields}
+        """The agents that a command starts share its cache, and its limit, index and CA file where those are set."""
+        given = self.model_fields_set & {"cache_bytes", "ca_file", *IndexSettings.model_fields}
         return {name: getattr(self, name) for name in ("cache", *given)}
 
 

@@ -28,7 +28,7 @@ class Environments:
         cache: Cache,
         install_seconds: float,
         index: IndexSettings,
-        network_variables: Callable[[Path], dict[str, str]] = lambda folder: {},
+        network_variables: Callable[[Path], dict[str, str]],
     ) -> None:
         self._cache, self._index = cache, index
         self._install_seconds = install_seconds
@@ -132,11 +132,13 @@ class Environments:
         # uv's cache for local wheels would only grow. In the draft, it is on the right disk and no kill strands it.
         own = draft / "c"
         install = ("pip", "install", "--quiet", "--no-deps", "--python", draft, "--cache-dir", downloads or own)
-        await self._uv(draft, *install, *arguments)
+        await self._uv(draft, *install, *arguments, online=downloads is not None)
         await asyncio.to_thread(shutil.rmtree, own, ignore_errors=True)
 
-    async def _uv(self, draft: Path, *arguments: str | Path) -> None:
-        variables = self._network_variables(self._cache.folder) | self._index.index_variables
+    async def _uv(self, draft: Path, *arguments: str | Path, online: bool = False) -> None:
+        variables = self._index.index_variables
+        if online:
+            variables |= await asyncio.to_thread(self._network_variables, self._cache.folder)
         await run_uv(*arguments, folder=draft.parent, seconds=self._install_seconds, variables=variables)
 
 

@@ -18,8 +18,10 @@ _ALLOWED = (
 )
 
 
-def worker_variables(python: Path, more: Iterable[str], account: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Those of the `account` that it runs as, if that is not the agent's, beat the agent's."""
+def worker_variables(
+    python: Path, more: Iterable[str], trust: Mapping[str, str], account: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Those of the `account` that it runs as, if that is not the agent's, beat the agent's. `trust` beats both."""
     known = dict(os.environ) | {name.upper(): value for name, value in (account or {}).items()}
     patterns = [*_ALLOWED, *(pattern.upper() for pattern in more)]
     if python == Path(sys.executable):  # the module is installed beside the agent, and found as the agent found it
@@ -29,5 +31,6 @@ def worker_variables(python: Path, more: Iterable[str], account: Mapping[str, st
         for name, value in known.items()
         if any(fnmatchcase(name.upper(), pattern) for pattern in patterns) and not name.upper().startswith("SPIDER_")
     }
+    variables |= trust
     variables |= {variable_of(engine): str(program) for engine, program in find_browsers().items()}
     return variables | {"PATH": os.pathsep.join([str(python.parent), variables.get("PATH", os.defpath)])}

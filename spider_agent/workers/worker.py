@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -89,6 +89,7 @@ class Worker(asyncio.SubprocessProtocol):
         folder: Path,
         import_seconds: float,
         pass_variables: Iterable[str] = (),
+        trust_variables: Mapping[str, str] | None = None,
         robot: "Robot | None" = None,
     ) -> Self:
         """Return a worker that has imported its module, or raise ReleaseError."""
@@ -96,7 +97,8 @@ class Worker(asyncio.SubprocessProtocol):
         imported = worker._expect(log, None)
         keeper = (python, "-P", "-X", "utf8", Path(__file__).with_name("keeper.py"))
         command = (*keeper, module, version, worker._marker.decode())
-        await worker._launch(command, folder, partial(worker_variables, python, pass_variables), robot)
+        variables = partial(worker_variables, python, pass_variables, trust_variables or {})
+        await worker._launch(command, folder, variables, robot)
         try:
             if not (await asyncio.wait([imported], timeout=import_seconds))[0]:
                 raise ReleaseError(

@@ -108,10 +108,8 @@ class Bundler:
         return Bundled(platform=platform, python=python, wheels=names)
 
     async def _uv(self, *arguments: str | Path) -> None:
-        settings = self._settings
-        await run_uv(
-            *arguments, folder=self._scratch, seconds=settings.install_seconds, variables=settings.index_variables
-        )
+        variables = self._settings.uv_variables(self._scratch)
+        await run_uv(*arguments, folder=self._scratch, seconds=self._settings.install_seconds, variables=variables)
 
 
 def _make_wheel(info: Path, environment: Path, folder: Path) -> Path:

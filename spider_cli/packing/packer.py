@@ -61,7 +61,8 @@ class Packer:
             raise Failure(f"The folder of wheels {settings.find_links} does not exist.")
         self._cache = Cache(settings.cache, settings.cache_bytes)
         self._resolver = Resolver(settings, self._cache, announce, refresh)
-        self._environments = Environments(self._cache, settings.install_seconds, settings)
+        self._trust = settings.trust()
+        self._environments = Environments(self._cache, settings.install_seconds, settings, self._trust.uv_variables)
 
     async def pack(self, source: Path, anew: bool = False, targets: Targets | None = None) -> Packed:
         """A wheel that is packed already is taken as it is, unless `anew`. With `targets` it becomes a bundle."""
@@ -160,7 +161,7 @@ class Packer:
             await run_uv(
                 *("build", "--wheel", "--python", sys.executable),
                 *("--out-dir", str(folder / "built"), str(project.absolute()), *self._settings.index_arguments),
-                variables=self._settings.index_variables | {"DIST_EXTRA_CONFIG": str(settings)},
+                variables=self._settings.uv_variables(folder) | {"DIST_EXTRA_CONFIG": str(settings)},
                 folder=folder,
                 seconds=self._settings.install_seconds,
             )
@@ -173,7 +174,13 @@ class Packer:
         said = _Said()
         try:
             worker = await Worker.start(
-                python, module, version, said, folder=self._scratch, import_seconds=self._settings.import_seconds
+                python,
+                module,
+                version,
+                said,
+                folder=self._scratch,
+                import_seconds=self._settings.import_seconds,
+                trust_variables=self._trust.worker_variables(self._scratch),
             )
         except ReleaseError as error:
             raise Failure("\n".join([str(error), *said.lines])) from None

@@ -79,7 +79,7 @@ class Resolver:
                 *("--generate-hashes", "--no-header", "--no-annotate", *self._settings.index_arguments),
                 folder=scratch,
                 seconds=self._settings.install_seconds,
-                variables=self._settings.index_variables,
+                variables=self._settings.uv_variables(scratch),
             )
         except UvError as error:
             raise Failure(

@@ -8,6 +8,7 @@ from email.utils import formatdate, make_msgid
 from typing import Annotated, Any
 from urllib.parse import unquote
 
+import truststore
 from pydantic import Field, HttpUrl, field_validator
 from pydantic_core import to_json
 
@@ -15,6 +16,7 @@ from spider_coordinator.requests import Request
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store import Connection, accounts, server_values
 from spider_coordinator.store.database import Database
+from spider_sdk._contracts.certificates import also_trusting
 from spider_sdk._contracts.model import otherwise
 from spider_sdk.hooks import Issue, hookimpl
 
@@ -49,9 +51,15 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         """Following one would turn the POST into a GET, and lose the notice without a word."""
 
 
+def _tls_context() -> ssl.SSLContext:
+    """A new one for each call, since truststore lets one handshake at a time use a context."""
+    return also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), [])
+
+
 def call_out(request: urllib.request.Request) -> None:
     """Raises unless the answer is a success."""
-    urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
+    https = urllib.request.HTTPSHandler(context=_tls_context())
+    urllib.request.build_opener(_NoRedirects, https).open(request, timeout=_TIMEOUT_SECONDS).close()
 
 
 class Webhook:
@@ -91,7 +99,7 @@ class Mail:
         url = self._url
         if url is None:
             raise ValueError("mail is turned on, but SPIDER_SMTP_URL is not set")
-        host, context = url.host or "", ssl.create_default_context()
+        host, context = url.host or "", _tls_context()
         if url.scheme == "smtps":
             server: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=_TIMEOUT_SECONDS, context=context)
         else:

@@ -1,5 +1,6 @@
 """TLS, proxies and `spider agent doctor`."""
 
+import asyncio
 import functools
 import http.server
 import select
@@ -7,6 +8,7 @@ import socket
 import socketserver
 import ssl
 import threading
+import zipfile
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -16,10 +18,13 @@ import trustme
 
 from spider_agent.addresses import read_address
 from spider_agent.network import described
+from spider_cli.errors import Failure
+from spider_cli.packing import Packer
 from spider_sdk._contracts.wheels import MANIFEST_FILE, read_wheel, write_wheel
 from tests.harness.commands import spider
 from tests.harness.fleet import Service
 from tests.harness.projects import pack, write_project
+from tests.harness.sources import python
 
 
 @contextmanager
@@ -139,6 +144,35 @@ def test_one_proxy_and_one_authority_serve_socket_downloads_and_installs(
         assert "give that with --ca-file" in spider("agent", "doctor", *options, env=env, status=1).stdout
     finally:
         agent.kill()
+
+
+@pytest.mark.full
+def test_module_trusts_the_agents_ca_file_besides_the_systems_roots(new_fleet, tmp_path, authority, index):
+    (system := tmp_path / "system.pem").write_bytes(trustme.CA().cert_pem.bytes())
+    fleet = new_fleet()
+    fleet.add_agent(env={"SPIDER_CA_FILE": str(authority.file), "SSL_CERT_FILE": str(system)})
+    code = (
+        f"import urllib.request; urllib.request.urlopen({index.replace('spider.invalid', '127.0.0.1')!r})\n"
+        "result = [open(os.environ[name]).read() for name in ('SSL_CERT_FILE', 'REQUESTS_CA_BUNDLE')]"
+    )
+    for bundle in fleet.run(python(code)).succeeds()["variables"]["out"]:
+        assert system.read_text() in bundle and authority.file.read_text() in bundle
+
+
+@pytest.mark.full
+def test_packing_trusts_the_ca_file(tmp_path, authority, index, monkeypatch):
+    # The index lacks the SDK's own requirements, so packing gets as far as learning that.
+    wheel = pack(write_project(tmp_path, "private", "1.0", "@module.activity\ndef act(): pass"))
+    needy = read_wheel(wheel)
+    metadata = f"{needy.info_folder}/METADATA"
+    text = zipfile.ZipFile(wheel).read(metadata).replace(b"Requires-Dist:", b"Requires-Dist: kit\nRequires-Dist:", 1)
+    write_wheel(tmp_path / wheel.name, needy.info_folder, {metadata: text}, needy)
+    monkeypatch.setenv("SPIDER_INDEX_URL", index.replace("spider.invalid", "127.0.0.1"))
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    for ca_file, cause in (("", "certificate"), (authority.file, "not found in the package registry")):
+        monkeypatch.setenv("SPIDER_CA_FILE", str(ca_file))
+        with pytest.raises(Failure, match=cause.replace(" ", r"\s+")):
+            asyncio.run(Packer(tmp_path, print).pack(tmp_path / wheel.name, anew=True))
 
 
 @pytest.mark.full

@@ -1,0 +1,93 @@
+"""The one source of trust: the system's authorities, through truststore, and those of a CA file.
+
+uv and most libraries take one file in place of the system's authorities, so they get a bundle with both.
+"""
+
+import hashlib
+import os
+import secrets
+import ssl
+import sys
+from pathlib import Path
+
+import truststore
+
+from spider_agent.errors import CannotServe
+from spider_sdk._contracts.certificates import (
+    BadCaFile,
+    also_trusting,
+    is_readable,
+    macos_roots,
+    read_ca_file,
+    stored_in,
+    system_verifies,
+)
+
+
+class Trust:
+    def __init__(self, ca_file: Path | None) -> None:
+        try:
+            self._own = read_ca_file(ca_file)
+        except BadCaFile as error:
+            raise CannotServe(str(error)) from None
+
+    def context(self) -> ssl.SSLContext:
+        """For aiohttp."""
+        context = also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), self._own)
+        context.set_alpn_protocols(["http/1.1"])
+        return context
+
+    def uv_variables(self, folder: Path) -> dict[str, str]:
+        """On a system with no authorities at all, and without a CA file, uv keeps those that it carries."""
+        if sys.platform == "darwin" and system_verifies(self._own):  # only uv itself can ask the keychain
+            return {"UV_SYSTEM_CERTS": "true", "UV_NATIVE_TLS": "true"}  # the second is its name before uv 0.11
+        certificates = [*system_authorities(), *self._own]
+        return {"SSL_CERT_FILE": _write_bundle(folder, certificates)} if certificates else {}
+
+    def worker_variables(self, folder: Path) -> dict[str, str]:
+        """None without a CA file, since for requests the variable would beat what a module sets on its session."""
+        if not self._own:
+            return {}
+        certificates = [*system_authorities(), *self._own]
+        for_requests = [*certificates, *stored_in(*[os.environ.get("REQUESTS_CA_BUNDLE")] * 2)]  # a file or a folder
+        return {
+            "SSL_CERT_FILE": _write_bundle(folder, certificates),
+            "REQUESTS_CA_BUNDLE": _write_bundle(folder, for_requests),
+        }
+
+
+def system_authorities() -> list[str]:
+    """As PEM, and read anew each time, as truststore does for each connection."""
+    paths = ssl.get_default_verify_paths()
+    found = [*stored_in(paths.cafile, os.environ.get("SSL_CERT_DIR", paths.capath)), *macos_roots()]
+    if sys.platform == "win32":
+        roots = (
+            ssl.DER_cert_to_PEM_cert(root)
+            for root, encoding, purposes in ssl.enum_certificates("ROOT")
+            if encoding == "x509_asn" and (purposes is True or ssl.Purpose.SERVER_AUTH.oid in (purposes or ()))
+        )
+        found += filter(is_readable, roots)
+    if found:
+        return found
+    # This Python was built for another system's folders. truststore looks in the usual ones when a connection begins.
+    unused = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(
+        ssl.MemoryBIO(), ssl.MemoryBIO(), False, "localhost"
+    )
+    return list(map(ssl.DER_cert_to_PEM_cert, unused.context.get_ca_certs(binary_form=True)))
+
+
+def _write_bundle(folder: Path, certificates: list[str]) -> str:
+    """Named after its content, so that agents with other authorities can share the folder."""
+    content = "".join(dict.fromkeys(certificates)).encode()
+    path = folder.absolute() / f"trusted-{hashlib.sha256(content).hexdigest()[:16]}.pem"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{secrets.token_hex(4)}")
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            if not path.exists():  # Windows refuses to replace what another agent has just written, and reads
+                raise
+    return str(path)
