@@ -1,61 +1,15 @@
 """Mail as it really arrives."""
 
-import base64
-import logging
 from datetime import UTC, datetime
 from email import message_from_bytes
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pathvalidate import is_valid_filename
 from spider_module_email.common.files import BODY_CHARACTERS, safe_name
-from spider_module_email.folders import Envelope
-from spider_module_email.parsing import take_apart
 
-ARRIVED = datetime(2026, 3, 2, 10, tzinfo=UTC)
-SHEET = b"PK\x03\x04\x00\xff sheet"
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    ctx = SimpleNamespace(folder=tmp_path_factory.mktemp("work"), log=logging.getLogger("test"))
-
-    def read(data):
-        data = data.encode() if isinstance(data, str) else data
-        data = data.replace(b"\n", b"\r\n")
-        message = take_apart(ctx, Envelope(1, "", ARRIVED, (), data.partition(b"\r\n\r\n")[0]).summary("id"), data)
-        assert all(file.path.parent.parent == ctx.folder for file in message.attachments + message.inline_images)
-        return message
-
-    return read
-
-
-def multipart(kind, *parts, headers=""):
-    edge = f"{kind}{sum(map(len, parts))}"
-    body = "".join(f"--{edge}\n{part}\n" for part in parts)
-    return f'{headers}Content-Type: multipart/{kind}; boundary="{edge}"\n\n{body}--{edge}--\n'
-
-
-def plain(text):
-    return f"Content-Type: text/plain; charset=utf-8\n\n{text}"
-
-
-def html(text):
-    return f"Content-Type: text/html; charset=utf-8\n\n{text}"
-
-
-def attached(headers, content=SHEET):
-    return f"{headers}\nContent-Transfer-Encoding: base64\n\n{base64.b64encode(content).decode()}"
-
-
-def named(name):
-    return attached(f'Content-Type: application/octet-stream\nContent-Disposition: attachment; filename="{name}"')
-
-
-def names(files):
-    return [file.name for file in files]
+from .mail_samples import ARRIVED, SHEET, attached, html, multipart, named, names, plain
 
 
 @pytest.mark.parametrize(
@@ -70,7 +24,8 @@ def names(files):
         (b"=?x-unknown?Q?Gr=C3=B6=C3=9Fe?=", "Größe"),
         (b"=?utf-8*de?Q?Gr=C3=B6=C3=9Fe?=", "Größe"),
         ("Größe voilà".encode(), "Größe voilà"),
-        ("Größe €".encode("cp1252"), "Größe €"),
+        ("Größe €\nContent-Type: text/plain; charset=latin1".encode("cp1252"), "Größe €"),
+        (b"=?iso-2022-jp?B?GyRCQ20bKEI=?= =?iso-2022-jp?B?GyRCSjgbKEI=?=", "注文"),
         (b"Two\n\tlines", "Two lines"),
         (b"=?utf-8?Q?a=0D=0Ab=00?=", "a b"),
         (b"=?utf-8?B?R?=", "=?utf-8?B?R?="),
@@ -90,6 +45,18 @@ def test_subject(read, header, subject):
         ("Jörg <jörg@example.com>", "Jörg", "jörg@example.com"),
         ("ann@example.com (Lee, Ann)", "Lee, Ann", "ann@example.com"),
         ('"boss@example.com" <other@example.net>', "boss@example.com", "other@example.net"),
+        ("Ann <ann(sales)@example.com>", "Ann", "ann@example.com"),
+        ("ann(sales)@(main)example.com", "", "ann@example.com"),
+        ("(a@b.example, (really) \\)) ann@example.com", "", "ann@example.com"),
+        ("Ann <ann@example.com> (for <boss@example.com>)", "Ann", "ann@example.com"),
+        ("Ann < ann . lee @ example . com >", "Ann", "ann.lee@example.com"),
+        ("Ann <@a.example,@b.example:ann@example.com>", "Ann", "ann@example.com"),
+        ("Team: Ann <ann@example.com>;", "Ann", "ann@example.com"),
+        ("Lee, Ann <ann@example.com>", "Lee, Ann", "ann@example.com"),
+        ('"Ann" Lee (Sales) <"ann"@example.com>', "Ann Lee (Sales)", "ann@example.com"),
+        ('"ann (lee), a@b"@example.com', "", '"ann (lee), a@b"@example.com'),
+        ('"ann@example.com"', "", "ann@example.com"),
+        ("ann@[IPv6:::1]", "", "ann@[IPv6:::1]"),
         ("Mail Delivery System <>", "Mail Delivery System <>", ""),
     ],
 )
@@ -105,6 +72,12 @@ def test_recipients(read):
     )
     assert (message.to, message.reply_to) == ([], ["r@example.com"])
     assert message.cc == [f"{letter}@example.com" for letter in "bcdef"]
+
+
+def test_recipients_with_comments_routes_and_groups(read):
+    to = "<@relay.example:a@example.com>, G (x: y;):b(1)@example.com,, 'c@example.com';, None:;, "
+    to += "d@example.com e@example.com"
+    assert read(f"To: {to}\n\n").to == [f"{letter}@example.com" for letter in "abcde"]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +105,12 @@ def test_date_is_in_utc(read):
         ("utf-7", "utf-7", "Größe"),
         ("utf-8", "utf-8-sig", "Größe"),
         ("us-ascii", "utf-8", "Größe"),
-        ("unknown-8bit", "cp1252", "Größe €"),
+        ("unknown-8bit", "utf-8", "Größe €"),
+        ("gb2312", "gb18030", "订单𠀀"),
+        ("iso-8859-9", "cp1254", "Sipariş 5 €"),
+        ("iso-2022-kr", "iso-2022-kr", "주문"),
+        ("cp850", "cp850", "Größe"),
+        ("iso-8859-1", "utf-8-sig", "Größe"),
         ("", "utf-8", "Größe"),
     ],
 )
@@ -179,6 +157,11 @@ def test_plain_alternative_is_preferred_and_flowed_lines_are_joined(read):
         ('Content-Disposition: attachment; filename="=?utf-8?B?R3LDtsOf?=\n =?utf-8?Q?e.xlsx?="', "Größe.xlsx"),
         ('Content-Type: application/vnd.ms-excel; name="Größe.xlsx"', "Größe.xlsx"),
         ('Content-Type: text/plain\nContent-Disposition: inline; filename="a b.csv"', "a b.csv"),
+        ("Content-Disposition: attachment; filename=Groesse.xlsx; filename*=UTF-8''Gr%C3%B6%C3%9Fe.xlsx", "Größe.xlsx"),
+        ("Content-Disposition: attachment; filename*=UTF-8''Größe%201.xlsx", "Größe 1.xlsx"),
+        ('Content-Disposition: attachment filename="a.xlsx"', "a.xlsx"),
+        ('Content-Disposition: attachment (a sheet); filename="a.xlsx', "a.xlsx"),
+        ('Content-Disposition : attachment;\nfilename="a:b.xlsx"', "a_b.xlsx"),
         ("Content-Type: application/pdf", "attachment.pdf"),
         ("Content-Type: image/png\nContent-ID: <never-shown>", "attachment.png"),
     ],

@@ -127,3 +127,24 @@ def test_another_folder_starts_afresh(user):
     assert poll() == [] and "starts afresh" in poll.last.logs[0].text
     user.receive(mail("b"), "Papierkorb")
     assert poll() == ["b"]
+
+
+def test_message_that_left_before_its_turn_starts_a_run_when_it_comes_back(user):
+    def poll(state):
+        return poll_trigger(
+            module, "new_message", {"mailbox": user.mailbox(), "existing": "all", "limit": 1}, state=state
+        )
+
+    for name in "ab":
+        user.receive(f"Message-ID: <{name}@example.com>\r\nSubject: {name}\r\n\r\n".encode())
+    first = poll(None)
+    user.client.select_folder("INBOX")
+    user.client.move([2], "Papierkorb")
+    second = poll(first.state)
+    user.client.select_folder("Papierkorb")
+    user.client.move([1], "INBOX")
+    assert [[item["subject"] for item in each.items] for each in (first, second, poll(second.state))] == [
+        ["a"],
+        [],
+        ["b"],
+    ]

@@ -43,6 +43,7 @@ def send(
 
 @module.activity
 def list_messages(
+    ctx: Context,
     mailbox: AMailbox,
     folder: inputs.Folder = "Inbox",
     unread: inputs.Unread = False,
@@ -53,7 +54,7 @@ def list_messages(
 ) -> outputs.Listing:
     """List a folder's messages, newest first."""
     with signed_in(mailbox) as account:
-        found = account.open(account.find(folder)).newest_first(unread, inputs.in_utc(since))
+        found = account.open(account.find(folder)).newest_first(ctx, unread, inputs.in_utc(since))
         return outputs.listing(found, sender, subject, limit)
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, SecretStr
 
 from spider_module_email.common.addresses import Address, read_addresses
+from spider_module_email.common.trust import trusting
 from spider_sdk import ActivityError, Connection
 
 Security = Literal["tls", "starttls", "none"]
@@ -38,13 +39,10 @@ class Mailbox(Connection, kind="email"):
 
 
 def tls_context(mailbox: Mailbox) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    if mailbox.ca_certificate:
-        try:
-            context.load_verify_locations(cadata=mailbox.ca_certificate)
-        except (ssl.SSLError, TypeError):
-            raise bad_setting("`ca_certificate` is not the PEM text of a certificate") from None
-    return context
+    try:
+        return trusting(mailbox.ca_certificate)
+    except (ssl.SSLError, TypeError):
+        raise bad_setting("`ca_certificate` is not the PEM text of a certificate") from None
 
 
 def bad_setting(cause: str) -> ActivityError:

@@ -1,16 +1,18 @@
 """The messages of an open IMAP folder."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from imapclient import IMAPClient  # type: ignore[import-untyped]
 
-from spider_module_email import headers
 from spider_module_email.common.outputs import Message, Summary
 from spider_module_email.common.polling import digest
-from spider_module_email.parsing import take_apart
+from spider_module_email.common.problems import Problems
+from spider_module_email.identity import identity
+from spider_module_email.parsing import START_BYTES, header_fields, take_apart
 from spider_sdk import Context
 
 SEEN, FLAGGED, DELETED = rb"\Seen", rb"\Flagged", rb"\Deleted"
@@ -35,25 +37,20 @@ class Envelope:
 
     @property
     def sent_at(self) -> datetime:
-        return headers.sent_at(headers.parse(self.header)) or self.received_at
+        return self.summary("").sent_at
 
-    def summary(self, id: str) -> Summary:
-        fields = headers.parse(self.header)
-        senders = headers.addresses(fields, "From")[:1]
-        name, address = senders[0] if senders else (headers.readable(fields.get("From", "")), "")
+    @property
+    def is_plain(self) -> bool:
+        """If not, the server may have passed over malformed headers, or they need the charset of the body."""
+        return self.header.isascii() and len(set(re.findall(rb"(?m)^(from|subject):", self.header.lower()))) == 2
+
+    def summary(self, id: str, problems: Problems | None = None) -> Summary:
         return Summary(
             id=id,
-            message_id=fields.get("Message-ID", ""),
-            sender=address,
-            sender_name=name,
-            reply_to=[each for _, each in headers.addresses(fields, "Reply-To") or senders],
-            to=[each for _, each in headers.addresses(fields, "To")],
-            cc=[each for _, each in headers.addresses(fields, "Cc")],
-            subject=headers.readable(fields.get("Subject", "")),
-            sent_at=headers.sent_at(fields) or self.received_at,
             received_at=self.received_at,
             read=SEEN in self.flags,
             flagged=FLAGGED in self.flags,
+            **header_fields(self.header, self.received_at, problems or Problems()),
         )
 
 
@@ -75,26 +72,23 @@ class Folder:
             found.update(self._client.search([*part, "UID", f"{first}:*", "UNDELETED", *criteria]))
         return sorted(uid for uid in found if uid >= first)  # `9:*` also gives the last message when that is 8
 
-    def newest_first(self, unread: bool, since: datetime | None) -> Iterator[Summary]:
+    def newest_first(self, ctx: Context, unread: bool, since: datetime | None) -> Iterator[Summary]:
         criteria: list[object] = ["UNSEEN"] if unread else []
         if since and since.year > 1970:
             criteria += ["SINCE", since.date() - timedelta(days=1)]  # the server compares days, in its own zone
         times = {uid: _received_at(data) for uid, data in self._fetch(self.uids(1, criteria), ["INTERNALDATE"])}
         uids = sorted((uid for uid in times if not since or times[uid] >= since), key=lambda uid: (times[uid], uid))
-        return map(self.summary, self.envelopes(uids[::-1]))
+        return (self.summary(ctx, envelope) for envelope in self.envelopes(uids[::-1]))
 
     def envelopes(self, uids: Sequence[int]) -> Iterator[Envelope]:
         """In the order given, without those that are gone."""
         for uid, data in self._fetch(uids, _ENVELOPE):
             if DELETED in data[b"FLAGS"]:
                 continue
-            header = next((value for key, value in data.items() if key.startswith(b"BODY[")), None) or b""
-            fields = headers.parse(header)
-            identity = "\n".join(
-                "".join(fields.get(name, "").split()) for name in ("Message-ID", "Date", "From", "Subject")
-            )
-            body = b"" if fields.get("Message-ID") else self._section(uid, "TEXT") or b""
-            yield Envelope(uid, digest(identity.encode() + body), _received_at(data), data[b"FLAGS"], header)
+            header = _body(data) or b""
+            fields = identity(header)
+            body = b"" if fields[0] else self._section(uid, "TEXT") or b""
+            yield Envelope(uid, digest("\n".join(fields).encode() + body), _received_at(data), data[b"FLAGS"], header)
 
     def envelope(self, uid: int) -> Envelope | None:
         return next(self.envelopes([uid]), None)
@@ -106,12 +100,16 @@ class Folder:
     def id_of(self, envelope: Envelope) -> str:
         return f"{self.validity}:{envelope.uid}:{envelope.digest}:{self.name}"
 
-    def summary(self, envelope: Envelope) -> Summary:
-        return envelope.summary(self.id_of(envelope))
+    def summary(self, ctx: Context, envelope: Envelope) -> Summary:
+        if not envelope.is_plain:
+            envelope = replace(envelope, header=self._section(envelope.uid, "", START_BYTES) or envelope.header)
+        summary = envelope.summary(self.id_of(envelope), problems := Problems())
+        problems.log(ctx, summary.subject)
+        return summary
 
     def message(self, ctx: Context, envelope: Envelope) -> Message | None:
         data = self._section(envelope.uid, "")
-        return None if data is None else take_apart(ctx, self.summary(envelope), data)
+        return None if data is None else take_apart(ctx, envelope.summary(self.id_of(envelope)), data)
 
     def mark(self, envelope: Envelope, flag: bytes, value: bool | None) -> None:
         if value is not None:
@@ -127,17 +125,19 @@ class Folder:
         if self._client.has_capability("UIDPLUS"):
             self._client.uid_expunge([envelope.uid])
 
-    def _section(self, uid: int, section: str) -> bytes | None:
-        data: bytes | None = (
-            self._client.fetch([uid], [f"BODY.PEEK[{section}]"]).get(uid, {}).get(f"BODY[{section}]".encode())
-        )
-        return data
+    def _section(self, uid: int, section: str, most: int = 0) -> bytes | None:
+        item = f"BODY.PEEK[{section}]<0.{most}>" if most else f"BODY.PEEK[{section}]"
+        return _body(self._client.fetch([uid], [item]).get(uid, {}))
 
     def _fetch(self, uids: Sequence[int], items: list[str]) -> Iterator[tuple[int, dict[bytes, Any]]]:
         for start in range(0, len(uids), _FETCHED_AT_ONCE):
             batch = uids[start : start + _FETCHED_AT_ONCE]
             found = self._client.fetch(batch, items)
             yield from ((uid, found[uid]) for uid in batch if b"INTERNALDATE" in found.get(uid, ()))
+
+
+def _body(data: dict[bytes, Any]) -> bytes | None:
+    return next((value for key, value in data.items() if key.startswith(b"BODY[")), None)
 
 
 def _received_at(data: dict[bytes, Any]) -> datetime:

@@ -23,11 +23,12 @@ class Watch(BaseModel):
     def hand_over(self, ctx: Context, folder: Folder, sender: str, subject: str, limit: int) -> list[Message]:
         def fetch(entry: tuple[int, str]) -> Message | None:
             if envelope := folder.envelope(entry[0]):
-                if not folder.summary(envelope).matches(sender, subject):
+                if (sender or subject) and not folder.summary(ctx, envelope).matches(sender, subject):
                     return None
                 if message := folder.message(ctx, envelope):
                     return message
             ctx.log.warning("A message left %s before its turn, and starts no run", folder.name)
+            self.ledger.forget(entry[1])
             return None
 
         return take(ctx, self.waiting, limit, fetch)
