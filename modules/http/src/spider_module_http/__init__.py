@@ -71,7 +71,7 @@ async def request(
         return Response(
             status=answer.status,
             headers=headers_of(answer),
-            body=await read_body(answer, read_as, encoding, max_bytes),
+            body=await read_body(ctx, answer, read_as, encoding, max_bytes),
             url=str(answer.url),
         )
 

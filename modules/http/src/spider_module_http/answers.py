@@ -3,15 +3,16 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from email.message import Message
-from email.utils import collapse_rfc2231_value
 from pathlib import Path
 from typing import Any
 
 from aiohttp import ClientError, ClientResponse
 from pydantic_core import from_json
+from w3lib.encoding import html_body_declared_encoding
 
-from spider_sdk import ActivityError, File
+from spider_module_http.charsets import codec_of, decode, marked_codec
+from spider_module_http.file_names import file_name, header_text
+from spider_sdk import ActivityError, Context, File
 
 _SHOWN_CHARACTERS = 500
 
@@ -23,7 +24,7 @@ def may_pass(status: int) -> bool:
 
 def headers_of(answer: ClientResponse) -> dict[str, str]:
     names = dict.fromkeys(name.lower() for name in answer.headers)
-    return {name: _printable(", ".join(answer.headers.getall(name))) for name in names}
+    return {name: _printable(", ".join(map(header_text, _raw(answer, name)))) for name in names}
 
 
 async def first_bytes(answer: ClientResponse, most: int) -> bytes:
@@ -36,21 +37,27 @@ async def first_bytes(answer: ClientResponse, most: int) -> bytes:
 async def refusal(answer: ClientResponse) -> str:
     """Its status, and the start of its body."""
     status, start = f"answered {answer.status} {_printable(answer.reason or '')}".rstrip(), ""
-    with suppress(ClientError, LookupError):
-        start = _start((await first_bytes(answer, 8 * _SHOWN_CHARACTERS)).decode(answer.charset or "utf-8", "replace"))
+    with suppress(ClientError):
+        data = await first_bytes(answer, 8 * _SHOWN_CHARACTERS)
+        start = _start(decode(data, _codec(answer, data))[0])
     return f"{status}: {start}" if start else f"{status}."
 
 
-async def read_body(answer: ClientResponse, read_as: str | None, encoding: str | None, max_bytes: int) -> Any:
+async def read_body(
+    ctx: Context, answer: ClientResponse, read_as: str | None, encoding: str | None, max_bytes: int
+) -> Any:
     data = b"".join([chunk async for chunk in _chunks(answer, max_bytes, "Raise it, or use http/download.")])
     if not data:
         return None
-    encoding = encoding or answer.charset or "utf-8"
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, UnicodeError):
+    if encoding and not codec_of(encoding):
+        raise _unreadable(f"The encoding {encoding!r} is unknown. Give one such as utf-8 or windows-1252.")
+    codec = _codec(answer, data, encoding)
+    if not encoding and answer.charset and not codec_of(answer.charset):
+        ctx.log.warning("The answer has the unknown charset %r, and is read as %s", answer.charset[:40], codec)
+    text, whole = decode(data, codec)
+    if not whole:
         remedy = "Give its encoding or, for a file, use http/download."
-        raise _unreadable(f"The answer ({answer.content_type}) is not text in {encoding}. {remedy}") from None
+        raise _unreadable(f"The answer ({answer.content_type}) is not text in {codec}. {remedy}")
     if read_as == "text" or not (read_as or answer.content_type.endswith(("/json", "+json"))):
         return text
     try:
@@ -65,10 +72,24 @@ async def save_body(answer: ClientResponse, folder: Path, name: str | None, max_
     with path.open("wb") as file:
         async for chunk in _chunks(answer, max_bytes, "Raise it to take this file."):
             file.write(chunk)
-    # Unlike aiohttp's parser, this takes the unquoted spaces that servers send. It lists `filename*` last.
-    (header := Message())["Content-Disposition"] = headers_of(answer).get("content-disposition", "")
-    offered = collapse_rfc2231_value(dict(header.get_params([], "Content-Disposition")).get("filename", ""))
-    return File(path, name or _file_name(offered or answer.url.name))
+    return File(path, name or file_name(next(iter(_raw(answer, "content-disposition")), b""), answer.url))
+
+
+def _raw(answer: ClientResponse, header: str) -> list[bytes]:
+    return [value.encode("utf-8", "surrogateescape") for value in answer.headers.getall(header, [])]
+
+
+def _codec(answer: ClientResponse, data: bytes, encoding: str | None = None) -> str:
+    """In a browser's order: a byte order mark, the label, and the declaration in a page or in XML. Else UTF-8."""
+    is_page = answer.content_type in ("text/html", "application/xhtml+xml") or "Content-Type" not in answer.headers
+    start = data[:1024].lstrip()
+    xml_declaration = start[: start.find(b">") + 1] if start.startswith(b"<?xml") else b""
+    return (
+        marked_codec(data)
+        or codec_of(encoding or answer.charset or "")
+        or html_body_declared_encoding(data if is_page else xml_declaration)
+        or "utf-8"
+    )
 
 
 async def _chunks(answer: ClientResponse, max_bytes: int, remedy: str) -> AsyncIterator[bytes]:
@@ -82,12 +103,6 @@ async def _chunks(answer: ClientResponse, max_bytes: int, remedy: str) -> AsyncI
         if (size := size + len(chunk)) > max_bytes:
             raise too_large
         yield chunk
-
-
-def _file_name(offered: str) -> str:
-    name = Path(re.sub(r'[<>:"|?*]', "_", _printable(re.split(r"[/\\]", offered)[-1])).strip(". ") or "download")
-    suffix = name.suffix[:20]
-    return name.stem[: 200 - len(suffix)] + suffix
 
 
 def _start(text: str) -> str:

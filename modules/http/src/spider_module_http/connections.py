@@ -1,7 +1,6 @@
 """The ways to sign in to a service."""
 
 import base64
-import ssl
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
@@ -35,14 +34,6 @@ class Service(Connection):
         description="Where its addresses start. The credential goes to no other scheme, host or port"
     )
     ca_certificates: str | None = Field(default=None, description="Authorities to trust besides the system's, as PEM")
-
-    def tls(self) -> ssl.SSLContext | Literal[True]:
-        """Raises ssl.SSLError, or TypeError, for what is not PEM."""
-        if not self.ca_certificates:
-            return True
-        context = ssl.create_default_context()
-        context.load_verify_locations(cadata=self.ca_certificates)
-        return context
 
 
 class Basic(Service, kind="http-basic"):

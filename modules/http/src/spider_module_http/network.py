@@ -9,6 +9,7 @@ from yarl import URL
 
 from spider_module_http.addresses import invalid
 from spider_module_http.connections import Service
+from spider_module_http.trust import trusting
 from spider_sdk import ActivityError
 
 _CONNECT_SECONDS = 30
@@ -16,9 +17,10 @@ _CONNECT_SECONDS = 30
 
 def new_session(connection: Service | None, trace: aiohttp.TraceConfig) -> aiohttp.ClientSession:
     try:
-        tls = connection.tls() if connection else True
+        tls = trusting(connection.ca_certificates if connection else None)
     except (ssl.SSLError, TypeError):
         raise invalid("The connection's ca_certificates holds no certificate in PEM.") from None
+    tls.set_alpn_protocols(["http/1.1"])
     return aiohttp.ClientSession(
         # On a reused socket, a server's tidying up could not be told from a request that was lost.
         connector=aiohttp.TCPConnector(ssl=tls, force_close=True),
@@ -43,7 +45,7 @@ def explained(error: aiohttp.ClientError) -> ActivityError:
     match error:
         case aiohttp.ClientConnectorCertificateError():
             cause = getattr(error.certificate_error, "verify_message", error.certificate_error)
-            remedy = "A private authority goes in the connection's ca_certificates, or in the agent's SSL_CERT_FILE."
+            remedy = "A private authority goes in the connection's ca_certificates, or in the agent's --ca-file."
             return ActivityError(f"The certificate of {error.host} is not trusted: {cause}. {remedy}", code="tls")
         case aiohttp.ClientSSLError():
             return ActivityError(f"TLS with {error.host}:{error.port} failed: {error.strerror}", code="tls")
