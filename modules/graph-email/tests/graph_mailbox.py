@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlencode
 
 PAGE = 2  # Graph may give fewer than `$top` asks for
 _WELL_KNOWN = {"inbox": "Posteingang", "drafts": "Entwürfe", "sentitems": "Gesendet", "deleteditems": "Gelöscht"}
+_REAL = "AQMk"  # before a well-known name, which is not the folder's id
 
 
 class Failure(Exception):
@@ -46,7 +47,7 @@ class StandInMailbox:
         return id
 
     def put(self, id, folder):
-        self.messages[id]["folder"] = folder
+        self.messages[id] |= {"folder": folder, "parentFolderId": _real_id(folder)}
         self.arrivals.append((id, folder))
 
     def message(self, id):
@@ -57,9 +58,11 @@ class StandInMailbox:
     def answer(self, request, path):
         # Every id here is an immutable one, which Graph gives only when each call asks for it.
         assert 'IdType="ImmutableId"' in request.headers["Prefer"]
-        match [request.method, *map(unquote, path.split("/"))]:
+        match [request.method, *(unquote(each).removeprefix(_REAL) for each in path.split("/"))]:
             case [_, "mailFolders", folder, *_] if folder not in self.folders:
                 raise Failure(404, "ErrorItemNotFound")
+            case ["GET", "mailFolders", folder]:
+                return 200, {"id": _real_id(folder)}
             case [_, "mailFolders"]:
                 return self._folders(request, None)
             case [_, "mailFolders", parent, "childFolders"]:
@@ -159,6 +162,10 @@ class StandInMailbox:
 
     def _link(self, request, changes):
         return f"{self.link_base}{request.path}?{urlencode(request.query | changes)}"
+
+
+def _real_id(folder):
+    return _REAL + folder if folder in _WELL_KNOWN else folder
 
 
 def _selected(item, query):

@@ -80,3 +80,72 @@ def test_message_that_graph_cannot_give_holds_up_no_other_and_is_not_lost(graph)
         poll()
     fault.times = 0
     assert (poll(), poll()) == (["broken"], [])
+
+
+@pytest.mark.parametrize("inputs", [{}, {"subject": "order"}, {"folder": "Inbox/Orders"}])
+def test_message_that_was_moved_away_starts_a_run_only_if_it_comes_back(graph, inputs):
+    graph.box.folders["AAMk0="] = {"id": "AAMk0=", "displayName": "Orders", "parent": "inbox"}
+    folder = "AAMk0=" if "folder" in inputs else "inbox"
+    ids = [graph.box.receive(f"Order {day}", day, folder=folder) for day in (1, 2, 3)]
+    poll = Poller(graph, existing="all", limit=1, **inputs)
+    assert poll() == ["Order 1"]
+    graph.box.put(ids[1], "deleteditems")
+    assert poll() == ["Order 3"] and "left the folder" in poll.last.logs[0].text
+    graph.box.put(ids[1], folder)
+    assert (poll(), poll()) == (["Order 2"], [])
+
+
+def test_state_of_the_first_release_goes_on(graph):
+    moved, _ = graph.box.receive("a", folder="deleteditems"), graph.box.receive("b")
+    query = "changeType=created&$select=receivedDateTime,isRead&$deltatoken=0.1"
+    poll = Poller(graph)
+    poll.state = {
+        "source": "orders@example.com/inbox",
+        "link": f"{graph.url}/v1.0/users/orders@example.com/mailFolders/inbox/messages/delta?{query}",
+        "waiting": [moved],
+        "ledger": {"recent": [], "horizon": None},
+    }
+    assert (poll(), poll()) == (["b"], [])
+
+
+def being_scanned(graph, name="ATP Scan In Progress"):
+    placeholder = attachment(name, b"Subject: Scan\r\n\r\n", "item")
+    return graph.box.receive("Order", internetMessageId="<1@x>", attachments=[placeholder])
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("ATP Scan In Progress", "fill"),
+        ("Safe Attachments Scan In Progress", "delete add"),
+        ("ATP Scan in Progress.eml", "add delete"),
+        ("ATP Scan In Progress", "add fill"),
+        ("ATP Scan In Progress", "fill add"),
+    ],
+)
+def test_message_starts_one_run_once_defender_has_scanned_it(graph, name, steps):
+    id, files = being_scanned(graph, name), [attachment("order.pdf", b"%PDF")]
+    graph.box.receive("Other", 2)
+    poll, delivered = Poller(graph, existing="all", limit=1), []
+    assert (poll(), poll()) == (["Other"], [])
+    for step in [*steps.split(), "wait"]:
+        if step == "fill":
+            graph.box.messages[id]["attachments"] = files
+        elif step == "delete":
+            del graph.box.messages[id]
+        elif step == "add":
+            graph.box.receive("Order", internetMessageId="<1@x>", attachments=files)
+        poll()
+        delivered += [file.name for item in poll.last.items for file in item["attachments"]]
+    assert (delivered, poll.state["waiting"], poll.state["scans"]["pending"]) == (["order.pdf"], [], {})
+
+
+def test_scan_that_does_not_end_is_warned_of_once_an_hour(graph):
+    id, poll = being_scanned(graph), Poller(graph, existing="all")
+    poll()
+    poll.state["scans"]["pending"][id]["since"] -= 3600
+    assert poll() == [] and "for over an hour" in poll.last.logs[0].text
+    graph.box.messages[id]["attachments"] = []
+    assert (poll(), poll.last.logs) == ([], [])
+    poll.state["scans"]["pending"][id]["warned_at"] -= 3600
+    assert poll() == ["Order"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import spider_module_email
 import spider_module_graph_email
+import spider_module_http
 
 from spider_sdk._worker.discovery import LoadedModule
 
@@ -28,3 +29,5 @@ def test_copies_of_the_common_code_are_equal():
         for each in PACKAGES
     )
     assert email and email == graph, "Copy the folder `common` from the module that you changed to the other"
+    for name in ("charsets.py", "trust.py"):
+        assert Path(spider_module_http.__file__).with_name(name).read_text("utf-8") == email[name], "Copy it to `http`"

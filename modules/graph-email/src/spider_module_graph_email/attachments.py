@@ -1,53 +1,90 @@
 """Downloads a message's attachments."""
 
-from email import message_from_bytes, policy
-from email.message import MIMEPart
-from typing import cast
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from spider_module_graph_email.common.files import FORWARDS_OPENED, Files, forwarded_name
+from spider_module_graph_email.common.files import Files, forwarded_name
+from spider_module_graph_email.common.header_repair import FORWARDED
+from spider_module_graph_email.common.mime import SEALED, Content, parse
+from spider_module_graph_email.common.problems import Problems
 from spider_module_graph_email.graph import Graph, segment
+from spider_sdk import ActivityError
 
 _ITEM_SUFFIXES = {b"BEGIN:VCARD": ".vcf", b"BEGIN:VCALENDAR": ".ics"}
+# Graph marks Defender's stand-ins for attachments by nothing but their names.
+_SCANNING = re.compile(r"(?:ATP|Safe Attachments?) Scan In Progress(?:\.\w{3,4})?", re.IGNORECASE)
+_BLOCKED = re.compile(r"Unsafe Attachments? Blocked(?:\.\w{3,4})?", re.IGNORECASE)
 
 
-def download_attachments(graph: Graph, message_path: str, html: str, files: Files) -> None:
+class Scanning(ActivityError):
+    """Defender has delivered the message ahead of its attachments."""
+
+    def __init__(self, message_id: str) -> None:
+        super().__init__(
+            "Microsoft Defender is still scanning the message's attachments, and it has only a placeholder for them. "
+            "Try again in a few minutes.",
+            code="scanning",
+        )
+        self.message_id = message_id
+
+
+def download_attachments(
+    graph: Graph, message_path: str, message_id: str, html: str, files: Files, problems: Problems
+) -> tuple[str, str]:
+    """Return the text and the HTML that a signed message has inside its attachment. Others give empty ones."""
     # Always asked for: `hasAttachments` is false when all are inline.
-    for each in graph.items(graph.url(f"{message_path}/attachments", {"$select": "name,contentType,isInline"})):
-        name, media_type = each.get("name") or "", each.get("contentType") or ""
+    listed = list(graph.items(graph.url(f"{message_path}/attachments", {"$select": "name,contentType,isInline"})))
+    if any(_SCANNING.fullmatch((each.get("name") or "").strip()) for each in listed):
+        raise Scanning(message_id)
+    body = "", ""
+    for each in listed:
+        name, media_type = each.get("name") or "", (each.get("contentType") or "").partition(";")[0].strip().lower()
         url = graph.url(f"{message_path}/attachments/{segment(each['id'])}/$value")
+        if _BLOCKED.fullmatch(name):
+            problems.add(f"Microsoft Defender has put {name!r} in place of attachments that it found unsafe")
         if each["@odata.type"].endswith(".referenceAttachment"):
             graph.ctx.log.warning("'%s' is a link to a file in the cloud, and is not downloaded", name)
-        elif each["@odata.type"].endswith(".itemAttachment"):
-            _add_item(graph, name, graph.call("GET", url).content, files)
+        elif each["@odata.type"].endswith(".itemAttachment") or media_type in FORWARDED:
+            _add_item(name, graph.call("GET", url).content, files, problems)
+        elif media_type == "multipart/signed" or media_type.endswith("pkcs7-mime") or name.lower() == "smime.p7m":
+            body = _add_signed(name, media_type, graph.call("GET", url).content, files, problems) or body
         else:
             # Some mail programs mark every attachment as inline, spreadsheets too.
             inline = bool(each.get("isInline")) and media_type.startswith("image/") and "cid:" in html
             graph.call("GET", url, into=files.add(name, media_type, inline=inline))
+    return body
 
 
-def _add_item(graph: Graph, name: str, data: bytes, files: Files) -> None:
+def _add_item(name: str, data: bytes, files: Files, problems: Problems) -> None:
     """A contact, an event or a forwarded message."""
     if suffix := next((suffix for start, suffix in _ITEM_SUFFIXES.items() if data.startswith(start)), None):
         files.add(forwarded_name(name).removesuffix(".eml") + suffix).write_bytes(data)
         return
     files.add(forwarded_name(name)).write_bytes(data)
+    with _opening(name, problems):
+        Content(data, problems).save_files(files, 1)
+
+
+def _add_signed(name: str, media_type: str, data: bytes, files: Files, problems: Problems) -> tuple[str, str] | None:
+    """Exchange keeps a signed message's whole multipart/signed entity as one attachment (MS-OXOSMIME)."""
+    with _opening(name, problems):
+        entity = parse(data, Problems())
+        if entity.get_content_type() == "multipart/signed" and entity.is_multipart():
+            content = Content(data, problems)
+            content.save_files(files)
+            return content.text, content.html
+        problems.add(f"the attachment {name!r} {SEALED}")
+    files.add(name, media_type).write_bytes(data)
+    return None
+
+
+@contextmanager
+def _opening(name: str, problems: Problems) -> Iterator[None]:
     try:
-        _add_files_of(message_from_bytes(data, policy=policy.SMTP), files, 1)
+        yield
     except OSError:
         raise
     except Exception as error:
         # Anyone can send anything, and one such message is not to hold up all that come after it.
-        graph.ctx.log.warning("The forwarded message '%s' is malformed (%r). Its files stay inside it", name, error)
-
-
-def _add_files_of(part: MIMEPart, files: Files, depth: int) -> None:
-    name, children = part.get_filename() or "", cast(list[MIMEPart], part.get_payload())
-    if part.get_content_type() == "message/rfc822":
-        files.add(forwarded_name(name or children[0].get("Subject", ""))).write_bytes(children[0].as_bytes())
-        if depth < FORWARDS_OPENED:
-            _add_files_of(children[0], files, depth + 1)
-    elif part.is_multipart():
-        for child in children:
-            _add_files_of(child, files, depth)
-    elif part.is_attachment() or (name and not (part.get_content_maintype() == "image" and "Content-ID" in part)):
-        files.add(name, part.get_content_type()).write_bytes(cast(bytes, part.get_payload(decode=True)))
+        problems.add(f"the attachment {name!r} is malformed ({error!r}). Its files stay inside it")

@@ -34,6 +34,11 @@ def find(graph: Graph, folder: str, *, create: bool = False) -> str:
     return found
 
 
+def id_of(graph: Graph, folder: str) -> str:
+    """As a message's `parentFolderId` has it, which is never a well-known name."""
+    return str(graph.get(graph.url(f"mailFolders/{segment(find(graph, folder))}", {"$select": "id"}))["id"])
+
+
 def _children(graph: Graph, collection: str) -> dict[str, str]:
     url = graph.url(collection, {"$select": "displayName", "$top": 250})
     return {each["displayName"]: each["id"] for each in graph.items(url)}

@@ -1,18 +1,19 @@
 """Calls Microsoft Graph about one mailbox, one call at a time, with a token that is kept fresh."""
 
 import logging
-import ssl
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
+from urllib.request import getproxies
 
 import httpx
 
 from spider_module_graph_email.calling import Refused, call, json_of
 from spider_module_graph_email.common.polling import digest
+from spider_module_graph_email.common.trust import trusting
 from spider_module_graph_email.connection import Mailbox, is_private
 from spider_sdk import ActivityError, Context
 
@@ -32,6 +33,14 @@ def segment(name: str) -> str:
     return quote(name, safe="@=") if name.strip(".") else name.replace(".", "%2E")
 
 
+def _new_client(seconds: float) -> httpx.Client:
+    tls, proxies, mounts = trusting(), getproxies(), {}
+    # httpx would check a proxy's own certificate against certifi. The hosts in NO_PROXY still go first.
+    if proxies.get("https", "").startswith("https://") and "*" not in proxies.get("no", "").replace(" ", "").split(","):
+        mounts["https://"] = httpx.HTTPTransport(verify=tls, proxy=httpx.Proxy(proxies["https"], ssl_context=tls))
+    return httpx.Client(timeout=seconds, verify=tls, mounts=mounts)
+
+
 class Graph:
     """The activities of a `same_agent` block share its connection and its token."""
 
@@ -41,7 +50,7 @@ class Graph:
         self._mailbox = mailbox
         key = digest((mailbox.model_dump_json() + mailbox.client_secret.get_secret_value()).encode())
         if key not in ctx.kept:
-            http = httpx.Client(timeout=mailbox.timeout_seconds, verify=ssl.create_default_context())
+            http = _new_client(mailbox.timeout_seconds)
             ctx.keep(key, _Session(http), close=http.close)
         self._session: _Session = ctx.kept[key]
         if self._session.token:

@@ -8,6 +8,7 @@ from spider_module_graph_email.attachments import download_attachments
 from spider_module_graph_email.calling import Refused, json_of
 from spider_module_graph_email.common.files import Files
 from spider_module_graph_email.common.outputs import Message, Summary
+from spider_module_graph_email.common.problems import Problems
 from spider_module_graph_email.graph import Graph, Json, segment
 from spider_sdk import ActivityError
 
@@ -35,16 +36,22 @@ def summary(graph: Graph, id: str) -> Summary:
         return _summary(graph.get(graph.url(path, {"$select": _FIELDS})))
 
 
-def read(graph: Graph, id: str) -> Message:
+def read(graph: Graph, id: str, folder_id: str = "") -> Message:
+    """With `folder_id`, a message that is in another folder counts as gone."""
     with _message(id) as path:
-        item = graph.get(graph.url(path, {"$select": f"{_FIELDS},body"}))
-        text, html = _body(item), ""
+        item = graph.get(graph.url(path, {"$select": f"{_FIELDS},body,parentFolderId"}))
+        if folder_id and item.get("parentFolderId", folder_id) != folder_id:
+            raise NoMessage("The message is no longer in the folder.", code="no-message", final=True)
+        found, text, html = _summary(item), _body(item), ""
         if (item.get("body") or {}).get("contentType", "").lower() == "html":
             as_text = graph.get(graph.url(path, {"$select": "body"}), 'outlook.body-content-type="text"')
             text, html = _body(as_text), text
-        files = Files(graph.ctx)
-        download_attachments(graph, path, html, files)
-    return files.message(_summary(item), text, html)
+        files, problems = Files(graph.ctx), Problems()
+        signed_text, signed_html = download_attachments(graph, path, found.message_id, html, files, problems)
+    problems.log(graph.ctx, found.subject)
+    if not text.strip() and (signed_text or signed_html):  # Exchange need not copy a signed message's body
+        text, html = signed_text, signed_html
+    return files.message(found, text, html)
 
 
 def move(graph: Graph, id: str, folder: str) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from spider_module_graph_email import folders, messages
+from spider_module_graph_email.attachments import Scanning
 from spider_module_graph_email.calling import Refused, Unanswered
 from spider_module_graph_email.common.inputs import Existing
 from spider_module_graph_email.common.outputs import Message
 from spider_module_graph_email.common.polling import Ledger, digest, log_first_poll, take
 from spider_module_graph_email.graph import Graph, segment
+from spider_module_graph_email.scans import Scans
 from spider_sdk import ActivityError
 
 _FAILURES_PER_POLL = 5  # more are an outage
@@ -31,19 +33,28 @@ class Watch(BaseModel):
 
     source: str  # the mailbox and the folder
     link: str = ""  # gives what has arrived since
+    folder_id: str = ""
     waiting: list[str] = []  # the ids of those that were met, but not handed over yet
     ledger: Ledger = Ledger()
+    scans: Scans = Scans()
 
     def hand_over(self, graph: Graph, sender: str, subject: str, limit: int) -> list[Message]:
         """A message that Graph fails to give keeps waiting. It fails the poll only when no other has come through."""
         failures: dict[str, ActivityError] = {}
+        held: list[str] = []
 
         def fetch(id: str) -> Message | None:
             try:
-                wanted = not (sender or subject) or messages.summary(graph, id).matches(sender, subject)
-                return messages.read(graph, id) if wanted else None
+                if self.scans.is_due(id):
+                    return self._read(graph, id, sender, subject)
+                held.append(id)
+            except Scanning as scanning:
+                if not self.scans.has_run(scanning.message_id):
+                    self.scans.hold(graph.ctx, id, scanning.message_id)
+                    held.append(id)
             except messages.NoMessage:
-                graph.ctx.log.warning("A message left the mailbox before its turn, and starts no run")
+                graph.ctx.log.warning("A message left the folder before its turn, and starts no run")
+                self.ledger.forget(digest(id.encode()))
             except (Refused, Unanswered) as error:
                 if len(failures) == _FAILURES_PER_POLL:
                     raise
@@ -54,8 +65,19 @@ class Watch(BaseModel):
         items = take(graph.ctx, self.waiting, limit, fetch)
         if failures and not items:
             raise next(iter(failures.values()))
-        self.waiting += failures
+        self.waiting = [*held, *self.waiting, *failures]
+        self.scans.keep_only(self.waiting)
         return items
+
+    def _read(self, graph: Graph, id: str, sender: str, subject: str) -> Message | None:
+        if (sender or subject) and not messages.summary(graph, id).matches(sender, subject):
+            return None
+        message = messages.read(graph, id, self.folder_id)
+        if self.scans.has_run(message.message_id):
+            graph.ctx.log.info("The message %s came twice around a scan, and starts no second run", message.message_id)
+            return None
+        self.scans.finish(message.message_id)
+        return message
 
 
 def look(graph: Graph, folder: str, source: str, existing: Existing) -> Watch:
@@ -64,36 +86,41 @@ def look(graph: Graph, folder: str, source: str, existing: Existing) -> Watch:
     watch = None if ctx.state is None else Watch.model_validate(ctx.state)
     if watch is None or watch.source != source:
         watch = Watch(source=source)
-        watch.link, met = _round(graph, _first_link(graph, folder))
+        met = _whole_folder(graph, folder, watch)
         new = [each for each in met if existing == "all" or (existing == "unread" and not each.read)]
         log_first_poll(ctx, folder, len(met), len(new))
     else:
-        watch.link, found = _since(graph, folder, watch.link)
+        found = _since(graph, folder, watch)
         # Graph may tell of a message again, and does when it comes back to the folder.
         known = {digest for _, digest in watch.ledger.recent}
         met = new = [each for each in found if each.digest not in known and not watch.ledger.is_past(each.received)]
         if len(new) < len(found):
             ctx.log.info("%d message(s) of %s are known or too old, and start no run", len(found) - len(new), folder)
     watch.ledger.add((each.received, each.digest) for each in met)
-    watch.waiting += [each.id for each in new]
+    watch.waiting = list(dict.fromkeys([*watch.waiting, *(each.id for each in new)]))
+    if watch.waiting and not watch.folder_id:  # a state of release 1.0.0 has none
+        watch.folder_id = folders.id_of(graph, folder)
     return watch
 
 
-def _first_link(graph: Graph, folder: str) -> str:
-    path = f"mailFolders/{segment(folders.find(graph, folder))}/messages/delta"
-    return graph.url(path, {"changeType": "created", "$select": "receivedDateTime,isRead"})
+def _whole_folder(graph: Graph, folder: str, watch: Watch) -> list[_Arrival]:
+    watch.folder_id = folders.id_of(graph, folder)
+    query = {"changeType": "created", "$select": "receivedDateTime,isRead"}
+    watch.link, found = _round(graph, graph.url(f"mailFolders/{segment(watch.folder_id)}/messages/delta", query))
+    return found
 
 
-def _since(graph: Graph, folder: str, link: str) -> tuple[str, list[_Arrival]]:
+def _since(graph: Graph, folder: str, watch: Watch) -> list[_Arrival]:
     try:
-        if graph.is_own(link):
-            return _round(graph, link)
+        if graph.is_own(watch.link):
+            watch.link, found = _round(graph, watch.link)
+            return found
     except Refused as refusal:
         # The link has expired, or the folder was deleted and made again.
         if refusal.status not in (404, 410) and not refusal.reason.casefold().startswith("syncstate"):
             raise
     graph.ctx.log.warning("Graph no longer knows where the last poll ended, so all of %s is compared", folder)
-    return _round(graph, _first_link(graph, folder))
+    return _whole_folder(graph, folder, watch)
 
 
 def _round(graph: Graph, link: str) -> tuple[str, list[_Arrival]]:

@@ -73,5 +73,7 @@ class Files:
         body = re.sub(r"\r\n?", "\n", body).strip()
         if len(body) > BODY_CHARACTERS:
             self._log.warning("A body is cut at %d characters. All of it is attached as %s", BODY_CHARACTERS, name)
-            self.add(name).write_bytes(body.encode(errors="replace"))
+            # A byte order mark overrules the charset that the page itself names.
+            codec = "utf-8-sig" if name.endswith(".html") else "utf-8"
+            self.add(name).write_bytes(body.encode(codec, errors="replace"))
         return body[:BODY_CHARACTERS]

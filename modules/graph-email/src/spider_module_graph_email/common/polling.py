@@ -28,6 +28,11 @@ class Ledger(BaseModel):
         if forgotten and not self.is_past(forgotten[-1][0]):
             self.horizon = forgotten[-1][0]
 
+    def forget(self, digest: str) -> None:
+        """A message that left before its turn has started no run, so it starts one if it comes back."""
+        if entry := next((each for each in reversed(self.recent) if each[1] == digest), None):
+            self.recent.remove(entry)
+
     def is_past(self, received: int) -> bool:
         return self.horizon is not None and received <= self.horizon
 
