@@ -2,6 +2,7 @@
 
 from .budget import DEFAULT_MEMORY_BYTES, DEFAULT_WORK, Budget
 from .errors import ExpressionError
+from .numerals import loses_digits
 from .syntax import RESERVED_NAMES
 from .template import Template, parse_template
 from .writing import as_text
@@ -14,5 +15,6 @@ __all__ = [
     "ExpressionError",
     "Template",
     "as_text",
+    "loses_digits",
     "parse_template",
 ]

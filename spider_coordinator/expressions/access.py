@@ -1,6 +1,7 @@
 """Reaching into values: keys, positions, slices, and going through their items."""
 
 from .budget import REFERENCE_BYTES, TEXT_BYTES, Budget
+from .decimals import Exact
 from .errors import Fault, counted, kind, near_miss, quote
 from .frame import Value
 
@@ -24,7 +25,9 @@ def whole(value: Value, role: str) -> int:
     """Return `value` as a whole number. JSON does not tell 2.0 from 2, so neither does this."""
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return int(value)
-    if isinstance(value, float):
+    if isinstance(value, Exact) and (fraction := value.fraction).denominator == 1:
+        return fraction.numerator
+    if isinstance(value, float | Exact):
         raise Fault(f"{role} must be a whole number, not {value}. Use round(), floor() or ceil().")
     raise Fault(f"{role} must be a whole number, not {kind(value)}. Convert text with int().")
 

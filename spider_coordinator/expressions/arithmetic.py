@@ -8,11 +8,13 @@ from types import MappingProxyType
 from typing import TypeAlias, TypeVar
 
 from .budget import Budget
-from .errors import Fault, kind
+from .decimals import Exact, calculate
+from .errors import Fault, amount_advice, kind
 from .frame import Value
 
 MAX_DIGITS = 100
 NUMBERS = (int, float)
+ANY_NUMBERS = (int, float, Exact)
 _WHOLE_LIMIT: int = 10**MAX_DIGITS
 _SMALL = 2**60
 
@@ -47,7 +49,11 @@ def _mismatch(symbol: str, left: Value, right: Value) -> Fault:
         remedy = "It merges objects. For conditions, write 'or'."
     else:
         remedy = "Convert one side with str() or parse_number()."
-    return Fault(f"{symbol} does not work on {kind(left)} and {kind(right)}. {remedy}")
+    return Fault(f"{symbol} does not work on {kind(left)} and {kind(right)}. {remedy}{amount_advice(left, right)}")
+
+
+def _by_zero() -> Fault:
+    return Fault("it divides by zero. Check the divisor first, as in (a / b if b else 0).")
 
 
 def _numeric(symbol: str, compute: Callable[[Value, Value], Value], otherwise: Operator | None = None) -> Operator:
@@ -60,9 +66,14 @@ def _numeric(symbol: str, compute: Callable[[Value, Value], Value], otherwise: O
             try:
                 return bounded(budget, compute(left, right))
             except ZeroDivisionError:
-                raise Fault("it divides by zero. Check the divisor first, as in (a / b if b else 0).") from None
+                raise _by_zero() from None
             except OverflowError:
                 raise too_large() from None
+        if isinstance(left, ANY_NUMBERS) and isinstance(right, ANY_NUMBERS):
+            try:
+                return calculate(budget, symbol, left, right)
+            except ZeroDivisionError:
+                raise _by_zero() from None
         result = otherwise(budget, left, right) if otherwise else None
         if result is None:
             raise _mismatch(symbol, left, right)
@@ -114,8 +125,12 @@ def _merge(budget: Budget, left: Value, right: Value) -> Value:
 
 
 def signed(budget: Budget, value: Value, sign: int) -> Value:
+    if isinstance(value, Exact):
+        return calculate(budget, "*", value, sign)
     if not isinstance(value, NUMBERS):
-        raise Fault(f"a sign needs a number, not {kind(value)}. Convert text with parse_number().")
+        raise Fault(
+            f"a sign needs a number, not {kind(value)}. Convert text with parse_number().{amount_advice(value)}"
+        )
     return bounded(budget, sign * value)
 
 

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from .access import elements, whole
-from .errors import Fault, counted, kind, near_miss, quote
+from .decimals import Exact
+from .errors import Fault, amount_advice, counted, kind, near_miss, quote
 from .frame import Code, Frame, Value
 from .library import FUNCTIONS, METHODS
 from .library.signatures import Function, Parameter
@@ -85,13 +86,15 @@ def _convert(frame: Frame, function: Function, parameter: Parameter, value: Valu
         return elements(frame.budget, value)
     if isinstance(value, Iterator):
         return value
-    if isinstance(value, float) and int in parameter.types:
+    if isinstance(value, Exact) and float in parameter.types:
+        return float(value.fraction)
+    if isinstance(value, float | Exact) and int in parameter.types:
         return whole(value, f"'{parameter.name}' of {function.name}()")
     if value is None:
         remedy = "Check for null first."
     elif isinstance(value, str) and int in parameter.types:
-        remedy = "Convert it with parse_number()."
-    elif isinstance(value, int | float) and str in parameter.types:
+        remedy = f"Convert it with parse_number().{amount_advice(value)}"
+    elif isinstance(value, int | float | Exact) and str in parameter.types:
         remedy = "Convert it with str()."
     else:
         remedy = f"Write {function.usage}."

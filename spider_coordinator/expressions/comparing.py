@@ -7,8 +7,10 @@ from types import MappingProxyType
 
 from .arithmetic import NUMBERS, Operator
 from .budget import Budget
-from .errors import Fault, kind
+from .decimals import Exact
+from .errors import Fault, amount_advice, kind
 from .frame import Value
+from .text_order import check_pair
 from .writing import Extent
 
 _EXACT = 2**48  # beyond this, Python compares a whole number with a fractional one the slow way
@@ -73,13 +75,14 @@ def unordered(left: Value, right: Value) -> Fault:
         return Fault("these lists have no order. Give them numbers, or text, in the same places.")
     else:
         remedy = "Convert one side with str() or parse_number()."
-    return Fault(f"there is no order between {kind(left)} and {kind(right)}. {remedy}")
+    return Fault(f"there is no order between {kind(left)} and {kind(right)}. {remedy}{amount_advice(left, right)}")
 
 
 def _ordering(compare: Callable[[Value, Value], Value]) -> Operator:
     def apply(budget: Budget, left: Value, right: Value) -> Value:
         if not isinstance(left, NUMBERS):
             budget.spend(2 + order_work(budget, left))
+            check_pair(budget, left, right)
         try:
             return compare(left, right)
         except TypeError:
@@ -94,6 +97,10 @@ def fingerprint(budget: Budget, value: Value) -> str:
     if isinstance(value, str):
         budget.spend_on_text(len(value) + 12, value.isascii())
         return f"{len(value)}:{value}"
+    if isinstance(value, Exact):
+        budget.spend(10 * value.work, 80 + 16 * value.work)
+        number = value.as_number()
+        return str(value.fraction) if number is None else repr(number)
     if isinstance(value, list):
         parts = [fingerprint(budget, item) for item in value]
     elif isinstance(value, dict):

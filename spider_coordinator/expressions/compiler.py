@@ -23,11 +23,12 @@ _Body = TypeVar("_Body")
 
 
 class Compiler:
-    """Compiles one expression, and then knows the variables that it reads and its fixed work."""
+    """Compiles one expression, and then knows the variables that it reads, its fixed work, and if it has decimals."""
 
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.work = 0
+        self.makes_decimals = False
         self._scope: dict[str, int] = {}
         self._slots = 0
         self._depth = 0
@@ -113,6 +114,7 @@ class Compiler:
 
     def _call(self, node: ast.Call) -> Code:
         function, arguments = find(node)
+        self.makes_decimals |= function.name == "decimal"
         self.work += function.work + len(arguments) + 2 * len(node.keywords)
         match arguments:
             case [ast.GeneratorExp(elt=element, generators=loops)] if function.is_lazy:

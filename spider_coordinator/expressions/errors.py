@@ -1,6 +1,7 @@
 """What goes wrong in an expression, and the words for it."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -62,7 +63,13 @@ def kind(value: object) -> str:
         return "text"
     if isinstance(value, list):
         return "a list"
-    return "an object" if isinstance(value, dict) else "a value that is not JSON"
+    return "an object" if isinstance(value, dict) else getattr(value, "kind", "a value that is not JSON")
+
+
+def amount_advice(*values: object) -> str:
+    """Return a sentence to add to a remedy if one of the values is an amount in the form of text, and else nothing."""
+    is_amount = any(isinstance(value, str) and re.fullmatch(r"-?[0-9]+\.[0-9]+", value[:100]) for value in values)
+    return " For money, use decimal()." if is_amount else ""
 
 
 def counted(count: int, noun: str) -> str:

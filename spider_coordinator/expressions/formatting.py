@@ -4,9 +4,10 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from .access import whole
-from .arithmetic import MAX_DIGITS, NUMBERS, bounded
+from .arithmetic import ANY_NUMBERS, MAX_DIGITS, bounded
 from .budget import Budget
-from .errors import Fault, kind, quote
+from .decimals import Exact
+from .errors import Fault, amount_advice, kind, quote
 from .frame import Value
 from .writing import write
 
@@ -17,15 +18,26 @@ _SPECIFICATION = re.compile(
 )
 
 
-def rounded(budget: Budget, number: int | float, digits: int) -> Decimal:
+def rounded(budget: Budget, number: int | float | Exact, digits: int) -> Decimal:
     """Round the number as it is spelt, halves away from zero, so that 2.675 gives 2.68. Zero has no sign."""
     if abs(digits) > MAX_DIGITS:
         raise Fault(f"a number can be rounded to at most {MAX_DIGITS} digits. Ask for fewer.")
+    if isinstance(number, Exact):
+        return number.rounded(digits)
     budget.spend(25 if not number or 1e-9 < abs(number) < 1e18 else 60)
     spelt = Decimal(repr(bounded(budget, number + 0)))
     # A context of its own, since the thread's can be changed by anyone.
     result = spelt.quantize(Decimal(f"1e{-digits}"), context=Context(prec=500, rounding=ROUND_HALF_UP))
     return result if result else result.copy_abs()
+
+
+def _significant(number: Exact, digits: int) -> float:
+    """Return the plain number that the format e writes with the decimal's first digits."""
+    fraction = number.fraction
+    result = Context(prec=digits, rounding=ROUND_HALF_UP).divide(fraction.numerator, fraction.denominator)
+    if digits > 15 or result.adjusted() < -300:
+        raise Fault("the format e shows at most 15 digits of a decimal, down to 1e-300. Use the format f.")
+    return float(result)
 
 
 def read_specification(specification: str) -> re.Match[str]:
@@ -53,11 +65,11 @@ def formatted(budget: Budget, value: Value, specification: str) -> str:
     style, precision = parts["type"], parts["precision"]
     width = int(parts["width"] or 0)
     budget.spend(25 + width // 8)
-    if style == "s" or isinstance(value, bool) or not isinstance(value, NUMBERS):
+    if style == "s" or isinstance(value, bool) or not isinstance(value, ANY_NUMBERS):
         if style not in (None, "s") or parts["sign"] or parts["comma"]:
             raise Fault(
                 f"the format {quote(specification)} needs a number, not {kind(value)}. "
-                "Convert text with parse_number()."
+                f"Convert text with parse_number().{amount_advice(value)}"
             )
         if parts["zero"]:
             # Python would put the zeros after the text.
@@ -65,21 +77,29 @@ def formatted(budget: Budget, value: Value, specification: str) -> str:
         text = write(budget, value)
         budget.spend_on_text(max(width, len(text)), text.isascii() and specification.isascii())
         return format(text, specification)
-    value = bounded(budget, value)
+    if not isinstance(value, Exact):
+        value = bounded(budget, value)
     # Padding a number takes a second copy of it.
     budget.spend_on_text(2 * width, specification.isascii())
-    if style in ("f", "%"):
-        digits = int(precision or 6)
-        value = rounded(budget, value, min(digits + (2 if style == "%" else 0), MAX_DIGITS))
-        specification = specification if precision else f"{specification[:-1]}.6{style}"
+    keeps_its_digits = isinstance(value, Exact) and not precision and style in (None, "f", "%")
+    if keeps_its_digits or style in ("f", "%"):
         if parts["zero"] and parts.start("zero") > len(parts["sign"] or ""):
             raise Fault(f"the format {quote(specification)} both aligns and pads with 0. Leave one of them out.")
+        if keeps_its_digits:
+            budget.spend(4 * value.work)
+            value, specification = Decimal(value.text), specification if style else f"{specification}f"
+        else:
+            digits = int(precision or 6)
+            value = rounded(budget, value, min(digits + (2 if style == "%" else 0), MAX_DIGITS))
+            specification = specification if precision else f"{specification[:-1]}.6{style}"
     elif style in ("d", "x", "X", "b"):
         value = whole(value, f"a value with the format {quote(specification)}")
     elif style is None and precision:
         raise Fault(f"the format {quote(specification)} does not say what its digits are. Add f for decimals.")
     else:
         budget.spend(40 + int(precision or 0))
+        if isinstance(value, Exact):
+            value = _significant(value, 1 + int(precision or 6))
     text = format(value, specification)
     budget.spend_on_text(max(0, len(text) - width), specification.isascii())
     return text

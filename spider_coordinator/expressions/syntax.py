@@ -4,6 +4,7 @@ import ast
 import keyword
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from types import MappingProxyType
 
 from .errors import Fault, quote, shorten
@@ -13,6 +14,7 @@ RESERVED_NAMES: frozenset[str] = frozenset(keyword.kwlist) | frozenset(LITERALS)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTED = re.compile(r""""[^"]*+"|'[^']*+'""")
+_FRACTION = re.compile(r"""(?<![\w."'])(?:[0-9][0-9_]*+\.?+|\.[0-9])[0-9_]*+(?:[eE][-+]?+[0-9]{1,9}+)?(?![\w."'])""")
 _KEYWORD_KEY = re.compile(rf"\.({'|'.join(keyword.kwlist)})\b")
 _NO_COMMAS = "A number has no commas, as in 1500.25, and a list has brackets, as in [1, 500]."
 _HABITS = (
@@ -83,6 +85,15 @@ def _remedy(source: str, error: Exception) -> str:
         if habit.search(code):
             return remedy
     return "Check its operators, commas and quotes."
+
+
+def check_fractions(tree: ast.expr, source: str) -> None:
+    """Refuse a number in the source that Python has rounded, since next to decimals it would pass for exact."""
+    fractions = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and type(node.value) is float}
+    for match in _FRACTION.finditer(source):
+        spelt = match[0].replace("_", "")
+        if not spelt.isdigit() and float(spelt) in fractions and Decimal(spelt) != Decimal(repr(float(spelt))):
+            raise Fault(f"{shorten(spelt)} has more digits than a plain number holds. Put it in quotes, in decimal().")
 
 
 def unsupported(node: ast.AST) -> Fault:

@@ -10,8 +10,9 @@ from .budget import Budget
 from .compiler import Compiler
 from .errors import blame
 from .frame import Code, Frame
+from .results import NeedsNumber, without_decimals
 from .scanner import scan
-from .syntax import parse, passes_through
+from .syntax import check_fractions, parse, passes_through
 from .writing import join, pay_for_result, write
 
 
@@ -21,6 +22,7 @@ class _Expression:
     code: Code
     work: int
     passes_through: bool
+    makes_decimals: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +38,13 @@ class Template:
     _parts: tuple[tuple[str, _Expression], ...] = field(repr=False)
     _ending: str = field(repr=False)
 
-    def evaluate(self, variables: Mapping[str, JsonValue], budget: Budget, now: datetime) -> JsonValue:
+    def evaluate(
+        self, variables: Mapping[str, JsonValue], budget: Budget, now: datetime, needs_number: NeedsNumber | None = None
+    ) -> JsonValue:
         """Return the value, or raise `ExpressionError`. `now` must be aware.
 
         The variables are never changed. The value may share parts with them, so copy it before changing it.
+        Its decimals are text, except at the places for which `needs_number` holds.
         """
         if self.is_constant:
             return self._ending
@@ -52,6 +57,8 @@ class Template:
                 value: JsonValue = expression.code(frame)
                 if not expression.passes_through:
                     pay_for_result(budget, value)
+                    if expression.makes_decimals:
+                        value = without_decimals(budget, value, needs_number)
                 return value
             pieces: list[str] = []
             for literal, expression in self._parts:
@@ -91,7 +98,10 @@ def _compile(source: str, names: set[str]) -> _Expression:
     compiler = Compiler()
     try:
         tree = parse(source)
-        expression = _Expression(source, compiler.code(tree), compiler.work, passes_through(tree))
+        code = compiler.code(tree)
+        if compiler.makes_decimals:
+            check_fractions(tree, source)
+        expression = _Expression(source, code, compiler.work, passes_through(tree), compiler.makes_decimals)
     except Exception as error:
         raise blame(source, error) from _without_frames(error)
     names |= compiler.names

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from .arithmetic import too_large
 from .budget import Budget
+from .decimals import Exact
 from .errors import Fault, kind
 from .frame import Value
 
@@ -62,6 +63,9 @@ class Extent:
                 extra += 5 if not value or 1e-9 < abs(value) < 1e18 else 25
             elif value is None:
                 size += 4
+            elif isinstance(value, Exact):
+                size += 16 * value.work
+                extra += value.work
             else:
                 size += self._of_container(value, depth + 1)
         if extra:
@@ -113,13 +117,15 @@ def write_json(budget: Budget, value: Value, indent: int | None = None) -> str:
         size += extent.items * (128 + 2 * indent * extent.depth)
         budget.spend(100 + extent.items * (4 + extent.depth))
     budget.spend(30 + extent.work // 2, 80 + 2 * size * extent.character_width)
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+    return json.dumps(value, ensure_ascii=False, indent=indent, default=lambda number: number.text)
 
 
 def write(budget: Budget, value: Value) -> str:
     """Return `as_text(value)`, paid for."""
     if isinstance(value, str):
         return value
+    if isinstance(value, Exact):
+        return value.text
     if value is None or (isinstance(value, int | float) and (not value or 1e-9 < abs(value) < 1e18)):
         budget.spend(10 if isinstance(value, float) else 4, 80)
         return as_text(value)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from spider_coordinator.expressions import Budget, Template
@@ -49,7 +50,8 @@ class Formula:
                     return read_scalar(tree, _types(schemas))
                 template = self.templates[path][0]
                 known = variables is not None or template.is_constant
-                return template.evaluate(variables or {}, budget, now) if known else None
+                needs_number = partial(_needs_number, schemas, root or {}) if any(schemas) else None
+                return template.evaluate(variables or {}, budget, now, needs_number) if known else None
             if isinstance(tree, Entries) and len(schemas) > 1:
                 schemas = [each for each in schemas if not _is_another_kind(tree, each)] or schemas
             parts = {step: visit(part, (*path, step), inner(schemas, step, root or {})) for step, part in _parts(tree)}
@@ -62,6 +64,13 @@ def _types(schemas: list[Schema]) -> set[str] | None:
     types = allowed_types(schemas)
     # A float would change a decimal's digits.
     return types - {"number"} if types and any(schema.get("format") == "decimal" for schema in schemas) else types
+
+
+def _needs_number(schemas: list[Schema], root: Schema, path: Path) -> bool:
+    for step in path:
+        schemas = inner(schemas, step, root)
+    types = allowed_types(schemas) or set()
+    return "string" not in types and not types.isdisjoint(("integer", "number"))
 
 
 def _is_another_kind(tree: Entries, schema: Schema) -> bool:

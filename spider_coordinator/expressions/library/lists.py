@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ..access import no_key
 from ..budget import ENTRY_BYTES, ITEM_BYTES, LIST_BYTES, REFERENCE_BYTES
 from ..comparing import fingerprint, pay_for_scan
+from ..decimals import Exact
 from ..errors import Fault, kind
 from ..frame import Frame, Value
 from ..writing import write
@@ -107,12 +108,15 @@ def group_by(frame: Frame, items: list[Value], key: str) -> Value:
     budget = frame.budget
     budget.spend_on_object(0)
     groups: dict[str, list[Value]] = {}
+    first_spellings: dict[str, str] = {}
     for item, mark in zip(items, column(frame, items, key), strict=True):
         if isinstance(mark, (list, dict)):
             raise Fault(
                 f"group_by() cannot name a group after {kind(mark)}. Group by a key that holds text or numbers."
             )
         name = write(budget, mark)
+        if isinstance(mark, Exact):
+            name = first_spellings.setdefault(fingerprint(budget, mark), name)
         budget.spend(4 + len(name) // 64, REFERENCE_BYTES)
         if name not in groups:
             budget.spend(4, ENTRY_BYTES + LIST_BYTES + ITEM_BYTES)

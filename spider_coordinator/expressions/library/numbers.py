@@ -3,15 +3,17 @@
 import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
-from ..arithmetic import MAX_DIGITS, NUMBERS, bounded, too_large
+from ..arithmetic import ANY_NUMBERS, MAX_DIGITS, bounded, too_large
+from ..decimals import MAX_PLACES, MAX_WHOLE_DIGITS, Exact, calculate, exact, too_long, total
 from ..errors import Fault, kind, quote
 from ..formatting import rounded
 from ..frame import Frame, Value
+from ..numerals import PLAIN
 from .signatures import define
 
-# No group is possessive, here or elsewhere: before Python 3.11.5 one that fails halfway keeps what it has consumed.
-_PLAIN = re.compile(r"[-+]?+(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?+[0-9]{1,4}+)?")
+_HUGE_EXPONENT = re.compile(r"[-+]?+[0-9.]++[eE][-+]?+[0-9]{5,}+")
 _WHOLE = re.compile(r"[-+]?+[0-9]++")
 _COULD_BE_GROUPED = re.compile(r"[-+]?+[1-9][0-9]{0,2}+\.[0-9]{3}")
 # Groups of three, or of two before the last as in India.
@@ -19,36 +21,68 @@ _GROUPED = re.compile(r"[-+]?+[1-9][0-9]{0,2}+(?:(?:,[0-9]{3})+|(?:,[0-9]{2})+,[
 _LONGEST = 500
 
 
-def abs_(frame: Frame, number: float) -> float:
+def decimal_(frame: Frame, value: Value, decimal: str | None = None, thousands: str | None = None) -> Exact:
+    if not isinstance(value, str):
+        if isinstance(value, ANY_NUMBERS) and not isinstance(value, bool):
+            return exact(frame.budget, value)
+        remedy = "Give null a stand-in, as in decimal(amount or 0)." if value is None else "Give it one amount."
+        raise Fault(f"decimal() needs text or a number, not {kind(value)}. {remedy}")
+    if len(value) > 2 * (MAX_WHOLE_DIGITS + MAX_PLACES):
+        raise too_long()
+    frame.budget.spend(len(value) // 4)
+    spelt, has_marks = value.strip(), decimal is not None or thousands is not None
+    if has_marks:
+        frame.budget.spend(25)
+        spelt = _without_separators(spelt, decimal, thousands)
+    if PLAIN.fullmatch(spelt):
+        return Exact(frame.budget, Decimal(spelt))
+    if _HUGE_EXPONENT.fullmatch(spelt):
+        raise too_long()
+    if "," in spelt and not has_marks:
+        raise Fault(
+            f"the comma in {quote(value)} could stand for decimals or thousands. "
+            'Say which, as in decimal(text, decimal=",") or decimal(text, thousands=",").'
+        )
+    raise Fault(
+        f"{quote(value)} is not a number like 1234.50. "
+        "Check 'decimal' and 'thousands', and remove any unit or currency."
+    )
+
+
+def abs_(frame: Frame, number: float | Exact) -> float | Exact:
+    if isinstance(number, Exact):
+        return calculate(frame.budget, "*", number, -1) if number < 0 else number
     return bounded(frame.budget, abs(number))
 
 
-def round_(frame: Frame, number: float, digits: int = 0) -> float:
+def round_(frame: Frame, number: float | Exact, digits: int = 0) -> float | Exact:
     result = rounded(frame.budget, number, digits)
+    if isinstance(number, Exact):
+        return Exact(frame.budget, result)
     return bounded(frame.budget, int(result) if digits <= 0 or isinstance(number, int) else float(result))
 
 
-def floor(frame: Frame, number: float) -> int:
-    return bounded(frame.budget, math.floor(number))
+def floor(frame: Frame, number: float | Exact) -> int:
+    return bounded(frame.budget, math.floor(number.fraction if isinstance(number, Exact) else number))
 
 
-def ceil(frame: Frame, number: float) -> int:
-    return bounded(frame.budget, math.ceil(number))
+def ceil(frame: Frame, number: float | Exact) -> int:
+    return bounded(frame.budget, math.ceil(number.fraction if isinstance(number, Exact) else number))
 
 
-def int_(frame: Frame, value: float | str) -> int:
+def int_(frame: Frame, value: float | Exact | str) -> int:
     if isinstance(value, str):
         text = _trimmed(frame, value)
         if not _WHOLE.fullmatch(text):
             raise Fault(f"{quote(value)} is not a whole number. Read it with parse_number(text, decimal, thousands).")
         return bounded(frame.budget, int(text))
-    return bounded(frame.budget, int(value))
+    return bounded(frame.budget, int(value.fraction if isinstance(value, Exact) else value))
 
 
 def float_(frame: Frame, value: float | str) -> float:
     if isinstance(value, str):
         text = _trimmed(frame, value)
-        if not _PLAIN.fullmatch(text):
+        if not PLAIN.fullmatch(text):
             raise Fault(f"{quote(value)} is not a plain number. Read it with parse_number(text, decimal, thousands).")
         return bounded(frame.budget, float(text))
     return float(bounded(frame.budget, value))
@@ -61,17 +95,23 @@ def _trimmed(frame: Frame, text: str) -> str:
     return text.strip()
 
 
-def _total(frame: Frame, name: str, numbers: Sequence[Value]) -> float:
+def _total(frame: Frame, name: str, numbers: Sequence[Value], is_exact: bool = False) -> float | Exact:
     frame.budget.spend(3 * len(numbers))
     is_whole = True
     for number in numbers:
-        if not isinstance(number, NUMBERS):
-            remedy = "Lists are joined with flatten()." if isinstance(number, list) else "Convert it or leave it out."
-            raise Fault(f"{name}() needs numbers, but the list holds {kind(number)}. {remedy}")
         if isinstance(number, float):
             is_whole = False
-        else:
+        elif isinstance(number, int):
             bounded(frame.budget, number)
+        elif isinstance(number, Exact):
+            is_exact = True
+        else:
+            remedy = "Lists are joined with flatten()." if isinstance(number, list) else "Convert it or leave it out."
+            if isinstance(number, str):
+                remedy = f"Convert it with decimal(), as in {name}(decimal(each) for each in amounts)."
+            raise Fault(f"{name}() needs numbers, but the list holds {kind(number)}. {remedy}")
+    if is_exact:
+        return total(frame.budget, numbers)
     try:
         # Python's own sum of fractions differs between its versions.
         return bounded(frame.budget, sum(numbers) if is_whole else math.fsum(numbers))
@@ -79,14 +119,18 @@ def _total(frame: Frame, name: str, numbers: Sequence[Value]) -> float:
         raise too_large() from None
 
 
-def sum_(frame: Frame, numbers: Sequence[Value], start: float = 0) -> float:
-    return bounded(frame.budget, _total(frame, "sum", numbers) + bounded(frame.budget, start))
+def sum_(frame: Frame, numbers: Sequence[Value], start: float | Exact = 0) -> float | Exact:
+    result = _total(frame, "sum", numbers, isinstance(start, Exact))
+    if isinstance(result, Exact) or isinstance(start, Exact):
+        return calculate(frame.budget, "+", result, start)
+    return bounded(frame.budget, result + bounded(frame.budget, start))
 
 
-def average(frame: Frame, numbers: Sequence[Value]) -> float:
+def average(frame: Frame, numbers: Sequence[Value]) -> float | Exact:
     if not numbers:
         raise Fault("an empty list has no average. Check first, as in (average(prices) if prices else 0).")
-    return _total(frame, "average", numbers) / len(numbers)
+    result = _total(frame, "average", numbers)
+    return calculate(frame.budget, "/", result, len(numbers)) if isinstance(result, Exact) else result / len(numbers)
 
 
 def _check_separators(decimal: str, thousands: str) -> None:
@@ -98,7 +142,9 @@ def _check_separators(decimal: str, thousands: str) -> None:
         )
 
 
-def format_number(frame: Frame, number: float, decimals: int = 2, decimal: str = ".", thousands: str = "") -> str:
+def format_number(
+    frame: Frame, number: float | Exact, decimals: int = 2, decimal: str = ".", thousands: str = ""
+) -> str:
     _check_separators(decimal, thousands)
     text = format(rounded(frame.budget, number, decimals), ",f")
     frame.budget.spend(len(text) // 2, 80 + 4 * len(text))
@@ -114,18 +160,18 @@ def parse_number(frame: Frame, text: str, decimal: str | None = None, thousands:
                 'Say which, as in parse_number(text, decimal=".", thousands=",").'
             )
     else:
-        decimal = ("," if thousands == "." else ".") if decimal is None else decimal
-        _check_separators(decimal, thousands or "")
-        spelt = _without_separators(spelt, decimal, thousands or "")
-    if not _PLAIN.fullmatch(spelt):
+        spelt = _without_separators(spelt, decimal, thousands)
+    if not PLAIN.fullmatch(spelt):
         raise Fault(f"{quote(text)} is not a number. Check 'decimal' and 'thousands', and remove any unit or currency.")
     if _WHOLE.fullmatch(spelt) and len(spelt) <= MAX_DIGITS + 1:
         return bounded(frame.budget, int(spelt))
     return bounded(frame.budget, float(spelt))
 
 
-def _without_separators(text: str, decimal: str, thousands: str) -> str:
+def _without_separators(text: str, decimal: str | None, thousands: str | None) -> str:
     """Return the plain spelling, or nothing if the marks are not where they belong."""
+    decimal = ("," if thousands == "." else ".") if decimal is None else decimal
+    _check_separators(decimal, thousands or "")
     if thousands == " ":
         # Spreadsheets group with spaces that do not break, and nobody can see the difference.
         text = text.replace("\u00a0", " ").replace("\u202f", " ")
@@ -140,6 +186,7 @@ def _without_separators(text: str, decimal: str, thousands: str) -> str:
 
 
 DEFINITIONS = (
+    define(decimal_, 8),
     define(abs_),
     define(round_, 8),
     define(floor),

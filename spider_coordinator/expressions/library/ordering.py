@@ -1,12 +1,16 @@
 """Functions that put values in order."""
 
+import operator
 from collections.abc import Callable, Sequence
+from itertools import chain
 
-from ..arithmetic import NUMBERS
-from ..budget import ITEM_BYTES, LIST_BYTES, REFERENCE_BYTES
-from ..comparing import order_work, unordered
+from ..arithmetic import ANY_NUMBERS
+from ..budget import ENTRY_BYTES, ITEM_BYTES, LIST_BYTES, REFERENCE_BYTES, Budget
+from ..comparing import fingerprint, order_work, unordered
+from ..decimals import Exact
 from ..errors import Fault, kind
 from ..frame import Frame, Value
+from ..text_order import misordered, misordered_pair
 from .lists import column
 from .signatures import define
 
@@ -32,16 +36,67 @@ def _pay(frame: Frame, marks: Sequence[Value], passes: int) -> None:
 
 def _no_order(marks: Sequence[Value]) -> Fault:
     first = marks[0]
-    alike = NUMBERS if isinstance(first, NUMBERS) else type(first)
+    alike = ANY_NUMBERS if isinstance(first, ANY_NUMBERS) else type(first)
     return unordered(first, next((mark for mark in marks if not isinstance(mark, alike)), first))
 
 
-def sorted_(frame: Frame, items: Sequence[Value], key: str | list[Value] | None = None, reverse: bool = False) -> Value:
+def _misordered_lists(budget: Budget, lists: Sequence[Value]) -> Sequence[str]:
+    """Two lists are ordered by the first items that differ, so only lists that begin alike are looked at together."""
+    if not misordered_pair(budget, chain.from_iterable(lists), sum(map(len, lists))):
+        return ()
+    pending = [(lists, 0)]
+    while pending:
+        alike, place = pending.pop()
+        budget.spend(30 + 4 * len(alike), ENTRY_BYTES * len(alike))
+        if pair := misordered_pair(budget, (each[place] for each in alike if len(each) > place), len(alike)):
+            return pair
+        groups: dict[str, list[Value]] = {}
+        for each in alike:
+            if len(each) > place + 1:
+                groups.setdefault(fingerprint(budget, each[place]), []).append(each)
+        pending += [(group, place + 1) for group in groups.values() if len(group) > 1]
+    return ()
+
+
+def _check_texts(budget: Budget, name: str, marks: Sequence[Value], has_key: bool) -> None:
+    """Refuse texts that spell numbers in another order, whichever of them the sort would happen to compare."""
+    if len(marks) < 2 or not isinstance(marks[0], (str, list)):
+        return
+    if isinstance(marks[0], str):
+        pair = misordered_pair(budget, marks, len(marks))
+    else:
+        pair = _misordered_lists(budget, [mark for mark in marks if isinstance(mark, list)])
+    if pair:
+        example = "decimal(each) for each in amounts"
+        if has_key:
+            example = '[r | {"total": decimal(r.total)} for r in rows], key="total"'
+        remedy = f"To order amounts, use decimal(), as in {name}({example}). To order them as text, add as_text=true."
+        raise misordered(pair[0], pair[1], remedy)
+
+
+def _unwrapped(marks: Sequence[Value]) -> Sequence[Value]:
+    """Python sorts the numbers inside decimals many times faster than the decimals."""
+    if all(isinstance(mark, Exact) and mark.ends and mark.work < 8 for mark in marks):
+        return [mark.number for mark in marks]
+    return marks
+
+
+def sorted_(
+    frame: Frame,
+    items: Sequence[Value],
+    key: str | list[Value] | None = None,
+    reverse: bool = False,
+    *,
+    as_text: bool = False,
+) -> Value:
     marks = _marks(frame, items, key)
     _pay(frame, marks, len(marks).bit_length())
+    if not as_text:
+        _check_texts(frame.budget, "sorted", marks, key is not None)
     frame.budget.spend_on_list(len(items), ITEM_BYTES + 2 * REFERENCE_BYTES)
+    mark_at = _unwrapped(marks).__getitem__
     try:
-        return [items[place] for place in sorted(range(len(items)), key=marks.__getitem__, reverse=reverse)]
+        return [items[place] for place in sorted(range(len(items)), key=mark_at, reverse=reverse)]
     except TypeError:
         raise _no_order(marks) from None
 
@@ -50,7 +105,12 @@ def _extreme(choose: Callable[..., int]) -> Callable[..., Value]:
     name = choose.__name__
 
     def run(
-        frame: Frame, items: Value, *others: Value, key: str | list[Value] | None = None, default: Value = ...
+        frame: Frame,
+        items: Value,
+        *others: Value,
+        key: str | list[Value] | None = None,
+        default: Value = ...,
+        as_text: bool = False,
     ) -> Value:
         if others:
             items = [items, *others]
@@ -62,6 +122,8 @@ def _extreme(choose: Callable[..., int]) -> Callable[..., Value]:
             return default
         marks = _marks(frame, items, key)
         _pay(frame, marks, 2)
+        if not as_text:
+            _check_texts(frame.budget, name, marks, key is not None)
         try:
             return items[choose(range(len(items)), key=marks.__getitem__)]
         except TypeError:
@@ -70,4 +132,17 @@ def _extreme(choose: Callable[..., int]) -> Callable[..., Value]:
     return run
 
 
-DEFINITIONS = (define(sorted_, 20), define(_extreme(min), 16, name="min"), define(_extreme(max), 16, name="max"))
+def compare_text(frame: Frame, left: str | list[Value], right: str | list[Value]) -> int:
+    frame.budget.spend(2 * order_work(frame.budget, left))
+    try:
+        return 0 if left == right else -1 if operator.lt(left, right) else 1
+    except TypeError:
+        raise unordered(left, right) from None
+
+
+DEFINITIONS = (
+    define(sorted_, 20),
+    define(_extreme(min), 16, name="min"),
+    define(_extreme(max), 16, name="max"),
+    define(compare_text),
+)

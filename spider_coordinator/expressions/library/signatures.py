@@ -2,6 +2,7 @@
 
 `Sequence` stands for anything with items (a list, the keys of an object, the characters of a text) and arrives as a
 list. `Iterable` is the same, but a generator stays lazy. `float` is any number, and `int` a whole one.
+A decimal arrives as one of those, unless the annotation has `Exact`.
 """
 
 import inspect
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from types import MappingProxyType, NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from ..decimals import Exact
 from ..frame import Value
 
 _KINDS: Mapping[object, tuple[tuple[type, ...], str]] = MappingProxyType(
@@ -19,6 +21,7 @@ _KINDS: Mapping[object, tuple[tuple[type, ...], str]] = MappingProxyType(
         str: ((str,), "text"),
         int: ((int,), "a whole number"),
         float: ((int, float), "a number"),
+        Exact: ((Exact,), "a decimal"),
         bool: ((bool,), "true or false"),
         list: ((list,), "a list"),
         Sequence: ((list,), "a list"),
@@ -79,7 +82,7 @@ def _parameter(declared: inspect.Parameter) -> Parameter:
     return Parameter(
         name=declared.name,
         types=tuple(each for kind in kinds for each in _KINDS[kind][0]),
-        expected=" or ".join(_KINDS[kind][1] for kind in kinds if kind is not NoneType),
+        expected=" or ".join(_KINDS[kind][1] for kind in kinds if kind not in (NoneType, Exact)),
         takes_elements=Sequence in kinds or Iterable in kinds,
         is_required=declared.default is inspect.Parameter.empty,
     )

@@ -15,7 +15,14 @@ from spider_coordinator.expressions import Budget, ExpressionError
 @pytest.fixture(scope="module")
 def rows() -> list[dict[str, Any]]:
     return [
-        {"id": n, "name": f"Customer {n * 7919 % 100_000}", "city": "Zürich", "total": n % 997 / 4, "paid": n % 2 == 0}
+        {"zip": f"{n * 7919 % 100_000:05d}", "price": f"{n * 7919 % 100_000 / 100:.2f}"}
+        | {
+            "id": n,
+            "name": f"Customer {n * 7919 % 100_000}",
+            "city": "Zürich",
+            "total": n % 997 / 4,
+            "paid": n % 2 == 0,
+        }
         for n in range(100_000)
     ]
 
@@ -29,6 +36,10 @@ def rows() -> list[dict[str, Any]]:
         ("sorted(rows, key=['city', 'total'])", 100_000),
         ("[sum(r.total * 2 for r in rows if r.paid)]", 1),
         ("group_by(rows, 'total')", 997),
+        ("sorted(rows, key='zip')", 100_000),
+        ("sorted(decimal(r.price) for r in rows)", 100_000),
+        ("[r.id for r in rows if decimal(r.price) >= 0]", 100_000),
+        ("[sum(decimal(r.price) for r in rows)]", 1),
     ],
 )
 def test_default_budget_handles_100_000_objects(

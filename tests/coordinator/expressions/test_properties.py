@@ -1,12 +1,14 @@
 """What holds for any expression."""
 
 import copy
+import itertools
 import json
 import warnings
 from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +25,7 @@ AWKWARD: list[Any] = [
     *("0001-01-01T00:00+14:00", "9999-12-31T23:59-12:00", "9999-12-31", "2024-02-29T10:00"),
     *([], [1, 2.5], ["a", None], [[1], ["a"]], [{"a": 1}, {"a": {}}], [["a", 1]], ["2024-01-01"], {}, {"a": [1]}),
 ]
+SYMBOLS = ("+", "-", "*", "/", "//", "%", "**", "|", "<", "==", "in")
 PIECES = [
     *"()[]{}'\"\\:,.#!=<*-% \n\0$é",
     *("${", "f'", 'f"{', "1", "0x", "1e", "if", " else ", " for a in ", "a", "len(", "r", "lambda", "not ", "\ud800"),
@@ -71,9 +74,23 @@ def test_any_arguments_give_json_or_a_planned_error(render: Callable[..., Any], 
 @settings(quick, max_examples=60)
 @given(st.sampled_from(AWKWARD), st.sampled_from(AWKWARD))
 def test_any_operands_give_json_or_a_planned_error(render: Callable[..., Any], a: Any, b: Any) -> None:
-    operations = [f"a {symbol} b" for symbol in ("+", "-", "*", "/", "//", "%", "**", "|", "<", "==", "in")]
+    operations = [f"a {symbol} b" for symbol in SYMBOLS]
     for source in (*operations, "-a", "a[b]", "a[b::b]", "a.a", "{a: b}", "{**a}", "[c for c, d in a]", "f'{a:{b}}'"):
         gives_json_or_a_planned_error(render, "${" + source + "}", a=a, b=b)
+
+
+@pytest.mark.parametrize("number", ["decimal('2.00')", "decimal('-0.5')", "decimal(1) / 3", "decimal('1e-2000')"])
+def test_decimal_anywhere_gives_json_or_a_planned_error(render: Callable[..., Any], number: str) -> None:
+    sources = [f"{left} {symbol} {right}" for symbol in SYMBOLS for left, right in ("ad", "da", "dd")]
+    sources += ["a[d]", "d[a]", "d.a", "a[:d]", "format(d, a)", "[x for x in d]", "sorted([a, d])", "sum([a, d])"]
+    for function in (*FUNCTIONS.values(), *METHODS.values()):
+        count = len(function.positional)
+        for place, given_as in itertools.product(range(count), ("d", "[d, d]")):
+            first, *rest = [*"a" * place, given_as, *"a" * sum(p.is_required for p in function.positional[place + 1 :])]
+            call = f"{first}.{function.name}(" if function.is_method else f"{function.name}({first}, "
+            sources.append(f"{call}{', '.join(rest)})")
+    for source, a in itertools.product(sources, [2, 0.5, "e", [1]]):
+        gives_json_or_a_planned_error(render, f"${{[{source} for d in [{number}]]}}", a=a)
 
 
 def _shapes(*shapes: str) -> Callable[[st.SearchStrategy[str]], st.SearchStrategy[str]]:
