@@ -1,12 +1,21 @@
 """The JSON files that commands are given."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Any
 
 from spider_cli.errors import Failure
+from spider_cli.terminal import note
 from spider_sdk._contracts.values import ValueLimits, shown_size
+
+
+class SpeltNumber(float):
+    """A number that knows how it was written, for an input that takes a decimal."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
 
 
 def read_object(path: Path | str) -> dict[str, Any]:
@@ -15,8 +24,13 @@ def read_object(path: Path | str) -> dict[str, Any]:
     return found
 
 
-def read_json(path: Path | str) -> Any:
-    """`-` is stdin. No message quotes the file, which may hold secrets."""
+def read_json(path: Path | str, keep_spelling: bool = False) -> Any:
+    """`-` is stdin. No message quotes the file, which may hold secrets. Fractions can be had as `SpeltNumber`."""
+    # Imported here, because most commands that load this file read none.
+    from spider_coordinator.expressions import loses_digits
+    from spider_coordinator.processes.json_reader import mistake
+    from spider_coordinator.processes.scalars import RepeatedKey, without_repeats
+
     limit = ValueLimits().node_bytes
     if str(path) == "-":
         data = sys.stdin.buffer.read(limit + 1)
@@ -26,19 +40,32 @@ def read_json(path: Path | str) -> Any:
     if len(data) > limit:
         raise Failure(f"{path} is larger than {shown_size(limit)}, four times the limit value_bytes.")
 
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in found:
-                raise Failure(f"{path} has the key '{key[:100]}' twice.")
-            found[key] = value
-        return found
+    rounded = False
+
+    def fraction(text: str) -> float:
+        nonlocal rounded
+        if not math.isfinite(number := float(text)):
+            raise Failure(f"{path} has NaN, Infinity or too large a number. Write null, or put it in quotes.")
+        if keep_spelling:
+            return SpeltNumber(text)
+        if loses_digits(text):
+            rounded = True
+        return number
 
     try:
-        return json.loads(data, object_pairs_hook=without_repeats)
+        found = json.loads(data, object_pairs_hook=without_repeats, parse_float=fraction, parse_constant=fraction)
+    except RepeatedKey as error:
+        raise Failure(f"{path} {error}.") from None
     except UnicodeDecodeError:
         raise Failure(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
     except json.JSONDecodeError as error:
-        raise Failure(f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {error.msg}.") from None
+        raise Failure(f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {mistake(error)}.") from None
     except (RecursionError, ValueError):
         raise Failure(f"{path} is nested too deeply, or has too long a number.") from None
+    if rounded:
+        warn_of_rounding(path)
+    return found
+
+
+def warn_of_rounding(place: Path | str) -> None:
+    note(f"Warning: {place} has a number with more digits than are kept. To keep them all, give it as text.")

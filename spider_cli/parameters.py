@@ -10,6 +10,8 @@ from typing import Any
 from spider_cli.client import Client
 from spider_cli.errors import Failure
 from spider_cli.invocation import pairs
+from spider_cli.json_files import warn_of_rounding
+from spider_coordinator.expressions import loses_digits
 from spider_coordinator.processes.parameters import with_defaults
 from spider_coordinator.processes.scalars import read_typed
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
@@ -20,9 +22,12 @@ _STAND_IN = {"id": "", "name": "", "size": 0}
 
 def read_value(name: str, text: str, types: set[str] | None, noun: str = "parameter") -> Any:
     try:
-        return read_typed(text, types)
+        value = read_typed(text, types)
     except ValueError as error:
         raise Failure(f"{noun.capitalize()} '{name}' is {error}.") from None
+    if isinstance(value, float) and loses_digits(text):
+        warn_of_rounding(f"{noun.capitalize()} '{name}'")
+    return value
 
 
 def types_of(parameters: Schema, name: str) -> set[str] | None:

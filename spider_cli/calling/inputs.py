@@ -6,8 +6,9 @@ from typing import Any
 
 from spider_cli.errors import Failure
 from spider_cli.invocation import pairs
-from spider_cli.json_files import read_json
+from spider_cli.json_files import SpeltNumber, read_json, warn_of_rounding
 from spider_cli.parameters import read_value, types_of
+from spider_coordinator.expressions import loses_digits
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
 from spider_sdk import File
 from spider_sdk._contracts.manifest import ConnectionKind
@@ -34,7 +35,7 @@ class Inputs:
             if (kind := self._kind_of(name)) in _EMPTY:
                 self._add(name, _EMPTY[kind], Path())
         typed = self._read_texts(texts)
-        for name, value in (_read_object(file, "inputs") if file else {}).items():
+        for name, value in (_read_object(file, "inputs", keep_spelling=True) if file else {}).items():
             if file and name not in typed:
                 self._add(name, value, file.parent)
         for name, value in typed.items():
@@ -94,6 +95,8 @@ class Inputs:
         self.values[name] = value
 
     def _with_files(self, name: str, value: Any, schemas: list[Schema], folder: Path) -> Any:
+        if isinstance(value, SpeltNumber):
+            return _number(name, value, schemas)
         if isinstance(value, str) and is_file(schemas):
             may_be_text = "string" in (allowed_types(schemas) or ())
             return value if may_be_text else File(_existing(name, value, folder))
@@ -136,6 +139,14 @@ class Inputs:
         raise Failure("\n".join([f"{given} does not hold the settings that input '{name}' needs.", *lines]))
 
 
+def _number(name: str, number: SpeltNumber, schemas: list[Schema]) -> str | float:
+    if any(schema.get("format") == "decimal" for schema in schemas):
+        return number.text
+    if loses_digits(number.text):
+        warn_of_rounding(f"Input '{name}'")
+    return float(number)
+
+
 def _in_memory(name: str, kind: str, value: Any) -> MemoryCounter | MemoryCollection | MemoryQueue:
     if kind == ResourceKind.COUNTER and type(value) is int:
         return MemoryCounter(value)
@@ -161,8 +172,8 @@ def _existing(name: str, text: str, folder: Path) -> Path:
     return path
 
 
-def _read_object(path: Path, noun: str) -> dict[str, Any]:
-    if not isinstance(found := read_json(path), dict):
+def _read_object(path: Path, noun: str, keep_spelling: bool = False) -> dict[str, Any]:
+    if not isinstance(found := read_json(path, keep_spelling), dict):
         raise Failure(f"{path} must hold a JSON object, with the {noun} by name.")
     try:
         for name, value in found.items():

@@ -42,10 +42,16 @@ class Scalar:
     place: Place
     text: str
     style: Style
+    tagged: str | None = None  # what a tag such as !!int makes of it, as JSON
 
     @property
     def is_null(self) -> bool:
-        return self.style is not Style.TEXT and self.text in ("", "null", "~")
+        """Where text could stand. There `Null` and `NULL` are text."""
+        return self.tagged == "null" or (self.style is not Style.TEXT and self.text in ("", "null", "~"))
+
+    @property
+    def is_null_in_any_spelling(self) -> bool:
+        return self.is_null or (self.style is Style.PLAIN and self.text in ("Null", "NULL"))
 
 
 @dataclass(slots=True)
@@ -82,7 +88,7 @@ class Written(NamedTuple):
 @dataclass(frozen=True)
 class Document:
     root: Tree
-    warnings: list[Problem]
+    warnings: list[Problem]  # and errors that stop a file from being published, but not a stored one from opening
     written: dict[int, list[Written]]  # by the id() of each mapping and list; with '<<', and without what it merges
 
 

@@ -9,7 +9,7 @@ from spider_coordinator.processes.formulas import Path
 from spider_coordinator.processes.parser import read_document
 from spider_coordinator.processes.plans import NO_LIMITS
 from spider_coordinator.processes.rewriting import rewrite
-from spider_coordinator.processes.spelling import Content, Spliced, content_of, content_of_value
+from spider_coordinator.processes.spelling import Content, Leaf, Spliced, content_of, content_of_value
 from spider_coordinator.settings import Limits
 
 
@@ -78,12 +78,27 @@ class Editor:
     def rewritten(self) -> tuple[str, Content]:
         """As `text`, with what that says in its own order."""
         body = self._source.removeprefix("\ufeff")
-        # An item cannot keep its text if that has an alias, and now stands above the anchor.
+        # An item cannot keep its text if that has an alias, and now stands above the anchor. And a block of text can
+        # be changed by what now follows it, such as a line break, a blank line or a comment. Then it gets quotes.
         for verbatim in (True, False):
-            edited = rewrite(body, self._format, self._document, self.content, roomy=self._roomy, verbatim=verbatim)
-            with suppress(Unreadable):
-                if (says := content_of(read_document(edited, self._format, NO_LIMITS).root)) == self.content:
+            quoted: set[str] = set()
+            for _ in range(2):
+                edited = rewrite(
+                    body,
+                    self._format,
+                    self._document,
+                    self.content,
+                    roomy=self._roomy,
+                    verbatim=verbatim,
+                    quoted=quoted,
+                )
+                try:
+                    says = content_of(read_document(edited, self._format, NO_LIMITS).root)
+                except Unreadable:
+                    says = []
+                if says == self.content:
                     return self._source[: len(self._source) - len(body)] + edited, says
+                quoted = set(_changed_texts(self.content, says))
         raise Unreadable(self.root.place, "The file is laid out in a way that cannot be edited. Edit it by hand.")
 
     def _insert(self, path: Path, value: Any, origin: Written | None) -> None:
@@ -113,6 +128,18 @@ class Editor:
         for step in path[:-1]:
             content = content[step]
         return content
+
+
+def _changed_texts(wanted: Content, says: Content | None) -> Iterator[str]:
+    if isinstance(wanted, Leaf):
+        if wanted != says:
+            yield wanted.text
+    elif isinstance(wanted, dict):
+        for key, part in wanted.items():
+            yield from _changed_texts(part, says.get(key) if isinstance(says, dict) else None)
+    else:
+        for index, part in enumerate(wanted):
+            yield from _changed_texts(part, says[index] if isinstance(says, list) and index < len(says) else None)
 
 
 def _nodes_in(path: Path, holder: Tree | None) -> Iterator[tuple[Path, Entries]]:

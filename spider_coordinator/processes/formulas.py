@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from spider_coordinator.expressions import Budget, Template
-from spider_coordinator.processes.document import Entries, Items, Place, Scalar, Tree
+from spider_coordinator.processes.document import Entries, Items, Place, Scalar, Style, Tree
+from spider_coordinator.processes.doubts import doubt_about
 from spider_coordinator.processes.scalars import read_scalar
 from spider_coordinator.schemas import Schema, allowed_types, alternatives, inner
 
@@ -47,23 +48,55 @@ class Formula:
         def visit(tree: Tree, path: Path, schemas: list[Schema]) -> Any:
             if isinstance(tree, Scalar):
                 if path not in self.templates:
-                    return read_scalar(tree, _types(schemas))
+                    return _read(tree, schemas)
                 template = self.templates[path][0]
                 known = variables is not None or template.is_constant
                 needs_number = partial(_needs_number, schemas, root or {}) if any(schemas) else None
                 return template.evaluate(variables or {}, budget, now, needs_number) if known else None
-            if isinstance(tree, Entries) and len(schemas) > 1:
-                schemas = [each for each in schemas if not _is_another_kind(tree, each)] or schemas
-            parts = {step: visit(part, (*path, step), inner(schemas, step, root or {})) for step, part in _parts(tree)}
+            parts = {step: visit(part, (*path, step), own) for step, part, own in _typed_parts(tree, schemas, root)}
             return list(parts.values()) if isinstance(tree, Items) else parts
 
         return visit(self.tree, (), alternatives(schema, root or {}))
+
+    def doubts(self, schema: object = None, root: Schema | None = None) -> Iterator[tuple[Place, str]]:
+        """A warning for each scalar that `evaluate` reads as something that may not be meant."""
+        return doubts_in(self.tree, alternatives(schema, root or {}), root)
+
+
+def doubts_in(tree: Tree, schemas: list[Schema], root: Schema | None = None) -> Iterator[tuple[Place, str]]:
+    if not isinstance(tree, Scalar):
+        for _, part, own in _typed_parts(tree, schemas, root):
+            yield from doubts_in(part, own, root)
+    elif not _keeps_digits(tree, schemas) and (doubt := doubt_about(tree, _types(schemas))):
+        yield tree.place, doubt
+
+
+def _typed_parts(
+    tree: Items | Entries, schemas: list[Schema], root: Schema | None
+) -> Iterator[tuple[str | int, Tree, list[Schema]]]:
+    if isinstance(tree, Entries) and len(schemas) > 1:
+        schemas = [each for each in schemas if not _is_another_kind(tree, each)] or schemas
+    for step, part in _parts(tree):
+        yield step, part, inner(schemas, step, root or {})
+
+
+def _read(scalar: Scalar, schemas: list[Schema]) -> Any:
+    return scalar.text if _keeps_digits(scalar, schemas) else read_scalar(scalar, _types(schemas))
+
+
+def _keeps_digits(scalar: Scalar, schemas: list[Schema]) -> bool:
+    """Whether it is a fraction in a JSON file, and goes to a decimal."""
+    return scalar.style is Style.JSON and _takes_decimal(schemas) and isinstance(read_scalar(scalar, None), float)
+
+
+def _takes_decimal(schemas: list[Schema]) -> bool:
+    return any(schema.get("format") == "decimal" for schema in schemas)
 
 
 def _types(schemas: list[Schema]) -> set[str] | None:
     types = allowed_types(schemas)
     # A float would change a decimal's digits.
-    return types - {"number"} if types and any(schema.get("format") == "decimal" for schema in schemas) else types
+    return types - {"number"} if types and _takes_decimal(schemas) else types
 
 
 def _needs_number(schemas: list[Schema], root: Schema, path: Path) -> bool:

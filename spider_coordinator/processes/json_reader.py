@@ -17,13 +17,20 @@ from spider_coordinator.processes.document import (
 )
 
 _TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*"|[\[\]{}\n]|[^\s\[\]{},:"]+')
+_MISTAKES = (
+    (("//", "/*", "#"), "JSON has no comments"),
+    (("```",), "remove the lines with ``` around it"),
+    (("'", "“", "„"), "text needs straight double quotes"),
+    (("True", "TRUE", "False", "FALSE", "None", "Null", "NULL"), "write true, false and null, in small letters"),
+    (("\u00a0",), "there is a no-break space, where only a plain one may stand"),
+)
 
 
 def read_json(source: str, deepest: int) -> Document:
     try:
         json.loads(source, parse_int=str)
     except json.JSONDecodeError as error:
-        raise Unreadable(Place(error.lineno, error.colno), f"This is not valid JSON: {error.msg}.") from None
+        raise Unreadable(Place(error.lineno, error.colno), f"This is not valid JSON: {mistake(error)}.") from None
     except RecursionError:
         raise too_deep(Place(1, 1)) from None
     top = Items(Place(1, 1))
@@ -57,6 +64,16 @@ def read_json(source: str, deepest: int) -> Document:
                 if len(path) > deepest + 1:
                     raise too_deep(place)
     return Document(top.items[0], [], written)
+
+
+def mistake(error: json.JSONDecodeError) -> str:
+    """The cause in plain words where it is a common one. It never quotes the text, which may hold secrets."""
+    ahead, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 8]
+    if not ahead and not rest:
+        return "it is empty"
+    if rest.startswith(("]", "}")) and ahead.endswith(","):
+        return "no comma may follow the last item"
+    return next((cause for starts, cause in _MISTAKES if rest.startswith(starts)), error.msg)
 
 
 def _tree(token: str, place: Place) -> Tree:

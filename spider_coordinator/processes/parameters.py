@@ -3,8 +3,9 @@
 from typing import Any
 
 from spider_coordinator.processes.document import Entries, Items, Scalar, Tree
+from spider_coordinator.processes.formulas import doubts_in
 from spider_coordinator.processes.plan import Word
-from spider_coordinator.processes.reading import Reader
+from spider_coordinator.processes.reading import Reader, is_nothing
 from spider_coordinator.processes.scalars import read_scalar
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner
 from spider_sdk._contracts.suggestions import hint
@@ -30,7 +31,7 @@ def read_parameters(reader: Reader, tree: Tree | None, noun: str = "parameter") 
         errors = reader.findings.errors
         properties[name] = {}
         if not isinstance(part, Entries):
-            if not (isinstance(part, Scalar) and part.is_null):
+            if not is_nothing(part):
                 reader.error(part.place, f"{noun.capitalize()} '{name}' takes a JSON Schema, such as {{type: string}}.")
             continue
         schema = _schema(reader, part)
@@ -84,10 +85,17 @@ def _schema(reader: Reader, tree: Tree) -> Any:
         reader.error(tree.key_places["required"], "Leave out 'required': whatever has no default is required.")
     typed = {key: value for key, value in schema.items() if key not in ("enum", "const")}
     if "enum" in schema:
-        schema["enum"] = _constant(tree.values["enum"], [{"type": "array", "items": typed}])
+        choices = [{"type": "array", "items": typed}]
+        schema["enum"] = _constant(tree.values["enum"], choices)
+        reader.findings.doubt(doubts_in(tree.values["enum"], choices))
     for key in {"const", "default"} & schema.keys():
-        part = tree.values[key]
-        schema[key] = None if isinstance(part, Scalar) and part.is_null else _constant(part, alternatives(typed, {}))
+        part, schemas = tree.values[key], alternatives(typed, {})
+        takes_text = "string" in (allowed_types(schemas) or ())
+        if isinstance(part, Scalar) and (part.is_null if takes_text else part.is_null_in_any_spelling):
+            schema[key] = None
+        else:
+            schema[key] = _constant(part, schemas)
+            reader.findings.doubt(doubts_in(part, [*schemas, {"type": "null"}]))
     return schema | FILE_SCHEMA.copy() if declared == "file" else schema
 
 

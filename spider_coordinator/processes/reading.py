@@ -1,6 +1,6 @@
 """Takes typed parts out of a document. It notes each problem and goes on, so that all are reported at once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
@@ -29,6 +29,7 @@ class Findings:
         self.problems: list[Problem] = []
         self.errors = 0
         self._node: Node | None = None
+        self._doubted: set[Place] = set()
 
     @contextmanager
     def about(self, node: Node) -> Iterator[None]:
@@ -48,6 +49,13 @@ class Findings:
     def warn(self, place: Place, message: str) -> None:
         if len(self.problems) - self.errors < MOST_PROBLEMS:
             self._add("warning", place, message)
+
+    def doubt(self, doubts: Iterable[tuple[Place, str]]) -> None:
+        """Warn once of each place, however many aliases lead to it. These leave room for other warnings."""
+        for place, message in doubts:
+            if place not in self._doubted and len(self._doubted) < MOST_PROBLEMS // 2:
+                self._doubted.add(place)
+                self.warn(place, message)
 
     def _add(self, severity: Literal["error", "warning"], place: Place, message: str) -> None:
         node_id, name = (self._node.id, self._node.name) if self._node else (None, None)
@@ -69,7 +77,7 @@ class Reader:
 
     def entries(self, tree: Tree | None, what: str, keys: Collection[str] | None = None) -> Entries:
         if not isinstance(tree, Entries):
-            if _present(tree) and tree:
+            if tree and not is_nothing(tree):
                 its_keys = f" Its keys are: {', '.join(keys)}." if keys else ""
                 self.error(
                     tree.place, f"{_capital(what)} must be a mapping, with a 'key: value' on each line.{its_keys}"
@@ -227,6 +235,11 @@ class Reader:
             return value
         self.error(tree.place, f"{_capital(what)} must be {wanted}.")
         return None
+
+
+def is_nothing(tree: Tree) -> bool:
+    """Where a mapping or list could stand."""
+    return isinstance(tree, Scalar) and tree.is_null_in_any_spelling
 
 
 def _present(tree: Tree | None) -> bool:

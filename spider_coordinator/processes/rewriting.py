@@ -1,7 +1,7 @@
 """Makes a YAML or JSON text say something else, with as few changes to it as will do."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 from spider_coordinator.processes.document import Document, Entries, Format, Items, Place, Scalar, Style, Tree, Written
@@ -11,27 +11,39 @@ from spider_coordinator.processes.spelling import Content, Leaf, Speller, Splice
 K = TypeVar("K")
 _UP_TO_COMMA = re.compile(r"\s*(?:#[^\r\n]*[\r\n]\s*)*,")
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_TAG = re.compile(r"(#.*)|!\S*[ \t]*")
 _GAP = "\0"  # stands where text was taken out, until the white space around it is tidied; no file can hold one
 
 
-def rewrite(text: str, file_format: Format, document: Document, wanted: Content, *, roomy: bool, verbatim: bool) -> str:
+def rewrite(
+    text: str,
+    file_format: Format,
+    document: Document,
+    wanted: Content,
+    *,
+    roomy: bool,
+    verbatim: bool,
+    quoted: Collection[str],
+) -> str:
     """`document` was read from `text`, and its root is of the same kind as `wanted`.
 
     What is new is written on one line or, if `roomy`, as indented YAML. An item that comes from elsewhere in the
-    file keeps its text if `verbatim`.
+    file keeps its text if `verbatim`. A block of text that says one of `quoted` is written in quotes instead.
     """
-    rewriter = _Rewriter(text, file_format, document, roomy, verbatim)
+    rewriter = _Rewriter(text, file_format, document, roomy, verbatim, quoted)
     rewriter.within(document.root, wanted)
     return rewriter.result()
 
 
 class _Rewriter:
-    def __init__(self, text: str, file_format: Format, document: Document, roomy: bool, verbatim: bool) -> None:
+    def __init__(
+        self, text: str, file_format: Format, document: Document, roomy: bool, verbatim: bool, quoted: Collection[str]
+    ) -> None:
         self._text, self._is_json, self._written = text, file_format == "json", document.written
-        self._source = source = SourceText(text, file_format)
+        self._source = source = SourceText(text, file_format, document)
         self._line_break, self._offset, self._span = source.line_break, source.offset, source.span
         self._speller = Speller(self._is_json, source.lines_of if verbatim else lambda _: None)
-        self._roomy, self._verbatim = roomy, verbatim
+        self._roomy, self._verbatim, self._quoted = roomy, verbatim, quoted
         self._edits: list[tuple[int, int, str]] = []
         self._says: dict[int, Content] = {}  # what an alias would now give, by the id() of the tree that it named
 
@@ -60,10 +72,10 @@ class _Rewriter:
                 self._edits.append((start, end, self._speller.inline(wanted)))
             return
         if isinstance(tree, Scalar) and content_of(tree) == wanted:
-            pass
+            if tree.text in self._quoted and self._source.is_block(tree):
+                self._replace_scalar(tree, start, end, wanted, like='"')
         elif isinstance(tree, Scalar) and isinstance(wanted, Leaf) and (tree.text or tree.style is Style.TEXT):
-            start = self._source.past_anchor(start)
-            self._edits.append((start, end, self._speller.inline(wanted, like=self._text[start])))
+            self._replace_scalar(tree, start, end, wanted)
         elif self._keeps_its_shape(tree, wanted):
             self.within(tree, wanted)
         else:
@@ -77,6 +89,16 @@ class _Rewriter:
             self._edits.append((start, end, ("" if emptied else self._comments(written)) + new))
             return
         self._says[id(tree)] = wanted
+
+    def _replace_scalar(self, old: Scalar, start: int, end: int, wanted: Content, like: str = "") -> None:
+        """Its anchor stays, and so does a comment after | or >. Its tag goes, since that may not fit what is new."""
+        value_start = min(self._source.past_anchor(start), end)
+        anchor = _TAG.sub(r"\1", self._text[start:value_start])
+        new = self._speller.inline(wanted, like=like or self._text[value_start : value_start + 1])
+        if self._source.is_block(old):
+            header = self._text[value_start : self._source.end_of_line(value_start)]
+            new += "".join(f"  {comment}" for comment in _COMMENT.findall(header))
+        self._edits.append((start, end, anchor + " " * (anchor[-1:].strip() != "") + new))
 
     def _keeps_its_shape(self, tree: Tree, wanted: Content) -> bool:
         if isinstance(tree, Entries) and isinstance(wanted, dict):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from spider_coordinator.processes.document import Format, Place, Tree, Written
+from spider_coordinator.processes.document import Document, Format, Place, Scalar, Tree, Written
 from spider_coordinator.processes.yaml_reader import LINE_BREAK
 
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!][^\s,\[\]{}]*(?:\s|#.*)*)*")
@@ -21,8 +21,10 @@ class Region(NamedTuple):
 
 
 class SourceText:
-    def __init__(self, text: str, file_format: Format) -> None:
+    def __init__(self, text: str, file_format: Format, document: Document) -> None:
         self.text = text
+        # A block of text may end in lines that look empty.
+        self._last_lines = {each.end.line for parts in document.written.values() for each in parts}
         breaks = list(re.finditer("\n" if file_format == "json" else LINE_BREAK, text))
         self._starts = [0, *(match.end() for match in breaks)]
         self._ends = [*(match.start() for match in breaks), len(text)]
@@ -32,11 +34,11 @@ class SourceText:
         return self._starts[place.line - 1] + place.column - 1
 
     def span(self, written: Written) -> tuple[int, int]:
-        """Without the line breaks that end a block of text."""
-        start, end = self.offset(written.start), self.offset(written.end)
-        while end > start and self.text[end - 1] in " \t\r\n":
-            end -= 1
-        return start, end
+        return self.offset(written.start), self.offset(written.end)
+
+    def is_block(self, scalar: Scalar) -> bool:
+        """Whether it is a block of text, after | or >."""
+        return self.text.startswith(("|", ">"), self.past_anchor(self.offset(scalar.place)))
 
     def past_anchor(self, start: int) -> int:
         return match.end() if (match := _ANCHOR_AND_TAG.match(self.text, start)) else start
@@ -60,15 +62,13 @@ class SourceText:
             ahead = self._line(first)
         if not (dash := _DASH.fullmatch(ahead)):
             return None
-        indent, end, last = len(dash[1]), self.span(item)[1], item.end.line - 1
-        while self._starts[last] > end:
-            last -= 1
+        indent, last = len(dash[1]), item.end.line - 1
         while last + 1 < len(self._starts) and re.match(f" {{{indent + 1},}}#", self._line(last + 1)):
             last += 1
         while first and self._line(first - 1).startswith(" " * indent + "#"):
             first -= 1
         above = first - 1
-        while above > 0 and not self._line(above).strip():
+        while above > 0 and not self._line(above).strip() and above + 1 not in self._last_lines:
             above -= 1
         return Region(self._ends[above], self._ends[last], indent, range(first, last + 1))
 

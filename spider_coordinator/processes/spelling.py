@@ -31,6 +31,8 @@ class Spliced(list[Content]):
 
 
 def content_of(tree: Tree) -> Content:
+    if isinstance(tree, Scalar) and tree.tagged is not None:
+        return Leaf(tree.tagged, False)
     if isinstance(tree, Scalar):
         return Leaf(tree.text, tree.style is Style.TEXT or is_only_text(tree.text))
     if isinstance(tree, Items):

@@ -15,7 +15,7 @@ from spider_coordinator.processes.plan import (
     Node,
     Trigger,
 )
-from spider_coordinator.processes.reading import Reader
+from spider_coordinator.processes.reading import Reader, is_nothing
 from spider_coordinator.schemas import Fields
 from spider_coordinator.times import known_zone
 from spider_coordinator.triggers.schedules import Schedule
@@ -33,7 +33,7 @@ _MOST_TRIGGERS = 100
 
 
 def read_triggers(reader: Reader, tree: Tree | None, parameters: Fields) -> dict[str, Trigger]:
-    if (isinstance(tree, Items) and not tree.items) or (isinstance(tree, Scalar) and tree.is_null):
+    if (isinstance(tree, Items) and not tree.items) or (tree and is_nothing(tree)):
         return {}
     items, found = reader.items(tree, "'triggers'"), dict[str, Trigger]()
     if len(items) > _MOST_TRIGGERS:

@@ -248,7 +248,9 @@ def test_json_is_read_as_json(verdict):
 @pytest.mark.parametrize(
     ("text", "types", "value"),
     [
-        *((text, None, text) for text in ("no", "007", "True", "1_000", ".5", "NaN", "1e999", "~", "1:30")),
+        *((text, None, text) for text in ("no", "007", "tRUE", "1_000", ".5", "NaN", "1e999", "None", "1:30")),
+        ("True", None, True),
+        ("~", None, None),
         ("1.10", None, 1.1),
         ("", None, None),
         ("", {"string"}, ""),
