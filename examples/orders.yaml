@@ -17,7 +17,7 @@ nodes:
     activity: spider/set_variable@1
     loop: {over: "${lines}", as: line}
     inputs:
-      value: "${round(line.count * line.price, 2)}"
+      value: "${float(round(line.count * decimal(line.price), 2))}"  # exact to the cent, and kept as a number
     outputs:
       amounts: value  # of a loop: a list, in the order of the items
 
@@ -25,7 +25,7 @@ nodes:
     name: Is it a large order?
     gateway: exclusive
     branches:
-      - when: "${sum(amounts) > approval_above}"
+      - when: "${sum(decimal(each) for each in amounts) > approval_above}"
         next: hold
       - next: ship
 
@@ -52,4 +52,4 @@ nodes:
             name: Bill
             activity: spider/write_line@1
             inputs:
-              text: "Billing ${format(sum(amounts), '.2f')} for ${len(lines)} lines"
+              text: "Billing ${format(sum(decimal(each) for each in amounts), '.2f')} for ${len(lines)} lines"

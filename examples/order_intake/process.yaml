@@ -116,20 +116,20 @@ nodes:
   - id: sum
     name: Add up
     activity: spider/set_variable@1
-    inputs: {value: "${round(sum(parse_number(amount, decimal='.') for amount in amounts), 2)}"}
-    outputs: {total: value}
+    inputs: {value: "${sum(decimal(amount) for amount in amounts)}"}
+    outputs: {total: value}  # text with every digit, so each use needs decimal() again
 
   - id: large
     name: Is it a large order?
     gateway: exclusive
     branches:
-      - {when: "${total > approval_above}", next: approve}
+      - {when: "${decimal(total) > approval_above}", next: approve}
       - {next: confirm}
 
   - id: approve
     name: Approve
     form:
-      title: "Confirm shipment ${shipment}, of ${format_number(total)}?"
+      title: "Confirm shipment ${shipment}, of ${format_number(decimal(total))}?"
       show: {Customer: "${mail.sender}", Order: "${sheets[0]}"}
       fields:
         approved: {type: boolean, title: Confirm it}
@@ -159,7 +159,7 @@ nodes:
       mailbox: Orders
       to: "${mail.reply_to}"
       subject: "Shipment ${shipment} is confirmed"
-      text: "Thank you. We will ship ${len(amounts)} of your ${len(lines)} line(s), for ${format_number(total)}."
+      text: "Thank you. We will ship ${len(amounts)} of your ${len(lines)} line(s), for ${format_number(decimal(total))}."
 
   - id: file
     name: File the mail
