@@ -111,7 +111,7 @@ class Exact:
     def __str__(self) -> str:
         return shorten(self.text) if self.ends else f"{float(self.number):.12g}..."
 
-    __eq__ = _comparison(operator.eq)  # type: ignore[assignment]
+    __eq__ = _comparison(operator.eq)
     __lt__ = _comparison(operator.lt)
     __le__ = _comparison(operator.le)
     __gt__ = _comparison(operator.gt)

@@ -122,3 +122,21 @@ def test_first_process_of_the_designers_page_greets(fleet, browse):
     page.keyboard.press("Enter")
     page.wait_for_url("**/runs/*")
     assert "Hello reader" in Run(fleet, page.url.rpartition("/")[2]).succeeds().texts()
+
+
+def test_function_is_completed_and_flags_are_shown_as_what_they_are(fleet, design):
+    lines = "variables: {total: '1.50', send: False, word: 'False', none: NULL}\nnodes:\n"
+    designer = design(fleet, lines + "  - {id: a, activity: spider/write_line@1}\n")
+    designer.node("a").click()
+    designer.tab("Inputs")
+    designer.control("Text").press_sequentially("Pay ${dec")
+    designer.drawer.get_by_role("option", name="decimal(").click()
+    designer.page.keyboard.type("tot")
+    designer.drawer.get_by_role("option", name="total").click()
+    expect(designer.control("Text")).to_have_value("Pay ${decimal(total)}")
+
+    designer.click("Variables")
+    for name, mode in (("send", "boolean"), ("word", "string"), ("none", "null")):
+        expect(designer.control(f"Give {name} as")).to_have_value(mode)
+    designer.choose("Give send as", "Text")
+    assert 'send: "False"' in designer.saved()

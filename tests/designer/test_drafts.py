@@ -159,3 +159,13 @@ def test_narrow_window_still_shows_whether_the_draft_is_saved(fleet, design):
     designer = design(fleet, name=fleet.publish(NODES), viewport={"width": 800, "height": 700})
     designer.saved()
     expect(designer.page.locator("#saving")).to_be_in_viewport(ratio=0.9)
+
+
+def test_file_saved_as_utf_16_is_imported(fleet, design):
+    designer = design(fleet)
+    content = f"process: {designer.name}\ntitle: Grüße\n{NODES}".encode("utf-16")
+    with designer.page.expect_file_chooser() as chooser:
+        designer.menu("Import")
+    chooser.value.set_files({"name": "p.yaml", "mimeType": "application/octet-stream", "buffer": content})
+    expect(designer.node("c")).to_be_visible()
+    assert "title: Grüße" in designer.saved()

@@ -11,7 +11,8 @@ import pytest
 from spider_coordinator.expressions import DEFAULT_MEMORY_BYTES, DEFAULT_WORK
 from spider_coordinator.expressions.library import FUNCTIONS, METHODS
 
-PAGE = (Path(__file__).parents[3] / "docs" / "expressions.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs" / "expressions.md").read_text(encoding="utf-8")
 VARIABLES = json.loads(PAGE.split("```json")[1].split("```")[0])
 
 
@@ -40,6 +41,12 @@ def test_every_function_and_method_is_listed_with_its_arguments_and_an_example()
     functions = [*FUNCTIONS.values(), *METHODS.values()]
     assert set(examples) == {function.usage for function in functions}
     assert [each.name for each in functions if f"{each.name}(" not in examples[each.usage]] == []
+
+
+def test_designer_completes_every_function() -> None:
+    script = (ROOT / "spider_coordinator/console/static/designer/functions.js").read_text(encoding="utf-8")
+    listed = " ".join(re.findall(r'"([a-z_ ]+)"', script)).split()
+    assert sorted(listed) == sorted(FUNCTIONS)
 
 
 def test_defaults_are_listed() -> None:

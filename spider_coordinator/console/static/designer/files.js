@@ -36,7 +36,9 @@ export async function showFile(session, marked) {
 async function take(session, chosen) {
   let source;
   try {
-    source = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await chosen.arrayBuffer());
+    const bytes = new Uint8Array(await chosen.arrayBuffer());
+    const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8";
+    source = new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
     return say(`${chosen.name} is not text in UTF-8. Save it as that, and try again.`);
   }

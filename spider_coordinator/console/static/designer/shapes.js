@@ -60,7 +60,8 @@ export function modesFor(tree) {
   if (text(tree).includes("${")) return ["string"];
   const date = /^\d{4}-\d\d-\d\d$/.test(text(tree)) ? ["date"] : [];
   if (!isPlain(tree)) return ["named", "choice", ...date, "string", "number"];
-  if (/^(true|false)$/.test(tree.plain)) return ["named", "choice", "boolean", "string"];
+  if (/^(Null|NULL)$/.test(tree.plain)) return ["named", "choice", "null", "string"];
+  if (/^(true|True|TRUE|false|False|FALSE)$/.test(tree.plain)) return ["named", "choice", "boolean", "string"];
   if (/^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(tree.plain)) return ["named", "choice", "number", "string"];
   return ["named", "choice", "string", /\d/.test(tree.plain) ? "number" : "boolean"];
 }

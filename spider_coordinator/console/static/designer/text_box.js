@@ -1,4 +1,5 @@
-// A box to type in. It hands over what was typed after a pause, and completes the names of variables.
+// A box to type in. It hands over what was typed after a pause, and completes the names of variables and functions.
+import { functionsFor } from "./functions.js";
 import { Component, createRef, h } from "./vendor/preact.module.js";
 
 const [PAUSE_MS, MOST_OFFERS] = [400, 8];
@@ -41,7 +42,7 @@ export class TextBox extends Component {
     this.setState({ offers: [] });
   };
 
-  /** The beginning of a variable's name that stands before the caret, if one could. */
+  /** The beginning of a name that stands before the caret, if one could. */
   #begun() {
     const ahead = this.#box.current.value.slice(0, this.#box.current.selectionStart);
     const code = this.props.expression ? ahead : /(?<!\$)\$\{([^}]*)$/.exec(ahead)?.[1];
@@ -54,8 +55,8 @@ export class TextBox extends Component {
   #offer = () => {
     const begun = this.props.variables && this.#begun();
     const fits = (/** @type {string[]} */ [name]) => name !== begun && name.toLowerCase().includes(begun.toLowerCase());
-    const offers = begun === undefined ? [] : [...this.props.variables()].filter(fits).slice(0, MOST_OFFERS);
-    this.setState({ offers, chosen: -1 });
+    const offers = begun === undefined ? [] : [...[...this.props.variables()].filter(fits), ...functionsFor(begun)];
+    this.setState({ offers: offers.slice(0, MOST_OFFERS), chosen: -1 });
   };
 
   #input = () => {
@@ -67,8 +68,13 @@ export class TextBox extends Component {
 
   #complete(name) {
     const box = this.#box.current;
-    const closing = this.props.expression || /^[^$]*\}/.test(box.value.slice(box.selectionStart)) ? "" : "}";
-    box.setRangeText(name + closing, box.selectionStart - (this.#begun() ?? "").length, box.selectionStart, "end");
+    const [start, rest] = [box.selectionStart - (this.#begun() ?? "").length, box.value.slice(box.selectionStart)];
+    const closing = this.props.expression || /^[^$]*\}/.test(rest) ? "" : "}";
+    const isCall = name.endsWith("(");
+    // A call that is typed ahead of its argument is left open.
+    const bracket = isCall && !/^[\p{L}\p{N}_'"]/u.test(rest) ? ")" : "";
+    box.setRangeText(name + bracket + closing, start, box.selectionStart, "end");
+    if (isCall) box.setSelectionRange(start + name.length, start + name.length);
     this.#input();
     this.setState({ offers: [] });
   }
@@ -123,7 +129,7 @@ export class TextBox extends Component {
       "div",
       { class: `text-box ${expression ? "expression" : ""} ${this.props.isName ? "name" : ""}` },
       h(lines ? "textarea" : "input", { ...box, ...events, ...completing }),
-      offers.length > 0 && h("ul", { id: this.#list, role: "listbox", "aria-label": "Variables" }, offers.map(option)),
+      offers.length > 0 && h("ul", { id: this.#list, role: "listbox", "aria-label": "Names" }, offers.map(option)),
     );
   }
 }
