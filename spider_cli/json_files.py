@@ -45,7 +45,7 @@ def read_json(path: Path | str, keep_spelling: bool = False) -> Any:
     def fraction(text: str) -> float:
         nonlocal rounded
         if not math.isfinite(number := float(text)):
-            raise Failure(f"{path} has NaN, Infinity or too large a number. Write null, or put it in quotes.")
+            raise Failure(f"{path}: {number} is not a number that JSON can hold. Write null, or put it in quotes.")
         if keep_spelling:
             return SpeltNumber(text)
         if loses_digits(text):

@@ -186,7 +186,7 @@ def test_json_file_does_not_lose_a_number_silently(tmp_path, capsys):
     file = tmp_path / "value.json"
     for number in ("NaN", "-Infinity", "1e999"):
         file.write_text(f"[{number}]")
-        with pytest.raises(Failure, match="NaN, Infinity or too large a number"):
+        with pytest.raises(Failure, match="is not a number that JSON can hold"):
             read_json(file)
     file.write_text("[12345678901234567.89]")
     assert read_json(file) == [12345678901234567.89] and "more digits than are kept" in capsys.readouterr().err
