@@ -45,9 +45,9 @@ def read(file, **inputs):
 def test_text_of_all_pages_or_some(pdf):
     file = pdf("Müller", "", "5 €")
     result = read(file)
-    assert result.outputs == {"text": "Müller\n\n\n\n5 €", "pages": ["Müller", "", "5 €"], "total": 3}
+    assert result.outputs == {"text": "Müller\n\n\n\n5 €", "pages": ["Müller", "", "5 €"], "total": 3, "fields": {}}
     assert "the first is page 2" in result.logs[0].text
-    assert read(file, offset=2, limit=1).outputs == {"text": "5 €", "pages": ["5 €"], "total": 3}
+    assert read(file, offset=2, limit=1).outputs == {"text": "5 €", "pages": ["5 €"], "total": 3, "fields": {}}
 
 
 def test_layout_keeps_columns_apart(pdf):

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from spider_module_documents import module
-from spider_module_documents.tables import delimited, grid, workbooks
+from spider_module_documents.tables import delimited, grid
+from spider_module_documents.tables.workbooks import reader
 
 from spider_sdk import File
 from spider_sdk.testing import ActivityFailed, run_activity
@@ -101,7 +102,6 @@ SAVED_AS = {
     "totals and a note": CLEAN + "Total,,1204,1247.25,\n\nPrices exclude VAT\n",
     "serial dates": CLEAN.replace("2024-03-15", "45366").replace("2024-01-02", "45293"),
     "xlsx": xlsx(CELLS),
-    "xlsx of text": xlsx(list(csv.reader(io.StringIO(EUROPEAN), delimiter=";"))),
     "xlsx with a merged title": xlsx([["Orders"], [], [], *CELLS], ["A1:E2"]),
     "xlsx with a merged header": xlsx(
         [["SKU", "Name", "Amounts", None, "Date"], [None, None, "Qty", "Price"], *CELLS[1:]],
@@ -224,6 +224,32 @@ def test_shapes_of_tables(read, content, expected):
     same(read(content), expected)
 
 
+def test_what_a_workbook_stores_as_text_stays_text_unless_types_say_otherwise(run, read):
+    lines = list(csv.reader(io.StringIO(EUROPEAN), delimiter=";"))
+    result = run(xlsx(lines))
+    assert [list(row.values()) for row in result.outputs["rows"]] == lines[1:]
+    assert "Row 2, column 'Qty': '4' is stored as text" in warnings(result)
+    same(read(xlsx(lines), types={"Qty": "number", "Price": "number", "Date": "date"}), ROWS)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("position", ["1.1", "1.10"]),
+        ("n", [1.5, "1.10", 2]),
+        ("n", [1, 0, "5 kg", "7%"]),
+        ("paid", [True, "FALSE", False]),
+        ("Order date", ["45366", "01/02/2024"]),
+    ],
+)
+def test_cells_of_a_workbook_keep_their_types(read, name, cells):
+    same([row[name] for row in read(xlsx([["key", name], *(["x", cell] for cell in cells)]))], cells)
+
+
+def test_spellings_of_one_number_in_csv_are_warned_of(run):
+    assert "'1.1' is read as the same number as '1.10'" in warnings(run("position\n1.1\n1.10\n"))
+
+
 def test_dates_of_old_mac_workbooks(read):
     book = xlsx(CELLS)
     book.epoch = CALENDAR_MAC_1904
@@ -318,7 +344,7 @@ def zipped(**members):
         ("a,b\nx,1\ny,1,5\n", {}, "Row 3 has 3 values, but the header in row 1 has 2"),
         ("<html><table>", {}, "HTML"),
         (b"%PDF-1.7", {}, "It is a PDF"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "old xls file, or has a password"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "damaged"),
         (b"PK\x03\x04cut short", {}, "damaged"),
         (zipped(mimetype="ods"), {}, "ods"),
         (zipped(**{"[Content_Types].xml": "<"}), {}, "damaged"),
@@ -338,7 +364,7 @@ def test_bad_file_or_input_is_refused_with_its_cause(run, content, inputs, messa
 
 @pytest.mark.parametrize(
     ("owner", "limit", "content"),
-    [(delimited, "MOST_BYTES", CLEAN), (workbooks, "MOST_UNPACKED_BYTES", xlsx(CELLS)), (grid, "MOST_CELLS", CLEAN)],
+    [(delimited, "MOST_BYTES", CLEAN), (reader, "MOST_UNPACKED_BYTES", xlsx(CELLS)), (grid, "MOST_CELLS", CLEAN)],
 )
 def test_file_past_a_limit_is_refused(run, monkeypatch, owner, limit, content):
     monkeypatch.setattr(owner, limit, 10)

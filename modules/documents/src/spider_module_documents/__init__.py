@@ -9,7 +9,7 @@ from spider_sdk import Module
 
 module = Module(
     title="Documents",
-    description="CSV and xlsx tables, the text of PDFs, and files on the agent",
+    description="Tables in CSV files and workbooks, the text and forms of PDFs, and files on the agent",
     icon="📄",
     categories=["Documents", "Files"],
     sdk=">=1.0,<2",

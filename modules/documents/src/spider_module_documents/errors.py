@@ -19,6 +19,16 @@ class Ambiguous(Refused):
         super().__init__(message, "ambiguous")
 
 
+class TooLarge(Refused):
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "too_large")
+
+
+class HasPassword(Refused):
+    def __init__(self) -> None:
+        super().__init__("It has a password. Save it without one.")
+
+
 @contextmanager
 def about(file: File) -> Iterator[None]:
     """Puts the file's name before a refusal."""
@@ -30,12 +40,15 @@ def about(file: File) -> Iterator[None]:
 
 @contextmanager
 def parsing(kind: str) -> Iterator[None]:
-    """On a damaged file, openpyxl and pypdf raise all sorts of built-in errors as well as their own."""
+    """On a damaged file, the libraries raise all sorts of built-in errors as well as their own."""
     try:
         yield
     except (Refused, MemoryError):
         raise
-    except Exception as error:
+    except BaseException as error:
+        # calamine's panics are no Exception, and their class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise Refused(f"It is not {kind}, or it is damaged: {str(error)[:200]}") from None
 
 

@@ -1,16 +1,19 @@
 """Gives each column one type, from all its cells, so that every page of a table agrees."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import time
+from functools import cached_property
+from itertools import islice
 from types import MappingProxyType
 from typing import Any, Literal
 
 from spider_module_documents.errors import Ambiguous, Refused, listed, quoted
 from spider_module_documents.tables.dates import holds_serial_dates, read_date
-from spider_module_documents.tables.grid import Cell, Row, as_text, is_placeholder
+from spider_module_documents.tables.grid import Cell, Grid, Row, as_text, is_placeholder, placeholders_among
 from spider_module_documents.tables.numbers import is_code, read_number
 from spider_module_documents.tables.readings import Reading
 
@@ -19,6 +22,7 @@ DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 # As spreadsheets write them in English, German, Dutch, French and Spanish.
 _TRUE, _FALSE = ("true", "wahr", "waar", "vrai", "verdadero"), ("false", "falsch", "onwaar", "faux", "falso")
+_SAMPLE_CELLS = 200
 
 
 def read_boolean(cell: Cell, forced: bool = False) -> Reading | None:
@@ -48,7 +52,7 @@ class Column:
     cells: list[Cell]
     kind: Kind = "text"
     readings: dict[Cell, Reading] = field(default_factory=dict)
-    remark: str | None = None
+    remarks: list[str] = field(default_factory=list)
 
     @property
     def proven(self) -> set[int]:
@@ -61,51 +65,86 @@ class Column:
 
 @dataclass
 class Columns:
-    """`preferred` has the conventions that the inputs give, and `usual` those that the kind of file suggests."""
+    """`preferred` has the conventions that the inputs give."""
 
+    grid: Grid
     rows: list[Row]
     positions: Mapping[str, int]
     types: Mapping[str, Kind]
     preferred: Mapping[Kind, str | None]
-    usual: Mapping[Kind, str]
     log: logging.Logger
     _proven: dict[str, tuple[Kind, set[int]]] = field(default_factory=dict)
 
     def values(self, name: str, page: slice) -> tuple[list[Any], str | None]:
         """As JSON, with the unit that was written beside them."""
         column = self._examine(name)
-        if column.remark:
-            self.log.warning("%s", column.remark)
+        for remark in column.remarks:
+            self.log.warning("%s", remark)
         cells, readings = column.cells[page], column.readings
         if column.kind == "text":
             return [cell if cell is None or isinstance(cell, str) else as_text(cell) for cell in cells], None
+        if not readings and name not in self.types:
+            return cells, None  # the numbers of a workbook
         convention = self._convention(column)
-        moments = (reading.under(convention) for reading in readings.values())
-        timed = any(isinstance(each, datetime) and (each.time() != time() or each.tzinfo) for each in moments)
-
-        def converted(cell: Cell) -> object:
-            if cell not in readings:
-                return None if cell is None or name in self.types else as_text(cell)
-            value = readings[cell].under(convention)
-            return (value if timed else value.date()).isoformat() if isinstance(value, datetime) else value
-
-        return list(map(converted, cells)), next(iter(column.units), None)
+        values: dict[Cell, Any] = {cell: reading.under(convention) for cell, reading in readings.items()}
+        if column.kind == "date":
+            timed = any(moment.time() != time() or moment.tzinfo for moment in values.values())
+            values = {cell: (moment if timed else moment.date()).isoformat() for cell, moment in values.items()}
+        if name not in self.types:
+            if column.kind == "number" and self.grid.sheet is None:
+                self._check_merging(column, values)
+            values |= {cell: as_text(cell) for cell in set(cells) - values.keys() - {None}}
+        return list(map(values.get, cells)), next(iter(column.units), None)
 
     def _examine(self, name: str) -> Column:
         position = self.positions[name]
-        # As text, or a boolean and a number would be one key: True == 1.
-        cells = [as_text(cell) if isinstance(cell := row.at(position), bool) else cell for row in self.rows]
-        column, counts = Column(name, cells), Counter(cells)
+        column = Column(name, [cells[position] if position < len(cells) else None for cells in self._cells])
+        counts = Counter(column.cells)
         del counts[None]
+        stored = set(map(type, counts)) if self.grid.sheet is not None else set()
         if name in self.types:
             self._force(column, counts, self.types[name])
-        elif holds_serial_dates(name, [cell for cell in counts if not is_placeholder(cell)]):
+        elif stored == {str}:
+            # It stays text whatever it spells, so a sample will do for the warning.
+            self._infer(column, Counter(dict(islice(counts.items(), _SAMPLE_CELLS))))
+            column.remarks.clear()
+        elif holds_serial_dates(name, counts):
             self._force(column, counts, "date")
-            column.remark = f"The numbers in column {quoted(name)} are read as a spreadsheet's dates. See `types`."
+            column.remarks = [f"The numbers in column {quoted(name)} are read as a spreadsheet's dates. See `types`."]
+        elif stored and stored <= {int, float}:
+            column.kind = "number"
         else:
             self._infer(column, counts)
         self._proven[name] = column.kind, column.proven
+        if str in stored and name not in self.types:
+            self._keep_text(column)
         return column
+
+    @cached_property
+    def _cells(self) -> list[list[Cell]]:
+        return [row.cells for row in self.rows]
+
+    def _keep_text(self, column: Column) -> None:
+        """What a workbook stores as text stays text, even if it spells a value."""
+        if texts := [cell for cell in column.readings if isinstance(cell, str)]:
+            column.readings = {cell: each for cell, each in column.readings.items() if not isinstance(cell, str)}
+            column.remarks.append(
+                f"{self._place(column, texts[0])} is stored as text, and stays text, as do the others like it. "
+                f"To change that, set the column to {column.kind} in `types`."
+            )
+        if not column.readings:
+            column.kind = "text"
+
+    def _check_merging(self, column: Column, values: Mapping[Cell, Any]) -> None:
+        """1.1 and 1.10 are one number, but two versions or paragraphs."""
+        for cell in values:
+            if values.get(f"{cell}0") == values[cell] and re.fullmatch(r"\d+[.,]\d*[1-9]", str(cell)):
+                self.log.warning(
+                    "%s is read as the same number as '%s0'. If they differ, set the column to text in `types`.",
+                    self._place(column, cell),
+                    cell,
+                )
+                return
 
     def _force(self, column: Column, counts: Counter[Cell], kind: Kind) -> None:
         column.kind = kind
@@ -118,24 +157,25 @@ class Columns:
             raise Refused(f"Column {quoted(column.name)} mixes {listed(column.units)}. In `types`, make it text.")
 
     def _infer(self, column: Column, counts: Counter[Cell]) -> None:
-        meant = sum(count for cell, count in counts.items() if not is_placeholder(cell))
+        placeholders = placeholders_among(counts)
+        meant = counts.total() - sum(counts[cell] for cell in placeholders)
         for kind, read in _READERS.items():
-            readings, others = _read_most(counts, read, meant)
+            readings, others = _read_most(counts, read, meant, placeholders)
             if not readings:
                 continue
             column.readings = readings
-            code = next((cell for cell in others if is_code(cell) and not is_placeholder(cell)), None)
-            if len(column.units) > 1:
-                column.remark = f"Column {quoted(column.name)} stays text, since it mixes {listed(column.units)}."
+            code = next((cell for cell in others if is_code(cell) and cell not in placeholders), None)
+            if len(column.units) > 1 and self.grid.sheet is None:
+                column.remarks = [f"Column {quoted(column.name)} stays text, since it mixes {listed(column.units)}."]
             elif kind == "number" and code is not None:
                 if not all(str(cell).isdigit() for cell in readings):
-                    column.remark = f"{self._place(column, code)} is not a number, so the column stays text."
+                    column.remarks = [f"{self._place(column, code)} is not a number, so the column stays text."]
             else:
                 column.kind = kind
                 if others:
                     more = sum(counts[cell] for cell in others) - 1
-                    column.remark = f"{self._place(column, others[0])} is not a {kind}, and stays text."
-                    column.remark += f" So do {more:,} more in that column." if more else ""
+                    remark = f"{self._place(column, others[0])} is not a {kind}, and stays text."
+                    column.remarks = [f"{remark} So do {more:,} more in that column." if more else remark]
                 return
             column.readings = {}
             return
@@ -154,12 +194,12 @@ class Columns:
         if len(proven) == 1:
             return proven.pop()
         first, second = (as_text(value) for value in column.readings[doubtful][:2])
-        if not proven and (usual := self.usual.get(column.kind)):
+        if not proven and column.kind == "number" and self.grid.separator == ",":
             if "," in str(doubtful):
                 self.log.warning(
                     "%s is read as %s. If it is not, set `%s`.", self._place(column, doubtful), first, setting
                 )
-            return choices.index(usual)
+            return choices.index("point")
         raise Ambiguous(
             f"{self._place(column, doubtful)} can be {first} or {second}, and the table "
             f"{'has both spellings' if proven else 'does not show which'}. Set `{setting}` to {' or '.join(choices)}."
@@ -171,7 +211,7 @@ class Columns:
 
 
 def _read_most(
-    counts: Counter[Cell], read: Callable[[Cell, bool], Reading | None], meant: int
+    counts: Counter[Cell], read: Callable[[Cell, bool], Reading | None], meant: int, placeholders: set[Cell]
 ) -> tuple[dict[Cell, Reading], list[Cell]]:
     """The cells that can be read and the others; or nothing, unless more than half of the `meant` ones can."""
     readings, others, misses = {}, [], 0
@@ -180,7 +220,7 @@ def _read_most(
             readings[cell] = reading
             continue
         others.append(cell)
-        misses += 0 if is_placeholder(cell) else count
+        misses += 0 if cell in placeholders else count
         if misses * 2 >= meant:
             return {}, []
     return readings, others

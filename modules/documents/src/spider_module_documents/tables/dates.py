@@ -1,12 +1,13 @@
 """Dates as people write them."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from types import MappingProxyType
 
 from openpyxl.utils.datetime import from_excel
 
-from spider_module_documents.tables.grid import Cell
+from spider_module_documents.tables.grid import Cell, is_placeholder
 from spider_module_documents.tables.readings import Reading
 
 _MONTH_NAMES = (  # English, German, Dutch, French and Spanish
@@ -61,12 +62,13 @@ def read_date(cell: Cell, forced: bool = False) -> Reading | None:
     return Reading(first, second) if first or second else None
 
 
-def holds_serial_dates(name: str, cells: list[Cell]) -> bool:
+def holds_serial_dates(name: str, cells: Iterable[Cell]) -> bool:
     """Whether it is a column of dates that has lost its format. 10000 is in 1927, and 73050 ends 2099."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
     if not _DATE_HEADING.fullmatch(words):
         return False
-    serials = [re.fullmatch(r"(\d{5})([.,]\d+)?", str(cell)) for cell in cells if not read_date(cell)]
+    others = (cell for cell in cells if not (read_date(cell) or is_placeholder(cell)))
+    serials = [re.fullmatch(r"(\d{5})([.,]\d+)?", str(cell)) for cell in others]
     return bool(serials) and all(each and 10000 <= int(each[1]) <= 73050 for each in serials)
 
 

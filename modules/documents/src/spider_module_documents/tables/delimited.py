@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from spider_module_documents.errors import Ambiguous, Refused, quoted
+from spider_module_documents.errors import Ambiguous, Refused, TooLarge, quoted
 from spider_module_documents.tables.grid import Grid, Row, collect, tidy
 
 Separator = Literal[",", ";", "tab", "|"]
@@ -33,7 +33,7 @@ def unknown_encoding(name: str | None) -> Refused:
 
 def read_csv(path: Path, encoding: str | None, separator: str | None) -> Grid:
     if path.stat().st_size > MOST_BYTES:
-        raise Refused(f"It is larger than {MOST_BYTES >> 20} MiB, the limit for CSV. Split the file.", "too_large")
+        raise TooLarge(f"It is larger than {MOST_BYTES >> 20} MiB, the limit for CSV. Split the file.")
     text = _decode(path.read_bytes(), encoding).removeprefix("\ufeff")
     if re.match(r"\s*<(!doctype|html|table|\?xml)", text, re.IGNORECASE):
         raise Refused("It holds HTML or XML. Open it in a spreadsheet, and save it as xlsx or CSV.")
@@ -84,7 +84,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     escapes, line = "'" in text or '="' in text, 1
     try:
         for fields in reader:
-            yield Row(line, list(map(tidy, map(_unescaped, fields) if escapes else fields)))
+            yield Row(line, list(map(tidy, map(_unescaped, fields) if escapes else fields)), reader.line_num + 1 - line)
             line = reader.line_num + 1
     except csv.Error:
         raise Refused(

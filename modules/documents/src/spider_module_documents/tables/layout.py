@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from spider_module_documents.errors import Refused, quoted
 from spider_module_documents.tables.columns import is_value
-from spider_module_documents.tables.grid import Grid, Row, check_size, is_placeholder
-from spider_module_documents.tables.headers import column_names, find_header, units_in
+from spider_module_documents.tables.grid import Grid, Row, as_text, check_size, is_placeholder
+from spider_module_documents.tables.headers import find_header
+from spider_module_documents.tables.names import column_names
 from spider_module_documents.tables.numbers import read_number
 from spider_module_documents.tables.readings import Reading
+from spider_module_documents.tables.sample import units_in
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|totaal|totale|sum|summe|suma|gesamt(summe|betrag)?) ?:?", re.IGNORECASE)
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,17 @@ class Layout:
 
 
 def lay_out(grid: Grid, header_row: int | None, wanted: list[str]) -> Layout:
-    index = find_header(grid, wanted) if header_row is None else _index_of(grid, header_row)
-    rows, remarks, units = list(grid.rows), [], {}
+    index, doubt = find_header(grid, wanted) if header_row is None else (_index_of(grid, header_row), None)
+    rows, remarks, units = list(grid.rows), [doubt] if doubt else [], {}
     if index is not None:
         header, rows = rows[index], rows[index + 1 :]
+        if index and header_row is None:
+            remarks.append(_above_header(grid.rows[:index], header))
         if repeated := [row.number for row in rows if row.cells == header.cells and header.width > 1]:
             rows = [row for row in rows if row.cells != header.cells]
             remarks.append(f"Row {repeated[0]} repeats the header. {len(repeated):,} such row(s) are left out.")
-        if rows and all(re.fullmatch("[-=–—]+", str(cell)) for cell in rows[0].filled.values()):
-            del rows[0]  # a rule below the header
+        if rows and _is_rule(rows[0]):
+            remarks.append(f"Row {rows.pop(0).number} is a rule below the header, and is left out.")
         if len(rows) > 1 and (found := units_in(rows[0])) and _heads_values(found, rows[1:30]):
             units = found
             remarks.append(f"Row {rows.pop(0).number} holds units, and is left out.")
@@ -51,6 +56,21 @@ def _index_of(grid: Grid, number: int) -> int | None:
     return index
 
 
+def _above_header(rows: list[Row], header: Row) -> str:
+    shown = "; ".join(f"row {row.number}, {_shown(row)}" for row in rows[:_MOST_SHOWN])
+    more = f"; and {len(rows) - _MOST_SHOWN} more" if len(rows) > _MOST_SHOWN else ""
+    return (
+        f"Row {header.number} is read as the header, so what is above it is no data: {shown}{more}. "
+        "If that is wrong, set `header_row`."
+    )
+
+
+def _is_rule(row: Row) -> bool:
+    """Single dashes are missing values."""
+    cells = list(map(str, row.filled.values()))
+    return all(re.fullmatch("[-=–—]+", cell) for cell in cells) and any(len(cell) > 1 for cell in cells)
+
+
 def _heads_values(units: dict[int, str], rows: list[Row]) -> bool:
     """Whether no unit is above a column of words, as in the first row of a price list with a column `unit`."""
     return all(any(is_value(row.at(at)) for row in rows) for at in units)
@@ -63,19 +83,24 @@ def _trim_end(rows: list[Row], header: Row) -> list[str]:
     while start and rows[start - 1].width == 1 and not is_value(*rows[start - 1].filled.values()):
         start -= 1
     if header.width > 2 and 0 < start < len(rows) and all(row.width > 1 for row in rows[:start]):
-        set_apart = rows[start].number > rows[start - 1].number + 1 or _is_labelled_total(rows[start - 1])
+        set_apart = rows[start].number > rows[start - 1].end or _is_labelled_total(rows[start - 1])
         if set_apart and all(" " in str(*row.filled.values()) for row in rows[start:]):
-            remarks += [f"Row {row.number} is a note, and is left out: {_shown(row)}" for row in rows[start:][:20]]
+            notes = rows[start:]
+            remarks += [f"Row {row.number} is a note, and is left out: {_shown(row)}" for row in notes[:_MOST_SHOWN]]
+            if len(notes) > _MOST_SHOWN:
+                remarks.append(f"So are {len(notes) - _MOST_SHOWN:,} more, down to row {notes[-1].number}.")
             del rows[start:]
     if len(rows) > 1 and _is_labelled_total(rows[-1]) and (_adds_up(rows) or _lacks_details(rows)):
         remarks.append(f"Row {rows.pop().number} holds totals, and is left out.")
     if kept := next((row for row in rows if _is_labelled_total(row)), None):
-        remarks.append(f"Row {kept.number} starts with {_shown(kept)}, and is read as data.")
+        remarks.append(
+            f"Row {kept.number} starts with {quoted(next(iter(kept.filled.values())))}, and is read as data."
+        )
     return remarks
 
 
 def _is_labelled_total(row: Row) -> bool:
-    label = next(cell for cell in row.cells if cell is not None)
+    label = row.cells[0] or next(cell for cell in row.cells if cell is not None)
     if not (isinstance(label, str) and _TOTAL.fullmatch(label)):
         return False
     return all(read_number(cell) or is_placeholder(cell) for cell in list(row.filled.values())[1:])
@@ -116,11 +141,21 @@ def _check_widths(rows: list[Row], header: Row, grid: Grid) -> None:
 
 
 def _used(rows: list[Row]) -> set[int]:
+    """The positions of the columns that hold something."""
     used: set[int] = set()
-    for row in rows:
-        used.update(row.filled)
+    empty: list[int] = []
+    for _, cells, _ in rows:
+        if len(cells) > len(used) + len(empty):
+            empty += range(len(used) + len(empty), len(cells))
+        for at in empty:
+            if at >= len(cells):
+                break
+            if cells[at] is not None:
+                used.update(at for at, cell in enumerate(cells) if cell is not None)
+                empty = [at for at in empty if at not in used]
+                break
     return used
 
 
 def _shown(row: Row) -> str:
-    return quoted(next(iter(row.filled.values())))
+    return quoted(" | ".join(map(as_text, row.filled.values())))

@@ -16,6 +16,7 @@ _WRITTEN = re.compile(
     rf"([-) ]*)({UNIT.pattern})?([-) ]*)",
     re.ASCII,
 )
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d\d?)?", re.ASCII)  # most numbers, which need none of the rest
 _SPACED = r"[1-9]\d{0,2}(?:[ '’]\d{3})+"
 _WITH_POINT = re.compile(rf"(\d*|{_SPACED}|[1-9]\d{{0,2}}(?:,\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.(\d+))?")
 _WITH_COMMA = re.compile(rf"(\d*|{_SPACED}|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,(\d+))?")
@@ -27,7 +28,9 @@ _TO_ASCII = str.maketrans("０１２３４５６７８９．，＋－（）％�
 def read_number(cell: Cell, forced: bool = False) -> Reading | None:
     """Unless `forced`, digits that identify something, such as 007, are no number."""
     if not isinstance(cell, str):
-        return Reading(cell, cell) if isinstance(cell, int | float) and not isinstance(cell, bool) else None
+        return Reading(cell, cell) if isinstance(cell, int | float) else None
+    if _PLAIN.fullmatch(cell):
+        return Reading(simplest(float(cell)), None) if "." in cell else Reading(int(cell), int(cell))
     text = cell if cell.isascii() else cell.translate(_TO_ASCII)
     written = _WRITTEN.fullmatch(text) if len(text) <= 60 else None
     if not written or (_IDENTIFIER.fullmatch(text) and not forced):

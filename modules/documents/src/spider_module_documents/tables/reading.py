@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from spider_module_documents.errors import Refused, about, listed, quoted
+from spider_module_documents.errors import Refused, TooLarge, about, listed, quoted
 from spider_module_documents.tables.columns import Columns, DateOrder, DecimalMark, Kind
 from spider_module_documents.tables.delimited import Separator, character_of, read_csv
 from spider_module_documents.tables.grid import Grid, name_key
-from spider_module_documents.tables.layout import lay_out
+from spider_module_documents.tables.layout import Layout, lay_out
 from spider_module_documents.tables.sheets import choose_sheet
-from spider_module_documents.tables.workbooks import open_workbook
+from spider_module_documents.tables.workbooks.reader import XLS_START, ZIP_START, open_workbook
+from spider_module_documents.tables.workbooks.survey import never_calculated
 from spider_sdk import Context, File
 
 
@@ -25,7 +26,7 @@ class Table(BaseModel):
 
 def read_table(
     ctx: Context,
-    file: Annotated[File, Field(description="A CSV or xlsx file")],
+    file: Annotated[File, Field(description="A CSV, xlsx, xlsb, xls or ods file")],
     columns: Annotated[
         list[str] | None, Field(min_length=1, description="Only these, in any letter case. They are the keys")
     ] = None,
@@ -39,7 +40,7 @@ def read_table(
     decimal: Annotated[DecimalMark | None, Field(description="The decimal mark, where 1.200 leaves it open")] = None,
     date_order: Annotated[DateOrder | None, Field(description="Where 01/02/2024 leaves it open")] = None,
 ) -> Table:
-    """Read a CSV or xlsx table. Its separator, header and types are found without help, unless it is ambiguous."""
+    """Read a CSV file or a workbook. Its separator, header and types are found without help, unless it is ambiguous."""
     with about(file):
         grid = _read_grid(ctx, file, sheet, columns or [], encoding, separator)
         layout = lay_out(grid, header_row, columns or [])
@@ -47,8 +48,9 @@ def read_table(
             ctx.log.warning("%s", remark)
         chosen = _match(columns, layout.positions, "columns") if columns else {name: name for name in layout.positions}
         typed = {name: (types or {})[key] for key, name in _match(types or {}, layout.positions, "types").items()}
-        usual: dict[Kind, str] = {"number": "point"} if grid.separator == "," else {}
-        reader = Columns(layout.rows, layout.positions, typed, {"number": decimal, "date": date_order}, usual, ctx.log)
+        _check_calculated(grid, layout, chosen.values())
+        preferred: dict[Kind, str | None] = {"number": decimal, "date": date_order}
+        reader = Columns(grid, layout.rows, layout.positions, typed, preferred, ctx.log)
         page = slice(offset, None if limit is None else offset + limit)
         values, units = [], {}
         for key, name in chosen.items():
@@ -70,17 +72,23 @@ def _read_grid(
     """By the file's first bytes, since its name is often wrong."""
     with file.path.open("rb") as stream:
         start = stream.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise Refused("It is an old xls file, or has a password. Save it as xlsx or CSV, without a password.")
     if start == b"%PDF":
-        raise Refused("It is a PDF, not a CSV or xlsx file. read_pdf gives its text.")
-    if start != b"PK\x03\x04":
+        raise Refused("It is a PDF, not a CSV file or a workbook. read_pdf gives its text.")
+    if start not in (ZIP_START, XLS_START):
         return read_csv(file.path, encoding, separator and character_of(separator))
-    with open_workbook(file.path) as book:
+    with open_workbook(file.path, ctx.log) as book:
         name = choose_sheet(book, sheet, wanted)
         if len(book.names) > 1:
             ctx.log.info("Reading sheet %s", quoted(name))
         return book.read(name)
+
+
+def _check_calculated(grid: Grid, layout: Layout, names: Iterable[str]) -> None:
+    """A 0 that stands in for a formula's result does no harm in a row or column that is left out."""
+    kept = {row.number - 1 for row in layout.rows} if grid.uncalculated else set()
+    for column in map(layout.positions.__getitem__, names):
+        if rows := kept.intersection(grid.uncalculated.get(column, ())):
+            raise never_calculated(min(rows), column, grid.sheet or "")
 
 
 def _match(asked: Iterable[str], names: Iterable[str], place: str) -> dict[str, str]:
@@ -101,10 +109,9 @@ def _within(rows: Iterable[dict[str, Any]], most_bytes: int, total: int) -> list
     for row in rows:
         size += len(to_json(row)) + 1
         if size > most_bytes:
-            raise Refused(
+            raise TooLarge(
                 f"Only {len(kept):,} of its {total:,} rows fit in the limit value_bytes, {most_bytes:,} bytes. Read it "
-                "in parts with `offset` and `limit` until you have `total` rows, or ask for fewer `columns`.",
-                "too_large",
+                "in parts with `offset` and `limit` until you have `total` rows, or ask for fewer `columns`."
             )
         kept.append(row)
     return kept

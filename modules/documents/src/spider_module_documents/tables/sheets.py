@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from spider_module_documents.errors import Ambiguous, Refused, listed, quoted
-from spider_module_documents.tables.grid import Grid, name_key
-from spider_module_documents.tables.headers import SAMPLE_ROWS
-from spider_module_documents.tables.workbooks import Workbook
+from spider_module_documents.errors import Ambiguous, Refused, TooLarge, listed, quoted
+from spider_module_documents.tables.grid import Row, name_key
+from spider_module_documents.tables.sample import SAMPLE_ROWS
+from spider_module_documents.tables.workbooks.reader import Workbook
 
 _ABOUT = re.compile(r"notes?|readme|info|about|cover|instructions?|help|legend|metadata")
 
@@ -19,14 +19,20 @@ def choose_sheet(book: Workbook, asked: str | None, wanted: Sequence[str]) -> st
         return asked if asked in found else found[0]
     if len(book.names) == 1:
         return book.names[0]
-    starts = {name: grid for name in book.visible if (grid := book.start_of(name, SAMPLE_ROWS)).rows}
+    starts: dict[str, list[Row]] = {}
+    for name in book.visible:
+        try:
+            if rows := book.start_of(name, SAMPLE_ROWS):
+                starts[name] = rows
+        except TooLarge:
+            starts[name] = []  # it holds something, and fails the node only if it is chosen
     if not starts:
         raise Refused("It is empty.")
     names = list(starts)
     for fits in (
         lambda name: _has_columns(starts[name], wanted),
         lambda name: not _ABOUT.fullmatch(name_key(name)),
-        lambda name: any(row.width > 1 for row in starts[name].rows),
+        lambda name: not starts[name] or any(row.width > 1 for row in starts[name]),
     ):
         names = list(filter(fits, names)) or names
     if len(names) > 1:
@@ -34,6 +40,6 @@ def choose_sheet(book: Workbook, asked: str | None, wanted: Sequence[str]) -> st
     return names[0]
 
 
-def _has_columns(grid: Grid, wanted: Sequence[str]) -> bool:
+def _has_columns(rows: list[Row], wanted: Sequence[str]) -> bool:
     keys = set(map(name_key, wanted))
-    return any(keys <= row.name_keys for row in grid.rows)
+    return any(keys <= row.name_keys for row in rows)

@@ -1,0 +1,5 @@
+"""The text and the form fields of a PDF."""
+
+from spider_module_documents.pdf.reading import PdfPassword, read_pdf
+
+__all__ = ["PdfPassword", "read_pdf"]

@@ -1,0 +1,1 @@
+"""The sheets of xlsx, xlsb, xls and ods files."""
