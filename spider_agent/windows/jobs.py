@@ -38,7 +38,7 @@ class Job:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         with os_errors():
             win32job.TerminateJobObject(self._handle, 1)
-            while self._size() and time.monotonic() < deadline:
+            while self._count("ActiveProcesses") and time.monotonic() < deadline:
                 await asyncio.sleep(0.01)
 
     def process_ids(self) -> list[int]:
@@ -47,6 +47,10 @@ class Job:
             return list(win32job.QueryInformationJobObject(self._handle, win32job.JobObjectBasicProcessIdList))
         return []
 
-    def _size(self) -> int:
+    def started_processes(self) -> int:
+        """How many it has ever held."""
+        return self._count("TotalProcesses")
+
+    def _count(self, name: str) -> int:
         counts = win32job.QueryInformationJobObject(self._handle, win32job.JobObjectBasicAccountingInformation)
-        return int(counts["ActiveProcesses"])
+        return int(counts[name])

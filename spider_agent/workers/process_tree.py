@@ -29,6 +29,14 @@ def descendants(pid: int) -> Sizes:
         return {}
 
 
+def last_process_id() -> int | None:
+    """While it stays the same, no process has started on this machine. None where the system does not say."""
+    try:
+        return int(_read("/proc/loadavg").split()[-1])
+    except (OSError, IndexError, ValueError):
+        return None
+
+
 def sizes_of(pids: Iterable[int]) -> Sizes:
     import psutil
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 from pydantic import TypeAdapter, ValidationError
 
 from spider_agent.errors import ReleaseError
-from spider_agent.workers.process_tree import Sizes, descendants, sizes_of
+from spider_agent.workers.process_tree import Sizes, descendants, last_process_id, sizes_of
 from spider_agent.workers.retirement import Wear
 from spider_agent.workers.variables import worker_variables
 from spider_sdk._contracts import pipe
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 Serve = Callable[[pipe.Request], Awaitable[pipe.Answer]]
 _SUSPENDED = 0x4
+_MEASURE_SECONDS = 0.03
 _MEASURING_SHARE = 0.05  # of the agent's time, at most
 _MESSAGES: TypeAdapter[pipe.FromWorker] = reader_of(pipe.FromWorker)
 
@@ -58,7 +59,8 @@ class Worker(asyncio.SubprocessProtocol):
         self.release = release
         self.keeps = False
         self.wear = Wear({})
-        self._measure_from = 0.0
+        self._measured_at = self._rested_at = 0.0
+        self._started: int | None = None
         self._loop = asyncio.get_running_loop()
         self._marker = f"<spider-{secrets.token_hex(8)}>".encode()
         self._exited = asyncio.Event()
@@ -140,13 +142,15 @@ class Worker(asyncio.SubprocessProtocol):
         return not self._exited.is_set()
 
     def measure(self) -> None:
-        """Record its processes in `wear`. Hundreds of threads take long to walk, so quick attempts may pass unseen."""
-        if self._job:
-            self.wear.record(self._processes())
-        elif (now := time.monotonic()) >= self._measure_from:
-            began = time.thread_time()
-            self.wear.record(self._processes())
-            self._measure_from = now + (time.thread_time() - began) / _MEASURING_SHARE
+        """Record its processes in `wear`. To keep quick attempts quick, only now and then unless one has started."""
+        now, started = time.monotonic(), self._job.started_processes() if self._job else last_process_id()
+        if now < self._rested_at or (started == self._started and now < self._measured_at + _MEASURE_SECONDS):
+            return
+        began = time.thread_time()
+        self.wear.record(self._processes())
+        self._measured_at, self._started = now, started
+        if not self._job:  # hundreds of threads take long to walk
+            self._rested_at = now + (time.thread_time() - began) / _MEASURING_SHARE
 
     def _processes(self) -> Sizes:
         return sizes_of(self._job.process_ids()) if self._job else descendants(self._transport.get_pid())

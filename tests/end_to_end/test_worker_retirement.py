@@ -137,7 +137,7 @@ def test_old_worker_is_retired_while_idle_but_not_while_it_works(new_fleet):
 @linux_only
 @pytest.mark.parametrize("code", [DAEMON, pytest.param(ZOMBIE, marks=pytest.mark.full)], ids=["daemons", "zombies"])
 def test_processes_that_attempts_leave_do_not_pile_up(worn, code):
-    left = [result(worn, f"ctx.sleep(0.03); {code}") for _ in range(6)]
+    left = [result(worn, f"ctx.sleep(0.05); {code}") for _ in range(10)]
     ended(*left[:5])
     worn.says(r"5 attempt\(s\) have left processes behind \(the setting worker_leftovers\)")
 
