@@ -21,7 +21,7 @@ from spider_coordinator.resources.keyring import KEY_FILE
 from spider_coordinator.secret_files import owner_only
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store import dumps
-from spider_coordinator.store.engines import locate, sqlite_file
+from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.upgrade import REVISIONS
 from spider_coordinator.times import as_datetime
 from spider_sdk._contracts.model import Contract

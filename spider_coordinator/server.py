@@ -29,8 +29,8 @@ from spider_coordinator.resources.keyring import CannotUnseal, Keyring
 from spider_coordinator.resources.rotation import reseal
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store import releases
+from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import REMEMBER_SECONDS, Database
-from spider_coordinator.store.engines import locate, sqlite_file
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.vitals import Job
 

@@ -11,15 +11,8 @@ from typing import Any, TypeVar, cast
 from sqlalchemy import URL, Connection, exc
 
 from spider_coordinator.errors import CannotStart
-from spider_coordinator.store.engines import (
-    begin_reading,
-    is_storage_error,
-    open_engine,
-    said_by,
-    shown,
-    sqlite_file,
-    storage_error,
-)
+from spider_coordinator.store.addresses import sqlite_file
+from spider_coordinator.store.engines import begin_reading, cannot_open, is_storage_error, open_engine, storage_error
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.upgrade import upgrade
 from spider_coordinator.store.writer import Rider, Writer
@@ -42,7 +35,7 @@ class Database:
             self.engine.dispose()
             if isinstance(error, CannotStart):
                 raise
-            raise CannotStart(f"The database {shown(url)} cannot be opened: {said_by(error)}.") from None
+            raise cannot_open(url, error) from None
         self._loop = asyncio.get_running_loop()
         self._readers = ThreadPoolExecutor(4, "spider-reader")
         self._at_hand = None if self.is_shared else self.engine.connect()

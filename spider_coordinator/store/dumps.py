@@ -11,7 +11,8 @@ from sqlalchemy import URL, Connection, MetaData, Row, Select, Table, exc, inser
 from spider_coordinator.errors import CannotStart
 from spider_coordinator.statuses import AttemptState
 from spider_coordinator.store import schema
-from spider_coordinator.store.engines import begin_reading, begin_writing, is_postgres, open_engine, said_by, shown
+from spider_coordinator.store.addresses import shown
+from spider_coordinator.store.engines import begin_reading, begin_writing, is_postgres, open_engine, said_by
 from spider_coordinator.store.upgrade import VERSION, migrate, revision_of
 
 # These say who is running now, and mean nothing elsewhere.
@@ -20,8 +21,8 @@ _BATCH_ROWS, _BATCH_BYTES = 2000, 4 << 20
 
 
 @contextmanager
-def _connected(url: URL) -> Iterator[Connection]:
-    engine = open_engine(url)
+def _connected(url: URL, writes: bool) -> Iterator[Connection]:
+    engine = open_engine(url, writes)
     try:
         with engine.connect() as connection:
             yield connection
@@ -61,7 +62,7 @@ class Snapshot:
 @contextmanager
 def snapshot(url: URL) -> Iterator[Snapshot]:
     """Of one moment. Coordinators go on writing meanwhile."""
-    with _connected(url) as connection:
+    with _connected(url, writes=False) as connection:
         begin_reading(connection)
         if (revision := revision_of(connection)) is None:
             raise CannotStart(f"The database {shown(url)} is empty.")
@@ -71,7 +72,7 @@ def snapshot(url: URL) -> Iterator[Snapshot]:
 @contextmanager
 def loading(url: URL, revision: str, lines_of: Callable[[str], Iterable[bytes]]) -> Iterator[None]:
     """Fill an empty database. It is committed after the block, and stays empty if anything fails."""
-    with _connected(url) as connection:
+    with _connected(url, writes=True) as connection:
         begin_writing(connection)
         if is_postgres(connection):  # unpacking the files takes as long as it takes
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")

@@ -1,12 +1,15 @@
 """What differs between SQLite and PostgreSQL."""
 
+import re
 import sqlite3
-from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
 
 from spider_coordinator.errors import CannotStart, StorageError
+from spider_coordinator.store import postgres
+from spider_coordinator.store.addresses import locate as locate
+from spider_coordinator.store.addresses import servers, shown, sqlite_file
 
 LEASE_SECONDS = 15
 _LOCK = int.from_bytes(b"spider")
@@ -20,54 +23,40 @@ _ALONE = (
 )
 # Waiting long for a row could be a deadlock. The transaction is then repeated alone.
 _ALONGSIDE = _ALONE.replace("xact_lock", "xact_lock_shared") + "; SET LOCAL lock_timeout = '100ms'"
-PATIENCE = {"connect_timeout": "10", "keepalives_idle": "5", "keepalives_interval": "2", "tcp_user_timeout": "15000"}
 _NOT_NOW = ("25006", "25P03")  # a standby, and a session that was ended for being idle
 
 
-def locate(database: str | None, data: Path) -> URL:
-    if database is None:
-        return URL.create("sqlite", database=str(data / "spider.db"))
-    scheme, _, path = database.partition(":///")
-    if scheme == "sqlite" and path not in ("", ":memory:"):
-        return URL.create("sqlite", database=path)
-    if database.partition("://")[0] in ("postgres", "postgresql", "postgresql+psycopg"):
-        try:
-            return make_url(database).set(drivername="postgresql+psycopg")
-        except (exc.ArgumentError, ValueError):
-            pass
-    raise CannotStart("The database must be given as sqlite:///PATH or postgresql://USER:PASSWORD@HOST:PORT/NAME.")
-
-
-def sqlite_file(url: URL) -> Path | None:
-    return Path(url.database or "") if url.drivername == "sqlite" else None
-
-
-def shown(url: URL) -> str:
-    """Without its password."""
-    return str(sqlite_file(url) or url.set(drivername="postgresql", query={}))
-
-
-def open_engine(url: URL) -> Engine:
+def open_engine(url: URL, writes: bool = True) -> Engine:
     """Transactions begin only when `begin_writing` or `begin_reading` says so."""
     if sqlite_file(url):
         arguments = {"isolation_level": None, "timeout": 30}
         engine = create_engine(url, connect_args=arguments, hide_parameters=True, pool_size=8)
         settings = [f"PRAGMA {each}" for each in ("synchronous=FULL", "foreign_keys=ON", "journal_size_limit=67108864")]
     else:
-        options = {name: value for name, value in PATIENCE.items() if name not in url.query} | {"autocommit": True}
-        try:
-            engine = create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True, pool_size=8)
-        except ImportError:
-            raise CannotStart(
-                'PostgreSQL needs the extra `postgres`. In the clone: pip install ".[postgres]"'
-            ) from None
-        settings = [_POSTGRES_SETTINGS]
+        engine, settings = _postgres_engine(url, writes), [_POSTGRES_SETTINGS]
 
     def configure(connection: Any, record: object) -> None:
         for setting in settings:
             connection.execute(setting)
 
     event.listen(engine.pool, "connect", configure)
+    return engine
+
+
+def _postgres_engine(url: URL, writes: bool) -> Engine:
+    # A reader that names a single server means that one, even if it is a standby.
+    if not writes and len(servers(url)) == 1 and "target_session_attrs" not in url.query:
+        url = url.update_query_dict({"target_session_attrs": "any"})
+    try:
+        engine = create_engine(url, connect_args=postgres.options(url), hide_parameters=True, pool_size=8)
+    except ImportError:
+        raise CannotStart('PostgreSQL needs the extra `postgres`. In the clone: pip install ".[postgres]"') from None
+    try:
+        postgres.require_own_sessions(engine)
+    except engine.dialect.loaded_dbapi.Error as error:
+        raise cannot_open(url, error) from None
+    if writes:
+        postgres.keep_to_primary(engine)
     return engine
 
 
@@ -121,7 +110,15 @@ def is_clash(error: BaseException) -> bool:
 
 
 def said_by(error: BaseException) -> str:
-    return str(cause_of(error)).strip().partition("\n")[0].rstrip(".")
+    """The first line, or that about each of several servers."""
+    text = str(cause_of(error)).strip()
+    tried = re.findall(r"^- host: '(.*?)', port: '?(\w*)'?, hostaddr: \S+ (?:.* failed: )?(.*)", text, re.MULTILINE)
+    lines = [f"{host}{f' port {port}' if port.isdigit() else ''}: {cause}" for host, port, cause in tried]
+    return ("; ".join(lines) or text.partition("\n")[0]).rstrip(".")
+
+
+def cannot_open(url: URL, error: Exception) -> CannotStart:
+    return CannotStart(f"The database {shown(url)} cannot be opened: {said_by(error)}.")
 
 
 def storage_error(error: Exception) -> StorageError:

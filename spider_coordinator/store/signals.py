@@ -5,17 +5,20 @@ They are sent after the commit that they tell of, and not in it: commits that no
 
 import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Engine
 
-from spider_coordinator.store.engines import PATIENCE
+from spider_coordinator.store.postgres import connect, require_primary
 
 _CHANNEL = "spider"
 _WORDS_PER_MESSAGE = 150  # within PostgreSQL's 8,000 bytes
 _GATHER_SECONDS = 0.002
+# A demoted server still takes LISTEN and NOTIFY, so each connection asks this often whether it is on one.
+_CHECK_SECONDS = 1
 
 
 class Signals:
@@ -37,13 +40,8 @@ class Signals:
     def _persist(self, work: Callable[[Any], None]) -> None:
         import psycopg
 
-        arguments, options = self._engine.dialect.create_connect_args(self._engine.url)
-        settings: dict[str, Any] = {**PATIENCE, **options}
         while not self._closed.is_set():
-            with (
-                suppress(psycopg.Error),
-                psycopg.connect(*arguments, **settings, autocommit=True) as connection,
-            ):
+            with suppress(psycopg.Error), connect(self._engine) as connection:
                 work(connection)
             self._closed.wait(1)
             self._take()  # what piles up meanwhile is stale
@@ -57,8 +55,16 @@ class Signals:
 
     def _send(self, connection: Any) -> None:
         connection.execute("SET synchronous_commit = off")
-        while (first := self._outbox.get()) and not self._closed.wait(_GATHER_SECONDS):
-            words = [first, *self._take()]
+        check_at = 0.0
+        while not self._closed.is_set():
+            if time.monotonic() >= check_at:
+                require_primary(connection)
+                check_at = time.monotonic() + _CHECK_SECONDS
+            try:
+                first = self._outbox.get(timeout=_CHECK_SECONDS)
+            except queue.Empty:
+                continue
+            words = [] if self._closed.wait(_GATHER_SECONDS) else [first, *self._take()]
             for start in range(0, len(words), _WORDS_PER_MESSAGE):
                 message = " ".join([self._sender, *words[start : start + _WORDS_PER_MESSAGE]])
                 connection.execute("SELECT pg_notify(%s, %s)", [_CHANNEL, message])
@@ -66,7 +72,8 @@ class Signals:
     def _listen(self, connection: Any) -> None:
         connection.execute(f"LISTEN {_CHANNEL}")
         while not self._closed.is_set():
-            for notice in connection.notifies(timeout=1):
+            require_primary(connection)
+            for notice in connection.notifies(timeout=_CHECK_SECONDS):
                 sender, _, words = notice.payload.partition(" ")
                 if sender != self._sender and not self._closed.is_set():
                     self._receive(set(words.split()))

@@ -7,7 +7,8 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, insert, insp
 
 from spider_coordinator.errors import CannotStart
 from spider_coordinator.store import coordinators
-from spider_coordinator.store.engines import begin_writing, shown, sqlite_file
+from spider_coordinator.store.addresses import shown, sqlite_file
+from spider_coordinator.store.engines import begin_writing
 from spider_coordinator.store.schema import metadata
 
 # Oldest first. Knowing them spares importing Alembic, which is slow, when there is nothing to migrate.

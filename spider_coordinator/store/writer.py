@@ -21,6 +21,7 @@ from spider_coordinator.store.engines import (
     is_storage_error,
     storage_error,
 )
+from spider_coordinator.store.postgres import require_primary
 from spider_coordinator.store.transaction import Transaction, Work
 
 log = logging.getLogger("spider.coordinator")
@@ -175,12 +176,15 @@ class Writer:
         return False
 
     def _reset(self) -> None:
+        """A connection that is broken, or to a demoted server, is dropped. The next batch makes a new one."""
         connection = self._connection
         with suppress(Exception):
             connection.rollback()
             # After a failed COMMIT SQLAlchemy takes the transaction for ended, though SQLite may still have it open.
             if not connection.invalidated:
                 connection.connection.rollback()
+                if self._is_shared:
+                    require_primary(connection.connection.driver_connection)
                 return
         if self._is_shared:
             connection.invalidate()

@@ -12,8 +12,8 @@ from sqlalchemy.exc import IntegrityError
 
 from spider_coordinator.errors import CannotStart
 from spider_coordinator.store import schema
+from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import Database
-from spider_coordinator.store.engines import locate, sqlite_file
 from spider_coordinator.store.upgrade import REVISIONS, migrate
 
 
