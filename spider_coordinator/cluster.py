@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import logging
 import socket
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -18,14 +17,16 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, coordinators, runs, server_values
 from spider_coordinator.store.signals import Signals
 from spider_coordinator.store.transaction import Transaction, Work
+from spider_coordinator.timekeeper import Timekeeper
 
 log = logging.getLogger("spider.coordinator")
 
 
 class Cluster:
-    def __init__(self, coordinator: Coordinator) -> None:
+    def __init__(self, coordinator: Coordinator, timekeeper: Timekeeper) -> None:
         assert coordinator.peers.me
         self._coordinator, self._peers, self._id = coordinator, coordinator.peers, coordinator.peers.me
+        self._timekeeper = timekeeper
         self._batch = 0
         self._started_at: float | None = None
         self._beats = itertools.count()
@@ -50,9 +51,12 @@ class Cluster:
 
     def enter(self, connection: Connection) -> Work | None:
         self._batch += 1
+        clock = self._coordinator.database.clock
+        asked_at = clock.now()
         renewed = coordinators.renew(connection, self._id, self._batch)
         now, epoch = renewed or (coordinators.now(connection), None)
-        self._coordinator.database.seconds_ahead = now - time.time()
+        if jump := clock.follow(now, asked_at):
+            return partial(self._take_jump, jump=jump)
         if renewed is None:
             return self._take_lease
         return None if epoch == self._coordinator.epoch else self._catch_up
@@ -73,6 +77,10 @@ class Cluster:
             await self._coordinator.database.write(self._dismiss_expired)
         if next(self._beats) % 5 == 0:
             self._coordinator.wake_watchers()
+
+    def _take_jump(self, transaction: Transaction, jump: float) -> None:
+        self._timekeeper.take_jump(transaction, jump)
+        self._take_lease(transaction)
 
     def _take_lease(self, transaction: Transaction) -> None:
         connection = transaction.connection

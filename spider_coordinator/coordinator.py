@@ -36,7 +36,7 @@ class Coordinator:
     def __init__(self, settings: CoordinatorSettings, database: Database) -> None:
         self.settings = settings
         self.database = database
-        self.ids = Ids()
+        self.ids = Ids(database.now)
         self.peers = Peers(self.ids, database.is_shared)
         self.blobs = Blobs(settings.data, database.is_shared)
         self.plans = Plans()
@@ -63,6 +63,7 @@ class Coordinator:
             self.keyring,
             self.peers,
             self.clock.wake,
+            self.clock.defer,
             self.wake_watchers,
             self.metrics.observe_step,
         )

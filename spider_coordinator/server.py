@@ -32,6 +32,8 @@ from spider_coordinator.store import releases
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import REMEMBER_SECONDS, Database
 from spider_coordinator.store.transaction import Transaction
+from spider_coordinator.timekeeper import Timekeeper
+from spider_coordinator.triggers import failed_polls
 from spider_coordinator.vitals import Job
 
 log = logging.getLogger("spider.coordinator")
@@ -56,14 +58,17 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             if database.is_shared:
                 await database.write(partial(_check_folder, data=settings.data))
             await database.write(partial(_open_keyring, keyring=coordinator.keyring))
+            timekeeper = Timekeeper(coordinator)
+            await database.write(timekeeper.start)
             if database.is_shared:
-                await stack.enter_async_context((cluster := Cluster(coordinator)).joined())
+                await stack.enter_async_context((cluster := Cluster(coordinator, timekeeper)).joined())
                 stack.callback(
                     asyncio.create_task(_every_second(coordinator.vitals.job("lease"), cluster.keep_up)).cancel
                 )
             else:
                 await database.write(coordinator.recover)
             await publish_built_in(coordinator)
+            coordinator.clock.defer(failed_polls.settle_left)
         except OSError as error:
             raise CannotStart(
                 f"The coordinator cannot use its folder {settings.data}: {error.strerror} ({error.filename})."
@@ -83,12 +88,12 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                 "Choose another --port or --host."
             ) from None
         for job in (
-            coordinator.clock.run(database, coordinator.transact, vitals.job("clock")),
+            coordinator.clock.run(database, coordinator.transact, timekeeper.check, vitals.job("clock")),
             _every_second(vitals.job("agents"), partial(look_after_agents, coordinator)),
             _every_second(
                 vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)
             ),
-            _every_second(vitals.job("robots"), Restorer(database, plugins, vitals.started_at).ask_for_missing_robots),
+            _every_second(vitals.job("robots"), Restorer(database, plugins, vitals).ask_for_missing_robots),
         ):
             stack.callback(asyncio.create_task(job).cancel)
         stack.callback(coordinator.begin_stopping)
@@ -103,7 +108,7 @@ async def renew_token(settings: CoordinatorSettings) -> None:
         raise CannotStart(f"There is no database {path}. Give the coordinator's --data, and its --database if any.")
     database = Database(url)
     try:
-        await database.write(partial(renew_admin_token, data=settings.data, ids=Ids()))
+        await database.write(partial(renew_admin_token, data=settings.data, ids=Ids(database.now)))
     except StorageError as error:
         raise CannotStart(str(error)) from None
     finally:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from spider_sdk._contracts.suggestions import hint
@@ -52,6 +53,14 @@ def moment(seconds: float | None) -> datetime | None:
 
 def shown_moment(seconds: float) -> str:
     return as_datetime(seconds).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def shown_duration(seconds: float) -> str:
+    """To about its two largest units, such as `1d 2h`."""
+    units = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+    large, small = next((pair for pair in pairwise(units) if seconds >= pair[0][1] - pair[1][1] / 2), units[-2:])
+    counts = divmod(round(seconds / small[1]), large[1] // small[1])
+    return " ".join(f"{count}{unit}" for count, (unit, _) in zip(counts, (large, small), strict=True) if count) or "0s"
 
 
 def known_zone(name: str) -> str:

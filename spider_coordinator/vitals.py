@@ -68,6 +68,13 @@ class Vitals:
         others = [each for each in self._keep_alives.items() if each[0] != message.name]
         self._keep_alives = dict([(message.name, (self.now(), message.every)), *others][:_MOST_WATCHERS])
 
+    def move_times(self, seconds: float) -> None:
+        """With the clock, so that nothing seems late, or never to be."""
+        self.started_at += seconds
+        self._keep_alives = {name: (at + seconds, every) for name, (at, every) in self._keep_alives.items()}
+        for job in self._jobs.values():
+            job.ran_at = job.ran_at and job.ran_at + seconds
+
     def view(self, problem: str | None) -> StatusView:
         now = self.now()
         return StatusView(

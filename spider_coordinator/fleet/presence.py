@@ -174,6 +174,14 @@ def keep_time(turn: Turn, seat: Seat) -> None:
         seat.has(turn.transaction, frozenset())
 
 
+def move_times(turn: Turn, seconds: float) -> None:
+    """The clock was set. The time to confirm a hand-over moves with it, and windows keep to the new time."""
+    for agent in agents.list_all(turn.connection):
+        if seat := turn.roster.seats.get(agent.id):
+            turn.transaction.assign(seat, "confirm_by", seat.confirm_by + seconds)
+            refresh(turn, agent)
+
+
 def remove(turn: Turn, agent_id: str) -> None:
     """Forget the agent, and revoke its credential."""
     if seat := turn.seat_of(agent_id):

@@ -10,6 +10,7 @@ from spider_coordinator.store import Connection, agents, machines
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.times import as_datetime
+from spider_coordinator.vitals import Vitals
 from spider_sdk._contracts.values import storable
 from spider_sdk._plugins import Plugins, answer_after
 from spider_sdk.hooks import MissingRobot
@@ -19,8 +20,8 @@ _HOOK_SECONDS = 30
 
 
 class Restorer:
-    def __init__(self, database: Database, plugins: Plugins, listening_since: float) -> None:
-        self._database, self._plugins, self._listening_since = database, plugins, listening_since
+    def __init__(self, database: Database, plugins: Plugins, vitals: Vitals) -> None:
+        self._database, self._plugins, self._vitals = database, plugins, vitals
 
     async def ask_for_missing_robots(self) -> None:
         for agent_id in await self._database.read(self._due):
@@ -40,10 +41,10 @@ class Restorer:
 
     def _missing(self, connection: Connection, machine: Machine, now: float) -> MissingRobot | None:
         link, last_start = machine.link, machine.last_start
-        if link is None or last_start is None or machine.has_robot(now, self._listening_since):
+        if link is None or last_start is None or machine.has_robot(now, self._vitals.started_at):
             return None
         agent = agents.get(connection, machine.agent_id)
-        if agent is None or robot_state(machine, agent, now, self._listening_since) is not RobotState.MISSING:
+        if agent is None or robot_state(machine, agent, now, self._vitals.started_at) is not RobotState.MISSING:
             return None
         return MissingRobot(
             agent_id=agent.id,

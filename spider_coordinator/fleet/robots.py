@@ -62,6 +62,14 @@ class Heard(Contract):
     signed_in: list[Logon]
     last_starts: dict[str, float]  # by account, also of those that have signed out
 
+    def moved(self, seconds: float) -> "Heard":
+        return Heard(
+            at=self.at + seconds,
+            robot_account=self.robot_account,
+            signed_in=[each.model_copy(update={"at": each.at + seconds}) for each in self.signed_in],
+            last_starts={account: at + seconds for account, at in self.last_starts.items()},
+        )
+
 
 @dataclass(frozen=True)
 class Machine:

@@ -14,7 +14,7 @@ def issue_view(row: IssueRow, organizations: dict[str, Organization]) -> Issue:
         title=row.title,
         message=row.message,
         organization=organizations[row.organization_id].name if row.organization_id else None,
-        run_id=row.subject_id if row.kind != "maintenance" else None,
+        run_id=row.subject_id if row.kind in ("run", "trigger") else None,
         agent_id=row.subject_id if row.kind == "maintenance" else None,
         opened_at=as_datetime(row.opened_at),
         resolved_at=moment(row.resolved_at),

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -18,8 +18,8 @@ from spider_coordinator.triggers.firing import fire_if_due
 from spider_coordinator.vitals import Job
 
 log = logging.getLogger("spider.coordinator")
-# Only a backstop, for a clock that was set forward: each commit says when its work is due.
-_LONGEST_SLEEP_SECONDS = 5
+# Each commit says when its work is due. This is how soon a jump of the wall clock is noticed.
+_LONGEST_SLEEP_SECONDS = 1
 Work = Callable[[Turn], None]
 
 
@@ -28,24 +28,38 @@ class Clock:
         self._fires_triggers = fires_triggers
         self._woken = asyncio.Event()
         self._sleeps_until = math.inf
+        self._deferred: list[Work] = []
+
+    def defer(self, work: Work) -> None:
+        self._deferred.append(work)
+        self._woken.set()
 
     def wake(self, at: float) -> None:
         if at < self._sleeps_until:
             self._woken.set()
 
-    async def run(self, database: Database, transact: Callable[[Work, bool], asyncio.Future[Any]], job: Job) -> None:
+    async def run(
+        self,
+        database: Database,
+        transact: Callable[[Work, bool], asyncio.Future[Any]],
+        check_time: Callable[[], Awaitable[None]],
+        job: Job,
+    ) -> None:
         while True:
             self._woken.clear()
             self._sleeps_until = math.inf
             try:
+                await check_time()
                 due, next_at = await database.read(
                     partial(_due, now=database.now(), with_triggers=self._fires_triggers)
                 )
+                due += map(partial, self._deferred)
+                self._deferred.clear()
                 # One transaction for each run, so that a run which cannot be advanced holds up no other.
                 results = await asyncio.gather(
                     *(transact(work, work.func is wake_nodes) for work in due), return_exceptions=True
                 )
-            except StorageError as error:
+            except Exception as error:
                 results, next_at = [error], 0
             errors = [result for result in results if isinstance(result, Exception)]
             job.ran(errors[0] if errors else None)

@@ -13,6 +13,7 @@ from spider_coordinator.statuses import Awaits, Status
 from spider_coordinator.store.engines import is_clash, is_storage_error
 from spider_coordinator.store.rows import NodeRow
 from spider_coordinator.store.transaction import Transaction
+from spider_coordinator.triggers import failed_polls
 from spider_sdk._contracts.work import Cause, Failure
 
 log = logging.getLogger("spider.coordinator")
@@ -48,6 +49,8 @@ def take_turn(surroundings: Surroundings, transaction: Transaction) -> Iterator[
         forms.withdraw_if_failed(turn, run)
         if run.row.entry_id:
             queueing.follow(turn, run)
+        if run.row.is_trigger_run:
+            failed_polls.follow(turn, run)
     turn.close()
 
 

@@ -33,6 +33,7 @@ class Surroundings:
     keyring: Keyring
     peers: Peers
     wake_clock: Callable[[float], None]
+    defer: Callable[[Callable[["Turn"], None]], None]
     came_to_rest: Callable[[str], None]
     observe_step: Callable[[float, float], None]
 
@@ -107,11 +108,15 @@ class Turn:
 
     def observe_step(self, attempt: AttemptRow) -> None:
         handed_at = attempt.handed_at or self.now
-        seconds = (handed_at - attempt.created_at, self.now - handed_at)
+        seconds = (max(handed_at - attempt.created_at, 0), max(self.now - handed_at, 0))  # the clock can be set back
         self.transaction.after_commit(partial(self._surroundings.observe_step, *seconds))
 
     def wake_clock(self, at: float) -> None:
         self._wake_at = min(at, self._wake_at or at)
+
+    def defer(self, work: Callable[["Turn"], None]) -> None:
+        """Have it done in a turn of its own, soon. It is lost if that fails, or the coordinator stops."""
+        self.transaction.after_commit(partial(self._surroundings.defer, work))
 
     def save(self) -> None:
         for run in self._runs.values():

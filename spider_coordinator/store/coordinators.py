@@ -45,6 +45,12 @@ def extend_all(connection: Connection) -> None:
     connection.execute(update(coordinators).values(lease_until=_NOW + LEASE_SECONDS))
 
 
+def move_leases(connection: Connection, seconds: float) -> None:
+    """With the clock. After it was set back, one that is no longer than a lease can be has been renewed since."""
+    statement = update(coordinators).values(lease_until=coordinators.c.lease_until + seconds)
+    connection.execute(statement.where(coordinators.c.lease_until > _NOW + LEASE_SECONDS) if seconds < 0 else statement)
+
+
 def last_batch(connection: Connection, coordinator_id: str) -> int | None:
     batch: int | None = connection.scalar(select(coordinators.c.batch).filter_by(id=coordinator_id))
     return batch

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 from sqlalchemy import URL, Connection, exc
 
 from spider_coordinator.errors import CannotStart
+from spider_coordinator.steady_clock import SteadyClock
+from spider_coordinator.store import coordinators
 from spider_coordinator.store.addresses import sqlite_file
 from spider_coordinator.store.engines import begin_reading, cannot_open, is_storage_error, open_engine, storage_error
 from spider_coordinator.store.transaction import Transaction
@@ -26,11 +28,12 @@ class Database:
         # Within a context that sets this, each transaction also does this, with its result.
         self.rider: ContextVar[Rider | None] = ContextVar("rider", default=None)
         self.is_shared = sqlite_file(url) is None
-        self.seconds_ahead = 0.0  # of the database's clock, which is the one that counts
+        self.clock = SteadyClock()
         self.engine = open_engine(url)
         try:
             with self.engine.connect() as connection:
                 upgrade(connection)
+                self.clock.offset += self.wall_time(connection) - self.clock.now()
         except (exc.DBAPIError, CannotStart) as error:
             self.engine.dispose()
             if isinstance(error, CannotStart):
@@ -44,7 +47,11 @@ class Database:
         self.writer = Writer(self.engine.connect(), self.now, self._remembered.clear)
 
     def now(self) -> float:
-        return time.time() + self.seconds_ahead
+        return self.clock.now()
+
+    def wall_time(self, connection: Connection) -> float:
+        """By the clock that counts. `now` differs from it until a jump has been dealt with."""
+        return coordinators.now(connection) if self.is_shared else time.time()
 
     def write(self, work: Callable[[Transaction], T], alongside: bool = False) -> asyncio.Future[T]:
         """Run `work` as a transaction, after all that were submitted before. The result comes after the commit.

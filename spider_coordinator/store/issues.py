@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from spider_coordinator.store.schema import issues, notices
 
-Kind = Literal["run", "trigger", "maintenance"]
+Kind = Literal["run", "trigger", "maintenance", "clock"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,15 @@ def open_issue(connection: Connection, issue: IssueRow, shared_by: str | None = 
     if not connection.scalar(select(exists().where(issues.c.open_subject_id == subject_id))):
         connection.execute(insert(issues), vars(issue) | {"open_subject_id": subject_id})
         _add_notice(connection, issue.id, False, issue.opened_at)
+
+
+def open_about(connection: Connection, subject_id: str) -> IssueRow | None:
+    row = connection.execute(select(*_COLUMNS).where(issues.c.open_subject_id == subject_id)).first()
+    return IssueRow(*row) if row else None
+
+
+def reword(connection: Connection, issue_id: str, title: str, message: str) -> None:
+    connection.execute(update(issues).filter_by(id=issue_id).values(title=title, message=message))
 
 
 def resolve(connection: Connection, subject_id: str, now: float) -> None:

@@ -176,7 +176,7 @@ audit = Table(
     Index("audit_by_organization", "organization_id", "id"),
 )
 
-# `subject_id` is a run's or an agent's. Neither is a foreign key: an issue outlives both. While it is open,
+# `subject_id` is a run's, an agent's or `clock`. It is no foreign key: an issue outlives them. While it is open,
 # `open_subject_id` is the same, or else the trigger whose failures share it.
 issues = Table(
     "issues",

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, case, exists, insert, select, update
+from sqlalchemy import Connection, case, exists, func, insert, select, true, update
 
 from spider_coordinator.processes.plan import QUEUE, TRIGGER_PREFIX
 from spider_coordinator.statuses import AT_REST, Status
 from spider_coordinator.store.resources import Part
-from spider_coordinator.store.schema import bindings, runs, triggers
+from spider_coordinator.store.schema import bindings, runs, triggers, writes
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ def next_due(connection: Connection) -> list[tuple[float, str]]:
     return [(at, trigger_id) for at, trigger_id in connection.execute(_SELECT_DUE)]
 
 
+def due_after(connection: Connection, now: float) -> list[TriggerRow]:
+    return [TriggerRow(*row) for row in connection.execute(_WITHOUT_STATE.where(triggers.c.next_at > now))]
+
+
 def wake_for_queue(connection: Connection, organization_id: str, part: Part, at: float) -> bool:
     """Have the triggers on this queue look at it by then. Return whether there are any."""
     on_it = exists().where(
@@ -79,3 +83,25 @@ def still_going(connection: Connection, trigger_id: str, is_trigger_run: bool) -
     statement = select(runs.c.id).filter_by(trigger_id=trigger_id, is_trigger_run=is_trigger_run)
     found: str | None = connection.scalar(statement.where(runs.c.status.in_(set(Status) - AT_REST)).limit(1))
     return found
+
+
+def fired_on(connection: Connection, trigger_id: str, variable: str, limit: int) -> list[str]:
+    """The JSON that its latest trigger runs began with in that variable."""
+    latest = select(runs.c.id).filter_by(trigger_id=trigger_id, is_trigger_run=True).order_by(runs.c.id.desc())
+    first_values = select(writes.c.value).filter_by(number=1, name=variable)
+    return list(connection.scalars(first_values.where(writes.c.run_id.in_(latest.limit(limit)))))
+
+
+def failed_runs(connection: Connection, trigger_id: str, before_id: str, failed_by: float, limit: int) -> list[str]:
+    statement = select(runs.c.id).filter_by(trigger_id=trigger_id, is_trigger_run=True, status=Status.FAILED)
+    earlier = statement.where(runs.c.id < before_id, runs.c.finished_at <= failed_by)
+    return list(connection.scalars(earlier.limit(limit)))
+
+
+def with_failed_polls(connection: Connection) -> list[tuple[str, str]]:
+    """Each module's trigger that has both failed and succeeded, with its last trigger run that succeeded."""
+    its_own = (runs.c.trigger_id == triggers.c.id, runs.c.is_trigger_run == true())
+    success = select(func.max(runs.c.id)).where(*its_own, runs.c.status == Status.SUCCEEDED).scalar_subquery()
+    has_failed = exists().where(*its_own, runs.c.status == Status.FAILED)
+    statement = select(triggers.c.id, success).where(triggers.c.kind.contains("/"), has_failed)
+    return [(trigger_id, run_id) for trigger_id, run_id in connection.execute(statement) if run_id]

@@ -1,10 +1,11 @@
 """Beginning trigger runs, and working out when each trigger is next due."""
 
+import math
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from spider_coordinator.errors import Conflict, Invalid
 from spider_coordinator.processes.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, Trigger
@@ -19,9 +20,12 @@ from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.store.rows import RunRow
 from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.times import shown_moment
+from spider_coordinator.triggers.fired_times import Spans, next_firing, with_firing
+from spider_coordinator.triggers.schedules import Schedule
 from spider_sdk._contracts.work import Level
 
 _ENTRIES_AT_A_TIME = 10
+_FIRINGS_RECALLED = 500
 
 
 def planned(connection: Connection, plans: Plans, row: TriggerRow) -> Trigger:
@@ -62,9 +66,37 @@ def arm(turn: Turn, row: TriggerRow) -> None:
     """From now on; what it would have fired on earlier is passed over."""
     trigger = None if row.paused else planned(turn.connection, turn.plans, row)
     if trigger and trigger.schedule:
-        set_next(turn, row, trigger.schedule.after(turn.now))
+        set_next(turn, row, next_firing(fired(turn.connection, row), trigger.schedule, turn.now))
     else:
         set_next(turn, row, turn.now if trigger and trigger.kind in (POLL, QUEUE) else None)
+
+
+def bring_forward(turn: Turn) -> None:
+    """No trigger waits for longer than it could have been set to. One would, after the clock was set back."""
+    for row in triggers.due_after(turn.connection, turn.now):
+        trigger, due_at = planned(turn.connection, turn.plans, row), row.next_at or 0
+        at: float | None = turn.now + (trigger.every_seconds or 0)
+        if trigger.schedule and (at := trigger.schedule.after(turn.now)) and at < due_at:
+            spans = recall_fired(turn, row, trigger.schedule, fired(turn.connection, row))
+            at = next_firing(spans, trigger.schedule, turn.now)
+        if at is not None and at < due_at:
+            set_next(turn, row, at)
+
+
+def fired(connection: Connection, row: TriggerRow) -> Spans:
+    """They are a schedule's state."""
+    return [(first, last) for first, last in from_json(triggers.state_of(connection, row.id)) or ()]
+
+
+def recall_fired(turn: Turn, row: TriggerRow, schedule: Schedule, spans: Spans) -> Spans:
+    """Store these, with the times before them that are still to come, though a trigger run has already had them."""
+    times = triggers.fired_on(turn.connection, row.id, "time", _FIRINGS_RECALLED)
+    began = spans[0][0] if spans else math.inf
+    for at in sorted(datetime.fromisoformat(from_json(text)).timestamp() for text in times):
+        if turn.now < at < began and schedule.after(at - 1) == at:
+            spans = with_firing(spans, schedule, at)
+    triggers.change(turn.connection, row.id, state=to_json(spans).decode())
+    return spans
 
 
 def fire_if_due(turn: Turn, trigger_id: str) -> None:
@@ -78,7 +110,9 @@ def fire_if_due(turn: Turn, trigger_id: str) -> None:
             run.log(
                 None, Level.WARNING, f"This stands for every firing that was missed since {shown_moment(row.next_at)}"
             )
-        set_next(turn, row, trigger.schedule.after(turn.now))
+        spans = with_firing(fired(turn.connection, row), trigger.schedule, row.next_at)
+        triggers.change(turn.connection, row.id, state=to_json(spans).decode())
+        set_next(turn, row, next_firing(spans, trigger.schedule, turn.now))
     elif trigger.every_seconds:
         if not triggers.still_going(turn.connection, row.id, is_trigger_run=True):
             fire(turn, row, {})

@@ -24,6 +24,7 @@ from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.times import as_datetime
 from spider_coordinator.triggers import firing, receiving
+from spider_coordinator.triggers.fired_times import next_firing
 from spider_sdk._contracts.model import Contract
 from spider_sdk._contracts.suggestions import hint
 from spider_sdk._contracts.values import BadValue, encode_value
@@ -80,6 +81,8 @@ def put_in_force(turn: Turn, organization: Organization, process_id: str, versio
             and earlier.recurs
             and (earlier.schedule, earlier.every_seconds) == (trigger.schedule, trigger.every_seconds)
         ):
+            if trigger.schedule:  # the spans of another schedule would cover times that have never fired
+                firing.recall_fired(turn, row, trigger.schedule, [])
             firing.arm(turn, replace(row, version_id=version_id))
     for row in known.values():
         triggers.change(connection, row.id, version_id=None, next_at=None)
@@ -107,7 +110,8 @@ def view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring
     source = address = problem = None
     if schedule := trigger.schedule:
         source = f"{schedule.cron} ({schedule.zone})"
-        while 0 < len(times) < _TIMES_SHOWN and (later := schedule.after(times[-1])):
+        fired = firing.fired(connection, row)
+        while 0 < len(times) < _TIMES_SHOWN and (later := next_firing(fired, schedule, times[-1])):
             times.append(later)
     elif isinstance(trigger.node.step, ActivityStep):
         source = str(trigger.node.step.reference)
@@ -138,9 +142,9 @@ def view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring
 
 
 def details(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerDetails:
-    return TriggerDetails(
-        **dict(view(connection, plans, row, keyring)), state=from_json(triggers.state_of(connection, row.id))
-    )
+    shown = view(connection, plans, row, keyring)
+    state = from_json(triggers.state_of(connection, row.id)) if shown.kind == POLL else None
+    return TriggerDetails(**dict(shown), state=state)
 
 
 def change(turn: Turn, row: TriggerRow, changes: TriggerChanges) -> None:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spider_coordinator.triggers.fired_times import next_firing, with_firing
 from spider_coordinator.triggers.schedules import Schedule
 
 AMSTERDAM, NEW_YORK, LORD_HOWE = "Europe/Amsterdam", "America/New_York", "Australia/Lord_Howe"
@@ -70,3 +71,21 @@ def test_restart_at_any_moment_finds_the_same_next_firing(change, minute, hour, 
 def test_what_is_no_schedule_is_refused(text):
     with pytest.raises(ValueError, match="is not a schedule"):
         Schedule.parse(text, "UTC")
+
+
+@given(st.lists(st.integers(-600, 600), max_size=60))
+def test_each_time_fires_once_and_none_is_passed_over_however_the_clock_is_set(readings):
+    schedule, spans, fired = Schedule("* * * * *", "UTC"), [], set()
+    for now in (1_800_000_000 + each for each in readings):
+        at = next_firing(spans, schedule, now)
+        assert at == next(each for each in firings(schedule, now, now + 86400) if each not in fired)
+        fired.add(at)
+        spans = with_firing(spans, schedule, at)
+
+
+def test_firings_without_a_gap_are_one_span():
+    schedule, spans = Schedule("30 7 * * mon-fri", "UTC"), []
+    times = list(firings(schedule, 1_800_000_000, 1_810_000_000))
+    for at in times:
+        spans = with_firing(spans, schedule, at)
+    assert spans == [(times[0], times[-1])]

@@ -222,6 +222,53 @@ def test_failed_polls_start_nothing_and_share_one_issue(fleet, stage):
     assert poll.started() == [{"item": 1}, {"item": 2}]
 
 
+def test_poll_that_succeeds_settles_the_failed_ones_and_no_other_trigger_does(fleet, stage):
+    hook = Triggered(fleet, "webhook: ", "{count: {type: integer}}")
+    assert [hook.post({"count": each}).status for each in ("x", 1)] == [422, 201]
+    clock = Triggered(fleet, "schedule: '0 0 1 1 *', parameters: {count: '${time}'}", "{count: {type: integer}}")
+    clock.fire().fails()
+    clock.republish("'${time}'", "1")
+    clock.fire().succeeds()
+
+    stage.spoil("poll")
+    poll = polled(fleet, stage, "every: 1h")
+    first = Run(fleet, until(lambda: poll.firings(status="Failed"))[0]["id"])
+    second = poll.fire().fails()
+    before, error, texts = fleet.get(second.path), second.error("trigger/t"), second.texts()
+    stage.mend("poll")
+    arrive(stage, 1)
+    first.command("retry")
+    first.succeeds()
+    assert fleet.get(second.path) == before | {"status": "Aborted"} and second.error("trigger/t") == error
+    assert second.texts() == [*texts, f"The run was aborted, since a later poll succeeded: {first.id}"]
+    assert poll.issues() == [] and len(hook.firings(status="Failed")) == len(clock.firings(status="Failed")) == 1
+    fleet.post("run-purges", {"process": poll.name, "finished_before": "2999-01-01T00:00Z"})
+    assert poll.firings() == []
+
+
+@pytest.mark.full
+def test_failed_polls_are_settled_however_many_and_also_those_that_were_left(new_fleet, stage):
+    fleet = new_fleet()
+    fleet.add_agent()
+    arrive(stage, "one")
+    poll = polled(fleet, stage, "every: 1h")
+    until(lambda: poll.firings(status="Failed"))
+    for _ in range(55):  # more than one transaction settles
+        poll.fire().fails()
+    failed = [run["id"] for run in poll.firings()]
+    arrive(stage, 1)
+    poll.fire().succeeds()
+    until(lambda: [run["id"] for run in poll.firings(status="Aborted")] == failed)
+
+    arrive(stage, 1, "two")
+    latest = poll.fire().fails()
+    fleet.coordinator.kill()
+    fleet.query("UPDATE runs SET status = 'Failed', has_issue = true WHERE status = 'Aborted' RETURNING id")
+    fleet.start_coordinator()
+    until(lambda: [run["id"] for run in poll.firings(status="Failed")] == [latest.id])
+    assert [issue["run_id"] for issue in poll.issues()] == [latest.id]
+
+
 @pytest.mark.full
 def test_one_poll_at_a_time_with_retry_abort_and_timeout(fleet, stage):
     stage.spoil("poll")

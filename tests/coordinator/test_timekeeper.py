@@ -1,0 +1,96 @@
+"""What a jump of the clock does to the times that only show after a long wait."""
+
+import time
+
+import pytest
+from sqlalchemy import delete, update
+
+from spider_coordinator.fleet import heartbeats, presence
+from spider_coordinator.resources import queueing
+from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers
+from spider_coordinator.store.resources import Part, Resource
+from spider_coordinator.timekeeper import Timekeeper
+from spider_coordinator.triggers.firing import fire_if_due
+from spider_sdk._contracts.wire import Heartbeat
+from tests.harness.bench import Bench
+from tests.harness.sources import process
+
+pytestmark = pytest.mark.both_databases
+HOUR, YEAR = 3600, 365 * 86400
+LINE = "{id: a, activity: spider/write_line@1, inputs: {text: x}}"
+
+
+@pytest.fixture
+def bench(tmp_path, database):
+    bench = Bench(tmp_path, database and database())
+    yield bench
+    bench.close()
+
+
+def start(bench, seconds_ahead=0):
+    bench.restart()
+    bench.database.wall_time = lambda connection: time.time() + seconds_ahead
+    timekeeper = Timekeeper(bench.coordinator)
+    bench.wait(bench.database.write(timekeeper.start))
+    return timekeeper
+
+
+def jump(bench, timekeeper, seconds):
+    bench.wait(bench.database.write(lambda transaction: timekeeper.take_jump(transaction, seconds)))
+
+
+@pytest.mark.parametrize("seconds", [-HOUR, YEAR])
+def test_agents_have_as_long_as_before(bench, seconds):
+    timekeeper = start(bench)
+    bench.connect("one")
+    seat, now = bench.seats["one"], bench.database.now
+    bench.start(process(LINE))
+    beat = Heartbeat(signed_in=[{"account": "robot", "session": 1, "state": "Active", "seconds": 60}])
+    bench.wait(bench.database.write(lambda transaction: heartbeats.record(transaction, seat.agent_id, beat)))
+    bench.transact(lambda turn: agents.change(turn.connection, seat.agent_id, deadline=turn.now + 600))
+    jump(bench, timekeeper, seconds)
+    bench.transact(presence.keep_time, seat=seat)
+    (agent,), (machine,) = bench.read(agents.list_all), bench.read(machines.list_all)
+    times = [seat.confirm_by, agent.deadline, machine.heard.at, machine.heard.last_starts["robot"]]
+    assert [each - now() for each in times] == pytest.approx([120, 600, 0, -60], abs=30) and not agent.maintenance
+
+
+def test_issue_is_told_at_once_and_resolves_a_day_after_the_last_jump(bench, monkeypatch):
+    monkeypatch.setattr("spider_coordinator.timekeeper.MARK_SECONDS", 0)
+    monkeypatch.setattr("spider_coordinator.steady_clock.SteadyClock.follow_machine", lambda self: 0)
+
+    def is_open_at(seconds_ahead):
+        bench.wait(start(bench, seconds_ahead).check())
+        return bool(bench.read(issues.count_open))
+
+    timekeeper = start(bench)
+    jump(bench, timekeeper, YEAR)
+    jump(bench, timekeeper, -YEAR)
+    (notice,) = bench.read(lambda connection: issues.due_notices(connection, bench.database.now()))
+    assert notice.issue.title.endswith("clock was set back by 365d")
+    assert is_open_at(23 * HOUR) and not is_open_at(25 * HOUR)
+
+
+def test_what_was_left_by_a_coordinator_that_noticed_no_jump_goes_on(bench):
+    def next_times():
+        return {row.name: row.next_at for row in bench.read(triggers.matching)}
+
+    def forget(turn):
+        turn.connection.execute(delete(schema.server_values).filter_by(name="clock"))
+        turn.connection.execute(update(schema.triggers).values(state="null"))
+
+    start(bench)
+    bench.start("triggers: [{id: t, environment: Test, schedule: '@yearly'}]\n" + process("{id: w, wait: 0s}"))
+    ((schedule, first),) = [(row.id, row.next_at) for row in bench.read(triggers.matching)]
+    start(bench, 3 * YEAR)
+    bench.transact(fire_if_due, trigger_id=schedule)
+    queue = Resource("q", bench.organization.id, "queue", "q", {})
+    bench.transact(lambda turn: resources.save(turn.connection, queue))
+    (entry,) = bench.transact(queueing.add, queue=queue, part=Part("q", "Test"), values=[1], delay=600)
+    latest = bench.start(process("{id: w, wait: 0s}"))
+    bench.transact(forget)
+
+    start(bench)
+    assert next_times()["t"] == pytest.approx(first + YEAR, abs=86400)
+    assert bench.read(lambda each: entries.get(each, entry.id)).due_at == pytest.approx(time.time() + 600, abs=60)
+    assert bench.start(process("{id: w, wait: 0s}")) > latest
