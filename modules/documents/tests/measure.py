@@ -43,7 +43,7 @@ def measure(activity, path, count):
         shutil.copy(outputs["file"], path)
     else:
         assert outputs["rows"] == list(map(order_line, range(count)))
-    return f"{activity} {path.suffix:5} {count:7,} rows {seconds:5.1f} s {peak:4} MiB"
+    return seconds, peak
 
 
 if __name__ == "__main__":
@@ -52,4 +52,6 @@ if __name__ == "__main__":
         for name in ("t.csv", "t.xlsx"):
             for count in (10_000, 100_000):
                 for activity in ("write_table", "read_table"):
-                    print(fresh.submit(measure, activity, Path(folder, name), count).result(), flush=True)
+                    runs = [fresh.submit(measure, activity, Path(folder, name), count).result() for _ in range(3)]
+                    seconds, peak = min(runs)
+                    print(f"{activity:11} {name:6} {count:7,} rows {seconds:5.1f} s {peak:4} MiB", flush=True)

@@ -109,6 +109,7 @@ FIELDS = {
     "ticked with no drawing": ([widget("/FT/Btn/T(n)/V/Yes")], "[x]", {"n": True}),
     "ticked with no value": ([mark("Ja", "/FT/Btn/T(n)/AS/Ja")], "[x]", {"n": True}),
     "radio": ([*RADIOS, "<</FT/Btn/Ff 32768/T(n)/V/M/Kids[10 0 R 11 0 R]>>"], "[ ] [x]", {"n": "M"}),
+    "radio as text": ([*RADIOS, "<</FT/Btn/Ff 32768/T(n)/V(/S)/Kids[10 0 R 11 0 R]>>"], "[x] [ ]", {"n": "S"}),
     "no radio": ([*RADIOS, "<</FT/Btn/Ff 32768/T(n)/Kids[10 0 R 11 0 R]>>"], "[ ] [ ]", {"n": None}),
     "radio by position": ([mark("0", "/FT/Btn/Ff 32768/T(n)/V/0/Opt[(Small)]")], "[x]", {"n": "Small"}),
     "signature": ([widget("/FT/Sig/T(n)/AP<</N 11 0 R>>"), drawing("Signed by Ann")], "Signed by Ann", {}),
@@ -179,6 +180,8 @@ TEXTS = {
     "hyphen at a line's end": (shown("AB-") + shown("CD", y=236), "AB-\nCD"),
     "Hebrew": (shown("4711 jhik jihg", font="U"), "שלום עולם 4711"),
     "Hebrew within English": (shown("TO: jhik jihg", font="U"), "TO: שלום עולם"),
+    "Hebrew in brackets": (shown("\\(jhik\\) jihg", font="U"), "שלום (עולם)"),
+    "raised letters": ("BT /F 12 Tf 20 250 Td (1) Tj /F 7 Tf 7 5 Td (st) Tj /F 12 Tf 9 -5 Td (May) Tj ET", "1st May"),
     "Arabic": (shown("nml", font="U"), "سلام"),
 }
 

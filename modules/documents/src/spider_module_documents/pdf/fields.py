@@ -59,7 +59,8 @@ class FormField:
     def _state(self) -> str | None:
         """Of a check box or a group of radio buttons; None if it is off."""
         states = self._values or (text_of(entry(widget, "/AS")) for widget in self._widgets)
-        return next((state for state in states if state.lower() not in ("", "off")), None)
+        # Some programs store a name's slash in a text.
+        return next((state for each in states if (state := each.removeprefix("/")).lower() not in ("", "off")), None)
 
     def _options(self) -> Iterator[tuple[str, str]]:
         """The value and the label of each."""

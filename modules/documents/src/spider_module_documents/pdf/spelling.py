@@ -10,6 +10,7 @@ _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\
 _WITHIN_WORD = re.compile(r"(?<=[^\W\d])\u00ad\n?(?=[^\W\d])")
 # These see a letter for each character: Left to right, Right to left, Digit, Sign in a number, or a space.
 _FORWARD_RUN = re.compile(r"L(?:[^R]*[LD])?|D+(?:SD+)*")
+_TURNED_BRACKETS = re.compile(r"\)([^()]*)\(")
 _BACKWARD_RUN = re.compile(r"R(?:[^L]*R)?")
 
 
@@ -53,7 +54,9 @@ def in_reading_order(text: str) -> str:
         for forward in _FORWARD_RUN.finditer(kinds, start, end):
             letters[forward.start() : forward.end()] = reversed(letters[forward.start() : forward.end()])
         letters[start:end] = reversed(letters[start:end])
-    return "".join(letters)
+    text = "".join(letters)
+    # Files differ in whether a bracket stands for its shape or for its meaning.
+    return _TURNED_BRACKETS.sub(r"(\1)", text) if 0 <= text.find(")") < text.find("(") else text
 
 
 def _kind(character: str) -> str:

@@ -43,22 +43,30 @@ class Line:
 def line_of(glyphs: list[Glyph]) -> Line | None:
     is_reversed = is_right_to_left("".join(glyph.text for glyph in glyphs))
     glyphs = _without_letter_spacing(_with_accents(glyphs, is_reversed))
-    # PDFium reorders some text that runs from right to left and leaves other text alone, so only places count.
-    words = []
-    for is_space, group in groupby(glyphs, lambda glyph: glyph.text.isspace()):
-        if not is_space:
-            letters = list(group)
-            if is_reversed:
-                letters.sort(key=_place)
-            words.append(Word("".join(each.text for each in letters), Box.around(each.box for each in letters)))
-    if is_reversed:
-        words.sort(key=lambda word: word.box.centre)
+    groups = [list(group) for is_space, group in groupby(glyphs, lambda glyph: glyph.text.isspace()) if not is_space]
+    words = [
+        Word("".join(glyph.text for glyph in group), Box.around(glyph.box for glyph in group))
+        for group in (_from_left(groups) if is_reversed else groups)
+    ]
     return Line(words, glyphs[0].turn) if words else None
 
 
-def _place(glyph: Glyph) -> tuple[float, bool]:
-    """The Arabic lam and alef share a glyph, in which the lam is to the right."""
-    return glyph.box.centre, glyph.text.startswith("\u0644")
+def _from_left(words: list[list[Glyph]]) -> list[list[Glyph]]:
+    """PDFium reorders some text that runs from right to left, and gives its punctuation to the wrong words."""
+    numbered = [(glyph, number) for number, word in enumerate(words) for glyph in word]
+    # The Arabic lam and alef share a glyph, in which the lam is to the right.
+    numbered.sort(key=lambda each: (each[0].box.centre, each[0].text.startswith("\u0644")))
+    groups = [[numbered[0][0]]]
+    for (last, last_word), (glyph, word) in pairwise(numbered):
+        gap = (glyph.box.left - last.box.right) / max(glyph.box.height, 1)
+        if last.text[0].isalpha() and glyph.text[0].isalpha():
+            is_apart = word != last_word
+        else:
+            is_apart = gap > (0.12 if word != last_word else 0.2)
+        if is_apart:
+            groups.append([])
+        groups[-1].append(glyph)
+    return groups
 
 
 def _with_accents(glyphs: list[Glyph], is_reversed: bool) -> list[Glyph]:

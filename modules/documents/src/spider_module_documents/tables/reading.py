@@ -1,6 +1,9 @@
 """The activity that reads a table."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import repeat
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -41,7 +44,7 @@ def read_table(
     date_order: Annotated[DateOrder | None, Field(description="Where 01/02/2024 leaves it open")] = None,
 ) -> Table:
     """Read a CSV file or a workbook. Its separator, header and types are found without help, unless it is ambiguous."""
-    with about(file):
+    with about(file), _without_collector():
         grid = _read_grid(ctx, file, sheet, columns or [], encoding, separator)
         layout = lay_out(grid, header_row, columns or [])
         for remark in layout.remarks:
@@ -58,12 +61,22 @@ def read_table(
             values.append(cells)
             if unit := unit or layout.units.get(layout.positions[name]):
                 units[key] = unit
-        most_bytes = ctx.value_bytes
-        rows = _within(
-            (dict(zip(chosen, row, strict=True)) for row in zip(*values, strict=True)), most_bytes, len(layout.rows)
-        )
+        objects = map(dict, map(zip, repeat(list(chosen)), zip(*values, strict=True)))
+        rows = _within(objects, ctx.value_bytes, len(layout.rows))
     ctx.log.info("Read %d of the %d row(s) of %s", len(rows), len(layout.rows), file.name)
-    return Table(rows=rows, total=len(layout.rows), columns=list(chosen), units=units)
+    return Table.model_construct(rows=rows, total=len(layout.rows), columns=list(chosen), units=units)
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Rows form no cycles, and searching them for some again and again takes a sixth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _read_grid(

@@ -118,7 +118,7 @@ def _rows(sheet: CalamineSheet, survey: Survey) -> Iterator[Row]:
         shown = survey.shown.get(index)
         if not shown and values[0] == "" and values.count("") == len(values):
             continue
-        cells = [*margin, *map(convert, values)]
+        cells = margin + [tidy(value) if type(value) is str else convert(value) for value in values]
         for column, cell in shown.items() if shown else ():
             cells.extend([None] * (column + 1 - len(cells)))
             cells[column] = cell
