@@ -118,7 +118,7 @@ class Timekeeper:
     def _report(self, transaction: Transaction, mark: Mark, name: str, jump: float, clock: SteadyClock) -> Mark:
         title, paragraph = of_clock.described(name, jump, clock.now(), counts=clock is self._clock)
         of_clock.report(transaction, self._coordinator.ids, title, paragraph)
-        transaction.after_commit(partial(log.warning, "%s", paragraph))
+        transaction.after_commit(partial(log.warning, "%s. %s", title, paragraph))
         return mark.model_copy(update={"issue_until": transaction.now + of_clock.OPEN_SECONDS})
 
     def _store(self, transaction: Transaction, mark: Mark) -> None:

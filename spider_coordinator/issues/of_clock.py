@@ -24,9 +24,10 @@ _ADVICE = "Check the time service of that machine. This issue resolves a day aft
 
 def described(clock: str, jump: float, now: float, counts: bool) -> tuple[str, str]:
     """A title, and a paragraph. `counts` says whether this is the clock that the coordinator goes by."""
-    title = f"{clock} was set {'back' if jump < 0 else 'forward'} by {shown_duration(abs(jump))}"
+    was_set = f"was set {'back' if jump < 0 else 'forward'}"
     effects = (_BACK if jump < 0 else _FORWARD) if counts else _UNUSED
-    return title, f"{title}, from {shown_moment(max(now - jump, 0))} to {shown_moment(now)}. {effects}"
+    paragraph = f"It {was_set} from {shown_moment(max(now - jump, 0))} to {shown_moment(now)}. {effects}"
+    return f"{clock} {was_set} by {shown_duration(abs(jump))}", paragraph
 
 
 def report(transaction: Transaction, ids: Ids, title: str, paragraph: str) -> None:

@@ -25,7 +25,7 @@ def options(url: URL) -> dict[str, Any]:
 def connect(engine: Engine) -> Any:
     """A connection of the driver's, outside the engine's pool."""
     arguments, settings = engine.dialect.create_connect_args(engine.url)
-    return engine.dialect.connect(*arguments, **settings, **options(engine.url))
+    return engine.dialect.connect(*arguments, **{**settings, **options(engine.url)})
 
 
 def require_primary(connection: Any) -> None:
