@@ -41,6 +41,11 @@ class Tally(NamedTuple):
         """Whether something is under way, rather than failed or waiting for its turn in a loop."""
         return bool(self.running or self.for_agent or self.for_time or self.for_form)
 
+    @property
+    def busy(self) -> bool:
+        """Whether something is under way that needs no person."""
+        return bool(self.running or self.for_agent or self.for_time)
+
     def replacing(self, before: "Tally", after: "Tally") -> "Tally":
         return Tally(*map(add, map(sub, self, before), after))
 

@@ -10,7 +10,7 @@ from spider_coordinator.runs import scopes
 from spider_coordinator.runs.live_run import LiveRun, weight
 from spider_coordinator.runs.scheduling import add_node, begin_again, fill_loop
 from spider_coordinator.runs.turn import Turn
-from spider_coordinator.runs.withdrawal import discard_children, end_attempt, release_agent
+from spider_coordinator.runs.withdrawal import discard_children, end_attempt, release_agent, withdraw_forms
 from spider_coordinator.statuses import Status
 from spider_coordinator.store import variables
 from spider_coordinator.store.rows import NodeRow
@@ -55,7 +55,9 @@ def fail(turn: Turn, run: LiveRun, node: NodeRow, failure: Failure) -> None:
         _retry(turn, run, node, delay)
         return
     mark_failed(turn, run, node, failure)
-    if not _take_on_error(turn, run, node):
+    if failed := _for_on_error(run, node):
+        _take_on_error(turn, run, node, failed)
+    else:
         settle(turn, run, run.parent(node), node.streak)
 
 
@@ -76,17 +78,17 @@ def counting_failures(run: LiveRun, within: NodeRow | None) -> list[NodeRow]:
 
 
 def settle(turn: Turn, run: LiveRun, node: NodeRow | None, streak: int) -> None:
-    """Something below the node has ended or failed: see what that means for it, and for those around it."""
+    """Something below the node has ended, failed or opened a form: see what that means for it and those around it."""
     while node and node.delegating:
         if node.is_loop:
             fill_loop(turn, run, node)
-        if node.tally.live:
+        if node.tally.busy or (node.tally.for_form and not run.row.tally.failed):
             return
         if not any(node.tally):
             run.change(node, streak=streak)
             complete(turn, run, node)
             return
-        if not node.tally.for_turn and _recovers(turn, run, node, streak):
+        if node.tally.status is Status.FAILED and _recovers(turn, run, node, streak):
             return
         node = run.parent(node)
 
@@ -149,7 +151,7 @@ def _retry(turn: Turn, run: LiveRun, node: NodeRow, delay: float) -> None:
 
 
 def _recovers(turn: Turn, run: LiveRun, node: NodeRow, streak: int) -> bool:
-    """Nothing below the node is under way, and something has failed. Return whether the run goes on regardless."""
+    """Something below the node has failed, and at most forms are open. Return whether the run goes on regardless."""
     planned = run.planned(node)
     release_agent(turn, run, node)
     if planned.retry and not node.is_loop:
@@ -162,29 +164,39 @@ def _recovers(turn: Turn, run: LiveRun, node: NodeRow, streak: int) -> bool:
             discard_children(turn, run, node)
             _retry(turn, run, node, delay)
             return True
+    failed = _for_on_error(run, node)
+    if node.tally.for_form:
+        if not failed:
+            return False  # the forms stay open for as long as the run goes on elsewhere
+        withdraw_forms(turn, run, node)
     if node.finished_at is None:
         run.change(node, finished_at=turn.now, streak=streak)
         run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
-    return _take_on_error(turn, run, node)
+    if failed:
+        _take_on_error(turn, run, node, failed)
+    return bool(failed)
 
 
-def _take_on_error(turn: Turn, run: LiveRun, node: NodeRow) -> bool:
-    on_error = run.planned(node).on_error
-    if on_error is None or node.round is not None:  # a looped node's `on_error` is the loop's
-        return False
+def _for_on_error(run: LiveRun, node: NodeRow) -> list[NodeRow]:
+    """The failed nodes that the node's `on_error` takes: all of them, or none."""
+    if run.planned(node).on_error is None or node.round is not None:  # a looped node's `on_error` is the loop's
+        return []
     failed = counting_failures(run, node)
-    failures = [each.failure for each in failed if each.failure]
-    if not all(failure.is_the_activitys for failure in failures):
-        run.failures += failed
-        return False
+    if all(each.failure.is_the_activitys for each in failed if each.failure):
+        return failed
+    run.failures += failed
+    return []
+
+
+def _take_on_error(turn: Turn, run: LiveRun, node: NodeRow, failed: list[NodeRow]) -> None:
+    on_error, first = run.planned(node).on_error, failed[0].failure
+    assert on_error and first
     if node.is_loop and node.delegating:
         with suppress(BadValue):
             scopes.write_outputs(run, node, _collect(turn, run, node))
     if on_error.variable:
-        first = failures[0]
         error = {"message": first.message, "code": first.code, "node": failed[0].node_id, "round": failed[0].round}
         scopes.write(run, node, on_error.variable.text, to_json(error).decode())
     run.change(node, excused=True)
     run.log(node, Level.INFORMATION, f"The run goes on, since {run.title(node)} has on_error")
     _go_on(turn, run, node, on_error.next.text if on_error.next else None)
-    return True

@@ -29,7 +29,7 @@ def begin_form(turn: Turn, run: LiveRun, node: NodeRow, step: FormStep) -> None:
     members = users.list_members(turn.connection, run.row.organization_id) if names else {}
     if strangers := [name[:200] for name in names if name not in members]:
         run.log(node, Level.WARNING, f"The form is for users who are not in the organization: {', '.join(strangers)}")
-    attempt = turn.new_attempt(run, node).attempt
+    attempt, streak = turn.new_attempt(run, node).attempt, node.streak
     run.log(node, Level.INFORMATION, "Waiting for the form to be submitted")
     run.change(node, status=Status.WAITING_FOR_FORM, awaits=Awaits.FORM, streak=0)
     run.save()
@@ -38,6 +38,9 @@ def begin_form(turn: Turn, run: LiveRun, node: NodeRow, step: FormStep) -> None:
         attempt.id, run.row.id, run.row.organization_id, node.node_id, TaskStatus.OPEN, names, turn.now
     )
     tasks.add(turn.connection, task, to_json({"title": run.title(node)} | parts).decode())
+    # The form may be all that is left beside a failure. Then it has not waited, and its streak goes on.
+    if run.row.tally.failed:
+        flow.settle(turn, run, run.parent(node), streak)
 
 
 def withdraw_if_failed(turn: Turn, run: LiveRun) -> None:
@@ -45,7 +48,7 @@ def withdraw_if_failed(turn: Turn, run: LiveRun) -> None:
     if not (run.row.status is Status.FAILED and run.row.tally.for_form):
         return
     if open_tasks := list(filter(None, map(turn.task, tasks.open_in_run(turn.connection, run.row.id)))):
-        run.failures += flow.counting_failures(run, None)  # an `on_error` around them will not come into play now
+        run.failures += flow.counting_failures(run, None)  # no `retry` or `on_error` could deal with them
     for _, node, _ in open_tasks:
         run.log(node, Level.INFORMATION, WITHDRAWN)
         end_attempt(turn, run, node, WITHDRAWN)

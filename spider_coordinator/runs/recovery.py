@@ -127,10 +127,13 @@ def retry_from_here(turn: Turn, run: LiveRun, node: NodeRow, restore_variables: 
         variables.undo(run.connection, spans, [each.key for each in around], first.first_write)
         run.values.clear()
         run.log(None, Level.INFORMATION, f"The variables are restored to before {run.title(first)}")
+    excused = [each for each in around if each.excused]
     for each in around:
         run.change(each, delegating=True, excused=False, awaits=None, wake_at=None)
     _reopen(run, around)
     add_node(turn, run, run.planned(first), run.parent(first), branch=first.branch, streak=0)
+    if excused:
+        _resume_withdrawn(turn, run, excused[-1])
     flow.settle(turn, run, run.parent(first), 0)
 
 
@@ -211,6 +214,20 @@ def _reopen(run: LiveRun, nodes: Iterable[NodeRow]) -> None:
         if node.progress:
             node.progress.paused = False
         run.change(node, finished_at=None, failure=None)
+
+
+def _resume_withdrawn(turn: Turn, run: LiveRun, within: NodeRow) -> None:
+    """An `on_error` is taken back, so the forms that were withdrawn for it must be answered after all."""
+    run.save()
+    aborted = [run.adopt(node) for node in runs.aborted_nodes(run.connection, run.below(within))]
+    aborted = [node for node in aborted if not any(each.excused for each in run.outwards(node))]
+    parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
+    for node in aborted:
+        _reopen(run, run.outwards(node))
+        if node.key in parents:
+            run.change(node, delegating=True)
+        else:
+            begin_again(turn, run, node)
 
 
 def _retry_each(turn: Turn, run: LiveRun, failed: list[NodeRow]) -> None:

@@ -95,7 +95,10 @@ def submit(turn: Turn, organization_id: str, user: Principal, task_id: str, answ
     if task.submitted_by:
         raise Conflict(f"The form was already submitted, by {task.submitted_by}. Your answers were not used.")
     if task.status is TaskStatus.WITHDRAWN or (found := turn.task(task.id)) is None:
-        raise Conflict("The form was withdrawn: its run failed or was aborted, or its node was cancelled or replaced.")
+        raise Conflict(
+            "The form was withdrawn: its run or a node around it failed, its run was aborted, or its node was "
+            "cancelled or replaced."
+        )
     run, node, _ = found
     fields = _fields(turn.connection, turn.plans, run.row, task)
     values, encoded = completed(turn, organization_id, fields, answers, "field", NOT_VALID)

@@ -57,16 +57,37 @@ def withdraw(turn: Turn, run: LiveRun, span: runs.Span, reason: str, *, replace:
     """Abort what is unfinished in the span. With `replace`, all of its nodes stop counting."""
     for node in run.open_nodes(span):
         if node.status is not Status.FAILED:
-            if node.attempt_id:
-                end_attempt(turn, run, node, reason, stop)
-            release_agent(turn, run, node)
-            run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.ABORTED}")
-            run.change(node, status=Status.ABORTED, delegating=False, awaits=None, wake_at=None, finished_at=turn.now)
+            _abort(turn, run, node, reason, stop)
         if replace:
             run.change(node, replaced=True, delegating=False)
     if replace:
         run.save()
         runs.mark_replaced(run.connection, span)
+
+
+def withdraw_forms(turn: Turn, run: LiveRun, failed: NodeRow) -> None:
+    """Abort the forms within a node whose `on_error` is about to be taken, and what waits behind them."""
+    reason = f"The form was withdrawn, because {run.title(failed)} failed"
+    for node in [failed, *run.open_nodes(run.below(failed))]:
+        if node.finished_at is not None:
+            continue
+        if node.is_loop and node.progress and (left := node.progress.rounds - node.progress.made):
+            run.log(node, Level.WARNING, f"{left:,} round(s) of {run.title(node)} are left out: they had not begun")
+        if node.awaits is Awaits.FORM:
+            run.log(node, Level.INFORMATION, reason)
+        if not (node.delegating and node.tally.failed):
+            _abort(turn, run, node, reason)
+        elif node is not failed:
+            run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
+            run.change(node, finished_at=turn.now)
+
+
+def _abort(turn: Turn, run: LiveRun, node: NodeRow, reason: str, stop: bool = False) -> None:
+    if node.attempt_id:
+        end_attempt(turn, run, node, reason, stop)
+    release_agent(turn, run, node)
+    run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.ABORTED}")
+    run.change(node, status=Status.ABORTED, delegating=False, awaits=None, wake_at=None, finished_at=turn.now)
 
 
 def discard_children(turn: Turn, run: LiveRun, node: NodeRow) -> None:

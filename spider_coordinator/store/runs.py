@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
+from sqlalchemy import CTE, ColumnElement, Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
 
 from spider_coordinator.statuses import FINAL, AttemptState, Awaits, Status, Tally
 from spider_coordinator.store.prepared import Prepared, Record
@@ -272,11 +272,17 @@ def span_keys(span: Span) -> CTE:
 
 def open_nodes(connection: Connection, span: Span) -> list[NodeRow]:
     """Those that are failed or unfinished, and not replaced. Parents come before their children."""
+    return _nodes_in(connection, span, nodes.c.status.not_in(FINAL))
+
+
+def aborted_nodes(connection: Connection, span: Span) -> list[NodeRow]:
+    """Those that are not replaced. Parents come before their children."""
+    return _nodes_in(connection, span, nodes.c.status == Status.ABORTED)
+
+
+def _nodes_in(connection: Connection, span: Span, wanted: ColumnElement[bool]) -> list[NodeRow]:
     statement = select(nodes).where(
-        nodes.c.run_id == span.run_id,
-        nodes.c.key.in_(select(span_keys(span).c.key)),
-        nodes.c.status.not_in(FINAL),
-        ~nodes.c.replaced,
+        nodes.c.run_id == span.run_id, nodes.c.key.in_(select(span_keys(span).c.key)), wanted, ~nodes.c.replaced
     )
     return [as_node(values) for values in connection.execute(statement.order_by(nodes.c.key))]
 

@@ -20,12 +20,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from spider_coordinator.accounts.permissions import Principal, ServerRole
 from spider_coordinator.errors import Conflict
 from spider_coordinator.fleet import presence
 from spider_coordinator.fleet.maintenance import set_maintenance
-from spider_coordinator.runs import recovery
+from spider_coordinator.runs import recovery, tasks
 from spider_coordinator.runs.operations import node_at
 from spider_coordinator.store import agents, issues
+from spider_coordinator.store.tasks import open_in_run
 from spider_sdk._contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 
@@ -33,6 +35,8 @@ AGENTS = ("a", "b")
 SUCCESS = Outcome(outputs={"value": 1})
 CHOICE = st.integers(0, 10_000)
 BUSY = {"Running", "Waiting", "Waiting for an agent"}
+FORM, TURN = "Waiting for a form", "Waiting for its turn"
+PERSON = Principal("id", "ann", ServerRole.ADMINISTRATOR)
 
 
 @st.composite
@@ -51,21 +55,25 @@ def processes(draw):
 
     def node(depth, in_block, may_write):
         made = {"id": f"n{next(numbers)}"}
-        kinds = ["activity"] * 3 + ["wait", "wrong input"]
+        kinds = ["activity"] * 3 + ["wait", "wrong input"] + ["form"] * 2 * (not in_block)
         kinds += ["subprocess", "subprocess", "block", *["parallel"] * 2 * (not in_block)] * (depth < 3)
         kind = draw(st.sampled_from(kinds))
         if sometimes(3):
             at_once = 1 if in_block else draw(st.integers(1, 2))
             made["loop"] = {"over": list(range(draw(st.sampled_from([2, 3, 0])))), "parallel": at_once}
         inner_may_write = may_write and made.get("loop", {}).get("parallel", 1) == 1
-        if sometimes(6):
+        if sometimes(3 if kind in ("subprocess", "parallel") or "loop" in made else 6):
             made["on_error"] = {}
         if kind in ("activity", "subprocess", "block") and sometimes(5):
             made["retry"] = {"attempts": 2, "delay": draw(st.sampled_from(["0s", "1h"]))}
         if kind == "wait":
             return made | {"wait": "1h"}
+        if kind == "form":
+            return made | {"form": {"fields": {}}}
         if kind == "parallel":
             branches = [{"nodes": nodes(depth + 1, in_block, inner_may_write)} for _ in range(2)]
+            if sometimes(2):  # a form that stays open while the other branches fail
+                branches.append({"nodes": [{"id": f"n{next(numbers)}", "form": {"fields": {}}}]})
             return made | {"gateway": "parallel", "branches": branches}
         if kind in ("subprocess", "block"):
             inside = nodes(depth + 1, in_block or kind == "block", inner_may_write)
@@ -87,11 +95,13 @@ def planned_nodes(nodes):
 
 def status_from(statuses):
     """The rule for a run's status, written apart from the engine's tallies."""
+    if TURN in statuses:  # behind a form, it waits for that form
+        statuses = statuses | {FORM if FORM in statuses else "Waiting"}
     if "Failed" in statuses:
         return "Running with errors" if statuses & BUSY else "Failed"
     if statuses & {"Running", "Waiting"}:
         return "Running"
-    return "Waiting for an agent" if "Waiting for an agent" in statuses else "Succeeded"
+    return next((each for each in ("Waiting for an agent", FORM) if each in statuses), "Succeeded")
 
 
 class Engine(RuleBasedStateMachine):
@@ -101,6 +111,7 @@ class Engine(RuleBasedStateMachine):
     def __init__(self, database):
         super().__init__()
         self.bench = Bench(Path(tempfile.mkdtemp(prefix="spider-test-")), database and database())
+        self.open_tasks = []
         self.held, self.handed_out, self.before, self.run_id, self.last_status = {}, set(), {}, None, None
 
     @initialize(nodes=processes())
@@ -131,6 +142,8 @@ class Engine(RuleBasedStateMachine):
             elif self.last_status == "Failed":
                 self.edit(1)
                 self.command("retry", recovery.retry)
+            elif self.open_tasks:
+                self.submit(0)
             else:
                 self.bench.seconds_ahead += 3601
                 assert self.bench.wake_what_is_due(), "the run is stuck"
@@ -166,6 +179,14 @@ class Engine(RuleBasedStateMachine):
     @rule(choice=CHOICE, cause=st.sampled_from([Cause.ACTIVITY, Cause.FINAL, Cause.TIMEOUT]))
     def activity_fails(self, choice, cause):
         self.finish(choice, Outcome.failed("no", cause))
+
+    @precondition(lambda self: self.open_tasks)
+    @rule(choice=CHOICE)
+    def submit(self, choice):
+        task_id = self.open_tasks[choice % len(self.open_tasks)]
+        where = {"organization_id": self.bench.organization.id, "task_id": task_id}
+        self.bench.transact(tasks.submit, **where, user=PERSON, answers={})
+        self.seen["submit"] += 1
 
     @precondition(lambda self: self.handed_out)
     @rule(choice=CHOICE, name=st.sampled_from(AGENTS))
@@ -215,7 +236,7 @@ class Engine(RuleBasedStateMachine):
     @rule(choice=CHOICE, stop=st.booleans())
     def cancel(self, choice, stop):
         self.has_cancelled = True
-        self.on_node("cancel", choice, BUSY | {"Failed", "Running with errors"}, recovery.cancel_node, stop)
+        self.on_node("cancel", choice, BUSY | {FORM, "Failed", "Running with errors"}, recovery.cancel_node, stop)
 
     @rule(choice=CHOICE)
     def abort(self, choice):
@@ -231,6 +252,8 @@ class Engine(RuleBasedStateMachine):
             if self.held:
                 actions += [partial(self.finish, choice, SUCCESS)] * 6
                 actions += [partial(self.finish, choice, Outcome.failed("no"))] * 3
+            if self.open_tasks:
+                actions += [partial(self.submit, choice)] * 2
             if self.last_status in ("Failed", "Running with errors"):
                 actions += [self.retry, partial(self.edit, 1), partial(self.retry_node, choice)]
                 actions += [partial(self.retry_from_here, choice, choice % 2 == 0)] * 2
@@ -249,8 +272,12 @@ class Engine(RuleBasedStateMachine):
             self.handed_out.add(work.job.attempt)
             self.held[name] = work.job.attempt
         run, nodes = self.bench.run(self.run_id), self.bench.nodes(self.run_id)
+        self.open_tasks = sorted(self.bench.read(partial(open_in_run, run_id=self.run_id)))
+        rows = self.bench.node_rows(self.run_id)
         children = {}
         for node in nodes:
+            if rows[node.key].awaits == "recovery":  # it is shown as aborted, but is handed out again after a retry
+                node = node.model_copy(update={"status": FORM})
             children.setdefault(node.parent, []).append(node)
 
         def leaves(parent):
@@ -258,27 +285,55 @@ class Engine(RuleBasedStateMachine):
             found = set()
             for node in children.get(parent, ()):
                 if not (node.replaced or node.excused):
-                    found |= (leaves(node.key) - {"Succeeded"}) or {node.status}
+                    own = TURN if rows[node.key].awaits == "turn" else node.status
+                    found |= (leaves(node.key) - {"Succeeded"}) or {own}
             return found
+
+        def counting(parent):
+            """The nodes below it that count, at any depth."""
+            for node in children.get(parent, ()):
+                if not (node.replaced or node.excused):
+                    yield from [node, *counting(node.key)]
 
         if self.last_status in ("Succeeded", "Aborted"):
             assert run.status == self.last_status
         self.last_status = run.status
         if run.status == "Aborted":
-            assert not any(node.status in BUSY | {"Running with errors"} for node in nodes)
+            assert not any(node.status in BUSY | {FORM, "Running with errors"} for node in nodes)
         else:
             assert run.status == status_from(leaves(None))
+            for node in counting(None):
+                assert node.status != "Aborted", "a node was skipped"
+                if node.status == "Failed":
+                    self.check_unrecovered(node, rows, [node, *counting(node.key)])
             assert (run.status == "Succeeded") == any(node.node_id == "end" for node in nodes)
             assert (run.message is not None) == ("Failed" in leaves(None))
             if run.status == "Failed" and not self.has_cancelled:
                 assert self.bench.read(issues.count_open) == 1
-        for node in nodes:
+        offered = [node for node in counting(None) if node.kind == "form" and rows[node.key].awaits == "form"]
+        assert self.open_tasks == sorted(rows[node.key].attempt_id for node in offered)
+        assert not (self.open_tasks and run.status == "Failed")
+        for node in itertools.chain(*children.values()):
             self.check_node(node, children.get(node.key, []), leaves(node.key) - {"Succeeded"}, run.status)
-        self.before = {node.key: node for node in nodes}
+        self.before = {node.key: node for node in itertools.chain(*children.values())}
+
+    def check_unrecovered(self, node, rows, within):
+        """A failed node counts only if its `retry` and its `on_error` cannot deal with the failures in it."""
+        planned = self.planned[node.node_id]
+        failed = [rows[each.key] for each in within if each.status == "Failed" and not rows[each.key].delegating]
+        causes = {each.failure.cause for each in failed}
+        if "on_error" in planned and node.round is None:
+            assert causes - {Cause.ACTIVITY, Cause.FINAL, Cause.TIMEOUT}, "on_error was passed over"
+        if "retry" in planned and node.kind != "loop" and causes == {Cause.ACTIVITY}:
+            assert rows[node.key].tries >= planned["retry"]["attempts"], "retry was passed over"
 
     def check_node(self, node, children, below, run_status):
-        if below and not node.replaced and run_status != "Aborted":
+        if below and not node.replaced and node.status != "Aborted" and run_status != "Aborted":
             assert node.status == status_from(below)
+        if node.status == "Aborted" and not node.replaced:
+            assert below <= {"Aborted"} or run_status == "Aborted"
+        if node.excused and "Aborted" in below:
+            self.seen["on_error past a form"] += 1
         if node.replaced:
             assert node.status in ("Succeeded", "Failed", "Aborted") and all(child.replaced for child in children)
         if node.kind == "loop":
@@ -290,6 +345,9 @@ class Engine(RuleBasedStateMachine):
         if (before := self.before.get(node.key)) and before.replaced:
             assert (node.replaced, node.status) == (True, before.status)
         elif before and before.status in ("Succeeded", "Aborted") and not children:
+            if before.status == "Aborted" and node.status != "Aborted":  # Retry from here took back an on_error
+                assert run_status != "Aborted" and self.seen["retry from here"]
+                return
             assert (node.status, node.attempts) == (before.status, before.attempts)
 
 
@@ -311,3 +369,4 @@ def explore(database, examples):
         settings=settings(max_examples=examples, stateful_step_count=20, phases=[Phase.generate]),
     )
     assert {"edit", "retry", "retry node", "retry from here", "cancel", "refused", "Succeeded"} <= Engine.seen.keys()
+    assert {"submit", "on_error past a form"} <= Engine.seen.keys()

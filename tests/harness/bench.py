@@ -13,7 +13,7 @@ from spider_coordinator.fleet import presence
 from spider_coordinator.processes import operations as process_operations
 from spider_coordinator.runs import engine, operations, reports, views
 from spider_coordinator.settings import CoordinatorSettings
-from spider_coordinator.store import accounts, agents, runs
+from spider_coordinator.store import accounts, agents, history, runs
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.engines import locate
 from spider_coordinator.store.history import NodeFilter
@@ -112,6 +112,11 @@ class Bench:
 
     def run(self, run_id):
         return self.read(lambda each: views.show_run(each, self.organization, run_id))
+
+    def node_rows(self, run_id):
+        """By key, as in `nodes`."""
+        rows = self.read(lambda each: history.list_nodes(each, run_id, 0, 30_000, NodeFilter()))
+        return {str(row.key): row for row in rows}
 
     def nodes(self, run_id):
         plans = self.coordinator.plans
