@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from spider_coordinator.api.access import WITHOUT_TOKEN, Access, Admitted, Needs, admit
-from spider_coordinator.api.auditing import auditor
+from spider_coordinator.api.auditing import Auditor
 from spider_coordinator.api.routing import Call, Route
 from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Invalid, NotFound
 from spider_sdk._contracts.model import explain
+
+T = TypeVar("T")
 
 
 async def admitted_call(
@@ -28,7 +30,7 @@ async def admitted_call(
     return Call(coordinator, request, admitted)
 
 
-def parse(validate: Callable[[], BaseModel], what: str) -> BaseModel:
+def parse(validate: Callable[[], T], what: str) -> T:
     try:
         return validate()
     except ValidationError as error:
@@ -39,8 +41,12 @@ async def perform(call: Call, route: Route, arguments: dict[str, Any], path: str
     """`path` is the route's, filled in, for the audit trail."""
     coordinator, arguments = call.coordinator, {name: value for name, value in arguments.items() if name != "org"}
     audited = route.method != "GET" and route.needs not in (Access.POOL, Access.AGENT, Access.ADDRESS, Access.METRICS)
-    earlier = coordinator.database.rider.set(auditor(call, route, arguments, path) if audited else None)
+    auditor = Auditor(call, route, arguments, path) if audited else None
+    earlier = coordinator.database.rider.set(auditor.record if auditor else None)
     try:
-        return await route.handler(call, **arguments)
+        answer = await route.handler(call, **arguments)
     finally:
         coordinator.database.rider.reset(earlier)
+    if auditor:
+        await auditor.complete(answer)
+    return answer

@@ -1,8 +1,8 @@
-"""The audit trail. It is only ever added to."""
+"""The audit trail. No entry is ever removed."""
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import audit
@@ -25,6 +25,10 @@ _INSERT = Prepared(insert(audit))
 
 def add(connection: Connection, entry: Entry) -> None:
     _INSERT.run(connection, [vars(entry)])
+
+
+def complete(connection: Connection, entry_id: str, details: str) -> None:
+    connection.execute(update(audit).where(audit.c.id == entry_id).values(details=details))
 
 
 def newest(

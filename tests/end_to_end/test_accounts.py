@@ -143,6 +143,21 @@ def test_audit_trail_says_who_did_what_and_holds_no_secret(fleet):
     assert not any(secret in str(everything) for secret in (PASSWORD, "swordfish", token))
 
 
+def test_request_of_many_transactions_is_one_entry_with_its_result(fleet):
+    admin = organization(fleet, "purging")
+    name, queue = admin.publish("nodes: [{id: w, wait: 0s}]"), admin.make("queue", mode="explicit")
+    for _ in range(25):
+        admin.start(name)
+    admin.post(f"queues/{queue}/entries", {"environment": "Test", "values": [1, 2]})
+    earlier = len(admin.all("audit"))
+    admin.post("run-purges", {"finished_before": "2999-01-01T00:00:00Z"})
+    admin.post(f"queues/{queue}/entry-purges", {"environment": "Test", "status": "Scheduled"})
+    assert [(each["action"], each["result"]) for each in admin.all("audit")[:-earlier]] == [
+        ("purge_entries", {"entries": 2}),
+        ("purge_runs", {"runs": 25, "trigger_runs": 0, "unused_files": 0}),
+    ]
+
+
 @pytest.mark.full
 def test_all_of_it_from_the_command_line(new_fleet):
     fleet = new_fleet()
