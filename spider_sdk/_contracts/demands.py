@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -116,12 +117,24 @@ class Demand:
         value = capabilities.get(self.key)
         if isinstance(self.wanted, Test):
             return self.wanted.passes(value)
+        if self.key == SDK_KEY and self.source is Source.MODULE and self.wanted and value:
+            return _runs_on(self.wanted, value)
         return value is not None and self.wanted in (None, value)
 
     def __str__(self) -> str:
         if isinstance(self.wanted, Test):
             return f"{self.key} ({self.wanted})"
         return self.key if self.wanted is None else f"{self.key} = {self.wanted}"
+
+
+@lru_cache(maxsize=256)
+def _runs_on(packed_with: str, agents_sdk: str) -> bool:
+    """Packing's own demand is met by later versions of that major too, so that upgrading agents strands no release."""
+    try:
+        packed, has = Version(packed_with), Version(agents_sdk)
+    except InvalidVersion:
+        return packed_with == agents_sdk
+    return packed.major == has.major and packed <= has
 
 
 def merge(definition: Demands, nodes: Iterable[Demands], module: Demands, activity: Demands) -> list[Demand]:

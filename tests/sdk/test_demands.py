@@ -78,3 +78,19 @@ def test_demands_survive_json(written):
 def test_near_miss_of_a_version_says_how_to_accept_it():
     (found,) = unmet([Demand("office", "2.0", Source.NODE)], {"office": "2.0.0"})
     assert "{version: '==2.0'}" in found.near_miss
+
+
+@pytest.mark.parametrize(
+    ("source", "has", "met"),
+    [
+        (Source.MODULE, "1.2.0", True),
+        (Source.MODULE, "1.10.0", True),
+        (Source.MODULE, "1.1.9", False),
+        (Source.MODULE, "2.0.0", False),
+        (Source.MODULE, "newest", False),
+        (Source.NODE, "1.10.0", False),
+        (Source.DEFINITION, "1.10.0", False),
+    ],
+)
+def test_later_sdk_of_the_same_major_meets_only_the_demand_that_packing_made(source, has, met):
+    assert Demand("sdk.version", "1.2.0", source).met_by({"sdk.version": has}) == met
