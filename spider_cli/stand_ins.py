@@ -1,6 +1,7 @@
-"""What `spider run` provides in place of an organization: connections, counters and the like, and answers to forms."""
+"""What `spider run` provides in place of an organization: connections, counters and the like, users and answers."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from spider_cli.client import Client, part
 from spider_cli.errors import REFUSED, Failure
@@ -9,7 +10,7 @@ from spider_cli.json_files import read_object
 from spider_cli.parameters import read_parameters
 from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import note
-from spider_coordinator.processes.check import outline
+from spider_coordinator.processes.check import constant_users, outline
 from spider_coordinator.processes.plan import FormStep
 from spider_coordinator.settings import Limits
 from spider_coordinator.store.resources import key_of
@@ -44,13 +45,26 @@ async def provide(client: Client, sources: Iterable[ProcessSource], connections:
             await client.call("PUT", f"connections/{part(name)}/settings/{part(each)}", body)
 
 
+async def provide_users(client: Client, sources: Iterable[ProcessSource], limits: Limits) -> None:
+    """Make the users that forms name, or the check would warn of each."""
+    for name in {name for _, form in _forms(sources, limits) for name in constant_users(form, limits)}:
+        with suppress(Failure):  # The check warns of a name that no user can have.
+            await client.call("POST", "/users", {"name": name})
+            await client.call("POST", "members", {"name": name, "roles": ["Operator"]})
+
+
+def _forms(sources: Iterable[ProcessSource], limits: Limits) -> list[tuple[str, FormStep]]:
+    """Each with its node's id."""
+    plans = [outline(source.text, source.format, limits) for source in sources]
+    nodes = [node for plan in plans if plan for node in plan.nodes.values()]
+    return [(node.id, node.step) for node in nodes if isinstance(node.step, FormStep)]
+
+
 class Answers:
     """Each is FIELD=VALUE, for every form that has the field; NODE.FIELD=VALUE; or NODE, to take a form's defaults."""
 
     def __init__(self, texts: tuple[str, ...], sources: Iterable[ProcessSource], limits: Limits) -> None:
-        plans = [outline(source.text, source.format, limits) for source in sources] if texts else []
-        nodes = [node for plan in plans if plan for node in plan.nodes.values()]
-        forms = [(node.id, node.step.fields.names) for node in nodes if isinstance(node.step, FormStep)]
+        forms = [(node_id, form.fields.names) for node_id, form in _forms(sources, limits)] if texts else []
         self._by_node: dict[str, dict[str, str]] = {}
         # Those that name their node come last, and so win.
         for text in sorted(texts, key=lambda text: "." in text.partition("=")[0]):

@@ -76,7 +76,10 @@ async def publish(client: Client, file: Path | None, draft: str | None, as_json:
             saved = await client.call("POST", "processes", read_process_file(file).body)
         else:
             saved = await client.call("POST", f"processes/{part(draft)}/publish")
-    _print_saved(file or draft, saved, f"Published {saved['name']}, version {saved['version']}.", as_json)
+    lines = [f"Published {saved['name']}, version {saved['version']}.", *saved.get("changes", ())]
+    if saved.get("is_new_version") is False:
+        lines.insert(1, "That version had this text already.")
+    _print_saved(file or draft, saved, "\n".join(lines), as_json)
 
 
 @process.command("import")

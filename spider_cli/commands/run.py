@@ -111,6 +111,7 @@ async def run(
             )
             async with alongside(serve_as_agent(agent, asyncio.Event())):
                 await stand_ins.provide(client, sources, connections)
+                await stand_ins.provide_users(client, sources, settings)
                 process = await _publish(client, sources)
                 given_answers = stand_ins.Answers(answers, sources, settings)
                 started = await _start(client, process, parameters, environment)

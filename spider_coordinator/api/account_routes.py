@@ -10,6 +10,7 @@ from spider_coordinator.accounts.tokens import NewToken, TokenView
 from spider_coordinator.api.access import Access
 from spider_coordinator.api.routing import API, Call, Paged, route
 from spider_coordinator.errors import Forbidden, NotFound, Unauthorized
+from spider_coordinator.issues import of_forms
 from spider_coordinator.paging import Page, page, page_of
 from spider_coordinator.requests import Request
 from spider_coordinator.store import Connection, accounts, users
@@ -97,10 +98,16 @@ async def list_users(call: Call, query: Paged) -> Page[UserView]:
 async def create_user(call: Call, body: NewUser) -> UserView:
     """Make a user, who may be a server administrator or on the support desk."""
     user = await people.prepare(call.coordinator, body)
-    return await call.write(lambda connection: people.view(people.add(connection, user)))
+    made = await call.write(lambda connection: people.view(people.add(connection, user)))
+    if body.server_role:
+        await of_forms.review_all(call.coordinator.database, call.coordinator.ids)
+    return made
 
 
 @route("PATCH", f"{API}/users/{{name}}", Access.ADMINISTRATOR)
 async def change_user(call: Call, name: str, body: UserChanges) -> UserView:
     """Set a user's password or server role, or disable them. What is left out stays."""
-    return await people.change(call.coordinator, call.user, name, body)
+    changed = await people.change(call.coordinator, call.user, name, body)
+    if body.model_fields_set - {"password"}:
+        await of_forms.review_all(call.coordinator.database, call.coordinator.ids)
+    return changed

@@ -1,6 +1,8 @@
 """The routes for organizations, with their environments, roles and members."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import Field
 
@@ -12,11 +14,13 @@ from spider_coordinator.accounts.permissions import Grants, Permission
 from spider_coordinator.api.access import Access
 from spider_coordinator.api.routing import API, ORGANIZATION, Call, Paged, route
 from spider_coordinator.errors import NotFound
+from spider_coordinator.issues import of_forms
 from spider_coordinator.paging import Page, page_of
 from spider_coordinator.requests import Label, Name, Request
 from spider_coordinator.store import Connection, accounts, users
 from spider_coordinator.store.transaction import Transaction
 
+T = TypeVar("T")
 MANAGE = Permission.MANAGE_ORGANIZATION
 
 
@@ -36,6 +40,13 @@ class Membership(Request):
     name: UserName
     roles: list[Label] = Field(min_length=1, max_length=100)
     password: Password | None = Field(default=None, description="Makes a new user; 409 if the name is taken")
+
+
+async def _regrant(call: Call, change: Callable[[Connection], T]) -> T:
+    """Change who may do what. Open forms may lose the last user who can submit them, or gain one."""
+    changed = await call.write(change)
+    await of_forms.review(call.coordinator.database, call.coordinator.ids, call.organization.id)
+    return changed
 
 
 @route("GET", f"{API}/orgs", Access.USER)
@@ -104,7 +115,7 @@ async def list_roles(call: Call, query: Paged) -> Page[RoleView]:
 async def save_role(call: Call, body: RoleBody) -> RoleView:
     """Make a role, or replace what it allows."""
     grants, ids = Grants(permissions=body.permissions, processes=body.processes), call.coordinator.ids
-    return await call.write(lambda each: organizations.save_role(each, ids, call.organization, body.name, grants))
+    return await _regrant(call, lambda each: organizations.save_role(each, ids, call.organization, body.name, grants))
 
 
 @route("DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, status=204)
@@ -134,10 +145,10 @@ async def save_member(call: Call, body: Membership) -> MemberView:
         user = people.add(connection, new) if body.password else people.find(connection, body.name)
         return organizations.set_member(connection, call.organization, user, body.roles)
 
-    return await call.write(save)
+    return await _regrant(call, save)
 
 
 @route("DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, status=204)
 async def remove_member(call: Call, name: str) -> None:
     """Take away a user's roles here."""
-    await call.write(lambda each: organizations.set_member(each, call.organization, people.find(each, name), []))
+    await _regrant(call, lambda each: organizations.set_member(each, call.organization, people.find(each, name), []))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from spider_coordinator.accounts.form_users import names_in
 from spider_coordinator.catalogue.catalogue import Catalogue, Unusable
 from spider_coordinator.fleet.needs import demands_of
 from spider_coordinator.processes import plan
@@ -36,6 +37,7 @@ class Surroundings:
     parameters_of: Callable[[str], Fields | None] | None = None
     environments: list[str] | None = None
     check_uses: Callable[[Plan, list["ResourceUse"], Findings], None] | None = None
+    obstacles_of: Callable[[list[str]], dict[str, str]] | None = None  # why each user cannot submit a form
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,15 @@ def outline(source: str, file_format: Format, limits: Limits) -> Plan | None:
     return None
 
 
+def constant_users(form: plan.FormStep, limits: Limits) -> list[str]:
+    """Those of the form's users that are named in the file itself, rather than by an expression."""
+    if "users" not in form.parts:
+        return []
+    schema = PARTS.schema["properties"]["users"]
+    given = form.parts["users"].evaluate(None, limits.budget(), as_datetime(0), schema, PARTS.schema)
+    return names_in([name for name in (given if isinstance(given, list) else [given])[:1000] if isinstance(name, str)])
+
+
 class _Checker:
     def __init__(
         self, process: Plan, surroundings: Surroundings, findings: Findings, limits: Limits, uses: list[ResourceUse]
@@ -120,6 +131,9 @@ class _Checker:
 
     def _form(self, form: plan.FormStep) -> None:
         self._fields(PARTS, "form", form.parts, {}, Place(1, 1))
+        if (users := form.parts.get("users")) and (obstacles_of := self._surroundings.obstacles_of):
+            for why in obstacles_of(constant_users(form, self._limits)).values():
+                self._findings.warn(users.place, f"The form is for a user who cannot submit it. {why}")
 
     def _trigger(self, trigger: plan.Trigger) -> None:
         node, (environment, place), known = trigger.node, trigger.environment, self._surroundings.environments

@@ -7,11 +7,13 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from spider_coordinator.accounts import form_users
 from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Conflict, Invalid, NotFound
 from spider_coordinator.fleet.members import Agent, Pool
 from spider_coordinator.fleet.needs import DEMANDS
 from spider_coordinator.paging import Page, page
+from spider_coordinator.processes import changes
 from spider_coordinator.processes.check import Surroundings, Verdict, check
 from spider_coordinator.processes.document import Format, Problem
 from spider_coordinator.processes.export import up_to_date
@@ -20,7 +22,7 @@ from spider_coordinator.resources import naming
 from spider_coordinator.runs.handover import rematch
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.schemas import Fields
-from spider_coordinator.store import Connection, accounts, agents, bindings, processes
+from spider_coordinator.store import Connection, accounts, agents, bindings, processes, triggers
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.processes import ProcessRow, Source
@@ -66,6 +68,8 @@ class Checked(Contract):
 
 class Saved(ProcessView):
     problems: list[Problem]
+    is_new_version: bool = Field(default=False, description="Whether publishing has made a version")
+    changes: list[str] = Field(default=[], description="What publishing has changed besides: demands, triggers, draft")
 
 
 class ProcessFile(Contract):
@@ -107,6 +111,7 @@ async def check_source(coordinator: Coordinator, organization: Organization, sou
             parameters_of,
             accounts.list_environments(connection, organization.id),
             partial(naming.check_uses, connection, organization.id),
+            partial(form_users.obstacles, connection, organization.id),
         )
         return check(source.text, source.format, surroundings, coordinator.settings)
 
@@ -125,8 +130,11 @@ async def publish(coordinator: Coordinator, organization: Organization, source: 
     plan, verdict = await valid_plan(coordinator, organization, source)
 
     def store(turn: Turn) -> Saved:
+        connection = turn.connection
+        known = processes.get(connection, organization.id, plan.name)
+        draft = processes.get_draft(connection, known.id) if known else source
         process = _save_draft(turn, organization, plan, source)
-        connection, version_id = turn.connection, process.version_id
+        version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
         bound = naming.Names(connection, organization.id, plan.name).bind(verdict.uses)
         for binding in bound:
             bindings.mend(connection, process.id, binding)
@@ -140,7 +148,13 @@ async def publish(coordinator: Coordinator, organization: Organization, source: 
             processes.change(connection, process.id, version=number, version_id=version_id, title=plan.title)
         put_in_force(turn, organization, process.id, version_id, plan)
         _set_demands(turn, process, plan.demands)
-        return Saved(**dict(_view(find(turn.connection, organization, plan.name))), problems=verdict.problems)
+        changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands)
+        if latest:
+            changed += changes.of_triggers(in_force, triggers.in_force(connection, process_id=process.id))
+        if draft not in (source, latest and latest[0]):
+            changed.append(changes.DRAFT_REPLACED)
+        view, is_new = _view(find(connection, organization, plan.name)), version_id != process.version_id
+        return Saved(**dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed)
 
     return await coordinator.transact(store)
 

@@ -6,13 +6,14 @@ from functools import cache, partial
 
 from pydantic import Field
 
+from spider_coordinator.accounts import form_users
 from spider_coordinator.catalogue.catalogue import Catalogue, Unusable
 from spider_coordinator.fleet.members import Agent
 from spider_coordinator.fleet.needs import Need, resolve_need
 from spider_coordinator.processes.plans import Plans
 from spider_coordinator.runs.rounds import Rounds
 from spider_coordinator.statuses import AgentStatus, Awaits, Status
-from spider_coordinator.store import Connection, agents, history, processes
+from spider_coordinator.store import Connection, agents, history, processes, tasks
 from spider_coordinator.store.rows import NodeRow, RunRow
 from spider_coordinator.times import moment
 from spider_sdk._contracts.demands import Demand, Source, unmet
@@ -87,7 +88,7 @@ def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: Run
         about = (
             about_agents(needs[node.key])
             if node.key in needs
-            else {"reason": _reason(node), "until": moment(node.wake_at)}
+            else {"reason": _reason(connection, run, node), "until": moment(node.wake_at)}
         )
         place = {"key": str(node.key), "node_id": node.node_id, "round": node.round, "status": node.shown_status}
         names = {"name": planned[node.node_id].name, "within": rounds.around(node.node_id, node.parent_key)}
@@ -112,11 +113,14 @@ def _held_up(connection: Connection, run: RunRow) -> list[NodeRow]:
     return found[:_MOST_NODES]
 
 
-def _reason(node: NodeRow) -> str:
+def _reason(connection: Connection, run: RunRow, node: NodeRow) -> str:
     if node.failure:
         return node.failure.message
     if node.awaits is Awaits.FORM:
-        return f"nobody has submitted task {node.attempt_id}"
+        task = tasks.get(connection, run.organization_id, node.attempt_id or "")
+        why = task and form_users.why_nobody_can(connection, run.organization_id, task.users)
+        waits = f"nobody has submitted task {node.attempt_id}"
+        return f"{waits}, and none of its users can. {why}" if why else waits
     if node.awaits is Awaits.RECOVERY:
         return "its form was withdrawn, and is handed out again when no failure counts"
     if node.awaits is Awaits.TURN:

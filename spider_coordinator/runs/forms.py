@@ -2,6 +2,8 @@
 
 from pydantic_core import to_json
 
+from spider_coordinator.accounts import form_users
+from spider_coordinator.issues import of_forms
 from spider_coordinator.processes.form_reader import PARTS
 from spider_coordinator.processes.plan import FormStep
 from spider_coordinator.runs import flow
@@ -12,7 +14,7 @@ from spider_coordinator.runs.starting import link_files
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.runs.withdrawal import end_attempt
 from spider_coordinator.statuses import Awaits, Status, TaskStatus
-from spider_coordinator.store import tasks, users
+from spider_coordinator.store import tasks
 from spider_coordinator.store.rows import NodeRow
 from spider_sdk._contracts.work import Level
 
@@ -24,11 +26,10 @@ def begin_form(turn: Turn, run: LiveRun, node: NodeRow, step: FormStep) -> None:
     if lines := [*problems.values(), *PARTS.problems(parts, "part")]:
         flow.fail(turn, run, node, flow.final("\n".join(["The form is not valid", *lines])))
         return
-    given = parts.pop("users", [])
-    names = sorted({name.strip().lower() for name in ([given] if isinstance(given, str) else given)})
-    members = users.list_members(turn.connection, run.row.organization_id) if names else {}
-    if strangers := [name[:200] for name in names if name not in members]:
-        run.log(node, Level.WARNING, f"The form is for users who are not in the organization: {', '.join(strangers)}")
+    names = form_users.names_in(parts.pop("users", []))
+    obstacles = form_users.obstacles(turn.connection, run.row.organization_id, names)
+    if why := form_users.worded(obstacles):
+        run.log(node, Level.WARNING, f"The form is for users who cannot submit it. {why}")
     attempt, streak = turn.new_attempt(run, node).attempt, node.streak
     run.log(node, Level.INFORMATION, "Waiting for the form to be submitted")
     run.change(node, status=Status.WAITING_FOR_FORM, awaits=Awaits.FORM, streak=0)
@@ -38,6 +39,8 @@ def begin_form(turn: Turn, run: LiveRun, node: NodeRow, step: FormStep) -> None:
         attempt.id, run.row.id, run.row.organization_id, node.node_id, TaskStatus.OPEN, names, turn.now
     )
     tasks.add(turn.connection, task, to_json({"title": run.title(node)} | parts).decode())
+    if why and len(obstacles) == len(names):
+        of_forms.open_issue(turn.transaction, turn.ids, run.row, task, why)
     # The form may be all that is left beside a failure. Then it has not waited, and its streak goes on.
     if run.row.tally.failed:
         flow.settle(turn, run, run.parent(node), streak)

@@ -6,7 +6,7 @@ from spider_coordinator.resources.supplies import given_to
 from spider_coordinator.runs.live_run import LiveRun
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.statuses import AttemptEvent, AttemptState, Awaits, Status, Tally
-from spider_coordinator.store import agents, calls, runs, tasks
+from spider_coordinator.store import agents, calls, issues, runs, tasks
 from spider_coordinator.store.rows import NodeRow
 from spider_sdk._contracts import wire
 from spider_sdk._contracts.work import Level
@@ -23,6 +23,7 @@ def end_attempt(turn: Turn, run: LiveRun, node: NodeRow, error: str | None, stop
     attempt.error, attempt.finished_at = error, turn.now
     if node.awaits is Awaits.FORM:
         tasks.close(turn.connection, attempt.id, turn.now)
+        issues.resolve(turn.connection, attempt.id, turn.now)
     if attempt.resources:
         calls.forget(turn.connection, attempt)
         queueing.attempt_ended(turn, task, set(given_to(attempt).values()))

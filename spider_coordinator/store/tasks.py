@@ -1,13 +1,13 @@
 """The tasks that form nodes hand out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, insert, or_, select, update
+from sqlalchemy import Connection, exists, insert, or_, select, update
 
 from spider_coordinator.statuses import TaskStatus
-from spider_coordinator.store.schema import runs, tasks
+from spider_coordinator.store.schema import issues, runs, tasks
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ _WITHOUT_CONTENT = select(*list(tasks.c)[:-1])
 
 
 def _as_task(row: Any) -> TaskRow:
-    return TaskRow(**row._asdict() | {"status": TaskStatus(row.status), "users": json.loads(row.users)})
+    values: dict[str, Any] = {each.name: getattr(row, each.name) for each in fields(TaskRow)}
+    values |= {"status": TaskStatus(row.status), "users": json.loads(row.users)}
+    return TaskRow(**values)
 
 
 def add(connection: Connection, task: TaskRow, content: str) -> None:
@@ -59,6 +61,19 @@ def close(connection: Connection, task_id: str, now: float, submitted_by: str | 
 
 def open_in_run(connection: Connection, run_id: str) -> list[str]:
     return list(connection.scalars(select(tasks.c.id).filter_by(run_id=run_id, status=TaskStatus.OPEN)))
+
+
+def open_for_named_users(
+    connection: Connection, organization_id: str, after: str, limit: int
+) -> list[tuple[TaskRow, bool]]:
+    """Each with whether it has an open issue."""
+    has_issue = exists().where(issues.c.open_subject_id == tasks.c.id)
+    statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=TaskStatus.OPEN)
+    statement = statement.where(tasks.c.users != "[]", tasks.c.id > after).order_by(tasks.c.id).limit(limit)
+    return [
+        (_as_task(row), row.has_issue)
+        for row in connection.execute(statement.add_columns(has_issue.label("has_issue")))
+    ]
 
 
 def oldest(connection: Connection, organization_id: str, wanted: TaskFilter, after: str, limit: int) -> list[TaskRow]:

@@ -1,6 +1,6 @@
 """Users, roles, and who has which."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -28,9 +28,10 @@ class Role:
     grants: Grants
 
 
+_WITH_ROLES = users.outerjoin(memberships).outerjoin(roles)
 _SELECT_PRINCIPAL = Prepared(
     select(users.c.name, users.c.server_role, roles.c.organization_id, roles.c.grants)
-    .select_from(users.outerjoin(memberships).outerjoin(roles))
+    .select_from(_WITH_ROLES)
     .where(users.c.id == bindparam("id"), ~users.c.disabled)
 )
 
@@ -45,6 +46,20 @@ def principal(connection: Connection, user_id: str) -> Principal | None:
         if organization_id:
             found.grants.setdefault(organization_id, []).append(Grants.model_validate_json(grants))
     return found
+
+
+def principals_named(connection: Connection, names: Collection[str]) -> tuple[dict[str, Principal], set[str]]:
+    """Those that exist, by name; and the names of those among them that are disabled."""
+    found: dict[str, Principal] = {}
+    disabled = set()
+    statement = select(users, roles.c.organization_id, roles.c.grants).select_from(_WITH_ROLES)
+    for row in connection.execute(statement.where(users.c.name.in_(names))) if names else ():
+        user = found.setdefault(row.name, Principal(row.id, row.name, _as_user(row).server_role))
+        if row.organization_id:
+            user.grants.setdefault(row.organization_id, []).append(Grants.model_validate_json(row.grants))
+        if row.disabled:
+            disabled.add(row.name)
+    return found, disabled
 
 
 def _as_user(row: Any) -> User:

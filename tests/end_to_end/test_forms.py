@@ -121,6 +121,58 @@ def test_abort_cancel_and_retry_from_here_close_the_form(fleet, stage):
     run.succeeds()
 
 
-def test_failure_that_withdraws_a_form_raises_an_issue_even_below_on_error(fleet):
-    run = fleet.run(process(parallel("both", ['{id: w, wait: "${1 / 0}"}'], [FORM], on_error="{}"))).fails()
-    assert run.id in [issue["run_id"] for issue in fleet.issues()]
+def issues_of(fleet, run):
+    return [issue["message"] for issue in fleet.issues() if issue["run_id"] == run.id]
+
+
+def test_failure_that_withdraws_a_form_raises_an_issue_unless_on_error_takes_it(fleet):
+    branches = (['{id: w, wait: "${1 / 0}"}'], [FORM])
+    assert len(issues_of(fleet, fleet.run(process(parallel("both", *branches))).fails())) == 1
+    run = fleet.run(process(parallel("both", *branches, on_error="{}"))).succeeds()
+    (task,) = fleet.all("tasks", run=run.id, status="Withdrawn")
+    assert issues_of(fleet, run) == [] and "withdrawn" in submit(fleet, task, ok=True).json["detail"]
+
+
+def test_loop_says_which_rounds_its_on_error_leaves_out(fleet):
+    body = ("""{id: w, wait: "${'0s' if item else 1 / 0}"}""", FORM)
+    run = fleet.run(process(subprocess("each", *body, loop="{over: [0, 1, 2]}", on_error="{}"))).succeeds()
+    assert run.texts(level="Warning") == ["1 round(s) of each are left out: they had not begun"]
+
+
+def form_for(users):
+    return f"process: named\n{process(f'{{id: ask, form: {{users: {users}}}}}')}"
+
+
+def test_check_warns_of_each_user_who_cannot_submit_the_form(fleet):
+    for name, permission in (("able", "Fill in forms"), ("looker", "View"), ("gone", "Fill in forms")):
+        user(fleet, name, permission)
+    user(fleet, "outsider")
+    fleet.call("PATCH", "/api/v1/users/gone", {"disabled": True})
+    users = """[" Able", admin, looker, gone, outsider, 007, "${'unknown' + 'yet'}"]"""
+    checked = fleet.post("process-checks", {"source": form_for(users)})
+    assert checked["valid"] and [each["message"].partition(". ")[2] for each in checked["problems"]] == [
+        "There is no user '007' in the organization.",
+        "User 'gone' is disabled.",
+        "User 'looker' lacks the permission 'Fill in forms'.",
+        "There is no user 'outsider' in the organization.",
+    ]
+
+
+def test_form_has_an_issue_while_none_of_its_users_can_submit_it(fleet):
+    run = fleet.run(form_for("\"${'late' + 'comer'}\"")).reaches("Waiting for a form")
+    (message,) = issues_of(fleet, run)
+    assert "no user 'latecomer'" in message and "no user 'latecomer'" in run.why()["nodes"][0]["reason"]
+    user(fleet, "latecomer", "Fill in forms")
+    shared = fleet.run(form_for("[latecomer, nobody]")).reaches("Waiting for a form")
+    assert issues_of(fleet, run) == issues_of(fleet, shared) == []
+    assert "no user 'nobody'" in shared.texts(level="Warning")[0]
+
+    fleet.post("roles", {"name": "latecomer", "permissions": ["View"]})
+    assert "lacks the permission" in issues_of(fleet, run)[0]
+    fleet.post("members", {"name": "latecomer", "roles": ["Operator"]})
+    assert issues_of(fleet, run) == []
+    fleet.call("PATCH", "/api/v1/users/latecomer", {"disabled": True})
+    assert "is disabled" in issues_of(fleet, run)[0] and len(issues_of(fleet, shared)) == 1
+    assert submit(fleet, run.task()).status == 200
+    shared.command("abort")
+    assert issues_of(fleet, run.succeeds()) == issues_of(fleet, shared) == []

@@ -147,10 +147,8 @@ async def publish_file(visit: Visit) -> Form:
             lines = ["The file does not pass the check.", *map(_located, error.problems)]
             raise Refused("\n".join(lines) if error.problems else str(error)) from None
         done, onwards = f"Version {saved.version} of {saved.name} is published.", visit.at("processes", saved.name)
-        if saved.problems:
-            return View(
-                "verdict.html", "Published", done=done, warnings=list(map(_located, saved.problems)), to=onwards
-            )
+        if warnings := [*saved.changes, *map(_located, saved.problems)]:
+            return View("verdict.html", "Published", done=done, warnings=warnings, to=onwards)
         return Go(onwards, done)
 
     field = Field("file", "Process file", "file", required=True, help="YAML or JSON. It is checked first.")
