@@ -89,14 +89,13 @@ class Blobs:
             raise too_large
         path, size, digest = self._incoming / secrets.token_hex(8), 0, hashlib.sha256()
         try:
-            with (self.incoming / path.name).open("wb") as file:
-                async for chunk in upload.chunks:
-                    if (size := size + len(chunk)) > limit_bytes:
-                        raise too_large
-                    digest.update(chunk)
-                    await asyncio.to_thread(file.write, chunk)
-                file.flush()
-                await asyncio.to_thread(os.fsync, file.fileno())
+            (self.incoming / path.name).touch()
+            async for chunk in upload.chunks:
+                if (size := size + len(chunk)) > limit_bytes:
+                    raise too_large
+                digest.update(chunk)
+                await asyncio.to_thread(_append, path, chunk)
+            await asyncio.to_thread(_sync, path)
             yield Received(path, size, digest.hexdigest())
         except ConnectionError:
             raise
@@ -106,10 +105,21 @@ class Blobs:
             path.unlink(missing_ok=True)
 
 
+def _append(path: Path, chunk: bytes) -> None:
+    """The draft is closed between chunks, so that a slow upload holds no descriptor besides its connection's."""
+    with path.open("rb+") as file:
+        file.seek(0, os.SEEK_END)
+        file.write(chunk)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 def keep(draft: Path, target: Path) -> None:
     """Move a draft into place durably. This comes before the commit that refers to it."""
-    with draft.open("rb+") as file:
-        os.fsync(file.fileno())
+    _sync(draft)
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(target)
     if sys.platform != "win32":

@@ -55,7 +55,7 @@ async def show(client: Client, task: str, save: Path | None, as_json: bool) -> N
     lines = [f"{found['title']}: {found['status']}", found["description"]]
     lines.append(f"Run {found['run_id']} of {found['process']}, {found['environment']}")
     lines += [
-        f"  {label}: {json.dumps(with_files(value, noted), ensure_ascii=False)}"
+        f"  {label}: {json.dumps(with_files(value, noted, found.get('files')), ensure_ascii=False)}"
         for label, value in found["show"].items()
     ]
     lines += ["Fields"] + [f"  {name}: {_described(schema)}" for name, schema in found["fields"]["properties"].items()]

@@ -10,30 +10,32 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
-from aiohttp import ClientPayloadError, web
-from aiohttp.http import HttpProcessingError
-from pydantic import BaseModel
+from aiohttp import web
+from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
 
+from spider_coordinator import descriptors
 from spider_coordinator.api.access import WITHOUT_TOKEN, Access
 from spider_coordinator.api.agent_routes import SOCKETS
 from spider_coordinator.api.calling import admitted_call, parse, perform
 from spider_coordinator.api.cookies import session_token
+from spider_coordinator.api.form_bodies import query_pairs
 from spider_coordinator.api.openapi import ProblemDocument
-from spider_coordinator.api.routing import Route
+from spider_coordinator.api.routing import DAMAGED_REQUEST, Route
 from spider_coordinator.api.run_routes import start_run
 from spider_coordinator.api.table import DOCUMENT, all_routes
 from spider_coordinator.api.trigger_routes import show_public_form
 from spider_coordinator.blobs import Upload
 from spider_coordinator.console import ROOT, mount
 from spider_coordinator.coordinator import Coordinator
-from spider_coordinator.errors import NotFound, Refused, TooLarge, TooMany
+from spider_coordinator.errors import Invalid, NotFound, Refused, TooLarge, TooMany
+from spider_coordinator.requests import Request
 from spider_coordinator.runs.files import Download
 from spider_sdk._contracts.values import shown_size, storable
 
 log = logging.getLogger("spider.coordinator")
 _OPEN_BODY_BYTES = 16 << 10
-_DAMAGED_REQUEST = (ConnectionError, HttpProcessingError, ClientPayloadError, web.RequestPayloadError)
+_NO_FIELDS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 
 
 def make_application(coordinator: Coordinator) -> web.Application:
@@ -55,7 +57,7 @@ def http_log() -> logging.Logger:
 
 
 def _is_the_servers_fault(record: logging.LogRecord) -> bool:
-    return not (record.exc_info and isinstance(record.exc_info[1], _DAMAGED_REQUEST))
+    return not (record.exc_info and isinstance(record.exc_info[1], DAMAGED_REQUEST))
 
 
 async def _close_sockets(application: web.Application) -> None:
@@ -71,12 +73,16 @@ async def _handle(coordinator: Coordinator, route: Route, request: web.Request) 
     call = await admitted_call(coordinator, request, route.needs, _token(request, route), arguments)
     if query := route.hints.get("query"):
         arguments["query"] = parse(partial(query.model_validate, _query_values(request, query)), "query")
+    elif request.query_string and route.is_strict:
+        parse(partial(Request.model_validate, _query_values(request, Request)), "query")
     if body := route.hints.get("body"):
         arguments["body"] = parse(
             partial(body.model_validate_json, await _body(coordinator, route, request)), "request"
         )
-    if route.takes_upload:
+    elif route.takes_upload:
         arguments["upload"] = Upload(request.content.iter_chunked(1 << 20), request.content_length)
+    elif request.body_exists and route.is_strict:
+        parse(partial(_NO_FIELDS.validate_json, await _body(coordinator, route, request)), "request")
     answer = await perform(call, route, arguments, request.path)
     if isinstance(answer, web.StreamResponse):
         return answer
@@ -96,12 +102,12 @@ def _token(request: web.Request, route: Route) -> str:
 
 def _query_values(request: web.Request, model: type[BaseModel]) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for name, value in request.query.items():
+    for name, value in query_pairs(request):
         field = model.model_fields.get(name)
         if field and typing.get_origin(field.annotation) is list:
             values.setdefault(name, []).extend(filter(None, value.split(",")))
-        elif value:
-            values[storable(name)] = value
+        elif value and values.setdefault(storable(name), value) != value:
+            raise Invalid(f"The query is not valid: it has two values for '{name[:100]}', which takes one.")
     return values
 
 
@@ -150,9 +156,11 @@ async def _problems(
         return _problem(404, f"There is no such route. {DOCUMENT} lists them.")
     except web.HTTPException as error:
         return _problem(error.status, error.text or error.reason)
-    except _DAMAGED_REQUEST:
+    except DAMAGED_REQUEST:
         return _problem(400, "The request's body is cut off or damaged.")
-    except Exception:
+    except Exception as error:
+        if descriptors.are_used_up(error):
+            return _problem(503, f"{descriptors.NONE_LEFT} Try again.")
         path = request.path.replace(request.match_info.get("secret", "\0"), "…")
         log.exception("%s %s failed", request.method, json.dumps(path))
         return _problem(500, "The coordinator failed. Its log has the details.")

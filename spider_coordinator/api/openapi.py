@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from spider_coordinator.api.access import WITHOUT_TOKEN, Access, who
-from spider_coordinator.api.posted import MULTIPART, URL_ENCODED
+from spider_coordinator.api.form_bodies import MULTIPART, URL_ENCODED
 from spider_coordinator.api.routing import Route
 from spider_coordinator.processes.document import Problem
 from spider_coordinator.runs.files import Download

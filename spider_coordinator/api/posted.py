@@ -1,12 +1,17 @@
-"""Reads the bodies that other programs and browsers post: JSON, forms, and forms with files."""
+"""Reads the bodies that other programs and browsers post: JSON, text, forms and files."""
 
 import asyncio
+import io
+import mimetypes
 from collections.abc import AsyncIterator, Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import IO, Any
 
 from aiohttp import web
 from pydantic_core import from_json
 
+from spider_coordinator.api.charsets import CHARSET_FIELD, UTF_8, declared_within, text_of
+from spider_coordinator.api.form_bodies import MULTIPART, URL_ENCODED, FormValue, disposition, form_pairs, query_pairs
 from spider_coordinator.api.routing import Call
 from spider_coordinator.blobs import Upload
 from spider_coordinator.errors import Invalid, Refused, TooLarge, Unsupported
@@ -14,11 +19,10 @@ from spider_coordinator.processes.parameters import with_defaults
 from spider_coordinator.processes.scalars import read_typed
 from spider_coordinator.runs import files
 from spider_coordinator.runs.tasks import NOT_VALID
-from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner
-from spider_sdk._contracts.values import file_ids, shown_size, storable
+from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, declared_files, inner
+from spider_sdk._contracts.values import shown_size, storable
 
-URL_ENCODED, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
-FormValue = str | web.FileField
+_CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
 
 
 class Fielded:
@@ -63,24 +67,38 @@ class Fielded:
 
 
 def upload_of(file: web.FileField) -> Upload:
-    return Upload(_chunks(file), None)
+    return Upload(_chunks(file.file), None)
 
 
-async def _chunks(file: web.FileField) -> AsyncIterator[bytes]:
-    while chunk := await asyncio.to_thread(file.file.read, 1 << 20):
+async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
+    while chunk := await asyncio.to_thread(file.read, 1 << 20):
         yield chunk
 
 
-async def form_pairs(request: web.Request) -> list[tuple[str, FormValue]]:
-    try:
-        posted = await request.post()
-    except (ValueError, LookupError, RuntimeError, AssertionError) as error:  # aiohttp has no one class for these
-        raise Refused(f"The body is not a well-formed form: {str(error)[:200]}") from None
-    # Bytes are a part that has a media type and no file name: a file input that was left empty, or JSON.
-    return [
-        (name, value if isinstance(value, str | web.FileField) else bytes(value).decode(errors="replace"))
-        for name, value in posted.items()
-    ]
+@dataclass(frozen=True)
+class _Document:
+    """A body that is neither JSON, a form nor text, and so arrives as a file."""
+
+    name: str
+    content: bytes
+
+    async def stored(self, call: Call, organization_id: str) -> dict[str, Any]:
+        upload = Upload(_chunks(io.BytesIO(self.content)), len(self.content))
+        return (await files.store(call.coordinator, organization_id, upload, self.name)).model_dump()
+
+
+def query_of(request: web.Request) -> dict[str, str | list[str]]:
+    """A name that is repeated has a list."""
+    given: dict[str, list[str]] = {}
+    for name, value in query_pairs(request):
+        given.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in given.items()}
+
+
+def headers_of(request: web.Request) -> dict[str, str]:
+    """In lower case, and without credentials. The values of a name that is repeated are joined, as HTTP defines it."""
+    names = dict.fromkeys(name.lower() for name in request.headers)
+    return {name: storable(", ".join(request.headers.getall(name))) for name in names if name not in _CREDENTIALS}
 
 
 async def read_posted(call: Call, organization_id: str, fields: Fields, is_form: bool) -> Any:
@@ -93,7 +111,7 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
         raise too_large
     try:
         read = (
-            await _read(call.request.clone(client_max_size=limit), fields)
+            await _read(call.request.clone(client_max_size=limit), fields, is_form)
             if call.form is None
             else Fielded(call.form, fields)
         )
@@ -101,32 +119,44 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
         raise too_large from None
     values = read.values if isinstance(read, Fielded) else read
     if is_form and isinstance(values, dict):
-        if any(file_ids(list(values.values()))):
-            raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")
         if problems := with_defaults(fields, values, "field")[1]:
             raise Invalid("\n".join([NOT_VALID, *problems[:100]]))
-    return await read.stored(call, organization_id) if isinstance(read, Fielded) else read
+        stored = await call.read(lambda each: files.stored_in(each, organization_id, list(values.values())))
+        if stored or any(file_id for _, file_id in declared_files(values, fields.schema)):
+            raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")
+    return await read.stored(call, organization_id) if isinstance(read, Fielded | _Document) else read
 
 
-async def _read(request: web.Request, fields: Fields) -> Any:
+async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
     kind = request.content_type if "Content-Type" in request.headers else "application/json"
     if kind == MULTIPART:
         return Fielded(await form_pairs(request), fields)
     is_json = kind == "application/json" or kind.endswith("+json")
-    if not (is_json or kind == URL_ENCODED or kind.startswith("text/") or kind.endswith("xml")):
-        raise Unsupported(
-            f"The body must be JSON, a form or text, and this is {kind[:100]}. Send a file as {MULTIPART}."
-        )
-    try:
-        text = (await request.text()).removeprefix("\ufeff")
-    except (UnicodeDecodeError, LookupError):
-        raise Refused(f"The body is not text in the character set {(request.charset or 'UTF-8')[:40]}.") from None
+    is_text = is_json or kind == URL_ENCODED or kind.startswith("text/") or kind.endswith("xml")
+    if is_form and not is_text:
+        raise Unsupported(f"The body must be JSON or a form, and this is {kind[:100]}. Send a file as {MULTIPART}.")
+    if not (data := await request.read()):
+        return {}
+    charset = request.charset or declared_within(data, kind) or UTF_8
+    text = await asyncio.to_thread(text_of, data, charset) if is_text else None
+    if text is None:
+        if kind == URL_ENCODED and f"{CHARSET_FIELD}=".encode() in data:
+            return Fielded(await form_pairs(request), fields)
+        if is_form:
+            raise Refused(f"The body is not text in the character set {charset[:40]}.")
+        return _Document(_file_name(request), data)
     if not text.strip():
         return {}
     # curl, and many others, call whatever they are given a form.
-    if is_json or (kind == URL_ENCODED and text.lstrip().startswith(("{", "["))):
+    start = text.lstrip()[0]
+    if is_json or (kind == URL_ENCODED and start in "{["):
         try:
             return await asyncio.to_thread(from_json, text, allow_inf_nan=False)
         except ValueError as error:
             raise Refused(f"The body is not valid JSON: {error}.") from None
-    return Fielded(await form_pairs(request), fields) if kind == URL_ENCODED else text
+    return Fielded(await form_pairs(request), fields) if kind == URL_ENCODED and start != "<" else text
+
+
+def _file_name(request: web.Request) -> str:
+    given = disposition(request.headers.get("Content-Disposition", "")).get("filename")
+    return storable(given)[:500] if given else f"body{mimetypes.guess_extension(request.content_type) or ''}"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from aiohttp import web
+from aiohttp import ClientPayloadError, web
+from aiohttp.http import HttpProcessingError
 from pydantic import Field
 
 from spider_coordinator.accounts.permissions import Permission, Principal
@@ -22,6 +23,7 @@ from spider_sdk._contracts.values import storable
 T = TypeVar("T")
 API = "/api/v1"
 ORGANIZATION = f"{API}/orgs/{{org}}"
+DAMAGED_REQUEST = (ConnectionError, HttpProcessingError, ClientPayloadError, web.RequestPayloadError)
 Handler = Callable[..., Awaitable[Any]]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -63,6 +65,9 @@ class Call:
             raise Invalid("An Idempotency-Key has at most 255 printable characters.")
         return key
 
+    def has_hung_up(self) -> bool:
+        return self.request.transport is None or self.request.transport.is_closing()
+
     def require(self, permission: Permission, process: str | None = None) -> None:
         self.user.require(permission, self.organization.id, process)
 
@@ -91,6 +96,11 @@ class Route:
     @property
     def takes_upload(self) -> bool:
         return self.hints.get("upload") is Upload
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether what it does not take is refused. Agents of a later release, webhooks and probes may send more."""
+        return self.path.startswith(API) and self.needs not in (Access.POOL, Access.AGENT, Access.ADDRESS)
 
 
 def route(

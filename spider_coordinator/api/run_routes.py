@@ -108,6 +108,11 @@ async def _command(call: Call, run_id: str, act: Callable[[Turn, LiveRun], None]
     return as_allowed(call, await operations.command(call.coordinator, call.organization, run_id, act))
 
 
+async def _await_rest(call: Call, run_id: str, query: Wait) -> RunView:
+    seconds = min(query.wait, _LONGEST_WAIT_SECONDS)
+    return await operations.await_rest(call.coordinator, call.organization, run_id, seconds, call.has_hung_up)
+
+
 def as_allowed(call: Call, run: RunView) -> RunView:
     return run if call.user.may(Permission.VIEW, call.organization.id) else run.model_copy(update={"variables": {}})
 
@@ -124,12 +129,18 @@ async def _require_starting(call: Call, run_id: str) -> None:
     status=201,
     headers={"Idempotency-Key": "A repeated request with this key gets the same run"},
 )
-async def start_run(call: Call, body: StartRun) -> RunView:
+async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
     """Start a run, or schedule one."""
     call.require(Permission.START_RUNS, body.process)
     if body.draft:
         call.require(Permission.DESIGN)
-    return as_allowed(call, await operations.start(call.coordinator, call.organization, body, call.idempotency_key))
+    starting = operations.start(call.coordinator, call.organization, body, call.idempotency_key)
+    if not query.wait:
+        return as_allowed(call, await starting)
+    run_id = (await starting).id
+    if body.parameters:
+        body.parameters.clear()  # They can be large, and the request would keep them for as long as it waits.
+    return as_allowed(call, await _await_rest(call, run_id, query))
 
 
 @route("GET", RUNS, Permission.VIEW)
@@ -145,7 +156,7 @@ async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
 @route("GET", RUN, Permission.VIEW)
 async def show_run(call: Call, id: str, query: Wait) -> RunView:
     """Show a run."""
-    return await operations.await_rest(call.coordinator, call.organization, id, min(query.wait, _LONGEST_WAIT_SECONDS))
+    return await _await_rest(call, id, query)
 
 
 @route("GET", f"{RUN}/nodes", Permission.VIEW)

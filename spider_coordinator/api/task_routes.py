@@ -16,7 +16,6 @@ from spider_coordinator.runs.tasks import TaskView
 from spider_coordinator.statuses import TaskStatus
 from spider_coordinator.store import Connection
 from spider_coordinator.store.tasks import TaskFilter
-from spider_sdk._contracts.values import file_ids
 
 TASKS = f"{ORGANIZATION}/tasks"
 TASK = f"{TASKS}/{{id}}"
@@ -63,7 +62,7 @@ async def download_task_file(call: Call, id: str, file: str) -> Download:
     """Download a file that a task's form shows."""
 
     def read(connection: Connection) -> Download:
-        if file not in file_ids(list(_show(connection, call, id).show.values())):
+        if file not in _show(connection, call, id).files:
             raise NotFound("The form shows no such file.")
         return files.download(call.coordinator, connection, call.organization.id, file)
 

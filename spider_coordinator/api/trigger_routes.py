@@ -9,7 +9,7 @@ from pydantic import Field
 from spider_coordinator.accounts.organizations import environment_named
 from spider_coordinator.accounts.permissions import Permission
 from spider_coordinator.api.access import Access
-from spider_coordinator.api.posted import read_posted
+from spider_coordinator.api.posted import headers_of, query_of, read_posted
 from spider_coordinator.api.process_routes import PROCESS
 from spider_coordinator.api.routing import API, ORGANIZATION, Call, Paged, route
 from spider_coordinator.api.run_routes import ListRuns, as_allowed
@@ -27,12 +27,10 @@ from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.triggers import operations, receiving
 from spider_coordinator.triggers.operations import TriggerChanges, TriggerDetails, TriggerView
 from spider_coordinator.triggers.receiving import Posted, PublicForm, Receipt
-from spider_sdk._contracts.values import storable
 
 TRIGGER = f"{PROCESS}/triggers/{{trigger}}"
 MANAGE = Permission.MANAGE_RESOURCES
 _REPEATABLE = {"Idempotency-Key": "A repeated request with this key starts nothing more"}
-_CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
 
 
 class WhichTriggers(Paged):
@@ -129,18 +127,16 @@ async def receive(call: Call, kind: str, secret: str) -> Receipt:
     row = await call.read(lambda connection: receiving.at_address(connection, kind, secret))
     coordinator.throttle.admit(row.id)
     fields = await call.read(lambda connection: receiving.expected(connection, coordinator.plans, row))
-    posted = Posted(
-        await read_posted(call, row.organization_id, fields, is_form=kind == FORM),
-        dict(request.query),
-        {name.lower(): storable(value) for name, value in request.headers.items() if name.lower() not in _CREDENTIALS},
-    )
+    query = query_of(request) if kind == WEBHOOK else {}
+    body = await read_posted(call, row.organization_id, fields, is_form=kind == FORM)
+    posted = Posted(body, query, headers_of(request))
     run_id = await coordinator.transact(lambda turn: receiving.receive(turn, kind, secret, posted, key))
     return await call.read(lambda connection: receiving.receipt(connection, run_id))
 
 
 @route("POST", f"{API}/hooks/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
 async def call_webhook(call: Call, secret: str) -> Receipt:
-    """Fire a webhook, with a body of JSON, text, or a form that may have files."""
+    """Fire a webhook, with a body of JSON, text, a form that may have files, or one file."""
     return await receive(call, WEBHOOK, secret)
 
 

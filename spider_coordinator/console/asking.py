@@ -5,7 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from spider_coordinator.api.posted import Fielded, FormValue
+from spider_coordinator.api.form_bodies import FormValue
+from spider_coordinator.api.posted import Fielded
 from spider_coordinator.console.forms import Control, Field, Values, ticked
 from spider_coordinator.console.showing import as_json
 from spider_coordinator.console.visit import Visit

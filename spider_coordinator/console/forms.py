@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from aiohttp import web
 
-from spider_coordinator.api.posted import FormValue
+from spider_coordinator.api.form_bodies import FormValue
 from spider_coordinator.console.declaring import Go, View
 from spider_coordinator.errors import Invalid, Refused
 from spider_coordinator.times import parse_duration, past_gap

@@ -11,7 +11,7 @@ from spider_coordinator.console import ROOT, showing
 from spider_coordinator.console.declaring import View, address
 from spider_coordinator.console.navigation import menu, section_of, switches
 from spider_coordinator.console.visit import Visit
-from spider_sdk._contracts.values import shown_size, storable
+from spider_sdk._contracts.values import looks_like_file, shown_size, storable
 
 SAYING_COOKIE = "spider_saying"
 
@@ -42,7 +42,7 @@ class Templates:
             "size": shown_size,
             "demands": shown_demands,
         }
-        self._jinja.tests["file"] = showing.is_file
+        self._jinja.tests["file"] = _is_file
 
     def render(self, visit: Visit, view: View) -> str:
         theme = visit.cookie("spider_theme")
@@ -62,3 +62,13 @@ class Templates:
             "saying": visit.cookie(SAYING_COOKIE),
         }
         return storable(self._jinja.get_template(view.template).render(frame | view.values))
+
+
+@jinja2.pass_context
+def _is_file(context: jinja2.runtime.Context, value: object) -> bool:
+    """Templates are rendered on a thread, so this may read the database."""
+    visit: Visit = context["visit"]
+    if not looks_like_file(value):
+        return False
+    with visit.admission.coordinator.database.reading() as connection:
+        return visit.is_file(connection, value)

@@ -11,11 +11,12 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from spider_coordinator import descriptors
 from spider_coordinator.api.access import WITHOUT_TOKEN, Access, Admitted
 from spider_coordinator.api.calling import admitted_call
 from spider_coordinator.api.cookies import SESSION_COOKIE, refuse_other_sites
-from spider_coordinator.api.posted import form_pairs
-from spider_coordinator.api.routing import Call
+from spider_coordinator.api.form_bodies import form_pairs
+from spider_coordinator.api.routing import DAMAGED_REQUEST, Call
 from spider_coordinator.console import ROOT
 from spider_coordinator.console.declaring import Go, Page, View, address
 from spider_coordinator.console.forms import Form
@@ -73,9 +74,11 @@ class Console:
             response = web.Response(status=401) if is_typed else self._go(visit, Go(address("sign-in", next=back)))
         except Refused as error:
             response = await self._refusal(visit, error.status, str(error))
-        except ConnectionError:
+        except DAMAGED_REQUEST:
             raise
-        except Exception:
+        except Exception as error:
+            if descriptors.are_used_up(error):
+                raise
             log.exception("%s %s failed", request.method, page.path if page else ROOT)
             response = await self._refusal(visit, 500, "The coordinator failed. Its log has the details.")
         for name, value in (_HEADERS | {"Cache-Control": "no-store"}).items():

@@ -51,7 +51,3 @@ def clipped(text: str, most: int) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def is_file(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"id", "name", "size"} and isinstance(value["id"], str)

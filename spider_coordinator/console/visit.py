@@ -14,16 +14,17 @@ from pydantic_core import to_json
 from spider_coordinator.accounts.permissions import Permission, Principal
 from spider_coordinator.api.access import allows
 from spider_coordinator.api.calling import admitted_call, parse, perform
-from spider_coordinator.api.posted import FormValue
+from spider_coordinator.api.form_bodies import FormValue
 from spider_coordinator.api.routing import Call, Route
 from spider_coordinator.blobs import Upload
 from spider_coordinator.console.declaring import Go, address
 from spider_coordinator.errors import NotFound
+from spider_coordinator.runs.files import stored_in
 from spider_coordinator.store import Connection, accounts
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.times import known_zone
 from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import storable
+from spider_sdk._contracts.values import looks_like_file, storable
 
 PLACE_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
 
@@ -101,6 +102,9 @@ class Visit:
         """Whether the route would admit the user. An agent's or a pool's `owner` is None if it is shared."""
         organization = self.organizations.get(self.org if owner == "" else owner or "")
         return self.user is not None and allows(self.user, route.needs, organization.id if organization else None)
+
+    def is_file(self, connection: Connection, value: object) -> bool:
+        return looks_like_file(value) and bool(stored_in(connection, self.organizations[self.org].id, value))
 
     def may_start(self, process: str) -> bool:
         return self.admission.user.may(Permission.START_RUNS, self.organizations[self.org].id, process)

@@ -7,13 +7,12 @@ from pydantic_core import from_json, to_json
 from spider_coordinator.errors import Conflict, Invalid, NotFound
 from spider_coordinator.resources import contents, queueing
 from spider_coordinator.resources.supplies import given_to
-from spider_coordinator.runs.files import attempt_of
+from spider_coordinator.runs.files import attempt_of, stored_in
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import calls, entries, files, items, resources
 from spider_coordinator.store.resources import Part, Resource
-from spider_coordinator.store.rows import AttemptRow
+from spider_coordinator.store.rows import AttemptRow, RunRow
 from spider_sdk._contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, Reply, ResourceKind
-from spider_sdk._contracts.values import file_ids
 
 
 def answer(turn: Turn, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:
@@ -23,7 +22,7 @@ def answer(turn: Turn, agent_id: str | None, attempt_id: str, number: int, call:
         raise Conflict("The attempt no longer counts: its node was cancelled or replaced, or its run was aborted.")
     last_number, last_reply = calls.last(turn.connection, attempt)
     if number == last_number:
-        return Reply(value=from_json(last_reply))
+        return _reply(turn, run, from_json(last_reply))
     if number < last_number:
         raise Conflict("The attempt has made a later call since.")
     kind, resource_id = call.operation.kind, given_to(attempt).get(call.input)
@@ -37,10 +36,15 @@ def answer(turn: Turn, agent_id: str | None, attempt_id: str, number: int, call:
         value = _collection(turn, part, call)
     else:
         value = _queue(turn, attempt, resource, part, call)
-    if given := set(file_ids([value])):  # the run may need them after the item or entry is gone
-        files.link(turn.connection, run.organization_id, run.id, given)
+    reply = _reply(turn, run, value)
+    if reply.files:  # the run may need them after the item or entry is gone
+        files.link(turn.connection, run.organization_id, run.id, reply.files)
     calls.record(turn.connection, attempt, number, to_json(value).decode())
-    return Reply(value=value)
+    return reply
+
+
+def _reply(turn: Turn, run: RunRow, value: Any) -> Reply:
+    return Reply(value=value, files=stored_in(turn.connection, run.organization_id, value))
 
 
 def _counter(turn: Turn, part: Part, call: Call) -> int:

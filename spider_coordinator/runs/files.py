@@ -85,6 +85,11 @@ async def purge_unused(coordinator: Coordinator, organization_id: str, uploaded_
     return count
 
 
+def stored_in(connection: Connection, organization_id: str, value: object) -> list[str]:
+    """The ids of the files in a value. An object with an id, a name and a size is one only if Spider has stored it."""
+    return files.existing(connection, organization_id, file_ids(value))
+
+
 def download(coordinator: Coordinator, connection: Connection, organization_id: str, file_id: str) -> Download:
     file = files.get(connection, organization_id, file_id)
     if file is None:

@@ -29,6 +29,7 @@ from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.store.transaction import Transaction
 
 _PURGE_BATCH = 20
+_HANG_UP_SECONDS = 1  # how often a waiter looks whether its client is still there
 
 
 class StartRun(Request):
@@ -82,18 +83,32 @@ async def start(coordinator: Coordinator, organization: Organization, request: S
     return await coordinator.database.write(create, alongside=draft is None)
 
 
-async def await_rest(coordinator: Coordinator, organization: Organization, run_id: str, seconds: float) -> RunView:
-    """The run as soon as it has succeeded, failed or been aborted, or else as it is when the time is up."""
-    deadline = asyncio.get_running_loop().time() + seconds
+async def await_rest(
+    coordinator: Coordinator, organization: Organization, run_id: str, seconds: float, has_hung_up: Callable[[], bool]
+) -> RunView:
+    """The run as soon as it has succeeded, failed or been aborted, or else as it is when the time is up.
+
+    While it waits it holds nothing of the run. It raises ConnectionError soon after the client has hung up.
+    """
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + seconds
+
+    def view_if_done(connection: Connection) -> RunView | None:
+        is_over = coordinator.stopping or clock() >= deadline
+        if is_over or views.find_run(connection, organization, run_id)[0].status in AT_REST:
+            return views.show_run(connection, organization, run_id)
+        return None
+
     with coordinator.watching(run_id) as changed:
-        while True:
+        while (run := await coordinator.database.read(view_if_done)) is None:
+            while not changed.is_set() and clock() < deadline:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(min(deadline, clock() + _HANG_UP_SECONDS)):
+                        await changed.wait()
+                if has_hung_up():
+                    raise ConnectionResetError("The client has hung up.")
             changed.clear()
-            run = await coordinator.database.read(lambda connection: views.show_run(connection, organization, run_id))
-            if run.status in AT_REST or coordinator.stopping or asyncio.get_running_loop().time() >= deadline:
-                return run
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    await changed.wait()
+    return run
 
 
 async def command(

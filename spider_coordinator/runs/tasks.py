@@ -16,11 +16,12 @@ from spider_coordinator.runs.starting import completed, link_files
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.schemas import Fields
 from spider_coordinator.statuses import TaskStatus
-from spider_coordinator.store import Connection, runs, tasks
+from spider_coordinator.store import Connection, files, runs, tasks
 from spider_coordinator.store.rows import RunRow
 from spider_coordinator.store.tasks import TaskFilter, TaskRow
 from spider_coordinator.times import as_datetime, moment
 from spider_sdk._contracts.model import Contract
+from spider_sdk._contracts.values import file_ids
 from spider_sdk._contracts.work import Level
 
 NOT_VALID = "The answers are not valid"
@@ -32,6 +33,7 @@ class TaskView(Contract):
     title: str
     description: str = ""
     show: dict[str, Any] = Field(default={}, description="Values and files, by label")
+    files: list[str] = Field(default=[], description="The ids of the files in `show`")
     fields: dict[str, Any] = Field(description="The JSON Schema of an object with a property per field")
     users: list[str] = Field(description="Who may submit it; if empty, anyone who may fill in forms")
     process: str
@@ -64,8 +66,10 @@ def _fields(connection: Connection, plans: Plans, run: RunRow, task: TaskRow) ->
 def _load(connection: Connection, plans: Plans, task: TaskRow) -> tuple[TaskView, int]:
     run, content = runs.get_run(connection, task.run_id), tasks.content_of(connection, task.id)
     assert run
+    parts = from_json(content)
     shown = TaskView(
-        **from_json(content),
+        **parts,
+        files=files.existing(connection, task.organization_id, file_ids(list(parts.get("show", {}).values()))),
         **{name: getattr(task, name) for name in ("id", "status", "users", "run_id", "node_id", "submitted_by")},
         fields=_fields(connection, plans, run, task).schema,
         process=plans.of(connection, run).plan.name,

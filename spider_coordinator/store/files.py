@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import islice
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
@@ -38,6 +39,15 @@ def add(connection: Connection, file: FileRow) -> None:
 def get(connection: Connection, organization_id: str, file_id: str) -> FileRow | None:
     values = connection.execute(_SELECT, {"file": file_id, "organization": organization_id}).first()
     return FileRow(*values) if values else None
+
+
+def existing(connection: Connection, organization_id: str, file_ids: Iterable[str]) -> list[str]:
+    """Those of the ids that name a file of the organization."""
+    found: list[str] = []
+    theirs, rest = select(files.c.id).where(files.c.organization_id == organization_id), iter(set(file_ids))
+    while some := list(islice(rest, 1000)):
+        found += connection.scalars(theirs.where(files.c.id.in_(some)))
+    return sorted(found)
 
 
 def renew(connection: Connection, file: FileRow) -> None:

@@ -29,7 +29,7 @@ from spider_sdk._contracts.model import Contract
 @dataclass(frozen=True)
 class Posted:
     body: Any
-    query: dict[str, str] = field(default_factory=dict)
+    query: dict[str, str | list[str]] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
 
 

@@ -66,3 +66,6 @@ class Call(Contract):
 
 class Reply(Contract):
     value: Any = None
+    files: list[str] | None = Field(
+        default=None, description="The ids of the files in the value. Without it, all that looks like a file is one"
+    )

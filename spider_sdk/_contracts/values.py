@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_json
 
 from spider_sdk._contracts.model import Contract
+
+ID_PATTERN = r"^[0-9a-z][0-9a-z-]{0,63}$"
 
 
 class ValueLimits(Contract):
@@ -144,21 +146,31 @@ def local_name(name: str) -> str:
     return f"_{safe}" if re.fullmatch(r"CON|PRN|AUX|NUL|(COM|LPT)\d", stem) else safe
 
 
-def _is_file(value: dict[str, Any]) -> bool:
-    return len(value) == 3 and "size" in value and "name" in value and isinstance(value.get("id"), str)
+def looks_like_file(value: object) -> bool:
+    """Business data can have this shape too. Only whoever stores the files knows which ids are theirs."""
+    return (
+        isinstance(value, dict)
+        and len(value) == 3
+        and isinstance(value.get("name"), str)
+        and isinstance(value.get("size"), int)
+        and isinstance(value.get("id"), str)
+        and re.fullmatch(ID_PATTERN, value["id"]) is not None
+    )
 
 
-def with_files(value: Any, replacement: Callable[[dict[str, Any]], object]) -> Any:
-    """A copy in which each file is replaced, at any depth."""
+def with_files(value: Any, replacement: Callable[[dict[str, Any]], object], ids: Container[str] | None = None) -> Any:
+    """A copy in which each file is replaced, at any depth. With `ids`, nothing but these is a file."""
     if isinstance(value, dict):
-        return replacement(value) if _is_file(value) else {key: with_files(value[key], replacement) for key in value}
-    return [with_files(item, replacement) for item in value] if isinstance(value, list) else value
+        if looks_like_file(value) and (ids is None or value["id"] in ids):
+            return replacement(value)
+        return {key: with_files(value[key], replacement, ids) for key in value}
+    return [with_files(item, replacement, ids) for item in value] if isinstance(value, list) else value
 
 
 def file_ids(value: object) -> Iterator[str]:
-    """The ids of the files that a value refers to, at any depth."""
+    """The ids of all that looks like a file in a value, at any depth."""
     if isinstance(value, dict):
-        if _is_file(value):
+        if looks_like_file(value):
             yield value["id"]
             return
         value = list(value.values())

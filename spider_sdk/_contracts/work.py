@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import ValueLimits, storable
+from spider_sdk._contracts.values import ID_PATTERN, ValueLimits, storable
 
-Id = Annotated[str, Field(pattern=r"^[0-9a-z][0-9a-z-]{0,63}$")]
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
 Screenshots = Literal["always", "on-failure", "never"]
 
 FILE_SCHEMA = MappingProxyType(

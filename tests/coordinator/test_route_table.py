@@ -178,3 +178,23 @@ def test_one_permission_opens_its_own_routes_and_no_others(world, permission):
             # A body that is not JSON shows that the request was let in, and changes nothing.
             answer = api.request(route.method, path_of(world, route), data=None if route.method == "GET" else b"{")
             assert answer.status == (200 if route.method == "GET" else 422), (route.path, answer.content)
+
+
+def test_every_route_refuses_a_field_that_it_does_not_take(world):
+    before, checked = contents(world), 0
+    for route in all_routes():
+        if route.needs in (Access.AGENT, Access.POOL, Access.ADDRESS) or not route.path.startswith("/api/"):
+            continue
+        path = path_of(world, route) if "query" in route.hints else path_of(world, route).partition("?")[0]
+        assert "nonsense" in world.refused(422, route.method, f"{path}{'&' if '?' in path else '?'}nonsense=1")
+        # The keys of these bodies are the user's own, and an upload is any bytes.
+        if route.handler.__name__ not in ("set_demands", "edit_variables") and not route.takes_upload:
+            assert "nonsense" in world.refused(422, route.method, path, {"nonsense": 1}), route.path
+            world.refused(422, route.method, path, data=b"nonsense=1")
+            checked += 1
+    assert checked > 120 and contents(world) == before
+
+
+def test_query_that_would_be_misread_is_refused(world):
+    assert "two values for 'process'" in world.refused(422, "GET", "runs?process=a&process=b")
+    assert "'name' is not text" in world.refused(400, "POST", "files?name=gr%FCn.pdf", data=b"x")

@@ -200,3 +200,38 @@ def test_purging_takes_old_files_that_nothing_has(fleet):
     mine.refused(404, "GET", f"files/{files['unused']['id']}")
     assert other.request("GET", f"files/{foreign['id']}").content == b"foreign"
     reader.command("abort")
+
+
+def test_starting_a_run_can_wait_for_it(fleet):
+    name = fleet.publish("parameters: {time: }\nnodes: [{id: w, wait: '${time}'}]")
+    request = {"process": name, "environment": "Test", "parameters": {"time": "0.2s"}}
+    for _ in range(2):
+        answer = fleet.request("POST", "runs", request, headers={"Idempotency-Key": name}, wait=60)
+        assert (answer.status, answer.json["status"], answer.json["variables"]) == (201, "Succeeded", {"time": "0.2s"})
+    assert fleet.post("runs", request | {"parameters": {"time": "1h"}}, wait=0.05)["status"] == "Running"
+    assert len(fleet.all("runs", process=name)) == 2
+
+
+def test_publishing_names_what_it_changes(fleet, tmp_path):
+    source = f"process: telling\ndemands: {{office: 2021}}\n{QUICK}"
+
+    def publish(text):
+        saved = fleet.post("processes", {"source": text})
+        return saved["is_new_version"], saved["changes"]
+
+    assert [publish(source), publish(source)] == [(True, []), (False, [])]
+    fleet.call("PUT", "processes/telling/demands", {"office": "2016", "scanner": None})
+    (file := tmp_path / "telling.yaml").write_text(source)
+    assert fleet.spider("process", "publish", file).stdout.splitlines() == [
+        "Published telling, version 1.",
+        "That version had this text already.",
+        "The demand 'office = 2016' is replaced by 'office = 2021'.",
+        "The demand 'scanner' is removed, because the file does not have it.",
+    ]
+    hooked = source.replace("demands:", "triggers: [{id: in, environment: Test, webhook: }]\ndemands:")
+    assert publish(hooked) == (True, ["The trigger 'in' (webhook, Test) is added."])
+    fleet.post("process-drafts", {"source": f"{hooked}\n# a designer's work"})
+    assert publish(source)[1] == [
+        "The trigger 'in' (webhook, Test) is removed.",
+        "The draft had changes that were not published, and is replaced by this file.",
+    ]

@@ -8,7 +8,7 @@ from spider_coordinator.api.posted import upload_of
 from spider_coordinator.console.declaring import Go, dialog
 from spider_coordinator.console.forms import Field, Form, Values, command
 from spider_coordinator.console.pages.run_tabs import RUN, find_node
-from spider_coordinator.console.showing import as_json, is_file
+from spider_coordinator.console.showing import as_json
 from spider_coordinator.console.visit import Visit
 from spider_coordinator.errors import Invalid
 from spider_coordinator.statuses import Status
@@ -99,7 +99,7 @@ async def edit_variable(visit: Visit, id: str, name: str) -> Form:
         Field("value", "Value", "code", current if is_text else as_json(current)),
         Field("kind", "Read it as", "radios", "Text" if is_text else "JSON", choices=["Text", "JSON"], required=True),
     ]
-    if is_file(current):
+    if await visit.admission.read(partial(visit.is_file, value=current)):
         fields = [Field("file", "Another file", "file", help=f"It is now {current['name']}.", required=True)]
 
     async def submit(values: Values) -> Go:
