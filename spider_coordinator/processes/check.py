@@ -154,6 +154,7 @@ class _Checker:
     def _constant(self, name: str, formula: Formula, schema: object = None, root: Any = None) -> Any:
         """The value with null for each expression."""
         value = formula.evaluate(None, self._limits.budget(), as_datetime(0), schema, root)
+        self._findings.doubt(formula.doubts(schema, root))
         try:
             check_value(name, value, self._limits.values)
         except BadValue as error:

@@ -358,3 +358,13 @@ def test_expression_in_a_default_is_warned_of(verdict):
     )
     (problem,) = checked.problems
     assert checked.plan and problem.line == 2 and "not evaluated" in problem.message
+
+
+def test_doubtful_value_is_warned_of_once_unless_its_type_is_declared(verdict):
+    checked = verdict(
+        "process: p\nvariables: {send: &no no, again: *no}\nnodes:\n"
+        "  - {id: a, activity: kit/typed@1, inputs: {text: no, flag: no, ratio: .5}}\n"
+        "  - {id: b, activity: kit/typed@1, inputs: {anything: [.5]}}"
+    )
+    assert [(each.severity, each.line) for each in checked.problems] == [("warning", 2), ("warning", 5)]
+    assert checked.plan and "Write false" in checked.problems[0].message
