@@ -23,7 +23,7 @@ class Errands:
         number = next(self._numbers)
         if isinstance(request, pipe.Forward):
             try:
-                return pipe.Answer(value=(await self._transfers.call(self._attempt.id, number, request.call)).value)
+                return pipe.Answer(reply=await self._transfers.call(self._attempt.id, number, request.call))
             except TransferRefused as error:
                 return pipe.Answer(error=str(error))
         try:

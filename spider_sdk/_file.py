@@ -75,7 +75,8 @@ class Transfers:
         with self._calling:
             if self.ended:
                 raise ActivityError(f"The attempt that was given input '{call.input}' has ended.")
-            return with_files(self._host.call(call), lambda value: self.fetch(FileReference.model_validate(value)))
+            reply = self._host.call(call)
+            return with_files(reply.value, lambda value: self.fetch(FileReference.model_validate(value)), reply.files)
 
     def store(self, file: object) -> dict[str, Any]:
         if not isinstance(file, File):

@@ -1,9 +1,9 @@
 """What an attempt needs from its surroundings. The worker's pipe is one host, the test kit another."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-from spider_sdk._contracts.resources import Call
+from spider_sdk._contracts.resources import Call, Reply
 from spider_sdk._contracts.work import Event, FileReference
 
 
@@ -17,7 +17,7 @@ class Host(Protocol):
     def store_file(self, path: Path, name: str) -> FileReference:
         """Keep a file with the run."""
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Call) -> Reply:
         """Have a counter, collection or queue do this. Raises ActivityError if it refuses."""
 
     def mask(self, secret: str) -> None:

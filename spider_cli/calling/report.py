@@ -29,8 +29,8 @@ def report(trial: Trial, given: Inputs, outcome: Outcome, log: CallLog, folder: 
     document = {
         "status": "Failed" if failure else "Succeeded",
         "error": failure and {"message": failure.message, "code": failure.code, "final": failure.cause is Cause.FINAL},
-        "outputs": with_files(outcome.outputs, shown),
-        "resources": with_files(trial.host.plain(_contents(given)), shown),
+        "outputs": with_files(outcome.outputs, shown, trial.host.files),
+        "resources": with_files(trial.host.plain(_contents(given)), shown, trial.host.files),
         "logs": log.lines,
     }
     if as_json:

@@ -85,7 +85,7 @@ class Trial:
             if isinstance(request, pipe.Fetch):
                 return pipe.Answer(path=str(self.host.fetch_file(request.file)))
             if isinstance(request, pipe.Forward):
-                return pipe.Answer(value=self.host.call(request.call))
+                return pipe.Answer(reply=self.host.call(request.call))
             self.made.append(self.host.store_file(Path(request.path), request.name))
             return pipe.Answer(file=self.made[-1])
         except (ActivityError, OSError) as error:

@@ -1,12 +1,12 @@
 """The messages between an agent and its worker: one JSON object per line. Both always run the same SDK."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from spider_sdk._contracts.manifest import Description
 from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import Call
+from spider_sdk._contracts.resources import Call, Reply
 from spider_sdk._contracts.work import Event, FileReference, Job, Outcome
 
 Shortage = Literal["memory", "file descriptors", "threads"]
@@ -35,7 +35,7 @@ class Answer(Contract):
     type: Literal["answer"] = "answer"
     path: str | None = None
     file: FileReference | None = None
-    value: Any = None
+    reply: Reply | None = None
     error: str | None = None
 
 

@@ -6,13 +6,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
 from spider_sdk._contracts import pipe
 from spider_sdk._contracts.model import Contract, reader_of
-from spider_sdk._contracts.resources import Call
+from spider_sdk._contracts.resources import Call, Reply
 from spider_sdk._contracts.values import storable
 from spider_sdk._contracts.work import Event, FileReference
 from spider_sdk._errors import ActivityError
@@ -68,8 +67,8 @@ class Channel:
     def store_file(self, path: Path, name: str) -> FileReference:
         return FileReference.model_validate(self._call(pipe.Store(path=str(path), name=storable(name))).file)
 
-    def call(self, call: Call) -> Any:
-        return self._call(pipe.Forward(call=call)).value
+    def call(self, call: Call) -> Reply:
+        return self._call(pipe.Forward(call=call)).reply or Reply()
 
     def mask(self, secret: str) -> None:
         # Waits for the answer, since what is printed next takes another pipe and could overtake this.

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from spider_sdk._connection import Connection
 from spider_sdk._contracts.masking import Masker
-from spider_sdk._contracts.resources import Call, GivenConnection
+from spider_sdk._contracts.resources import Call, GivenConnection, Reply
 from spider_sdk._contracts.values import ValueLimits, file_ids, local_name, shown_size, with_files
 from spider_sdk._contracts.work import Event, FileReference
 from spider_sdk._errors import ActivityError
@@ -26,7 +26,7 @@ class LocalHost:
         self.result = Result()
         self.masker = Masker()
         self._resources: dict[str, MemoryResource] = {}
-        self._files: dict[str, File] = {}
+        self.files: dict[str, File] = {}
         self._root, self._show = folder, show
 
     def begin(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +47,7 @@ class LocalHost:
                 resource._end_attempt(succeeded)
 
     def files_in(self, value: Any) -> list[File]:
-        return [self._files[each] for each in dict.fromkeys(file_ids(value)) if each in self._files]
+        return [self.files[each] for each in dict.fromkeys(file_ids(value)) if each in self.files]
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._root))
@@ -59,28 +59,29 @@ class LocalHost:
         elif event.kind == "run_name":
             self.result.run_name = event.text
         else:
-            self.result.logs.append(LogLine(event.level.value, event.text, self._files.get(event.file or "")))
-        if event.file in self._files:
-            event = event.model_copy(update={"text": f"{event.text}: {self._files[event.file].path}"})
+            self.result.logs.append(LogLine(event.level.value, event.text, self.files.get(event.file or "")))
+        if event.file in self.files:
+            event = event.model_copy(update={"text": f"{event.text}: {self.files[event.file].path}"})
         self._show(event)
 
     def fetch_file(self, file: FileReference) -> Path:
-        return Path(shutil.copyfile(self._files[file.id], self.new_folder() / local_name(file.name)))
+        return Path(shutil.copyfile(self.files[file.id], self.new_folder() / local_name(file.name)))
 
     def store_file(self, path: Path, name: str) -> FileReference:
         if (size := path.stat().st_size) > (limit := ValueLimits().file_bytes):
             raise ActivityError(f"'{name}' takes {shown_size(size)}, and the limit file_bytes is {shown_size(limit)}.")
         copy = File(shutil.copyfile(path, self.new_folder() / local_name(name)), name)
-        reference = FileReference(id=f"file-{len(self._files)}", name=name, size=copy.size)
-        self._files[reference.id] = copy
+        reference = FileReference(id=f"file-{len(self.files)}", name=name, size=copy.size)
+        self.files[reference.id] = copy
         return reference
 
-    def call(self, call: Call) -> Any:
+    def call(self, call: Call) -> Reply:
         resource, kind = self._resources.get(call.input), call.operation.kind
         if resource is None or resource._kind is not kind:
             raise ActivityError(f"Give input '{call.input}' a spider_sdk.testing.Memory{kind.capitalize()}.")
         call = call.model_copy(update={"values": self.with_files(call.values), "text": self.masker.text(call.text)})
-        return self.plain(resource._answer(call))
+        value = self.plain(resource._answer(call))
+        return Reply(value=value, files=[each for each in file_ids(value) if each in self.files])
 
     def mask(self, secret: str) -> None:
         self.masker.add(secret)
@@ -90,7 +91,7 @@ class LocalHost:
         return to_jsonable_python(value, context=transfers, fallback=transfers.store)
 
     def with_files(self, value: Any) -> Any:
-        return with_files(value, lambda file: self._files.get(file["id"], file))
+        return with_files(value, lambda file: self.files[file["id"]], self.files)
 
     def _revealed(self, value: Any) -> Any:
         if isinstance(value, SecretStr | SecretBytes | Secret):

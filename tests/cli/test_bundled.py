@@ -39,7 +39,9 @@ def test_release_is_the_same_bytes_each_time_and_its_manifest_is_of_this_code(na
     path = write_bundled_wheel(name, tmp_path)
     assert path.read_bytes() == first
     wheel = read_wheel(path)
-    assert (wheel.manifest.code_digest, wheel.manifest.sdk_version) == (wheel.code_digest, VERSION), refresh(name)
+    assert wheel.manifest.code_digest == wheel.code_digest, refresh(name)
+    # It runs on the agents of the first release, and on today's.
+    assert all(wheel.manifest.demands["sdk.version"].passes(each) for each in ("1.0.0", VERSION))
 
 
 @each_module
@@ -66,7 +68,8 @@ def test_packing_with_the_pinned_versions_gives_the_manifest(name, tmp_path, mon
     def without_hashes(each):  # an index may add wheels to an old release
         return dict(each) | {"requirements": {(pin.name, pin.specifier) for pin in pins_of(each)}}
 
-    assert without_hashes(fresh) == without_hashes(manifest), refresh(name)
+    # A later SDK that describes it in the same way is no reason for a new release.
+    assert without_hashes(fresh) == without_hashes(manifest) | {"sdk_version": VERSION}, refresh(name)
 
 
 def test_page_links_every_module():

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+import spider_sdk
 from tests.harness.projects import pack, write_project
 from tests.harness.sources import process, python
 from tests.harness.waiting import until
@@ -21,7 +22,7 @@ def test_agent_reports_the_fixed_capabilities(fleet):
     capabilities = {key: value for key, value in reported.items() if not key.startswith("browser.")}
     assert capabilities.pop("agent.rid") in ("linux-x64", "linux-arm64", "win-x64", "osx-arm64", "osx-x64")
     assert capabilities == {
-        "sdk.version": "1.0.0",
+        "sdk.version": spider_sdk.__version__,
         "sdk.line": "1.0",
         "python.version": platform.python_version(),
         "instance.name": "one",
@@ -165,7 +166,7 @@ def test_inputs_of_a_waiting_node_are_checked_against_another_release(fleet, tmp
 def test_module_without_a_range_demands_its_exact_sdk_and_a_process_cannot_take_that_away(fleet, tmp_path):
     project = write_project(tmp_path, "exact", "1.0", "@module.activity\ndef act(): pass", module="Module()")
     assert 'declare a range: Module(sdk=">=1.0,<2")' in fleet.spider("module", "publish", project, "--activate").stderr
-    assert fleet.get("modules/exact")["manifest"]["demands"] == {"sdk.version": "1.0.0"}
+    assert fleet.get("modules/exact")["manifest"]["demands"] == {"sdk.version": spider_sdk.__version__}
     assert agent_of(fleet.run("nodes: [{id: it, activity: exact/act@1, demands: {sdk.version: 9.9.9}}]")) == "one"
 
 

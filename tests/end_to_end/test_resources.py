@@ -270,3 +270,33 @@ def test_explicit_entry_that_is_still_held_is_broken_and_one_rolled_back_waits_f
         == "back"
     )
     assert "managed mode" in fleet.run(process(using("queue.take()", queue=fleet.make("queue")))).fails().error("it")
+
+
+def test_data_that_looks_like_a_file_stays_data_beside_a_real_file(fleet):
+    file = fleet.post("files", data=b"real", name="real.txt")
+    data = [
+        {"id": "sku-1", "name": "Shoe", "size": 42},
+        {"id": "sku-1", "name": "Shoe", "size": "XL"},
+        {"id": "SKU\x001", "name": "Shoe", "size": 42},
+        file | {"id": "0" * 32},
+    ]
+    collection, queue = fleet.make("collection"), fleet.make("queue", mode="explicit")
+    for key, value in (("all", [file, *data]), ("shoe", data[0])):
+        fleet.call("PUT", f"collections/{collection}/item", {"environment": "Test", "key": key, "value": value})
+    add(fleet, queue, [file, *data])
+    code = """
+        entry = queue.take()
+        entry.commit()
+        result = [[each[0].path.read_text(), *each[1:]] for each in (collection.get("all"), entry.value)]
+    """
+    assert out(fleet.run(process(using(code, collection=collection, queue=queue)))) == [["real", *data]] * 2
+
+    inputs = f"inputs: {{collection: {collection}, key: shoe}}, outputs: {{out: value}}"
+    form = """{id: ask, form: {show: {Shoe: "${out}", Real: "${file}"}}}"""
+    source = "parameters: {file: }\n" + process(f"{{id: get, activity: spider/get_item@1, {inputs}}}", form)
+    task = fleet.run(source, file=file).task()
+    assert (task["show"]["Shoe"], task["files"]) == (data[0], [file["id"]])
+    page = Api(fleet.url, None).request(
+        "GET", f"/console/orgs/default/Test/tasks/{task['id']}", headers={"Cookie": f"spider_session={fleet.token}"}
+    )
+    assert [f"files/{each['id']}".encode() in page.content for each in (file, data[0])] == [True, False]

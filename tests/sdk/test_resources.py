@@ -178,3 +178,17 @@ def test_trigger_must_return_a_poll():
     other.trigger(lambda: None, name="it")
     with pytest.raises(ModuleError, match=r"Trigger 'it' .* must be declared to return a Poll"):
         LoadedModule("it", other).describe()
+
+
+def test_data_that_looks_like_a_file_stays_data(tmp_path):
+    shop = Module()
+
+    @shop.activity
+    def read(stock: Collection) -> list:
+        shoe, file = stock.get("a")
+        return [shoe, file.path.read_text()]
+
+    (path := tmp_path / "a.txt").write_text("real")
+    shoe = {"id": "sku-1", "name": "Shoe", "size": 42}
+    stock = MemoryCollection({"a": [shoe, File(path)]})
+    assert run_activity(shop, read, {"stock": stock}).outputs == {"result": [shoe, "real"]}

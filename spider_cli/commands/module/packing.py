@@ -39,8 +39,8 @@ async def packed_release(
         if isinstance(exact := packed.manifest.demands.get(SDK_KEY), str):
             major, minor = map(int, exact.split(".")[:2])
             note(
-                f"Warning: only agents with exactly SDK {exact} will run this release. "
-                f'To allow later ones, declare a range: Module(sdk=">={major}.{minor},<{major + 1}").'
+                f"Warning: only agents with SDK {exact} or a later {major}.x will run this release. "
+                f'To say which it runs on, declare a range: Module(sdk=">={major}.{minor},<{major + 1}").'
             )
         yield packed
 
