@@ -45,7 +45,10 @@ class Fleet:
         """At each coordinator in turn. Its worker starts with its first activity."""
         name, url = f"agent-{len(self.agents)}", self.urls[len(self.agents) % len(self.urls)]
         arguments = ("agent", "run", "--url", url, "--data", self._folder / name)
-        agent = self._start(name, *arguments, SPIDER_AGENT_TOKEN=self.agent_token)
+        # One worker serves a whole benchmark, or a new one would hide the growth of its memory.
+        agent = self._start(
+            name, *arguments, SPIDER_AGENT_TOKEN=self.agent_token, SPIDER_AGENT_WORKER_ATTEMPTS="1000000"
+        )
         agent.until(lambda: "is connected" in agent.output())
         self.agents.append(agent)
 

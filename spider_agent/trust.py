@@ -40,7 +40,7 @@ class Trust:
     def uv_variables(self, folder: Path) -> dict[str, str]:
         """On a system with no authorities at all, and without a CA file, uv keeps those that it carries."""
         if sys.platform == "darwin" and system_verifies(self._own):  # only uv itself can ask the keychain
-            return {"UV_SYSTEM_CERTS": "true", "UV_NATIVE_TLS": "true"}  # the second is its name before uv 0.11
+            return {"UV_SYSTEM_CERTS": "true"}
         certificates = [*system_authorities(), *self._own]
         return {"SSL_CERT_FILE": _write_bundle(folder, certificates)} if certificates else {}
 
@@ -61,12 +61,15 @@ def system_authorities() -> list[str]:
     paths = ssl.get_default_verify_paths()
     found = [*stored_in(paths.cafile, os.environ.get("SSL_CERT_DIR", paths.capath)), *macos_roots()]
     if sys.platform == "win32":
+        import certifi
+
         roots = (
             ssl.DER_cert_to_PEM_cert(root)
             for root, encoding, purposes in ssl.enum_certificates("ROOT")
             if encoding == "x509_asn" and (purposes is True or ssl.Purpose.SERVER_AUTH.oid in (purposes or ()))
         )
-        found += filter(is_readable, roots)
+        # Windows fetches a public root only when its own check first needs it, so Mozilla's stand in for those.
+        found += [*filter(is_readable, roots), *stored_in(certifi.where(), None)]
     if found:
         return found
     # This Python was built for another system's folders. truststore looks in the usual ones when a connection begins.

@@ -29,8 +29,11 @@ def part(name: object) -> str:
 class Client:
     """Paths that do not start with a slash are below the organization."""
 
-    def __init__(self, session: aiohttp.ClientSession, url: str, organization: str) -> None:
+    def __init__(
+        self, session: aiohttp.ClientSession, url: str, organization: str, ca_file: Path | None = None
+    ) -> None:
         self.organization = organization
+        self.ca_file = ca_file
         self._session = session
         self.url = url
 
@@ -130,4 +133,4 @@ async def connect(
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=600)
     headers, connector = {"Authorization": f"Bearer {token}"}, aiohttp.TCPConnector(ssl=context)
     async with aiohttp.ClientSession(headers=headers, connector=connector, timeout=timeout) as session:
-        yield Client(session, str(parsed).rstrip("/"), organization)
+        yield Client(session, str(parsed).rstrip("/"), organization, ca_file)

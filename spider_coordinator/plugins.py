@@ -10,7 +10,7 @@ from spider_sdk.hooks import CoordinatorHooks
 
 def load_plugins(database: Database, settings: CoordinatorSettings) -> Plugins:
     plugins = Plugins(CoordinatorHooks)
-    plugins.register("webhook", Webhook(database))
+    plugins.register("webhook", Webhook(database, settings))
     plugins.register("mail", Mail(database, settings))
     if settings.robot_url:
         plugins.register("robot call", RobotCall(settings.robot_url, settings))

@@ -72,6 +72,7 @@ class CoordinatorSettings(Limits):
     database: str | None = None
     tls_certificate: Path | None = None
     tls_key: Path | None = None
+    ca_file: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
     behind_proxy: bool = False
     secret_key_file: Path | None = None
     fire_triggers: bool = True

@@ -67,6 +67,7 @@ class Trial:
     async def _start(self, variables: Iterable[str], log: CallLog) -> Worker:
         manifest, python = self._packed.manifest, self._packed.python
         assert python, "the release was described here"
+        settings = load(PackingSettings)
         try:
             return await Worker.start(
                 python,
@@ -74,8 +75,9 @@ class Trial:
                 manifest.version,
                 log,
                 folder=self._scratch,
-                import_seconds=load(PackingSettings).import_seconds,
+                import_seconds=settings.import_seconds,
                 pass_variables=variables,
+                trust_variables=settings.trust().worker_variables(self._scratch),
             )
         except ReleaseError as error:
             raise Failure(str(error)) from None

@@ -38,6 +38,7 @@ coordinator.add_command(restore)
 @database_option
 @click.option("--tls-certificate", type=click.Path(path_type=Path), help="A PEM file; with it, it speaks HTTPS only.")
 @click.option("--tls-key", type=click.Path(path_type=Path), help="The certificate's key, if not in the same file.")
+@ca_file_option
 @log_format_option
 @runs_async
 async def serve(log_format: str, **options: Any) -> None:

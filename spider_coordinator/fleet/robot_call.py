@@ -10,7 +10,7 @@ from functools import partial
 from urllib.parse import quote, urlsplit
 
 from spider_coordinator.errors import CannotStart
-from spider_coordinator.issues.channels import call_out
+from spider_coordinator.issues.channels import call_out, own_authorities
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.times import shown_moment
 from spider_sdk._contracts.suggestions import hint
@@ -33,6 +33,7 @@ class RobotCall:
         self._headers = {"Content-Type": "application/json"} | given
         kind = self._headers["Content-Type"].partition(";")[0].strip().lower()
         self._escape = next((escape for ending, escape in _ESCAPES.items() if kind.endswith(ending)), str)
+        self._authorities = own_authorities(settings)
         self._check()
 
     @hookimpl
@@ -45,7 +46,8 @@ class RobotCall:
 
         body = json.dumps(values) if self._body is None else filled(self._body, self._escape)
         data = None if self._method == "GET" else body.encode()
-        call_out(urllib.request.Request(filled(self._url, _in_address), data, self._headers, method=self._method))
+        request = urllib.request.Request(filled(self._url, _in_address), data, self._headers, method=self._method)
+        call_out(request, self._authorities)
 
     def _check(self) -> None:
         if not re.fullmatch(r"https?://[^/@{}]+(/[!-~]*)?", self._url) or not _has_host(self._url):

@@ -12,11 +12,12 @@ import truststore
 from pydantic import Field, HttpUrl, field_validator
 from pydantic_core import to_json
 
+from spider_coordinator.errors import CannotStart
 from spider_coordinator.requests import Request
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store import Connection, accounts, server_values
 from spider_coordinator.store.database import Database
-from spider_sdk._contracts.certificates import also_trusting
+from spider_sdk._contracts.certificates import BadCaFile, also_trusting, read_ca_file
 from spider_sdk._contracts.model import otherwise
 from spider_sdk.hooks import Issue, hookimpl
 
@@ -51,32 +52,42 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         """Following one would turn the POST into a GET, and lose the notice without a word."""
 
 
-def _tls_context() -> ssl.SSLContext:
+def own_authorities(settings: CoordinatorSettings) -> list[str]:
+    """Those that outgoing calls trust besides the system's."""
+    try:
+        return read_ca_file(settings.ca_file)
+    except BadCaFile as error:
+        raise CannotStart(str(error)) from None
+
+
+def _tls_context(authorities: list[str]) -> ssl.SSLContext:
     """A new one for each call, since truststore lets one handshake at a time use a context."""
-    return also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), [])
+    return also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), authorities)
 
 
-def call_out(request: urllib.request.Request) -> None:
+def call_out(request: urllib.request.Request, authorities: list[str]) -> None:
     """Raises unless the answer is a success."""
-    https = urllib.request.HTTPSHandler(context=_tls_context())
+    https = urllib.request.HTTPSHandler(context=_tls_context(authorities))
     urllib.request.build_opener(_NoRedirects, https).open(request, timeout=_TIMEOUT_SECONDS).close()
 
 
 class Webhook:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
+        self._database, self._authorities = database, own_authorities(settings)
 
     @hookimpl
     def spider_issue_changed(self, issue: Issue) -> None:
         with self._database.reading() as connection:
             url = read_notices(connection).webhook
         if url:
-            call_out(urllib.request.Request(str(url), to_json(issue), {"Content-Type": "application/json"}))
+            request = urllib.request.Request(str(url), to_json(issue), {"Content-Type": "application/json"})
+            call_out(request, self._authorities)
 
 
 class Mail:
     def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
         self._database, self._url, self._sender = database, settings.smtp_url, settings.mail_from
+        self._authorities = own_authorities(settings)
 
     @hookimpl
     def spider_issue_changed(self, issue: Issue) -> None:
@@ -99,7 +110,7 @@ class Mail:
         url = self._url
         if url is None:
             raise ValueError("mail is turned on, but SPIDER_SMTP_URL is not set")
-        host, context = url.host or "", _tls_context()
+        host, context = url.host or "", _tls_context(self._authorities)
         if url.scheme == "smtps":
             server: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=_TIMEOUT_SECONDS, context=context)
         else:

@@ -68,7 +68,8 @@ async def publish(
         raise Failure("Give either PATH or --bundled NAME.")
     query = {"activate": activate and client.organization, "environments": _named(environments), "override": override}
     await client.get("modules", limit=1)  # a wrong token shows before the packing, not after
-    async with packed_release(path, anew=False) if path else bundled_release(str(bundled)) as packed:
+    packing = packed_release(path, anew=False, ca_file=client.ca_file) if path else bundled_release(str(bundled))
+    async with packing as packed:
         release = await client.upload("/releases", packed.path, **query)
     _warn(release)
     named = f"{release['name']} {release['version']}"

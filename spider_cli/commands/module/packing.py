@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from spider_cli.errors import Failure
-from spider_cli.invocation import json_option, runs_async
+from spider_cli.invocation import ca_file_option, json_option, runs_async
 from spider_cli.terminal import note, print_result, progress
 from spider_cli.usage import ModulePath
 
@@ -55,6 +55,7 @@ async def packed_release(
 @click.option("--python", "pythons", multiple=True, help="Of the bundle's agents, such as 3.12; may be repeated.")
 @click.option("--index-url", metavar="URL", help="The package index, in place of PyPI.")
 @click.option("--find-links", type=click.Path(exists=True, file_okay=False), help="A folder of wheels, besides it.")
+@ca_file_option
 @json_option
 @runs_async
 async def pack(
@@ -64,7 +65,7 @@ async def pack(
     platforms: tuple[str, ...],
     pythons: tuple[str, ...],
     as_json: bool,
-    **index: str | None,
+    **index: str | Path | None,
 ) -> None:
     """Make a release: the module's wheel, with its manifest inside.
 
