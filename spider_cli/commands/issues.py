@@ -20,7 +20,7 @@ def issues() -> None:
 @paging_options
 @with_client
 async def list_issues(client: Client, as_json: bool, **query: Any) -> None:
-    """List issues, newest first. Each resolves itself when its run or its agent's maintenance ends."""
+    """List issues, newest first. Each resolves itself, such as when its run or its agent's maintenance ends."""
 
     def row(issue: dict[str, Any]) -> tuple[object, ...]:
         about = (issue["organization"], issue["run_id"] or issue["agent_id"])

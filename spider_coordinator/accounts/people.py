@@ -11,8 +11,9 @@ from spider_coordinator.accounts.permissions import Principal, ServerRole
 from spider_coordinator.accounts.tokens import NewToken
 from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
+from spider_coordinator.issues import of_clock
 from spider_coordinator.requests import Moment, Request, Text
-from spider_coordinator.store import Connection, accounts, users
+from spider_coordinator.store import Connection, accounts, issues, users
 from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.users import User
@@ -85,7 +86,9 @@ async def sign_in(coordinator: Coordinator, request: SignIn, address: str) -> Ne
     user = await verified(coordinator, request.name, request.password, address)
 
     def open_session(transaction: Transaction) -> NewToken:
-        accounts.remove_expired_credentials(transaction.connection, transaction.now - _EXPIRED_KEPT_SECONDS)
+        # By a clock that is wrongly ahead, valid tokens look long expired.
+        if not issues.open_about(transaction.connection, of_clock.SUBJECT):
+            accounts.remove_expired_credentials(transaction.connection, transaction.now - _EXPIRED_KEPT_SECONDS)
         expires_at = transaction.now + coordinator.settings.session_seconds
         return tokens.issue(
             transaction, coordinator.ids.new(), CredentialKind.USER, SESSION, expires_at, user_id=user.id

@@ -197,7 +197,10 @@ def _require_repeatable(run: LiveRun, node: NodeRow) -> None:
     if node.status is not Status.SUCCEEDED:
         advice = " Use Retry node." * (node.status is Status.FAILED)
         raise Conflict(f"Retry from here needs a node that succeeded; '{title}' is {node.status}.{advice}")
-    if (node.finished_at or 0) > max(each.finished_at or 0 for each in flow.counting_failures(run, None)):
+    failures = flow.counting_failures(run, None)
+    seems_later = (node.finished_at or 0) > max(each.finished_at or 0 for each in failures)
+    # The log has the true order, also if the clock was set back in between.
+    if seems_later and runs.last_to_finish(run.connection, run.row.id, [node, *failures]) in (node.key, None):
         raise Conflict(
             f"Retry from here needs a node that had succeeded by the time of the failure; '{title}' had not."
         )

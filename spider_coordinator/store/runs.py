@@ -13,7 +13,7 @@ from spider_coordinator.statuses import FINAL, AttemptState, Awaits, Status, Tal
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.rows import AttemptRow, NodeRow, Progress, RunRow
 from spider_coordinator.store.schema import attempts, families, log_lines, milestones, nodes, runs
-from spider_sdk._contracts.work import Failure
+from spider_sdk._contracts.work import Failure, Level
 
 _RUN_FIELDS = tuple(each.name for each in fields(RunRow))
 _NODE_FIELDS = tuple(each.name for each in fields(NodeRow))
@@ -186,6 +186,15 @@ def save_attempts(connection: Connection, new: Iterable[AttemptRow], changed: It
 
 def insert_lines(connection: Connection, lines: Sequence[Record]) -> None:
     _INSERT_LINE.run(connection, lines)
+
+
+def last_to_finish(connection: Connection, run_id: str, among: Iterable[NodeRow]) -> int | None:
+    """Its key, by the run's log."""
+    finishes = select(log_lines.c.node_key).filter_by(run_id=run_id, level=Level.FINISHED)
+    keys = [each.key for each in among]  # there may be too many to bind
+    theirs = finishes.where(log_lines.c.node_key.in_(bindparam("keys", keys, literal_execute=True)))
+    key: int | None = connection.scalar(theirs.order_by(log_lines.c.number.desc()).limit(1))
+    return key
 
 
 def insert_milestones(connection: Connection, records: Sequence[Record]) -> None:

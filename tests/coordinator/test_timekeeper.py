@@ -1,17 +1,22 @@
 """What a jump of the clock does to the times that only show after a long wait."""
 
 import time
+from functools import partial
 
 import pytest
 from sqlalchemy import delete, update
 
+from spider_coordinator.accounts import people, tokens
 from spider_coordinator.fleet import heartbeats, presence
 from spider_coordinator.resources import queueing
+from spider_coordinator.runs import recovery
 from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers
+from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.timekeeper import Timekeeper
 from spider_coordinator.triggers.firing import fire_if_due
 from spider_sdk._contracts.wire import Heartbeat
+from spider_sdk._contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import process
 
@@ -94,3 +99,26 @@ def test_what_was_left_by_a_coordinator_that_noticed_no_jump_goes_on(bench):
     assert next_times()["t"] == pytest.approx(first + YEAR, abs=86400)
     assert bench.read(lambda each: entries.get(each, entry.id)).due_at == pytest.approx(time.time() + 600, abs=60)
     assert bench.start(process("{id: w, wait: 0s}")) > latest
+
+
+def test_run_can_be_retried_from_a_node_that_succeeded_before_the_clock_was_set_back(bench):
+    timekeeper = start(bench)
+    bench.connect("one")
+    run_id = bench.start(process("{id: first, wait: 0s}", LINE))
+    ((name, work),) = bench.take_work()
+    jump(bench, timekeeper, -HOUR)
+    bench.report(name, work.job.attempt, Outcome.failed("It went wrong", Cause.LIMIT))
+    bench.command(run_id, lambda turn, run: recovery.retry_from_here(turn, run, run.find(2), False))
+    assert len(bench.take_work()) == 1
+
+
+def test_signing_in_while_the_clock_is_ahead_removes_no_token(bench):
+    timekeeper, coordinator = start(bench), bench.coordinator
+    user = bench.wait(people.prepare(coordinator, people.NewUser(name="ann", password="a long enough password")))
+    bench.transact(lambda turn: people.add(turn.connection, user))
+    issue = partial(tokens.issue, token_id="t", kind=CredentialKind.USER, name="t", expires_at=time.time() + HOUR)
+    token = bench.wait(bench.database.write(partial(issue, user_id=user.id))).token
+    jump(bench, timekeeper, YEAR)
+    bench.wait(people.sign_in(coordinator, people.SignIn(name="ann", password="a long enough password"), "here"))
+    jump(bench, timekeeper, -YEAR)
+    assert bench.read(lambda connection: tokens.authenticate(connection, token, [CredentialKind.USER])).id == "t"
