@@ -6,16 +6,17 @@ from pydantic_core import to_json
 
 from spider_coordinator.errors import Invalid
 from spider_coordinator.expressions import ExpressionError
-from spider_coordinator.processes.plan import GIVEN, POLL, Plan, Trigger
+from spider_coordinator.processes.plan import GIVEN, POLL, WEBHOOK, Plan, Trigger
 from spider_coordinator.resources import queueing
 from spider_coordinator.runs import flow
 from spider_coordinator.runs.live_run import LiveRun
 from spider_coordinator.runs.scopes import RUN_SCOPE
 from spider_coordinator.runs.starting import completed_parameters, create_run
 from spider_coordinator.runs.turn import Turn
-from spider_coordinator.store import resources, triggers
+from spider_coordinator.store import files, resources, triggers
 from spider_coordinator.store.rows import NodeRow, RunRow
 from spider_coordinator.times import as_datetime
+from spider_sdk._contracts.values import looks_like_file
 from spider_sdk._contracts.work import Level
 
 STARTED = "runs"  # the variable of a trigger run that lists them
@@ -55,7 +56,13 @@ def _parameters(
 ) -> dict[str, Any]:
     """One that is not mapped takes the field of its name in what the trigger has fired on, or else all of that."""
     main, schema, budget = given[GIVEN[trigger.kind][0]], plan.parameters.schema, turn.limits.budget()
-    by_name = given | (main if isinstance(main, dict) else {})
+    # A body that has arrived as a file has no fields: its id, name and size are not what the sender gave.
+    is_file = (
+        trigger.kind == WEBHOOK
+        and looks_like_file(main)
+        and files.get(turn.connection, row.organization_id, main["id"])
+    )
+    by_name = given | (main if isinstance(main, dict) and not is_file else {})
     values = {name: by_name[name] for name in plan.parameters.names if name in by_name}
     which = f"Item {number + 1}: " * (trigger.kind == POLL)
     for name, formula in trigger.parameters.items():

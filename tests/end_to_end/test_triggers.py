@@ -100,13 +100,13 @@ def test_webhook_refuses_what_is_wrong_and_starts_nothing(new_fleet):
     assert "webhook_bytes" in refused(413, data=iter([b" " * 1500] * 2), headers=as_json)
     assert "not valid JSON" in refused(400, data=b'{"a": ', headers=as_json)
     assert "not valid JSON" in refused(400, data=b'{"a": NaN}', headers=as_json)
-    assert "not text" in refused(400, data=b'"\xff"', headers=as_json)
+    assert "'a' is not text" in refused(400, data=b"a=%FF", headers=FORM_TYPE)
     assert "value_nesting" in refused(422, data=b"[" * 100 + b"]" * 100, headers=as_json)
     assert "cut off or damaged" in refused(
         400, data=b"--b\r\nrubbish", headers={"Content-Type": "multipart/form-data; boundary=b"}
     )
     assert "well-formed" in refused(400, data=b"rubbish", headers={"Content-Type": "multipart/form-data"})
-    assert "image/png" in refused(415, data=b"x", headers={"Content-Type": "image/png"})
+    assert "webhook_bytes" in refused(413, data=iter([b"x" * 1500] * 2), headers={"Content-Type": "image/png"})
     flood = until(lambda: (answer := hook.post(data=b"{", headers=as_json)).status == 429 and answer)
     assert "webhook_calls" in flood.json["detail"] and int(flood.headers["Retry-After"]) > 0
     assert hook.post({}).status == 429
