@@ -131,7 +131,8 @@ def test_bundled_module_is_the_same_bytes_each_time_and_its_manifest_is_fresh(tm
     bundled = write_bundled_wheel("spider", tmp_path)
     assert bundled.read_bytes() == first
     fresh = read_wheel(pack(shutil.copytree(bundled_folder("spider"), tmp_path / "spider"))).manifest
-    assert read_wheel(bundled).manifest == fresh, "run scripts/describe_bundled.py"
+    manifest = read_wheel(bundled).manifest  # it keeps the version of the SDK that described it
+    assert dict(manifest) == dict(fresh) | {"sdk_version": manifest.sdk_version}, "run scripts/describe_bundled.py"
     assert read_wheel(bundled).code_digest == fresh.code_digest
 
 

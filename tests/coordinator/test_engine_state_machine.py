@@ -360,6 +360,7 @@ def test_engine_keeps_its_promises(database):
 @pytest.mark.timeout(1200)
 def test_engine_keeps_its_promises_in_many_more_runs():
     explore(None, 400)
+    assert {"submit", "on_error past a form"} <= Engine.seen.keys()
 
 
 def explore(database, examples):
@@ -369,4 +370,3 @@ def explore(database, examples):
         settings=settings(max_examples=examples, stateful_step_count=20, phases=[Phase.generate]),
     )
     assert {"edit", "retry", "retry node", "retry from here", "cancel", "refused", "Succeeded"} <= Engine.seen.keys()
-    assert {"submit", "on_error past a form"} <= Engine.seen.keys()

@@ -102,6 +102,8 @@ def contents(world):
     with closing(sqlite3.connect(world.data / "spider.db")) as database:
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         rows = {name: database.execute(f"SELECT * FROM {name}").fetchall() for name in tables if name != "notices"}
+    # The coordinator notes the time by itself, every few seconds.
+    rows["server_values"] = [row for row in rows["server_values"] if row[0] != "clock"]
     return rows, set(world.data.glob("*/**/*"))
 
 

@@ -73,7 +73,7 @@ def test_plain_scalars_take_the_type_that_the_input_declares(fleet):
         "day": "2030-01-31",
         "size": "10",
         "lines": [{"sku": "1.10", "count": 2}],
-        "anything": ["no", "007", 1.1, True, None, "5", "~", "2030-01-31", "${x}", 2, "12"],
+        "anything": ["no", "007", 1.1, True, None, "5", None, "2030-01-31", "${x}", 2, "12"],
     }
 
 

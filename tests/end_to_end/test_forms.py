@@ -144,16 +144,16 @@ def form_for(users):
 
 
 def test_check_warns_of_each_user_who_cannot_submit_the_form(fleet):
-    for name, permission in (("able", "Fill in forms"), ("looker", "View"), ("gone", "Fill in forms")):
+    for name, permission in (("able", "Fill in forms"), ("onlooker", "View"), ("gone", "Fill in forms")):
         user(fleet, name, permission)
     user(fleet, "outsider")
     fleet.call("PATCH", "/api/v1/users/gone", {"disabled": True})
-    users = """[" Able", admin, looker, gone, outsider, 007, "${'unknown' + 'yet'}"]"""
+    users = """[" Able", admin, onlooker, gone, outsider, 007, "${'unknown' + 'yet'}"]"""
     checked = fleet.post("process-checks", {"source": form_for(users)})
     assert checked["valid"] and [each["message"].partition(". ")[2] for each in checked["problems"]] == [
         "There is no user '007' in the organization.",
         "User 'gone' is disabled.",
-        "User 'looker' lacks the permission 'Fill in forms'.",
+        "User 'onlooker' lacks the permission 'Fill in forms'.",
         "There is no user 'outsider' in the organization.",
     ]
 
