@@ -5,7 +5,7 @@ import logging
 import os
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,10 @@ import filelock
 from aiohttp import web
 from yarl import URL
 
+from spider_coordinator import descriptors
 from spider_coordinator.accounts.first_start import renew_admin_token, require_unused, set_up
 from spider_coordinator.api.application import http_log, make_application
+from spider_coordinator.api.idle_clients import IdleClients
 from spider_coordinator.blobs import release_path
 from spider_coordinator.catalogue.operations import publish_built_in
 from spider_coordinator.cluster import Cluster
@@ -23,6 +25,7 @@ from spider_coordinator.errors import CannotStart, StorageError
 from spider_coordinator.fleet.restoring import Restorer
 from spider_coordinator.fleet.upkeep import look_after_agents
 from spider_coordinator.ids import Ids
+from spider_coordinator.issues import of_forms
 from spider_coordinator.issues.notifier import Notifier
 from spider_coordinator.plugins import load_plugins
 from spider_coordinator.resources.keyring import CannotUnseal, Keyring
@@ -43,6 +46,8 @@ log = logging.getLogger("spider.coordinator")
 async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
     """Yields its address, or raises CannotStart. Agents keep their activities when it stops, and report to the next."""
     tls = _tls(settings)
+    descriptors.raise_limit()
+    asyncio.get_running_loop().set_exception_handler(descriptors.ShortageLog())
     async with AsyncExitStack() as stack:
         try:
             url = locate(settings.database, settings.data)
@@ -76,8 +81,11 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
         except (StorageError, CannotUnseal) as error:
             raise CannotStart(f"The coordinator cannot use its folder {settings.data}: {error}") from None
         plugins, vitals = load_plugins(database, settings), coordinator.vitals
-        runner = web.AppRunner(make_application(coordinator), access_log=None, logger=http_log(), shutdown_timeout=5)
+        idle_clients = IdleClients(settings.request_idle_seconds)
+        application = make_application(coordinator, idle_clients)
+        runner = web.AppRunner(application, access_log=None, logger=http_log(), shutdown_timeout=5)
         await runner.setup()
+        assert runner.server
         stack.push_async_callback(runner.cleanup)
         try:
             await web.TCPSite(runner, settings.host, settings.port, backlog=2048, ssl_context=tls).start()
@@ -94,6 +102,8 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                 vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)
             ),
             _every_second(vitals.job("robots"), Restorer(database, plugins, vitals).ask_for_missing_robots),
+            idle_clients.sweep_for_ever(runner.server),
+            _review_forms(coordinator),
         ):
             stack.callback(asyncio.create_task(job).cancel)
         stack.callback(coordinator.begin_stopping)
@@ -131,6 +141,12 @@ def _open_keyring(transaction: Transaction, keyring: Keyring) -> None:
             unreadable,
             keyring.path,
         )
+
+
+async def _review_forms(coordinator: Coordinator) -> None:
+    """The last coordinator may have stopped between a change of roles and the review that follows it."""
+    with suppress(StorageError):  # the database has logged it
+        await of_forms.review_all(coordinator.database, coordinator.ids)
 
 
 async def _every_second(job: Job, work: Callable[[], Awaitable[None]]) -> None:

@@ -49,6 +49,7 @@ class Limits(BaseSettings):
     failed_sign_ins: PositiveInt = 5
     webhook_bytes: Size = 32 << 20
     webhook_calls: PositiveInt = 600
+    request_idle_seconds: PositiveFloat = 60
     log_line_bytes: Size = _VALUES.log_line_bytes
     log_attempt_bytes: Size = _VALUES.log_attempt_bytes
 

@@ -51,7 +51,7 @@ class AgentHooks(Protocol):
 
 @dataclass(frozen=True)
 class Issue:
-    """Something that needs a person. `kind` is `run`, `trigger` or `maintenance`; `status` is `Open` or `Resolved`."""
+    """What needs a person. `kind` is `run`, `trigger`, `maintenance` or `clock`; `status` is `Open` or `Resolved`."""
 
     id: str
     kind: str

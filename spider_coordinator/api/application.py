@@ -20,6 +20,7 @@ from spider_coordinator.api.agent_routes import SOCKETS
 from spider_coordinator.api.calling import admitted_call, parse, perform
 from spider_coordinator.api.cookies import session_token
 from spider_coordinator.api.form_bodies import query_pairs
+from spider_coordinator.api.idle_clients import IdleClients
 from spider_coordinator.api.openapi import ProblemDocument
 from spider_coordinator.api.routing import DAMAGED_REQUEST, Route
 from spider_coordinator.api.run_routes import start_run
@@ -38,8 +39,8 @@ _OPEN_BODY_BYTES = 16 << 10
 _NO_FIELDS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 
 
-def make_application(coordinator: Coordinator) -> web.Application:
-    application = web.Application(middlewares=[_problems])
+def make_application(coordinator: Coordinator, idle_clients: IdleClients) -> web.Application:
+    application = web.Application(middlewares=[idle_clients.middleware, _problems])
     application[SOCKETS] = set()
     application.on_shutdown.append(_close_sockets)
     # aiohttp tries an organization's routes one by one, so the busiest comes first.
