@@ -1,6 +1,7 @@
 """Serves the table of routes: credentials, bodies, answers and problem documents."""
 
 import asyncio
+import errno
 import json
 import logging
 import typing
@@ -58,7 +59,10 @@ def http_log() -> logging.Logger:
 
 
 def _is_the_servers_fault(record: logging.LogRecord) -> bool:
-    return not (record.exc_info and isinstance(record.exc_info[1], DAMAGED_REQUEST))
+    error = record.exc_info[1] if record.exc_info else None
+    # That is how the system ends a connection whose client takes nothing of a download.
+    has_timed_out = isinstance(error, TimeoutError) and error.errno == errno.ETIMEDOUT
+    return not (has_timed_out or isinstance(error, DAMAGED_REQUEST))
 
 
 async def _close_sockets(application: web.Application) -> None:

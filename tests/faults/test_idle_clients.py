@@ -83,6 +83,7 @@ def test_download_that_nobody_reads_is_let_go(new_fleet, connect):
     connect(fleet, f"GET /api/v1/orgs/default/files/{file['id']}")
     until(is_open, "the download to begin")
     until(lambda: not is_open(), "the file to be closed")
+    assert fleet.get("/health/live") and "Traceback" not in fleet.coordinator.output()
 
 
 @pytest.mark.full

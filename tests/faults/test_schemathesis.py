@@ -119,8 +119,8 @@ def fuzz(operation, mode, token, existing, statuses):
         for part in (case.body, case.query):
             if isinstance(part, dict) and turn % 2 == 0:
                 part |= {name: values[0] for name, values in real.items() if name in part}
-        if case.query and "wait" in case.query and case.path_parameters["id"] in real["id"][1:3]:
-            del case.query["wait"]  # these two runs never come to rest
+        if case.query and "wait" in case.query and case.path_parameters.get("id") in (None, *real["id"][1:3]):
+            del case.query["wait"]  # these two runs never come to rest, and nor does a new one
         response = case.call(headers={"Authorization": f"Bearer {token}"}, timeout=30, allow_redirects=False)
         statuses.append(response.status_code)
         assert response.status_code < 500, f"{response.text}\n{case.as_curl_command()}"
