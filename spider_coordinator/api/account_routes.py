@@ -32,13 +32,13 @@ class WhoseTokens(Paged):
     user: UserName | None = None
 
 
-@route("POST", f"{API}/sessions", Access.OPEN, status=201)
+@route("sign_in", "POST", f"{API}/sessions", Access.OPEN, status=201)
 async def sign_in(call: Call, body: SignIn) -> NewToken:
     """Exchange a name and password for a token that expires with the session."""
     return await people.sign_in(call.coordinator, body, call.address)
 
 
-@route("GET", f"{API}/me", Access.USER)
+@route("show_me", "GET", f"{API}/me", Access.USER)
 async def show_me(call: Call) -> Me:
     """Show whose the token is, and what they may do in each organization."""
     user, organizations = call.user, await call.read(accounts.organizations_by_id)
@@ -50,7 +50,7 @@ async def show_me(call: Call) -> Me:
     return Me(name=user.name, server_role=user.server_role, permissions=permissions)
 
 
-@route("PUT", f"{API}/me/password", Access.USER, status=204)
+@route("change_password", "PUT", f"{API}/me/password", Access.USER, status=204)
 async def change_password(call: Call, body: PasswordChange) -> None:
     """Change one's own password. That ends one's sessions, but not one's API tokens."""
     try:
@@ -60,7 +60,7 @@ async def change_password(call: Call, body: PasswordChange) -> None:
     await people.change(call.coordinator, call.user, call.user.name, UserChanges(password=body.password))
 
 
-@route("GET", f"{API}/tokens", Access.USER)
+@route("list_tokens", "GET", f"{API}/tokens", Access.USER)
 async def list_tokens(call: Call, query: WhoseTokens) -> Page[TokenView]:
     """List one's own tokens and sessions or, for a server administrator, another user's."""
     owner = await call.read(lambda connection: people.token_owner(connection, call.user, query.user))
@@ -68,13 +68,13 @@ async def list_tokens(call: Call, query: WhoseTokens) -> Page[TokenView]:
     return page_of(map(tokens.view, found), query.cursor, query.limit, lambda token: token.id)
 
 
-@route("POST", f"{API}/tokens", Access.USER, status=201)
+@route("create_token", "POST", f"{API}/tokens", Access.USER, status=201)
 async def create_token(call: Call, body: TokenRequest) -> NewToken:
     """Make an API token, which can do what its user can, or a token that only reads metrics and sends keep-alives."""
     return await people.create_token(call.coordinator, call.user, body)
 
 
-@route("DELETE", f"{API}/tokens/{{id}}", Access.USER, status=204)
+@route("revoke_token", "DELETE", f"{API}/tokens/{{id}}", Access.USER, status=204)
 async def revoke_token(call: Call, id: str) -> None:
     """Revoke one's own token or session or, for a server administrator, anyone's."""
 
@@ -87,14 +87,14 @@ async def revoke_token(call: Call, id: str) -> None:
     await call.write(revoke)
 
 
-@route("GET", f"{API}/users", Access.ADMINISTRATOR)
+@route("list_users", "GET", f"{API}/users", Access.ADMINISTRATOR)
 async def list_users(call: Call, query: Paged) -> Page[UserView]:
     """List the server's users."""
     found = await call.read(lambda connection: users.list_all(connection, query.cursor, query.limit + 1))
     return page([people.view(user) for user in found], query.limit, lambda user: user.name)
 
 
-@route("POST", f"{API}/users", Access.ADMINISTRATOR, status=201)
+@route("create_user", "POST", f"{API}/users", Access.ADMINISTRATOR, status=201)
 async def create_user(call: Call, body: NewUser) -> UserView:
     """Make a user, who may be a server administrator or on the support desk."""
     user = await people.prepare(call.coordinator, body)
@@ -104,7 +104,7 @@ async def create_user(call: Call, body: NewUser) -> UserView:
     return made
 
 
-@route("PATCH", f"{API}/users/{{name}}", Access.ADMINISTRATOR)
+@route("change_user", "PATCH", f"{API}/users/{{name}}", Access.ADMINISTRATOR)
 async def change_user(call: Call, name: str, body: UserChanges) -> UserView:
     """Set a user's password or server role, or disable them. What is left out stays."""
     changed = await people.change(call.coordinator, call.user, name, body)

@@ -22,13 +22,13 @@ SOCKETS = web.AppKey("sockets", set[web.WebSocketResponse])
 ATTEMPT = f"{AGENT_ROUTES}/attempts/{{attempt}}"
 
 
-@route("POST", f"{AGENT_ROUTES}/registrations", Access.POOL, status=204)
+@route("register_agent", "POST", f"{AGENT_ROUTES}/registrations", Access.POOL, status=204)
 async def register_agent(call: Call, body: Registration) -> None:
     """For agents: join a pool."""
     await call.coordinator.transact(lambda turn: operations.register(turn, call.credential, body))
 
 
-@route("GET", f"{AGENT_ROUTES}/identity", Access.AGENT)
+@route("identify_agent", "GET", f"{AGENT_ROUTES}/identity", Access.AGENT)
 async def identify_agent(call: Call) -> Identity:
     """For agents: check that their credential holds."""
     agent = await call.read(lambda connection: agents.get(connection, call.credential.agent_id or ""))
@@ -37,13 +37,13 @@ async def identify_agent(call: Call) -> Identity:
     return Identity(id=agent.id, name=agent.name)
 
 
-@route("DELETE", f"{AGENT_ROUTES}/identity", Access.AGENT, status=204)
+@route("withdraw_agent", "DELETE", f"{AGENT_ROUTES}/identity", Access.AGENT, status=204)
 async def withdraw_agent(call: Call) -> None:
     """For agents: be forgotten, when they are uninstalled."""
     await call.coordinator.transact(lambda turn: presence.remove(turn, call.credential.agent_id or ""))
 
 
-@route("GET", f"{AGENT_ROUTES}/socket", Access.AGENT, status=101)
+@route("connect_agent", "GET", f"{AGENT_ROUTES}/socket", Access.AGENT, status=101)
 async def connect_agent(call: Call) -> web.WebSocketResponse:
     """For agents: the WebSocket over which they get work and report."""
     limit, heartbeat = call.coordinator.settings.message_bytes, call.coordinator.settings.heartbeat_seconds
@@ -57,19 +57,19 @@ async def connect_agent(call: Call) -> web.WebSocketResponse:
     return socket
 
 
-@route("GET", f"{ATTEMPT}/release", Access.AGENT)
+@route("download_release", "GET", f"{ATTEMPT}/release", Access.AGENT)
 async def download_release(call: Call, attempt: str) -> Download:
     """For agents: the release that their attempt runs."""
     return await call.read(lambda each: files.release_of(call.coordinator, each, call.credential.agent_id, attempt))
 
 
-@route("GET", f"{ATTEMPT}/files/{{id}}", Access.AGENT)
+@route("download_input", "GET", f"{ATTEMPT}/files/{{id}}", Access.AGENT)
 async def download_input(call: Call, attempt: str, id: str) -> Download:
     """For agents: a file among their attempt's inputs."""
     return await call.read(lambda each: files.input_of(call.coordinator, each, call.credential.agent_id, attempt, id))
 
 
-@route("PUT", f"{ATTEMPT}/files/{{id}}", Access.AGENT, headers={"X-Content-SHA256": "In hex"})
+@route("upload_output", "PUT", f"{ATTEMPT}/files/{{id}}", Access.AGENT, headers={"X-Content-SHA256": "In hex"})
 async def upload_output(call: Call, attempt: str, id: str, query: FileName, upload: Upload) -> FileReference:
     """For agents: store a file that their attempt has made, under a number of their choice."""
     _, run = await call.read(lambda connection: files.attempt_of(connection, call.credential.agent_id, attempt))
@@ -84,7 +84,7 @@ async def upload_output(call: Call, attempt: str, id: str, query: FileName, uplo
     )
 
 
-@route("PUT", f"{ATTEMPT}/calls/{{number}}", Access.AGENT)
+@route("call_resource", "PUT", f"{ATTEMPT}/calls/{{number}}", Access.AGENT)
 async def call_resource(call: Call, attempt: str, number: str, body: resources.Call) -> resources.Reply:
     """For agents: act on a counter, collection or queue that their attempt was given. A repeated number acts once."""
     count = _numbered(number)

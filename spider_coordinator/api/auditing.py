@@ -22,7 +22,7 @@ class Auditor:
     """Gives one request one entry, however many transactions it takes."""
 
     def __init__(self, call: Call, route: Route, arguments: dict[str, Any], path: str) -> None:
-        self._call, self._action, self._path = call, route.handler.__name__, path
+        self._call, self._action, self._path = call, route.name, path
         self._asked = _asked(route, arguments)
         self._recorded: tuple[str, dict[str, Any]] | None = None  # the entry's id, and its result
 
@@ -57,7 +57,7 @@ class Auditor:
 def _asked(route: Route, arguments: dict[str, Any]) -> dict[str, Any]:
     asked: dict[str, Any] = {}
     for model in (arguments.get("query"), arguments.get("body")):
-        if isinstance(model, RootModel) and route.handler.__name__ == "edit_variables":
+        if isinstance(model, RootModel) and route.name == "edit_variables":
             asked["variables"] = list(model.root)
         elif isinstance(model, BaseModel):
             named_only = set() if isinstance(model, RootModel) else _NAMED_ONLY & model.model_fields_set

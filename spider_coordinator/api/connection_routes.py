@@ -30,44 +30,44 @@ def _kind(call: Call) -> Kind[ConnectionView]:
     return Kind(call, ResourceKind.CONNECTION, view)
 
 
-@route("GET", f"{ORGANIZATION}/connection-kinds", *SEE)
+@route("list_connection_kinds", "GET", f"{ORGANIZATION}/connection-kinds", *SEE)
 async def list_connection_kinds(call: Call, query: Paged) -> Page[KindView]:
     """List the kinds of connection that published modules declare, each with the JSON Schema of its settings."""
     kinds = await asyncio.to_thread(connections.list_kinds, call.coordinator.catalogue)
     return page_of(kinds, query.cursor, query.limit, lambda kind: kind.name)
 
 
-@route("GET", CONNECTIONS, *SEE)
+@route("list_connections", "GET", CONNECTIONS, *SEE)
 async def list_connections(call: Call, query: Paged) -> Page[ConnectionView]:
     """List the connections."""
     return await _kind(call).list(query)
 
 
-@route("POST", CONNECTIONS, MANAGE, status=201)
+@route("create_connection", "POST", CONNECTIONS, MANAGE, status=201)
 async def create_connection(call: Call, body: NewConnection) -> ConnectionView:
     """Make a connection that has no settings yet."""
     return await _kind(call).write(lambda turn: connections.create(turn, call.organization, body.name, body.kind))
 
 
-@route("GET", CONNECTION, *SEE)
+@route("show_connection", "GET", CONNECTION, *SEE)
 async def show_connection(call: Call, name: str) -> ConnectionView:
     """Show a connection, without its secrets."""
     return await _kind(call).show(name)
 
 
-@route("PATCH", CONNECTION, MANAGE)
+@route("rename_connection", "PATCH", CONNECTION, MANAGE)
 async def rename_connection(call: Call, name: str, body: Named) -> ConnectionView:
     """Rename a connection. Published processes keep it."""
     return await _kind(call).change(name, body.name)
 
 
-@route("DELETE", CONNECTION, MANAGE, status=204)
+@route("remove_connection", "DELETE", CONNECTION, MANAGE, status=204)
 async def remove_connection(call: Call, name: str) -> None:
     """Delete a connection, with its settings."""
     await _kind(call).remove(name)
 
 
-@route("PUT", f"{CONNECTION}/settings/{{environment}}", MANAGE)
+@route("set_connection_settings", "PUT", f"{CONNECTION}/settings/{{environment}}", MANAGE)
 async def set_connection_settings(call: Call, name: str, environment: str, body: SetSettings) -> ConnectionView:
     """Set a connection's settings for one environment. With `kind`, the connection is made if there is none."""
     return await _kind(call).write(
@@ -75,7 +75,7 @@ async def set_connection_settings(call: Call, name: str, environment: str, body:
     )
 
 
-@route("DELETE", f"{CONNECTION}/settings/{{environment}}", MANAGE)
+@route("remove_connection_settings", "DELETE", f"{CONNECTION}/settings/{{environment}}", MANAGE)
 async def remove_connection_settings(call: Call, name: str, environment: str) -> ConnectionView:
     """Delete a connection's settings for one environment."""
     kind = _kind(call)
@@ -88,7 +88,7 @@ async def remove_connection_settings(call: Call, name: str, environment: str) ->
     return await kind.write(remove)
 
 
-@route("POST", f"{API}/key-rotations", Access.ADMINISTRATOR, status=201)
+@route("rotate_key", "POST", f"{API}/key-rotations", Access.ADMINISTRATOR, status=201)
 async def rotate_key(call: Call) -> Resealed:
     """Add a new secret key to the key file, and seal everything with it."""
     return await call.write(lambda connection: rotation.rotate(connection, call.coordinator.keyring))

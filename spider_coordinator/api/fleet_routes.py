@@ -26,7 +26,7 @@ class PoolTokenRequest(Request):
     expires_at: Moment | None = Field(default=None, description="By default never")
 
 
-@route("GET", f"{API}/agents", Access.FLEET)
+@route("list_agents", "GET", f"{API}/agents", Access.FLEET)
 async def list_agents(call: Call, query: Paged) -> Page[AgentView]:
     """List the agents, in order of registration."""
 
@@ -42,7 +42,7 @@ async def list_agents(call: Call, query: Paged) -> Page[AgentView]:
     return await call.read(read)
 
 
-@route("GET", AGENT, Access.FLEET)
+@route("show_agent", "GET", AGENT, Access.FLEET)
 async def show_agent(call: Call, agent: str) -> AgentView:
     """Show an agent."""
     return await call.read(
@@ -52,7 +52,7 @@ async def show_agent(call: Call, agent: str) -> AgentView:
     )
 
 
-@route("PATCH", AGENT, Access.OWNER)
+@route("change_agent", "PATCH", AGENT, Access.OWNER)
 async def change_agent(call: Call, agent: str, body: AgentChanges) -> AgentView:
     """Start or end an agent's maintenance, or replace its overrides, windows or grace. What is left out stays."""
     return await call.coordinator.transact(
@@ -60,13 +60,13 @@ async def change_agent(call: Call, agent: str, body: AgentChanges) -> AgentView:
     )
 
 
-@route("DELETE", AGENT, Access.OWNER, status=204)
+@route("remove_agent", "DELETE", AGENT, Access.OWNER, status=204)
 async def remove_agent(call: Call, agent: str) -> None:
     """Forget an agent and revoke its credential. An activity that it is running fails, with an unknown outcome."""
     await call.coordinator.transact(partial(presence.remove, agent_id=agent))
 
 
-@route("GET", f"{API}/pools", Access.FLEET)
+@route("list_pools", "GET", f"{API}/pools", Access.FLEET)
 async def list_pools(call: Call, query: Paged) -> Page[PoolView]:
     """List the pools."""
 
@@ -80,13 +80,13 @@ async def list_pools(call: Call, query: Paged) -> Page[PoolView]:
     return await call.read(read)
 
 
-@route("POST", f"{API}/pools", Access.ADMINISTRATOR, status=201)
+@route("create_shared_pool", "POST", f"{API}/pools", Access.ADMINISTRATOR, status=201)
 async def create_shared_pool(call: Call, body: NewPool) -> PoolView:
     """Make a pool that serves every organization."""
     return await call.coordinator.transact(partial(operations.create_pool, organization_id=None, new=body))
 
 
-@route("POST", f"{ORGANIZATION}/pools", Permission.MANAGE_ORGANIZATION, status=201)
+@route("create_own_pool", "POST", f"{ORGANIZATION}/pools", Permission.MANAGE_ORGANIZATION, status=201)
 async def create_own_pool(call: Call, body: NewPool) -> PoolView:
     """Make a pool that serves only this organization."""
     return await call.coordinator.transact(
@@ -94,26 +94,26 @@ async def create_own_pool(call: Call, body: NewPool) -> PoolView:
     )
 
 
-@route("PATCH", POOL, Access.OWNER)
+@route("change_pool", "PATCH", POOL, Access.OWNER)
 async def change_pool(call: Call, pool: str, body: PoolChanges) -> PoolView:
     """Replace what a pool's members inherit. What is left out stays."""
     return await call.coordinator.transact(partial(operations.change_pool, actor=call.user, pool_id=pool, changes=body))
 
 
-@route("DELETE", POOL, Access.OWNER, status=204)
+@route("remove_pool", "DELETE", POOL, Access.OWNER, status=204)
 async def remove_pool(call: Call, pool: str) -> None:
     """Remove a pool that has no agents, and its tokens."""
     await call.coordinator.transact(partial(operations.remove_pool, pool_id=pool))
 
 
-@route("GET", f"{POOL}/tokens", Access.OWNER)
+@route("list_pool_tokens", "GET", f"{POOL}/tokens", Access.OWNER)
 async def list_pool_tokens(call: Call, pool: str, query: Paged) -> Page[TokenView]:
     """List the tokens with which agents can join a pool."""
     found = await call.read(lambda connection: accounts.list_credentials(connection, pool_id=pool))
     return page_of(map(tokens.view, found), query.cursor, query.limit, lambda token: token.id)
 
 
-@route("POST", f"{POOL}/tokens", Access.OWNER, status=201)
+@route("create_pool_token", "POST", f"{POOL}/tokens", Access.OWNER, status=201)
 async def create_pool_token(call: Call, pool: str, body: PoolTokenRequest) -> NewToken:
     """Make a token with which agents can join a pool."""
 
@@ -125,7 +125,7 @@ async def create_pool_token(call: Call, pool: str, body: PoolTokenRequest) -> Ne
     return await call.coordinator.database.write(create)
 
 
-@route("DELETE", f"{POOL}/tokens/{{id}}", Access.OWNER, status=204)
+@route("revoke_pool_token", "DELETE", f"{POOL}/tokens/{{id}}", Access.OWNER, status=204)
 async def revoke_pool_token(call: Call, pool: str, id: str) -> None:
     """Revoke a pool's token. Agents that have joined with it stay: each has its own credential."""
 

@@ -59,7 +59,7 @@ class WhichRelease(Request):
     version: Text | None = Field(default=None, description="By default the highest")
 
 
-@route("POST", f"{API}/releases", Access.ADMINISTRATOR, status=201)
+@route("publish_release", "POST", f"{API}/releases", Access.ADMINISTRATOR, status=201)
 async def publish_release(call: Call, query: PublishRelease, upload: Upload) -> Publication:
     """Publish a wheel that `spider module pack` has made.
 
@@ -74,51 +74,51 @@ async def publish_release(call: Call, query: PublishRelease, upload: Upload) -> 
     return await operations.publish(call.coordinator, upload, organization, query.environments, query.vouching(call))
 
 
-@route("POST", f"{RELEASE}/yank", Access.ADMINISTRATOR)
+@route("yank_release", "POST", f"{RELEASE}/yank", Access.ADMINISTRATOR)
 async def yank_release(call: Call, name: str, version: str, body: Yank) -> ChangedRelease:
     """Have nodes skip a release, unless they pin it. Attempts that are on it finish."""
     return await rollout.yank(call.coordinator, name, version, body.reason)
 
 
-@route("POST", f"{RELEASE}/unyank", Access.ADMINISTRATOR)
+@route("unyank_release", "POST", f"{RELEASE}/unyank", Access.ADMINISTRATOR)
 async def unyank_release(call: Call, name: str, version: str, body: Gated) -> ChangedRelease:
     """Undo a yank. 409 if the release would now break users of its major."""
     return await rollout.unyank(call.coordinator, name, version, body.vouching(call))
 
 
-@route("POST", f"{RELEASE}/promote", Access.ADMINISTRATOR)
+@route("promote_release", "POST", f"{RELEASE}/promote", Access.ADMINISTRATOR)
 async def promote_release(call: Call, name: str, version: str, body: Reach) -> ChangedRelease:
     """Publish a release to more environments, or to all. 409 if it would break users of its major there."""
     return await rollout.promote(call.coordinator, name, version, body.environments, body.vouching(call))
 
 
-@route("POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN)
+@route("upgrade_process", "POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN)
 async def upgrade_process(call: Call, body: UpgradeBody) -> Upgraded:
     """Move a file's nodes to another major or release, and say what that keeps and drops. It stores nothing."""
     surroundings = Surroundings(call.coordinator.catalogue, call.organization.id)
     return await asyncio.to_thread(upgrade, body.source, body.format, body, surroundings, call.coordinator.settings)
 
 
-@route("GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
+@route("list_modules", "GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
 async def list_modules(call: Call, query: Paged) -> Page[ModuleView]:
     """List the published modules."""
     catalogue = call.coordinator.catalogue
     return await asyncio.to_thread(operations.list_modules, catalogue, call.organization, query.cursor, query.limit)
 
 
-@route("GET", f"{MODULES}/{{name}}", Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
+@route("show_module", "GET", f"{MODULES}/{{name}}", Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
 async def show_module(call: Call, name: str, query: WhichRelease) -> ModuleDetails:
     """Show a module, with the manifest of one release."""
     return await asyncio.to_thread(operations.show, call.coordinator.catalogue, call.organization, name, query.version)
 
 
-@route("POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION)
+@route("activate_module", "POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION)
 async def activate_module(call: Call, name: str) -> ModuleView:
     """Let the organization use a module."""
     return await operations.set_active(call.coordinator, call.organization, name, True)
 
 
-@route("POST", f"{MODULES}/{{name}}/deactivate", Permission.MANAGE_ORGANIZATION)
+@route("deactivate_module", "POST", f"{MODULES}/{{name}}/deactivate", Permission.MANAGE_ORGANIZATION)
 async def deactivate_module(call: Call, name: str) -> ModuleView:
     """Stop the organization using a module. Its waiting nodes fail, and its running ones finish."""
     return await operations.set_active(call.coordinator, call.organization, name, False)

@@ -61,7 +61,7 @@ def openapi_document(routes: Sequence[Route]) -> dict[str, Any]:
             ]
         problem = {"application/problem+json": {"schema": references[ProblemDocument, "serialization"]}}
         described: dict[str, Any] = {
-            "operationId": route.handler.__name__,
+            "operationId": route.name,
             "summary": summary,
             "description": f"{description}\n\nWho may: {who(route.needs)}.".strip(),
             "parameters": parameters,

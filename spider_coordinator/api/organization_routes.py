@@ -49,7 +49,7 @@ async def _regrant(call: Call, change: Callable[[Connection], T]) -> T:
     return changed
 
 
-@route("GET", f"{API}/orgs", Access.USER)
+@route("list_organizations", "GET", f"{API}/orgs", Access.USER)
 async def list_organizations(call: Call, query: Paged) -> Page[OrganizationView]:
     """List the organizations that the user belongs to."""
 
@@ -61,7 +61,7 @@ async def list_organizations(call: Call, query: Paged) -> Page[OrganizationView]
     return await call.read(read)
 
 
-@route("POST", f"{API}/orgs", Access.ADMINISTRATOR, status=201)
+@route("create_organization", "POST", f"{API}/orgs", Access.ADMINISTRATOR, status=201)
 async def create_organization(call: Call, body: NewOrganization) -> OrganizationView:
     """Make an organization, with environments Test and Production, four roles, and the module `spider`."""
 
@@ -73,13 +73,13 @@ async def create_organization(call: Call, body: NewOrganization) -> Organization
     return await call.coordinator.database.write(create)
 
 
-@route("GET", ORGANIZATION, Access.MEMBER)
+@route("show_organization", "GET", ORGANIZATION, Access.MEMBER)
 async def show_organization(call: Call) -> OrganizationView:
     """Show an organization."""
     return await call.read(lambda connection: organizations.view(connection, call.organization))
 
 
-@route("PATCH", ORGANIZATION, MANAGE)
+@route("change_organization", "PATCH", ORGANIZATION, MANAGE)
 async def change_organization(call: Call, body: OrganizationChanges) -> OrganizationView:
     """Change an organization's settings. What is left out stays."""
     changes = body.model_dump(exclude_unset=True)
@@ -91,19 +91,19 @@ async def change_organization(call: Call, body: OrganizationChanges) -> Organiza
     return await call.write(change)
 
 
-@route("POST", f"{ORGANIZATION}/environments", MANAGE, status=201)
+@route("add_environment", "POST", f"{ORGANIZATION}/environments", MANAGE, status=201)
 async def add_environment(call: Call, body: NewEnvironment) -> OrganizationView:
     """Add an environment."""
     return await call.write(lambda connection: organizations.add_environment(connection, call.organization, body.name))
 
 
-@route("DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE)
+@route("remove_environment", "DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE)
 async def remove_environment(call: Call, name: str) -> OrganizationView:
     """Remove an environment that has no runs."""
     return await call.write(lambda connection: organizations.remove_environment(connection, call.organization, name))
 
 
-@route("GET", f"{ORGANIZATION}/roles", MANAGE)
+@route("list_roles", "GET", f"{ORGANIZATION}/roles", MANAGE)
 async def list_roles(call: Call, query: Paged) -> Page[RoleView]:
     """List the roles."""
     roles = await call.read(lambda connection: users.list_roles(connection, call.organization.id))
@@ -111,20 +111,20 @@ async def list_roles(call: Call, query: Paged) -> Page[RoleView]:
     return page_of(views, query.cursor, query.limit, lambda role: role.name)
 
 
-@route("POST", f"{ORGANIZATION}/roles", MANAGE)
+@route("save_role", "POST", f"{ORGANIZATION}/roles", MANAGE)
 async def save_role(call: Call, body: RoleBody) -> RoleView:
     """Make a role, or replace what it allows."""
     grants, ids = Grants(permissions=body.permissions, processes=body.processes), call.coordinator.ids
     return await _regrant(call, lambda each: organizations.save_role(each, ids, call.organization, body.name, grants))
 
 
-@route("DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, status=204)
+@route("remove_role", "DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, status=204)
 async def remove_role(call: Call, name: str) -> None:
     """Remove a role that nobody has."""
     await call.write(lambda connection: organizations.remove_role(connection, call.organization, name))
 
 
-@route("GET", f"{ORGANIZATION}/members", MANAGE)
+@route("list_members", "GET", f"{ORGANIZATION}/members", MANAGE)
 async def list_members(call: Call, query: Paged) -> Page[MemberView]:
     """List the members, with their roles."""
     members = await call.read(lambda connection: users.list_members(connection, call.organization.id))
@@ -132,7 +132,7 @@ async def list_members(call: Call, query: Paged) -> Page[MemberView]:
     return page_of(views, query.cursor, query.limit, lambda member: member.name)
 
 
-@route("POST", f"{ORGANIZATION}/members", MANAGE)
+@route("save_member", "POST", f"{ORGANIZATION}/members", MANAGE)
 async def save_member(call: Call, body: Membership) -> MemberView:
     """Give a user exactly these roles here."""
     new = await people.prepare(call.coordinator, NewUser(name=body.name, password=body.password))
@@ -148,7 +148,7 @@ async def save_member(call: Call, body: Membership) -> MemberView:
     return await _regrant(call, save)
 
 
-@route("DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, status=204)
+@route("remove_member", "DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, status=204)
 async def remove_member(call: Call, name: str) -> None:
     """Take away a user's roles here."""
     await _regrant(call, lambda each: organizations.set_member(each, call.organization, people.find(each, name), []))

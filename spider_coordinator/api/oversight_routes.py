@@ -41,7 +41,7 @@ class AuditEntry(Contract):
     result: dict[str, Any]
 
 
-@route("GET", f"{API}/issues", Access.SUPPORT)
+@route("list_issues", "GET", f"{API}/issues", Access.SUPPORT)
 async def list_issues(call: Call, query: WhichIssues) -> Page[Issue]:
     """List issues, newest first; by default the open ones."""
 
@@ -54,13 +54,13 @@ async def list_issues(call: Call, query: WhichIssues) -> Page[Issue]:
     return page(await call.read(read), query.limit, lambda issue: issue.id)
 
 
-@route("GET", f"{API}/notices", Access.SUPPORT)
+@route("show_notices", "GET", f"{API}/notices", Access.SUPPORT)
 async def show_notices(call: Call) -> Notices:
     """Show who is told of issues."""
     return await call.read(read_notices)
 
 
-@route("PUT", f"{API}/notices", Access.SUPPORT)
+@route("set_notices", "PUT", f"{API}/notices", Access.SUPPORT)
 async def set_notices(call: Call, body: Notices) -> Notices:
     """Set who is told of issues."""
     if body.mail and call.coordinator.settings.smtp_url is None:
@@ -84,19 +84,19 @@ async def _trail(call: Call, organization_id: str | None, query: WhoseActions) -
     return page(await call.read(read), query.limit, lambda entry: entry.id)
 
 
-@route("GET", f"{API}/audit", Access.ADMINISTRATOR)
+@route("list_server_audit", "GET", f"{API}/audit", Access.ADMINISTRATOR)
 async def list_server_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List every change that a user has made, newest first."""
     return await _trail(call, None, query)
 
 
-@route("GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION)
+@route("list_audit", "GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION)
 async def list_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List the changes that users have made in the organization, newest first."""
     return await _trail(call, call.organization.id, query)
 
 
-@route("GET", "/metrics", Access.METRICS)
+@route("show_metrics", "GET", "/metrics", Access.METRICS)
 async def show_metrics(call: Call) -> web.Response:
     """Metrics, in Prometheus's text format."""
     text = await call.read(lambda each: call.coordinator.metrics.exposition(each, call.coordinator.catalogue))

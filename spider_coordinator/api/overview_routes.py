@@ -52,7 +52,7 @@ class OneVersion(Request):
     version: Number | None = Field(default=None, ge=1, description="By default the latest")
 
 
-@route("GET", f"{ORGANIZATION}/run-counts", Permission.VIEW)
+@route("count_runs", "GET", f"{ORGANIZATION}/run-counts", Permission.VIEW)
 async def count_runs(call: Call, query: Counting) -> RunCounts:
     """Count runs by status, in all or by period."""
     starts = sorted(query.periods)
@@ -70,7 +70,7 @@ async def count_runs(call: Call, query: Counting) -> RunCounts:
     )
 
 
-@route("GET", f"{RUN}/outline", Permission.VIEW)
+@route("show_outline", "GET", f"{RUN}/outline", Permission.VIEW)
 async def show_outline(call: Call, id: str, query: OfNodes) -> Outline:
     """Show a run without its variables, and the commands that its status allows, to those who have the permission."""
 
@@ -87,7 +87,7 @@ async def show_outline(call: Call, id: str, query: OfNodes) -> Outline:
     return await call.read(read)
 
 
-@route("GET", f"{RUN}/diagram", Permission.VIEW)
+@route("show_run_diagram", "GET", f"{RUN}/diagram", Permission.VIEW)
 async def show_run_diagram(call: Call, id: str) -> Diagram:
     """A run's process as nodes and arrows, with the path that it has taken. Replaced nodes are left out of that."""
 
@@ -99,7 +99,7 @@ async def show_run_diagram(call: Call, id: str) -> Diagram:
     return await call.read(read)
 
 
-@route("GET", f"{PROCESS}/diagram", Permission.VIEW, Permission.DESIGN)
+@route("show_diagram", "GET", f"{PROCESS}/diagram", Permission.VIEW, Permission.DESIGN)
 async def show_diagram(call: Call, name: str, query: OneVersion) -> Diagram:
     """A published version as nodes and arrows."""
 

@@ -66,26 +66,26 @@ class WhichVersion(OrDraft):
     version: Number | None = Field(default=None, ge=1, description="By default the latest")
 
 
-@route("GET", f"{API}/process-schema.json", Access.USER)
+@route("process_schema", "GET", f"{API}/process-schema.json", Access.USER)
 async def process_schema(call: Call) -> dict[str, Any]:
     """The JSON Schema of process files."""
     return process_file_schema()
 
 
-@route("POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
+@route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
 async def check_process(call: Call, body: FileBody) -> Checked:
     """Check a process file, and store nothing."""
     verdict = await operations.check_source(call.coordinator, call.organization, body.as_source())
     return Checked.of(verdict)
 
 
-@route("POST", f"{ORGANIZATION}/process-edits", Permission.DESIGN)
+@route("edit_process", "POST", f"{ORGANIZATION}/process-edits", Permission.DESIGN)
 async def edit_process(call: Call, body: EditsBody) -> Edited:
     """Edit a process file, leaving all else as it was typed, and give its tree. It stores nothing."""
     return await asyncio.to_thread(edit, body.source, body.format, body.edits, call.coordinator.settings)
 
 
-@route("POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
+@route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
 async def match_node(call: Call, body: MatchBody) -> Match:
     """Give the demands of a file's node, and count the agents that meet them."""
     plan = await asyncio.to_thread(outline, body.source, body.format, call.coordinator.settings)
@@ -96,32 +96,32 @@ async def match_node(call: Call, body: MatchBody) -> Match:
     return await asyncio.to_thread(match, plan, body.node, call.coordinator.catalogue, capabilities)
 
 
-@route("GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN)
+@route("list_module_majors", "GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN)
 async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
     """List the modules, with the activities and triggers that each of their majors has."""
     catalogue = call.coordinator.catalogue
     return await asyncio.to_thread(list_majors, catalogue, call.organization.id, query.cursor, query.limit)
 
 
-@route("POST", PROCESSES, Permission.DESIGN, status=201)
+@route("publish_process", "POST", PROCESSES, Permission.DESIGN, status=201)
 async def publish_process(call: Call, body: FileBody) -> Saved:
     """Publish a process file as the next version, and set the definition's demands from it."""
     return await operations.publish(call.coordinator, call.organization, body.as_source())
 
 
-@route("POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
+@route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
 async def save_draft(call: Call, body: DraftBody) -> Saved:
     """Make a file, even one with errors, the draft of the process that it names."""
     return await operations.save_draft(call.coordinator, call.organization, body.as_source(), body.revision)
 
 
-@route("GET", PROCESSES, Permission.VIEW, Permission.DESIGN)
+@route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN)
 async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
     """List the processes."""
     return await call.read(lambda each: operations.list_processes(each, call.organization, query.cursor, query.limit))
 
 
-@route("GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
+@route("show_process", "GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
 async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     """Show a process, with the parameters of its latest version or its draft."""
     if not any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN)):
@@ -129,26 +129,26 @@ async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     return await operations.show(call.coordinator, call.organization, name, query.draft)
 
 
-@route("POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
+@route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
 async def publish_draft(call: Call, name: str) -> Saved:
     """Publish the draft."""
     return await operations.publish_draft(call.coordinator, call.organization, name)
 
 
-@route("GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)
+@route("list_versions", "GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)
 async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[VersionView]:
     """List the published versions."""
     organization = call.organization
     return await call.read(lambda each: operations.list_versions(each, organization, name, query.cursor, query.limit))
 
 
-@route("GET", f"{PROCESS}/export", Permission.VIEW, Permission.DESIGN)
+@route("export_process", "GET", f"{PROCESS}/export", Permission.VIEW, Permission.DESIGN)
 async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
     """The file of a version, with the definition's present demands, or the draft; both with present names."""
     return await operations.export(call.coordinator, call.organization, name, query.version, query.draft)
 
 
-@route("PUT", f"{PROCESS}/demands", Permission.DESIGN)
+@route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN)
 async def set_demands(call: Call, name: str, body: DemandsBody) -> ProcessView:
     """Replace the definition's demands. They reach waiting nodes of every version at once."""
     return await operations.set_demands(call.coordinator, call.organization, name, body.root)

@@ -65,37 +65,37 @@ def _queues(call: Call) -> Kind[QueueView]:
     return Kind(call, ResourceKind.QUEUE, queues.view)
 
 
-@route("GET", QUEUES, *SEE)
+@route("list_queues", "GET", QUEUES, *SEE)
 async def list_queues(call: Call, query: Paged) -> Page[QueueView]:
     """List the queues, with their counts by status."""
     return await _queues(call).list(query)
 
 
-@route("POST", QUEUES, MANAGE, status=201)
+@route("create_queue", "POST", QUEUES, MANAGE, status=201)
 async def create_queue(call: Call, body: NewQueue) -> QueueView:
     """Make a queue."""
     return await _queues(call).create(**body.model_dump())
 
 
-@route("GET", QUEUE, *SEE)
+@route("show_queue", "GET", QUEUE, *SEE)
 async def show_queue(call: Call, name: str) -> QueueView:
     """Show a queue."""
     return await _queues(call).show(name)
 
 
-@route("PATCH", QUEUE, MANAGE)
+@route("change_queue", "PATCH", QUEUE, MANAGE)
 async def change_queue(call: Call, name: str, body: QueueChanges) -> QueueView:
     """Rename a queue, or change its options. What is left out stays."""
     return await _queues(call).change(name, body.name, **body.model_dump(exclude_unset=True, exclude={"name"}))
 
 
-@route("DELETE", QUEUE, MANAGE, status=204)
+@route("remove_queue", "DELETE", QUEUE, MANAGE, status=204)
 async def remove_queue(call: Call, name: str) -> None:
     """Delete a queue, with its entries in every environment."""
     await _queues(call).remove(name)
 
 
-@route("GET", f"{QUEUE}/entries", Permission.VIEW, MANAGE)
+@route("list_entries", "GET", f"{QUEUE}/entries", Permission.VIEW, MANAGE)
 async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[EntryView]:
     """List a queue's entries in one environment, oldest first. The status Broken-Process gives the broken queue."""
 
@@ -106,7 +106,7 @@ async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[Entry
     return await call.read(read)
 
 
-@route("POST", f"{QUEUE}/entries", MANAGE, status=201)
+@route("add_entries", "POST", f"{QUEUE}/entries", MANAGE, status=201)
 async def add_entries(call: Call, name: str, body: NewEntries) -> Added:
     """Add entries: all of them, or none."""
 
@@ -117,13 +117,13 @@ async def add_entries(call: Call, name: str, body: NewEntries) -> Added:
     return await call.coordinator.transact(add)
 
 
-@route("GET", ENTRY, Permission.VIEW, MANAGE)
+@route("show_entry", "GET", ENTRY, Permission.VIEW, MANAGE)
 async def show_entry(call: Call, name: str, id: str) -> EntryView:
     """Show an entry."""
     return await call.read(lambda connection: queues.show_entry(connection, _queues(call).find(connection, name), id))
 
 
-@route("PATCH", ENTRY, MANAGE)
+@route("edit_entry", "PATCH", ENTRY, MANAGE)
 async def edit_entry(call: Call, name: str, id: str, body: EntryValue) -> EntryView:
     """Replace the value of an entry that is scheduled or broken."""
     return await call.coordinator.transact(
@@ -131,7 +131,7 @@ async def edit_entry(call: Call, name: str, id: str, body: EntryValue) -> EntryV
     )
 
 
-@route("POST", f"{ENTRY}/queue-again", MANAGE)
+@route("queue_entry_again", "POST", f"{ENTRY}/queue-again", MANAGE)
 async def queue_entry_again(call: Call, name: str, id: str, body: Delay) -> EntryView:
     """Put a broken entry back in the queue."""
     return await call.coordinator.transact(
@@ -139,13 +139,13 @@ async def queue_entry_again(call: Call, name: str, id: str, body: Delay) -> Entr
     )
 
 
-@route("DELETE", ENTRY, MANAGE, status=204)
+@route("remove_entry", "DELETE", ENTRY, MANAGE, status=204)
 async def remove_entry(call: Call, name: str, id: str) -> None:
     """Delete an entry that is not being processed."""
     await call.write(lambda connection: queues.remove_entry(connection, _queues(call).find(connection, name), id))
 
 
-@route("POST", f"{QUEUE}/entry-purges", MANAGE)
+@route("purge_entries", "POST", f"{QUEUE}/entry-purges", MANAGE)
 async def purge_entries(call: Call, name: str, body: EntryPurge) -> PurgedEntries:
     """Delete all entries of one status, in one environment."""
     (_, part), count = await call.read(lambda connection: _queues(call).part(connection, name, body.environment)), 0

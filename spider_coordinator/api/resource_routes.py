@@ -57,37 +57,37 @@ def _collections(call: Call) -> Kind[CollectionView]:
     return Kind(call, ResourceKind.COLLECTION, contents.collection_view)
 
 
-@route("GET", COUNTERS, *SEE)
+@route("list_counters", "GET", COUNTERS, *SEE)
 async def list_counters(call: Call, query: Paged) -> Page[CounterView]:
     """List the counters."""
     return await _counters(call).list(query)
 
 
-@route("POST", COUNTERS, MANAGE, status=201)
+@route("create_counter", "POST", COUNTERS, MANAGE, status=201)
 async def create_counter(call: Call, body: Named) -> CounterView:
     """Make a counter."""
     return await _counters(call).create(body.name)
 
 
-@route("GET", COUNTER, *SEE)
+@route("show_counter", "GET", COUNTER, *SEE)
 async def show_counter(call: Call, name: str) -> CounterView:
     """Show a counter."""
     return await _counters(call).show(name)
 
 
-@route("PATCH", COUNTER, MANAGE)
+@route("rename_counter", "PATCH", COUNTER, MANAGE)
 async def rename_counter(call: Call, name: str, body: Named) -> CounterView:
     """Rename a counter. Published processes keep it."""
     return await _counters(call).change(name, body.name)
 
 
-@route("DELETE", COUNTER, MANAGE, status=204)
+@route("remove_counter", "DELETE", COUNTER, MANAGE, status=204)
 async def remove_counter(call: Call, name: str) -> None:
     """Delete a counter, in every environment."""
     await _counters(call).remove(name)
 
 
-@route("PUT", f"{COUNTER}/value", MANAGE)
+@route("set_counter", "PUT", f"{COUNTER}/value", MANAGE)
 async def set_counter(call: Call, name: str, body: SetCounter) -> CounterView:
     """Give a counter a value, in one environment."""
 
@@ -99,7 +99,7 @@ async def set_counter(call: Call, name: str, body: SetCounter) -> CounterView:
     return await _counters(call).write(change)
 
 
-@route("POST", f"{COUNTER}/increase", MANAGE)
+@route("increase_counter", "POST", f"{COUNTER}/increase", MANAGE)
 async def increase_counter(call: Call, name: str, body: IncreaseCounter) -> CounterView:
     """Add to a counter, in one environment. No other caller gets the value that this answers with."""
 
@@ -111,37 +111,37 @@ async def increase_counter(call: Call, name: str, body: IncreaseCounter) -> Coun
     return await _counters(call).write(change)
 
 
-@route("GET", COLLECTIONS, *SEE)
+@route("list_collections", "GET", COLLECTIONS, *SEE)
 async def list_collections(call: Call, query: Paged) -> Page[CollectionView]:
     """List the collections."""
     return await _collections(call).list(query)
 
 
-@route("POST", COLLECTIONS, MANAGE, status=201)
+@route("create_collection", "POST", COLLECTIONS, MANAGE, status=201)
 async def create_collection(call: Call, body: Named) -> CollectionView:
     """Make a collection."""
     return await _collections(call).create(body.name)
 
 
-@route("GET", COLLECTION, *SEE)
+@route("show_collection", "GET", COLLECTION, *SEE)
 async def show_collection(call: Call, name: str) -> CollectionView:
     """Show a collection."""
     return await _collections(call).show(name)
 
 
-@route("PATCH", COLLECTION, MANAGE)
+@route("rename_collection", "PATCH", COLLECTION, MANAGE)
 async def rename_collection(call: Call, name: str, body: Named) -> CollectionView:
     """Rename a collection. Published processes keep it."""
     return await _collections(call).change(name, body.name)
 
 
-@route("DELETE", COLLECTION, MANAGE, status=204)
+@route("remove_collection", "DELETE", COLLECTION, MANAGE, status=204)
 async def remove_collection(call: Call, name: str) -> None:
     """Delete a collection, in every environment."""
     await _collections(call).remove(name)
 
 
-@route("GET", f"{COLLECTION}/items", Permission.VIEW, MANAGE)
+@route("list_items", "GET", f"{COLLECTION}/items", Permission.VIEW, MANAGE)
 async def list_items(call: Call, name: str, query: WhichItems) -> Page[ItemView]:
     """List a collection's items in one environment, in order of their keys."""
 
@@ -152,7 +152,7 @@ async def list_items(call: Call, name: str, query: WhichItems) -> Page[ItemView]
     return await call.read(read)
 
 
-@route("GET", f"{COLLECTION}/item", Permission.VIEW, MANAGE)
+@route("show_item", "GET", f"{COLLECTION}/item", Permission.VIEW, MANAGE)
 async def show_item(call: Call, name: str, query: WhichItem) -> ItemView:
     """Show one item."""
     text = await call.read(
@@ -163,7 +163,7 @@ async def show_item(call: Call, name: str, query: WhichItem) -> ItemView:
     return ItemView(key=query.key, value=from_json(text))
 
 
-@route("PUT", f"{COLLECTION}/item", MANAGE)
+@route("set_item", "PUT", f"{COLLECTION}/item", MANAGE)
 async def set_item(call: Call, name: str, body: SetItem) -> ItemView:
     """Add or replace one item."""
 
@@ -175,7 +175,7 @@ async def set_item(call: Call, name: str, body: SetItem) -> ItemView:
     return await call.coordinator.transact(change)
 
 
-@route("DELETE", f"{COLLECTION}/item", MANAGE, status=204)
+@route("remove_item", "DELETE", f"{COLLECTION}/item", MANAGE, status=204)
 async def remove_item(call: Call, name: str, query: WhichItem) -> None:
     """Delete one item."""
 

@@ -82,6 +82,7 @@ class Call:
 class Route:
     """The handler's signature says the rest: path parameters by name, `query`, `body` or `upload`, and the answer."""
 
+    name: str  # its audit action and its OpenAPI id, so it never changes
     method: str
     path: str
     handler: Handler
@@ -104,6 +105,7 @@ class Route:
 
 
 def route(
+    name: str,
     method: str,
     path: str,
     needs: Access | Permission,
@@ -113,7 +115,7 @@ def route(
 ) -> Callable[[Handler], Route]:
     """There is no default for who may call it."""
     allowed = needs if isinstance(needs, Access) else (needs, *others)
-    return lambda handler: Route(method, path, handler, status, allowed, headers or {})
+    return lambda handler: Route(name, method, path, handler, status, allowed, headers or {})
 
 
 class Paged(Request):

@@ -123,6 +123,7 @@ async def _require_starting(call: Call, run_id: str) -> None:
 
 
 @route(
+    "start_run",
     "POST",
     RUNS,
     Permission.START_RUNS,
@@ -143,7 +144,7 @@ async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
     return as_allowed(call, await _await_rest(call, run_id, query))
 
 
-@route("GET", RUNS, Permission.VIEW)
+@route("list_runs", "GET", RUNS, Permission.VIEW)
 async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List runs, newest first."""
     return await call.read(
@@ -153,39 +154,39 @@ async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
     )
 
 
-@route("GET", RUN, Permission.VIEW)
+@route("show_run", "GET", RUN, Permission.VIEW)
 async def show_run(call: Call, id: str, query: Wait) -> RunView:
     """Show a run."""
     return await _await_rest(call, id, query)
 
 
-@route("GET", f"{RUN}/nodes", Permission.VIEW)
+@route("list_nodes", "GET", f"{RUN}/nodes", Permission.VIEW)
 async def list_nodes(call: Call, id: str, query: WhichNodes) -> Page[NodeView]:
     """List a run's nodes, oldest first."""
     wanted = (query.cursor, query.limit, NodeFilter(query.status, query.parent, query.round, query.key))
     return await _read(call, id, lambda each, run: views.list_nodes(each, call.coordinator.plans, run, *wanted))
 
 
-@route("GET", f"{RUN}/logs", Permission.VIEW)
+@route("list_log_lines", "GET", f"{RUN}/logs", Permission.VIEW)
 async def list_log_lines(call: Call, id: str, query: WhichLines) -> Page[LineView]:
     """List a run's log lines, oldest first."""
     wanted = (LineFilter(query.cursor, query.level, query.key, query.nested, query.newest_first), query.limit)
     return await _read(call, id, lambda each, run: views.list_lines(each, call.coordinator.plans, run, *wanted))
 
 
-@route("GET", f"{RUN}/milestones", Permission.VIEW)
+@route("list_milestones", "GET", f"{RUN}/milestones", Permission.VIEW)
 async def list_milestones(call: Call, id: str, query: PagedByNumber) -> Page[MilestoneView]:
     """List the milestones that a run has passed."""
     return await _read(call, id, lambda each, run: views.list_milestones(each, run, query.cursor, query.limit))
 
 
-@route("GET", f"{RUN}/files", Permission.VIEW)
+@route("list_files", "GET", f"{RUN}/files", Permission.VIEW)
 async def list_files(call: Call, id: str, query: Paged) -> Page[FileReference]:
     """List the files that a run was given or has made."""
     return await _read(call, id, lambda each, run: views.list_files(each, run, query.cursor, query.limit))
 
 
-@route("GET", f"{RUN}/why", Permission.VIEW)
+@route("explain_run", "GET", f"{RUN}/why", Permission.VIEW)
 async def explain_run(call: Call, id: str) -> Explanation:
     """Say what each waiting node waits for, and why each failed one failed."""
     return await _read(
@@ -193,51 +194,51 @@ async def explain_run(call: Call, id: str) -> Explanation:
     )
 
 
-@route("POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
+@route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
 async def retry_run(call: Call, id: str) -> RunView:
     """Give each failed node and round of a failed run a new attempt."""
     return await _command(call, id, recovery.retry)
 
 
-@route("POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
+@route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
 async def abort_run(call: Call, id: str, body: Stop) -> RunView:
     """End a run for good."""
     return await _command(call, id, lambda turn, run: recovery.abort(turn, run, body.stop))
 
 
-@route("POST", f"{RUN}/start-now", Permission.START_RUNS)
+@route("start_run_now", "POST", f"{RUN}/start-now", Permission.START_RUNS)
 async def start_run_now(call: Call, id: str) -> RunView:
     """Start a scheduled run."""
     await _require_starting(call, id)
     return await _command(call, id, recovery.start_now)
 
 
-@route("POST", f"{RUN}/reschedule", Permission.START_RUNS)
+@route("reschedule_run", "POST", f"{RUN}/reschedule", Permission.START_RUNS)
 async def reschedule_run(call: Call, id: str, body: Reschedule) -> RunView:
     """Give a scheduled run another start time."""
     await _require_starting(call, id)
     return await _command(call, id, lambda turn, run: recovery.reschedule(turn, run, body.start_at))
 
 
-@route("PATCH", f"{RUN}/variables", Permission.EDIT_VARIABLES)
+@route("edit_variables", "PATCH", f"{RUN}/variables", Permission.EDIT_VARIABLES)
 async def edit_variables(call: Call, id: str, body: Variables) -> RunView:
     """Set variables of a failed run."""
     return await _command(call, id, lambda turn, run: recovery.edit_variables(turn, run, body.root))
 
 
-@route("POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
+@route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
 async def retry_node(call: Call, id: str, key: str) -> RunView:
     """Give one failed node a new attempt, also while other branches run."""
     return await _command(call, id, lambda turn, run: recovery.retry_node(turn, run, node_at(run, key)))
 
 
-@route("POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
+@route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
 async def cancel_node(call: Call, id: str, key: str, body: Stop) -> RunView:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
     return await _command(call, id, lambda turn, run: recovery.cancel_node(turn, run, node_at(run, key), body.stop))
 
 
-@route("POST", f"{NODE}/retry-from-here", Permission.RUN_ACTIONS)
+@route("retry_from_here", "POST", f"{NODE}/retry-from-here", Permission.RUN_ACTIONS)
 async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunView:
     """Replace a node that succeeded, and all that followed from it, by fresh nodes."""
     if restore := body.restore_variables:
@@ -245,13 +246,13 @@ async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunVi
     return await _command(call, id, lambda turn, run: recovery.retry_from_here(turn, run, node_at(run, key), restore))
 
 
-@route("DELETE", RUN, Permission.MANAGE_ORGANIZATION, status=204)
+@route("purge_run", "DELETE", RUN, Permission.MANAGE_ORGANIZATION, status=204)
 async def purge_run(call: Call, id: str) -> None:
     """Delete a final run, with its logs, variables and the files that no other run has."""
     await operations.purge_one(call.coordinator, call.organization, id)
 
 
-@route("POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION)
+@route("purge_runs", "POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION)
 async def purge_runs(call: Call, body: Purge) -> Purged:
     """Delete the final runs and trigger runs that finished before a time."""
     wanted = await call.read(lambda connection: body.as_filter(connection, call))
@@ -264,6 +265,7 @@ async def purge_runs(call: Call, body: Purge) -> Purged:
 
 
 @route(
+    "upload_file",
     "POST",
     f"{ORGANIZATION}/files",
     Permission.START_RUNS,
@@ -277,7 +279,7 @@ async def upload_file(call: Call, query: FileName, upload: Upload) -> FileRefere
     return await files.store(call.coordinator, call.organization.id, upload, query.name)
 
 
-@route("GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW)
+@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW)
 async def download_file(call: Call, id: str) -> Download:
     """Download a file."""
     return await call.read(lambda each: files.download(call.coordinator, each, call.organization.id, id))

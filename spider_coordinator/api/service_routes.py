@@ -13,14 +13,14 @@ from spider_coordinator.vitals import KeepAlive, StatusView
 from spider_sdk._contracts.wire import AGENT_ROUTES, Heartbeat
 
 
-@route("PUT", f"{AGENT_ROUTES}/heartbeat", Access.AGENT, status=204)
+@route("send_heartbeat", "PUT", f"{AGENT_ROUTES}/heartbeat", Access.AGENT, status=204)
 async def send_heartbeat(call: Call, body: Heartbeat) -> None:
     """For agents: say who is signed in on their machine."""
     agent_id = call.credential.agent_id or ""
     await call.coordinator.database.write(partial(heartbeats.record, agent_id=agent_id, heartbeat=body))
 
 
-@route("GET", f"{API}/heartbeats", Access.FLEET)
+@route("list_heartbeats", "GET", f"{API}/heartbeats", Access.FLEET)
 async def list_heartbeats(call: Call, query: Paged) -> Page[HeartbeatView]:
     """List the agents that have a heartbeat or a robot: who is signed in there, and how the robot stands."""
     vitals = call.coordinator.vitals
@@ -28,32 +28,32 @@ async def list_heartbeats(call: Call, query: Paged) -> Page[HeartbeatView]:
     return page_of(views, query.cursor, query.limit, lambda view: view.agent_id)
 
 
-@route("GET", f"{AGENT}/heartbeat", Access.FLEET)
+@route("show_heartbeat", "GET", f"{AGENT}/heartbeat", Access.FLEET)
 async def show_heartbeat(call: Call, agent: str) -> HeartbeatView:
     """Show who is signed in on an agent's machine, and how its robot stands."""
     return await _heartbeat(call, agent)
 
 
-@route("PUT", f"{AGENT}/robot", Access.ADMINISTRATOR)
+@route("link_robot", "PUT", f"{AGENT}/robot", Access.ADMINISTRATOR)
 async def link_robot(call: Call, agent: str, body: RobotLink) -> HeartbeatView:
     """Link an agent to a robot of the RPA server, which is then asked for whenever it is missing."""
     await call.write(lambda connection: heartbeats.link(connection, call.user, agent, body))
     return await _heartbeat(call, agent)
 
 
-@route("DELETE", f"{AGENT}/robot", Access.ADMINISTRATOR, status=204)
+@route("unlink_robot", "DELETE", f"{AGENT}/robot", Access.ADMINISTRATOR, status=204)
 async def unlink_robot(call: Call, agent: str) -> None:
     """Take away an agent's link to a robot."""
     await call.write(lambda connection: heartbeats.link(connection, call.user, agent, None))
 
 
-@route("GET", f"{API}/status", Access.METRICS)
+@route("show_status", "GET", f"{API}/status", Access.METRICS)
 async def show_status(call: Call) -> StatusView:
     """Show the answering coordinator's last keep-alives, and when each of its background jobs last ran."""
     return await _status(call)
 
 
-@route("POST", f"{API}/keep-alives", Access.METRICS)
+@route("keep_alive", "POST", f"{API}/keep-alives", Access.METRICS)
 async def keep_alive(call: Call, body: KeepAlive) -> StatusView:
     """Note a keep-alive, and answer with the coordinator's status."""
     call.coordinator.vitals.keep_alive(body)

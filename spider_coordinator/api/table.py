@@ -34,13 +34,13 @@ class Health(Contract):
     status: str
 
 
-@route("GET", "/health/live", Access.OPEN)
+@route("live", "GET", "/health/live", Access.OPEN)
 async def live(call: Call) -> Health:
     """Whether the coordinator answers."""
     return Health(status="live")
 
 
-@route("GET", "/health/ready", Access.OPEN)
+@route("ready", "GET", "/health/ready", Access.OPEN)
 async def ready(call: Call) -> Health:
     """Whether the coordinator can do its work.
 
@@ -53,7 +53,7 @@ async def ready(call: Call) -> Health:
     return Health(status="ready")
 
 
-@route("GET", DOCUMENT, Access.USER)
+@route("openapi", "GET", DOCUMENT, Access.USER)
 async def openapi(call: Call) -> dict[str, Any]:
     """This document."""
     return await asyncio.to_thread(openapi_document, all_routes())

@@ -37,7 +37,7 @@ def _show(connection: Connection, call: Call, task_id: str) -> TaskView:
     return tasks.show(connection, call.coordinator.plans, call.organization.id, call.user, task_id)
 
 
-@route("GET", TASKS, FILL_IN, Permission.VIEW)
+@route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW)
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     """List tasks, oldest first; by default the open ones."""
     organization = call.organization
@@ -51,13 +51,13 @@ async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     return await call.read(read)
 
 
-@route("GET", TASK, FILL_IN, Permission.VIEW)
+@route("show_task", "GET", TASK, FILL_IN, Permission.VIEW)
 async def show_task(call: Call, id: str) -> TaskView:
     """Show a task: what its form shows, and what it asks."""
     return await call.read(lambda connection: _show(connection, call, id))
 
 
-@route("GET", f"{TASK}/files/{{file}}", FILL_IN, Permission.VIEW)
+@route("download_task_file", "GET", f"{TASK}/files/{{file}}", FILL_IN, Permission.VIEW)
 async def download_task_file(call: Call, id: str, file: str) -> Download:
     """Download a file that a task's form shows."""
 
@@ -69,7 +69,7 @@ async def download_task_file(call: Call, id: str, file: str) -> Download:
     return await call.read(read)
 
 
-@route("POST", f"{TASK}/submit", FILL_IN)
+@route("submit_task", "POST", f"{TASK}/submit", FILL_IN)
 async def submit_task(call: Call, id: str, body: Answers) -> TaskView:
     """Submit a task's form. Whoever comes second gets 409."""
     return await call.coordinator.transact(

@@ -64,7 +64,7 @@ async def _change(call: Call, process: str, trigger: str, act: Callable[[Turn, T
     return await call.coordinator.transact(change)
 
 
-@route("GET", f"{ORGANIZATION}/triggers", Permission.VIEW, MANAGE)
+@route("list_triggers", "GET", f"{ORGANIZATION}/triggers", Permission.VIEW, MANAGE)
 async def list_triggers(call: Call, query: WhichTriggers) -> Page[TriggerView]:
     """List the triggers of the processes' latest versions, with their next times."""
 
@@ -81,25 +81,25 @@ async def list_triggers(call: Call, query: WhichTriggers) -> Page[TriggerView]:
     return await call.read(read)
 
 
-@route("GET", TRIGGER, Permission.VIEW, MANAGE)
+@route("show_trigger", "GET", TRIGGER, Permission.VIEW, MANAGE)
 async def show_trigger(call: Call, name: str, trigger: str) -> TriggerDetails:
     """Show a trigger, with its saved state."""
     return await call.read(lambda connection: _details(connection, call, name, trigger))
 
 
-@route("PATCH", TRIGGER, MANAGE)
+@route("change_trigger", "PATCH", TRIGGER, MANAGE)
 async def change_trigger(call: Call, name: str, trigger: str, body: TriggerChanges) -> TriggerDetails:
     """Pause or resume a trigger, or replace its saved state. What is left out stays."""
     return await _change(call, name, trigger, lambda turn, row: operations.change(turn, row, body))
 
 
-@route("POST", f"{TRIGGER}/renew-address", MANAGE)
+@route("renew_address", "POST", f"{TRIGGER}/renew-address", MANAGE)
 async def renew_address(call: Call, name: str, trigger: str) -> TriggerDetails:
     """Give a webhook or form a new secret address. The old one stops working."""
     return await _change(call, name, trigger, operations.renew_address)
 
 
-@route("POST", f"{TRIGGER}/fire", MANAGE, status=201)
+@route("fire_trigger", "POST", f"{TRIGGER}/fire", MANAGE, status=201)
 async def fire_trigger(call: Call, name: str, trigger: str, body: Firing) -> RunView:
     """Fire a trigger now, also one that is paused. The answer is the trigger run."""
 
@@ -111,7 +111,7 @@ async def fire_trigger(call: Call, name: str, trigger: str, body: Firing) -> Run
     return as_allowed(call, await call.coordinator.database.write(fire))
 
 
-@route("GET", f"{ORGANIZATION}/trigger-runs", Permission.VIEW)
+@route("list_trigger_runs", "GET", f"{ORGANIZATION}/trigger-runs", Permission.VIEW)
 async def list_trigger_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List trigger runs, newest first. The routes for one run serve a trigger run too."""
 
@@ -134,13 +134,13 @@ async def receive(call: Call, kind: str, secret: str) -> Receipt:
     return await call.read(lambda connection: receiving.receipt(connection, run_id))
 
 
-@route("POST", f"{API}/hooks/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
+@route("call_webhook", "POST", f"{API}/hooks/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
 async def call_webhook(call: Call, secret: str) -> Receipt:
     """Fire a webhook, with a body of JSON, text, a form that may have files, or one file."""
     return await receive(call, WEBHOOK, secret)
 
 
-@route("GET", f"{API}/forms/{{secret}}", Access.ADDRESS)
+@route("show_public_form", "GET", f"{API}/forms/{{secret}}", Access.ADDRESS)
 async def show_public_form(call: Call, secret: str) -> PublicForm:
     """Show what a public form asks."""
     plans, limits = call.coordinator.plans, call.coordinator.settings
@@ -149,7 +149,7 @@ async def show_public_form(call: Call, secret: str) -> PublicForm:
     )
 
 
-@route("POST", f"{API}/forms/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
+@route("submit_public_form", "POST", f"{API}/forms/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
 async def submit_public_form(call: Call, secret: str) -> Receipt:
     """Submit a public form, as JSON or as a form that may have files."""
     return await receive(call, FORM, secret)

@@ -30,7 +30,7 @@ class Templates:
             "address": address,
             "field_lines": field_lines,
             "static": f"{ROOT}/static",
-            "api": SimpleNamespace(**{route.handler.__name__: route for route in all_routes()}),
+            "api": SimpleNamespace(**{route.name: route for route in all_routes()}),
         }
         self._jinja.filters |= {
             "shown_time": showing.shown_time,

@@ -110,14 +110,14 @@ def contents(world):
 def assert_refused(world, api, allowed, statuses=(403, 404)):
     before = contents(world)
     for route in all_routes():
-        if (route.method, route.path) not in OPEN and route.handler.__name__ not in allowed.split():
+        if (route.method, route.path) not in OPEN and route.name not in allowed.split():
             answer = api.request(route.method, path_of(world, route), {})
             assert answer.status in statuses, (route.method, route.path, answer.content)
     assert contents(world) == before
 
 
 def test_every_route_is_accounted_for(world):
-    guarded = {route.handler.__name__ for route in all_routes() if (route.method, route.path) not in OPEN}
+    guarded = {route.name for route in all_routes() if (route.method, route.path) not in OPEN}
     assert guarded == {*ANY_USER.split(), *FOR_AGENTS.split(), "register_agent", *" ".join(ALLOWED.values()).split()}
     for method, path in OPEN:
         status = Api(world.url, None).request(method, path.format(secret="wrong")).status
@@ -160,7 +160,7 @@ def test_with_every_permission_in_another_organization(world):
     for route in all_routes():
         if "{org}" in route.path and "{id}" in route.path:
             bodies = {"reschedule_run": {"start_at": "2999-01-01T00:00:00Z"}, "edit_entry": {"value": 1}}
-            body = bodies.get(route.handler.__name__, {})
+            body = bodies.get(route.name, {})
             stranger.refused(404, route.method, path_of(world, route).replace("/ours/", "/theirs/"), body)
     assert contents(world) == before
 
@@ -176,7 +176,7 @@ def test_one_permission_opens_its_own_routes_and_no_others(world, permission):
     allowed = f"{ANY_USER} {ALLOWED['member']} {ALLOWED.get(permission, '')}"
     assert_refused(world, api, allowed)
     for route in all_routes():
-        if route.handler.__name__ in allowed.split() and (route.method == "GET" or "body" in route.hints):
+        if route.name in allowed.split() and (route.method == "GET" or "body" in route.hints):
             # A body that is not JSON shows that the request was let in, and changes nothing.
             answer = api.request(route.method, path_of(world, route), data=None if route.method == "GET" else b"{")
             assert answer.status == (200 if route.method == "GET" else 422), (route.path, answer.content)
@@ -190,7 +190,7 @@ def test_every_route_refuses_a_field_that_it_does_not_take(world):
         path = path_of(world, route) if "query" in route.hints else path_of(world, route).partition("?")[0]
         assert "nonsense" in world.refused(422, route.method, f"{path}{'&' if '?' in path else '?'}nonsense=1")
         # The keys of these bodies are the user's own, and an upload is any bytes.
-        if route.handler.__name__ not in ("set_demands", "edit_variables") and not route.takes_upload:
+        if route.name not in ("set_demands", "edit_variables") and not route.takes_upload:
             assert "nonsense" in world.refused(422, route.method, path, {"nonsense": 1}), route.path
             world.refused(422, route.method, path, data=b"nonsense=1")
             checked += 1
