@@ -9,7 +9,7 @@ from benchmarks.errors import expect
 from benchmarks.figures import print_line, print_spread
 from benchmarks.fleet import running_fleet
 from benchmarks.light_agents import await_all, expect_idle, running_light_agents
-from spider_sdk._contracts.wire import HEARTBEAT_SECONDS
+from spider_sdk.contracts.wire import HEARTBEAT_SECONDS
 
 _MOST_OF_A_CORE = 0.1
 _MOST_SECONDS = 30

@@ -18,7 +18,7 @@ from benchmarks.errors import expect
 from benchmarks.fleet import Fleet
 from benchmarks.service import Service, running
 from spider_agent.transfers import pauses
-from spider_sdk._contracts import wire
+from spider_sdk.contracts import wire
 
 _ALL_CONNECTED = "All are connected"
 

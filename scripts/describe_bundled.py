@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spider_cli.errors import Failure
 from spider_cli.packing import Packer
-from spider_sdk._contracts.wheels import MANIFEST_FILE
+from spider_sdk.contracts.wheels import MANIFEST_FILE
 
 
 async def main(names: list[str]) -> None:

@@ -19,8 +19,8 @@ from spider_agent.runner import Runner
 from spider_agent.settings import AgentSettings
 from spider_agent.spool import Spool
 from spider_agent.transfers import Transfers, pauses
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.work import Cause, Outcome
 
 if TYPE_CHECKING:
     from spider_agent.windows.robot import Robot

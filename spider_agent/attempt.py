@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Self
 
 from spider_agent.spool import Spool
-from spider_sdk._contracts.values import ValueLimits, cut, shown_size
-from spider_sdk._contracts.wire import Report
-from spider_sdk._contracts.work import Cause, Event, Level, Outcome
+from spider_sdk.contracts.values import ValueLimits, cut, shown_size
+from spider_sdk.contracts.wire import Report
+from spider_sdk.contracts.work import Cause, Event, Level, Outcome
 
 # Long enough for a quick activity's confirmation, log and result to share one message and one commit.
 _GATHER_SECONDS = 0.05

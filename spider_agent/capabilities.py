@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from spider_agent.browsers import BrowserDetector, has_desktop
 from spider_agent.environments.platforms import this_platform
 from spider_agent.settings import AgentSettings
-from spider_sdk._about import DISTRIBUTION, VERSION
-from spider_sdk._contracts.model import explain
-from spider_sdk._contracts.wire import Hello
-from spider_sdk._plugins import Plugins, answer_after, contained, report
+from spider_sdk.about import DISTRIBUTION, VERSION
+from spider_sdk.contracts.model import explain
+from spider_sdk.contracts.plugins import Plugins, answer_after, contained, report
+from spider_sdk.contracts.wire import Hello
 from spider_sdk.hooks import AgentHooks, hookimpl
 
 # The coordinator is waiting for the agent's first message meanwhile.

@@ -18,7 +18,7 @@ from spider_agent.folder import AgentFolder
 from spider_agent.network import LOOPBACK, Network, described
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.values import shown_size
 
 _LOW_DISK_BYTES = 1 << 30
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from spider_agent.attempt import Attempt
 from spider_agent.errors import TransferRefused
 from spider_agent.transfers import Transfers
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.values import local_name, shown_size
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.values import local_name, shown_size
+from spider_sdk.contracts.work import Cause, Outcome
 
 
 class Errands:

@@ -14,8 +14,8 @@ from spider_agent.folder import AgentFolder
 from spider_agent.network import described
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers, Unavailable, pauses
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.model import Contract, reader_of
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract, reader_of
 
 log = logging.getLogger("spider.agent")
 

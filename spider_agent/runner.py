@@ -18,9 +18,9 @@ from spider_agent.settings import AgentSettings
 from spider_agent.transfers import Transfers
 from spider_agent.workers.pool import WorkerKey, WorkerPool
 from spider_agent.workers.worker import Worker
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.wire import Work
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.wire import Work
+from spider_sdk.contracts.work import Cause, Outcome
 
 if TYPE_CHECKING:
     from spider_agent.windows.robot import Robot

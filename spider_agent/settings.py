@@ -22,9 +22,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from spider_agent.addresses import read_address
 from spider_agent.environments.index import IndexSettings
 from spider_agent.errors import CannotServe
-from spider_sdk._contracts.demands import Key
-from spider_sdk._contracts.model import otherwise
-from spider_sdk._contracts.wire import HEARTBEAT_SECONDS, AgentName, Printable
+from spider_sdk.contracts.demands import Key
+from spider_sdk.contracts.model import otherwise
+from spider_sdk.contracts.wire import HEARTBEAT_SECONDS, AgentName, Printable
 
 CACHE_BYTES = "10GiB"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from spider_sdk._contracts.wire import Acknowledgement, Report
+from spider_sdk.contracts.wire import Acknowledgement, Report
 
 log = logging.getLogger("spider.agent")
 _ROOM_BYTES = 256 << 10

@@ -15,9 +15,9 @@ from yarl import URL
 
 from spider_agent.errors import TransferRefused
 from spider_agent.network import described
-from spider_sdk._contracts.resources import Call, Reply
-from spider_sdk._contracts.wire import AGENT_ROUTES, Heartbeat, Registration
-from spider_sdk._contracts.work import FileReference
+from spider_sdk.contracts.resources import Call, Reply
+from spider_sdk.contracts.wire import AGENT_ROUTES, Heartbeat, Registration
+from spider_sdk.contracts.work import FileReference
 
 log = logging.getLogger("spider.agent")
 T = TypeVar("T")

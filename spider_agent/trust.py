@@ -13,7 +13,7 @@ from pathlib import Path
 import truststore
 
 from spider_agent.errors import CannotServe
-from spider_sdk._contracts.certificates import (
+from spider_sdk.contracts.certificates import (
     BadCaFile,
     also_trusting,
     is_readable,

@@ -11,7 +11,7 @@ from spider_cli.errors import REFUSED, Failure
 from spider_cli.invocation import pairs
 from spider_cli.parameters import read_duration
 from spider_cli.terminal import say
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.suggestions import hint
 
 Json = dict[str, Any]
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

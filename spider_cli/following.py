@@ -7,7 +7,7 @@ from pathlib import Path
 from spider_cli.client import Client, Unreachable, part
 from spider_cli.run_display import Json
 from spider_cli.terminal import note
-from spider_sdk._contracts.values import local_name
+from spider_sdk.contracts.values import local_name
 
 AT_REST = ("Succeeded", "Failed", "Aborted")
 _POLL_SECONDS = 0.25

@@ -8,7 +8,7 @@ from typing import Any
 
 from spider_cli.errors import Failure
 from spider_cli.terminal import note
-from spider_sdk._contracts.values import ValueLimits, shown_size
+from spider_sdk.contracts.values import ValueLimits, shown_size
 
 
 class SpeltNumber(float):

@@ -14,7 +14,7 @@ from spider_coordinator.processes.check import outline
 from spider_coordinator.processes.plan import ActivityStep
 from spider_coordinator.settings import Limits
 from spider_coordinator.store.releases import Release
-from spider_sdk._contracts.wheels import read_wheel
+from spider_sdk.contracts.wheels import read_wheel
 
 
 async def gather(

@@ -5,7 +5,7 @@ from typing import Any
 from spider_cli.terminal import say
 from spider_coordinator.catalogue.describing import field_lines, shown_demands
 from spider_coordinator.schemas import Schema
-from spider_sdk._contracts.manifest import ActivityDescription, Manifest
+from spider_sdk.contracts.manifest import ActivityDescription, Manifest
 
 
 def print_manifest(document: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from spider_coordinator.catalogue.admission import refusal
 from spider_coordinator.catalogue.gate import breaks, tightenings
 from spider_coordinator.catalogue.operations import require_usable_schemas
 from spider_coordinator.errors import Invalid
-from spider_sdk._contracts.manifest import Manifest
+from spider_sdk.contracts.manifest import Manifest
 
 
 def check_against(old: Manifest, new: Manifest) -> str:

@@ -3,7 +3,7 @@
 from spider_cli.client import part
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.run_display import Json
-from spider_sdk._contracts.suggestions import near_miss
+from spider_sdk.contracts.suggestions import near_miss
 
 
 class RunNodes:

@@ -6,7 +6,7 @@ from string import Template
 
 from spider_cli.errors import Failure
 from spider_coordinator.catalogue.bundled import bundled_names
-from spider_sdk._about import LOWEST_PYTHON, VERSION
+from spider_sdk.about import LOWEST_PYTHON, VERSION
 
 _FILES = {
     "pyproject.toml": """\

@@ -12,7 +12,7 @@ from spider_agent.errors import CannotServe
 from spider_agent.settings import CACHE_BYTES
 from spider_agent.trust import Trust
 from spider_cli.errors import Failure
-from spider_sdk._contracts.model import explain
+from spider_sdk.contracts.model import explain
 
 S = TypeVar("S", bound=BaseSettings)
 

@@ -14,7 +14,7 @@ from spider_coordinator.processes.check import constant_users, outline
 from spider_coordinator.processes.plan import FormStep
 from spider_coordinator.settings import Limits
 from spider_coordinator.store.resources import key_of
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.suggestions import hint
 
 
 async def provide(client: Client, sources: Iterable[ProcessSource], connections: Iterable[str]) -> None:

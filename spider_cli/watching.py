@@ -13,7 +13,7 @@ from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.service_options import installed_folder, refusals
 from spider_cli.status_display import troubles
 from spider_cli.terminal import say
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 log = logging.getLogger("spider.watch")
 _ANSWER_SECONDS = 20

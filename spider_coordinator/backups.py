@@ -24,7 +24,7 @@ from spider_coordinator.store import dumps
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.upgrade import REVISIONS
 from spider_coordinator.times import as_datetime
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 FORMAT = 1
 _CONTENTS = "spider-backup.json"

@@ -15,7 +15,7 @@ from pathlib import Path
 import filelock
 
 from spider_coordinator.errors import Conflict, Refused, StorageError, TooLarge
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.values import shown_size
 
 BACKUP_LOCK = "backup.lock"
 

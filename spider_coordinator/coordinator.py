@@ -27,7 +27,7 @@ from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.triggers.throttle import Throttle
 from spider_coordinator.vitals import Vitals
-from spider_sdk._contracts.manifest import Manifest
+from spider_sdk.contracts.manifest import Manifest
 
 T = TypeVar("T")
 

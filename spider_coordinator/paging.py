@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from pydantic import Field
 
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 T = TypeVar("T")
 R = TypeVar("R")

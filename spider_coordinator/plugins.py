@@ -4,7 +4,7 @@ from spider_coordinator.fleet.robot_call import RobotCall
 from spider_coordinator.issues.channels import Mail, Webhook
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store.database import Database
-from spider_sdk._plugins import Plugins
+from spider_sdk.contracts.plugins import Plugins
 from spider_sdk.hooks import CoordinatorHooks
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from spider_coordinator.times import LONGEST_SECONDS, parse_moment
-from spider_sdk._contracts.model import otherwise
+from spider_sdk.contracts.model import otherwise
 
 
 class Request(BaseModel):

@@ -10,9 +10,9 @@ from typing import Any
 
 import jsonschema_rs
 
-from spider_sdk._contracts.resources import ResourceKind
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import shown_path
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import shown_path
 
 Schema = dict[str, Any]
 PATH_FOR_FILE = "expected a file, got the text"

@@ -19,9 +19,9 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from spider_coordinator.expressions import DEFAULT_MEMORY_BYTES, DEFAULT_WORK, Budget
-from spider_sdk._contracts.model import otherwise
-from spider_sdk._contracts.values import ValueLimits
-from spider_sdk._contracts.wire import HEARTBEAT_SECONDS
+from spider_sdk.contracts.model import otherwise
+from spider_sdk.contracts.values import ValueLimits
+from spider_sdk.contracts.wire import HEARTBEAT_SECONDS
 
 _VALUES = ValueLimits()
 Size = Annotated[PositiveInt, BeforeValidator(lambda size: int(TypeAdapter(ByteSize).validate_python(size)))]

@@ -17,7 +17,7 @@ from spider_coordinator.steady_clock import JUMP_SECONDS, MARK_SECONDS, SteadyCl
 from spider_coordinator.store import Connection, coordinators, deadlines, issues, machines, server_values
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.triggers import firing
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 log = logging.getLogger("spider.coordinator")
 _MARK = "clock"

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from spider_coordinator.requests import Request
 from spider_coordinator.times import as_datetime, moment
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.wire import AgentName
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.wire import AgentName
 
 _LATE_SECONDS = 120
 _MOST_WATCHERS = 100

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, PydanticUserError
 
-from spider_sdk._contracts.demands import Demands, declared_demands
-from spider_sdk._contracts.manifest import ActivityDescription, ConnectionKind, check_name
 from spider_sdk._errors import ModuleError
 from spider_sdk._signature import Signature, describe_kind, is_subclass
+from spider_sdk.contracts.demands import Demands, declared_demands
+from spider_sdk.contracts.manifest import ActivityDescription, ConnectionKind, check_name
 
 DeclaredDemands = Mapping[str, str | Mapping[str, Any] | None]
 T = TypeVar("T")

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from spider_sdk._contracts.manifest import check_name
 from spider_sdk._errors import ModuleError
+from spider_sdk.contracts.manifest import check_name
 
 SETTINGS_MARK = "connection-settings"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, TypeVar
 
-from spider_sdk._contracts.work import Event, Job, Level, Screenshots
 from spider_sdk._errors import ModuleError
 from spider_sdk._host import Host
+from spider_sdk.contracts.work import Event, Job, Level, Screenshots
 
 T = TypeVar("T")
 ACTIVITY_LOGGER = "spider.activity"

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import core_schema, to_jsonable_python
 
-from spider_sdk._contracts.resources import Call
-from spider_sdk._contracts.values import BadValue, ValueLimits, check_value, encode_value, with_files
-from spider_sdk._contracts.work import FILE_SCHEMA, FileReference
 from spider_sdk._errors import ActivityError
 from spider_sdk._host import Host
+from spider_sdk.contracts.resources import Call
+from spider_sdk.contracts.values import BadValue, ValueLimits, check_value, encode_value, with_files
+from spider_sdk.contracts.work import FILE_SCHEMA, FileReference
 
 
 class File:

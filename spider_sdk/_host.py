@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-from spider_sdk._contracts.resources import Call, Reply
-from spider_sdk._contracts.work import Event, FileReference
+from spider_sdk.contracts.resources import Call, Reply
+from spider_sdk.contracts.work import Event, FileReference
 
 
 class Host(Protocol):

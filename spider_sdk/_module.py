@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, overload
 
 from spider_sdk._activity import Activity, DeclaredDemands, Trigger
-from spider_sdk._contracts.demands import Test, declared_demands
 from spider_sdk._errors import ModuleError
+from spider_sdk.contracts.demands import Test, declared_demands
 from spider_sdk.hooks import hookimpl
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
-from spider_sdk._contracts.model import explain
-from spider_sdk._contracts.resources import MOST_PER_CALL, Call, Operation, ResourceKind
-from spider_sdk._contracts.values import BadValue, storable
 from spider_sdk._errors import ActivityError
 from spider_sdk._file import Transfers
+from spider_sdk.contracts.model import explain
+from spider_sdk.contracts.resources import MOST_PER_CALL, Call, Operation, ResourceKind
+from spider_sdk.contracts.values import BadValue, storable
 
 
 class Resource:

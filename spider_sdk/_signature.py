@@ -11,10 +11,10 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from spider_sdk._connection import SETTINGS_MARK, Connection
 from spider_sdk._context import Context
-from spider_sdk._contracts.manifest import ConnectionKind
-from spider_sdk._contracts.resources import GivenConnection, ResourceKind
-from spider_sdk._contracts.values import holds_secret, schema_holds
 from spider_sdk._resources import Resource
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.resources import GivenConnection, ResourceKind
+from spider_sdk.contracts.values import holds_secret, schema_holds
 
 
 class Signature:

@@ -15,7 +15,7 @@ from spider_agent.environments.index import IndexSettings
 from spider_agent.environments.supplies import Supplies
 from spider_agent.environments.uv import UvError, rebuilding_local, run_uv
 from spider_agent.errors import ReleaseError
-from spider_sdk._contracts.wheels import Wheel, extract, write_wheel
+from spider_sdk.contracts.wheels import Wheel, extract, write_wheel
 
 # A full disk is the agent's failure, not the release's. Windows has its own numbers for it.
 _DISK_ERRORS = (39, 112) if sys.platform == "win32" else (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)

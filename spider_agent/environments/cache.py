@@ -19,7 +19,7 @@ import filelock
 
 from spider_agent.environments.uv import end_orphans
 from spider_agent.folder import remove_tree, rename
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 _MARK = "complete"
 

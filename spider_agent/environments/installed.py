@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import importlib_metadata
 from packaging.version import Version
 
-from spider_sdk._contracts.manifest import ENTRY_POINT_GROUP
-from spider_sdk._contracts.wheels import code_digest
-from spider_sdk._contracts.wire import ReleaseReference
+from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP
+from spider_sdk.contracts.wheels import code_digest
+from spider_sdk.contracts.wire import ReleaseReference
 
 
 @dataclass(frozen=True)

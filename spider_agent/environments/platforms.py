@@ -4,7 +4,7 @@ import platform
 import sys
 import sysconfig
 
-from spider_sdk._contracts.manifest import Manifest
+from spider_sdk.contracts.manifest import Manifest
 
 _ARCHITECTURES = {"x86_64": "x64", "amd64": "x64", "aarch64": "arm64", "win32": "x86"}
 

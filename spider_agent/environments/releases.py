@@ -13,9 +13,9 @@ from spider_agent.errors import ReleaseError, TransferRefused
 from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import Transfers
-from spider_sdk._contracts.wheels import WheelError, read_wheel
-from spider_sdk._contracts.wire import ReleaseReference
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.wheels import WheelError, read_wheel
+from spider_sdk.contracts.wire import ReleaseReference
+from spider_sdk.contracts.work import Level
 
 _FILE = "release.whl"
 

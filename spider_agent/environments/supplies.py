@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import spider_sdk
-from spider_sdk._about import REQUIREMENTS
+from spider_sdk.about import REQUIREMENTS
 
 _SDK = Path(spider_sdk.__file__).parent
 

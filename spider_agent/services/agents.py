@@ -18,7 +18,7 @@ from spider_agent.services.installation import Record
 from spider_agent.services.manager import Manager, Role
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
-from spider_sdk._contracts.wire import Registration
+from spider_sdk.contracts.wire import Registration
 
 _VARIABLES = ("BROWSER_*", "PLAYWRIGHT_BROWSERS_PATH", "UV_*")
 _ANSWER_SECONDS = 20

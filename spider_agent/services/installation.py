@@ -14,7 +14,7 @@ from spider_agent.errors import CannotServe
 from spider_agent.folder import remove_tree
 from spider_agent.secret_files import read_secret, write_secret
 from spider_agent.services.manager import Manager, Role, Service
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 _RECORD = "service"
 _START_SECONDS = 120

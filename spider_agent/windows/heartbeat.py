@@ -10,7 +10,7 @@ from spider_agent.network import Network, described
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
 from spider_agent.windows import win32
-from spider_sdk._contracts.wire import MACHINE_HEARTBEAT_SECONDS, Heartbeat
+from spider_sdk.contracts.wire import MACHINE_HEARTBEAT_SECONDS, Heartbeat
 
 log = logging.getLogger("spider.agent")
 _LOOK_SECONDS = 2

@@ -14,7 +14,7 @@ from spider_agent.windows import access, win32
 from spider_agent.windows.errors import os_errors
 from spider_agent.windows.jobs import Job
 from spider_agent.windows.robot_process import RobotProcess
-from spider_sdk._contracts.wire import Session
+from spider_sdk.contracts.wire import Session
 
 log = logging.getLogger("spider.agent")
 

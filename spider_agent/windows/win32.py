@@ -11,7 +11,7 @@ import win32security
 import win32ts
 
 from spider_agent.windows.errors import os_errors
-from spider_sdk._contracts.wire import Session
+from spider_sdk.contracts.wire import Session
 
 _system = ctypes.windll  # type: ignore[attr-defined, unused-ignore]
 _SESSION_INFO = 24

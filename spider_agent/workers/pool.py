@@ -10,9 +10,9 @@ from spider_agent.errors import ReleaseError
 from spider_agent.settings import AgentSettings
 from spider_agent.workers.retirement import reason_to_retire
 from spider_agent.workers.worker import Worker
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.values import ValueLimits
-from spider_sdk._contracts.work import Event, Level
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.values import ValueLimits
+from spider_sdk.contracts.work import Event, Level
 
 log = logging.getLogger("spider.agent")
 # Release, organization and run environment: `Test` never shares a process with `Production`.

@@ -8,8 +8,8 @@ import time
 
 from spider_agent.settings import AgentSettings
 from spider_agent.workers.process_tree import Sizes
-from spider_sdk._contracts.pipe import Shortage
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.pipe import Shortage
+from spider_sdk.contracts.values import shown_size
 
 
 class Wear:

@@ -18,13 +18,13 @@ from spider_agent.errors import ReleaseError
 from spider_agent.workers.process_tree import Sizes, descendants, last_process_id, sizes_of
 from spider_agent.workers.retirement import Wear
 from spider_agent.workers.variables import worker_variables
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.lines import LineSplitter
-from spider_sdk._contracts.masking import Masker
-from spider_sdk._contracts.model import Contract, reader_of
-from spider_sdk._contracts.resources import Operation
-from spider_sdk._contracts.values import ValueLimits, cut
-from spider_sdk._contracts.work import Event, Level, Outcome
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.lines import LineSplitter
+from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.model import Contract, reader_of
+from spider_sdk.contracts.resources import Operation
+from spider_sdk.contracts.values import ValueLimits, cut
+from spider_sdk.contracts.work import Event, Level, Outcome
 
 if TYPE_CHECKING:
     from spider_agent.windows.jobs import Job

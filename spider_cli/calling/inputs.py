@@ -11,10 +11,10 @@ from spider_cli.parameters import read_value, types_of
 from spider_coordinator.expressions import loses_digits
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
 from spider_sdk import File
-from spider_sdk._contracts.manifest import ConnectionKind
-from spider_sdk._contracts.masking import Masker
-from spider_sdk._contracts.resources import GivenConnection, ResourceKind
-from spider_sdk._contracts.values import BadValue, ValueLimits, check_value, is_secret
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.resources import GivenConnection, ResourceKind
+from spider_sdk.contracts.values import BadValue, ValueLimits, check_value, is_secret
 from spider_sdk.testing import MemoryCollection, MemoryCounter, MemoryQueue
 
 _EMPTY: Mapping[str, Any] = {ResourceKind.COUNTER: 0, ResourceKind.COLLECTION: {}, ResourceKind.QUEUE: []}

@@ -6,8 +6,8 @@ from typing import Any
 
 from spider_cli.packing.advice import with_source_paths
 from spider_cli.run_display import LogPrinter
-from spider_sdk._contracts.values import ValueLimits, shown_size
-from spider_sdk._contracts.work import Event, Level
+from spider_sdk.contracts.values import ValueLimits, shown_size
+from spider_sdk.contracts.work import Event, Level
 
 
 class CallLog:

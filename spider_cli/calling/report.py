@@ -12,8 +12,8 @@ from spider_cli.calling.log import CallLog
 from spider_cli.calling.trial import Trial
 from spider_cli.following import free_path
 from spider_cli.terminal import coloured, note, print_json, say
-from spider_sdk._contracts.values import with_files
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts.values import with_files
+from spider_sdk.contracts.work import Cause, Outcome
 from spider_sdk.testing import MemoryCollection, MemoryCounter, MemoryQueue
 
 

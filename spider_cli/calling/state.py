@@ -6,7 +6,7 @@ from typing import Any
 
 from spider_cli.errors import Failure
 from spider_cli.json_files import read_json
-from spider_sdk._contracts.values import BadValue, ValueLimits, check_value
+from spider_sdk.contracts.values import BadValue, ValueLimits, check_value
 
 
 def read_state(path: Path) -> Any:

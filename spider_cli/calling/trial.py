@@ -13,10 +13,10 @@ from spider_cli.errors import Failure
 from spider_cli.packing import Packed
 from spider_cli.settings import PackingSettings, load
 from spider_sdk import ActivityError
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import BadValue
-from spider_sdk._contracts.work import FileReference, Job, Outcome
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import BadValue
+from spider_sdk.contracts.work import FileReference, Job, Outcome
 from spider_sdk.testing._host import LocalHost
 
 _STOP_SECONDS = 5

@@ -222,7 +222,7 @@ def _print_demands(view: dict[str, Any]) -> None:
     from pydantic import TypeAdapter
 
     from spider_coordinator.catalogue.describing import shown_demands
-    from spider_sdk._contracts.demands import Demands
+    from spider_sdk.contracts.demands import Demands
 
     say(f"Demands: {shown_demands(TypeAdapter(Demands).validate_python(view['demands']))}")
 

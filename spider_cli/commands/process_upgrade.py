@@ -73,7 +73,7 @@ async def _upgrade_here(source: ProcessSource, modules: tuple[Path, ...], wish: 
     from spider_coordinator.errors import Refused
     from spider_coordinator.processes.upgrade import Wish
     from spider_coordinator.processes.upgrade import upgrade as upgrade_file
-    from spider_sdk._contracts.model import explain
+    from spider_sdk.contracts.model import explain
 
     try:
         return upgrade_file(

@@ -21,7 +21,7 @@ from spider_cli.resource_commands import (
 )
 from spider_cli.run_display import Json, local_time
 from spider_cli.terminal import print_page, print_result
-from spider_sdk._contracts.resources import MOST_PER_CALL
+from spider_sdk.contracts.resources import MOST_PER_CALL
 
 entry_argument = click.argument("entry", metavar="ID")
 delay_option = click.option("--delay", default="0", metavar="DURATION", help="Until it may be taken.")

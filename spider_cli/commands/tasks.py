@@ -11,7 +11,7 @@ from spider_cli.following import save_files
 from spider_cli.invocation import paging_options, with_client
 from spider_cli.run_display import Json, local_time
 from spider_cli.terminal import print_page, print_result
-from spider_sdk._contracts.values import with_files
+from spider_sdk.contracts.values import with_files
 
 task_argument = click.argument("task", metavar="ID")
 

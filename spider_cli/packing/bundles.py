@@ -24,10 +24,10 @@ from spider_agent.folder import remove_tree
 from spider_cli.errors import Failure
 from spider_cli.packing.reach import MINORS, Reach
 from spider_cli.settings import PackingSettings
-from spider_sdk._about import LOWEST_PYTHON
-from spider_sdk._contracts.manifest import Bundled
-from spider_sdk._contracts.suggestions import near_miss
-from spider_sdk._contracts.wheels import BUNDLE_FOLDER, Wheel, write_wheel
+from spider_sdk.about import LOWEST_PYTHON
+from spider_sdk.contracts.manifest import Bundled
+from spider_sdk.contracts.suggestions import near_miss
+from spider_sdk.contracts.wheels import BUNDLE_FOLDER, Wheel, write_wheel
 
 # With uv's names. For Linux the glibc is spelt out, so that the same wheels are chosen on any machine.
 PLATFORMS = MappingProxyType(

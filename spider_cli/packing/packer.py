@@ -24,11 +24,11 @@ from spider_cli.packing.pins import Resolver
 from spider_cli.packing.reach import OutOfReach, Reach
 from spider_cli.settings import PackingSettings, load
 from spider_cli.terminal import note
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.manifest import Description, Manifest
-from spider_sdk._contracts.values import ValueLimits
-from spider_sdk._contracts.wheels import MANIFEST_FILE, Wheel, WheelError, metadata_files, read_wheel, write_wheel
-from spider_sdk._contracts.work import Event, Level
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.manifest import Description, Manifest
+from spider_sdk.contracts.values import ValueLimits
+from spider_sdk.contracts.wheels import MANIFEST_FILE, Wheel, WheelError, metadata_files, read_wheel, write_wheel
+from spider_sdk.contracts.work import Event, Level
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from spider_agent.environments.cache import Cache, Hold, Kind, mark
 from spider_agent.environments.uv import UvError, run_uv, without_logins
 from spider_cli.errors import Failure
 from spider_cli.settings import PackingSettings
-from spider_sdk._about import DISTRIBUTION, REQUIREMENTS
-from spider_sdk._contracts.wheels import Wheel
+from spider_sdk.about import DISTRIBUTION, REQUIREMENTS
+from spider_sdk.contracts.wheels import Wheel
 
 _NOT_SOURCES = r"\..*|__pycache__|build|dist|venv|.*\.egg-info"
 

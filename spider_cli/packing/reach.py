@@ -10,9 +10,9 @@ from packaging.tags import Tag
 from packaging.version import Version
 
 from spider_agent.environments.platforms import platform_name
-from spider_sdk._about import LOWEST_PYTHON
-from spider_sdk._contracts.demands import Demand, Demands, Source, Test
-from spider_sdk._contracts.manifest import Description
+from spider_sdk.about import LOWEST_PYTHON
+from spider_sdk.contracts.demands import Demand, Demands, Source, Test
+from spider_sdk.contracts.manifest import Description
 
 PLATFORM_KEY, PYTHON_KEY = "agent.rid", "python.version"
 # Ranges of versions are compared by trying these, which stand for every Python that an agent can have.

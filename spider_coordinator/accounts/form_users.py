@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from spider_coordinator.accounts.permissions import Permission
 from spider_coordinator.store import Connection, users
-from spider_sdk._contracts.values import storable
+from spider_sdk.contracts.values import storable
 
 _MOST_NAMED = 10
 

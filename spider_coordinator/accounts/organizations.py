@@ -12,9 +12,9 @@ from spider_coordinator.requests import Request
 from spider_coordinator.store import Connection, accounts, releases, resources, triggers, users
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.users import Role, User
-from spider_sdk._contracts.model import Contract, otherwise
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.work import Screenshots
+from spider_sdk.contracts.model import Contract, otherwise
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.work import Screenshots
 
 Address = Annotated[
     str,

@@ -13,7 +13,7 @@ from argon2.exceptions import VerificationError
 from pydantic import Field, SecretStr
 
 from spider_coordinator.errors import TooMany
-from spider_sdk._contracts.model import otherwise
+from spider_sdk.contracts.model import otherwise
 
 Password = Annotated[
     SecretStr, Field(min_length=10, max_length=1000), otherwise("use at least 10 characters, and at most 1,000")

@@ -17,7 +17,7 @@ from spider_coordinator.store import Connection, accounts, issues, users
 from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.users import User
-from spider_sdk._contracts.model import Contract, otherwise
+from spider_sdk.contracts.model import Contract, otherwise
 
 log = logging.getLogger("spider.coordinator")
 UserName = Annotated[

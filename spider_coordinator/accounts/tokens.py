@@ -13,7 +13,7 @@ from spider_coordinator.store import Connection, accounts
 from spider_coordinator.store.accounts import Credential, CredentialKind
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.times import as_datetime, moment, shown_moment
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 _NAMES = {
     CredentialKind.USER: "an API token, such as the one in admin-token",

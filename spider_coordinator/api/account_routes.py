@@ -14,7 +14,7 @@ from spider_coordinator.issues import of_forms
 from spider_coordinator.paging import Page, page, page_of
 from spider_coordinator.requests import Request
 from spider_coordinator.store import Connection, accounts, users
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 
 class Me(Contract):

@@ -14,9 +14,9 @@ from spider_coordinator.resources import calls
 from spider_coordinator.runs import files
 from spider_coordinator.runs.files import Download
 from spider_coordinator.store import agents
-from spider_sdk._contracts import resources
-from spider_sdk._contracts.wire import AGENT_ROUTES, Registration
-from spider_sdk._contracts.work import FileReference
+from spider_sdk.contracts import resources
+from spider_sdk.contracts.wire import AGENT_ROUTES, Registration
+from spider_sdk.contracts.work import FileReference
 
 SOCKETS = web.AppKey("sockets", set[web.WebSocketResponse])
 ATTEMPT = f"{AGENT_ROUTES}/attempts/{{attempt}}"

@@ -33,7 +33,7 @@ from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Invalid, NotFound, Refused, TooLarge, TooMany
 from spider_coordinator.requests import Request
 from spider_coordinator.runs.files import Download
-from spider_sdk._contracts.values import shown_size, storable
+from spider_sdk.contracts.values import shown_size, storable
 
 log = logging.getLogger("spider.coordinator")
 _OPEN_BODY_BYTES = 16 << 10

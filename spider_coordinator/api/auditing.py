@@ -11,7 +11,7 @@ from spider_coordinator.api.routing import Call, Route
 from spider_coordinator.errors import StorageError
 from spider_coordinator.store import audit
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 # Business data and whole files stay out of the trail; a password is written as stars by its type.
 _NAMED_ONLY = frozenset({"parameters", "source", "webhook", "settings", "answers", "value", "values", "state", "body"})

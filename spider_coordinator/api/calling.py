@@ -12,7 +12,7 @@ from spider_coordinator.api.auditing import Auditor
 from spider_coordinator.api.routing import Call, Route
 from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Invalid, NotFound
-from spider_sdk._contracts.model import explain
+from spider_sdk.contracts.model import explain
 
 T = TypeVar("T")
 

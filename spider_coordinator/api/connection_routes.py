@@ -14,7 +14,7 @@ from spider_coordinator.resources.rotation import Resealed
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, resources
 from spider_coordinator.store.resources import Resource
-from spider_sdk._contracts.resources import ResourceKind
+from spider_sdk.contracts.resources import ResourceKind
 
 CONNECTIONS = f"{ORGANIZATION}/connections"
 CONNECTION = f"{CONNECTIONS}/{{name}}"

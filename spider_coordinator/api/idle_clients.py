@@ -9,7 +9,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from spider_coordinator.errors import Refused
-from spider_sdk._contracts.wire import AGENT_ROUTES
+from spider_sdk.contracts.wire import AGENT_ROUTES
 
 # A person may pause a download, so an answer gets longer than a request.
 _READING_FACTOR = 10

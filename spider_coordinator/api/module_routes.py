@@ -19,7 +19,7 @@ from spider_coordinator.processes.check import Surroundings
 from spider_coordinator.processes.upgrade import Upgraded, Wish, upgrade
 from spider_coordinator.requests import Request, Text
 from spider_coordinator.store import accounts
-from spider_sdk._contracts.model import otherwise
+from spider_sdk.contracts.model import otherwise
 
 MODULES = f"{ORGANIZATION}/modules"
 RELEASE = f"{API}/releases/{{name}}/{{version}}"

@@ -15,8 +15,8 @@ from spider_coordinator.api.form_bodies import MULTIPART, URL_ENCODED
 from spider_coordinator.api.routing import Route
 from spider_coordinator.processes.document import Problem
 from spider_coordinator.runs.files import Download
-from spider_sdk._about import DISTRIBUTION
-from spider_sdk._contracts.model import Contract
+from spider_sdk.about import DISTRIBUTION
+from spider_sdk.contracts.model import Contract
 
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 

@@ -17,7 +17,7 @@ from spider_coordinator.paging import Page, page
 from spider_coordinator.requests import ANY_CASE, Text
 from spider_coordinator.store import Connection, accounts, audit, issues
 from spider_coordinator.times import as_datetime
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 from spider_sdk.hooks import Issue
 
 

@@ -20,7 +20,7 @@ from spider_coordinator.statuses import Status
 from spider_coordinator.store import Connection, overview, processes
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.times import moment
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 
 class Counting(WhichRuns):

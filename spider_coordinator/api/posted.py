@@ -20,7 +20,7 @@ from spider_coordinator.processes.scalars import read_typed
 from spider_coordinator.runs import files
 from spider_coordinator.runs.tasks import NOT_VALID
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, declared_files, inner
-from spider_sdk._contracts.values import shown_size, storable
+from spider_sdk.contracts.values import shown_size, storable
 
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
 

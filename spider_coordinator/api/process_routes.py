@@ -28,7 +28,7 @@ from spider_coordinator.processes.operations import (
 from spider_coordinator.requests import Request, Text
 from spider_coordinator.store import agents
 from spider_coordinator.store.processes import Source
-from spider_sdk._contracts.demands import Demands
+from spider_sdk.contracts.demands import Demands
 
 PROCESSES = f"{ORGANIZATION}/processes"
 PROCESS = f"{PROCESSES}/{{name}}"

@@ -16,8 +16,8 @@ from spider_coordinator.resources.queueing import QueueOptions
 from spider_coordinator.resources.queues import EntryView, QueueView
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import MOST_PER_CALL, EntryStatus, ResourceKind
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import MOST_PER_CALL, EntryStatus, ResourceKind
 
 QUEUES = f"{ORGANIZATION}/queues"
 QUEUE = f"{QUEUES}/{{name}}"

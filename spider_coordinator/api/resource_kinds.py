@@ -10,7 +10,7 @@ from spider_coordinator.resources import operations
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, resources
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk._contracts.resources import ResourceKind
+from spider_sdk.contracts.resources import ResourceKind
 
 V = TypeVar("V")
 

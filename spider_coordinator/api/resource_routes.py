@@ -16,7 +16,7 @@ from spider_coordinator.resources.operations import Named
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, items
 from spider_coordinator.store.resources import Resource
-from spider_sdk._contracts.resources import CounterValue, ItemKey, ResourceKind
+from spider_sdk.contracts.resources import CounterValue, ItemKey, ResourceKind
 
 COUNTERS, COLLECTIONS = f"{ORGANIZATION}/counters", f"{ORGANIZATION}/collections"
 COUNTER, COLLECTION = f"{COUNTERS}/{{name}}", f"{COLLECTIONS}/{{name}}"

@@ -18,7 +18,7 @@ from spider_coordinator.errors import Invalid
 from spider_coordinator.requests import Request, Text
 from spider_coordinator.store import Connection
 from spider_coordinator.store.accounts import Credential, Organization
-from spider_sdk._contracts.values import storable
+from spider_sdk.contracts.values import storable
 
 T = TypeVar("T")
 API = "/api/v1"

@@ -24,8 +24,8 @@ from spider_coordinator.store import Connection
 from spider_coordinator.store.history import LineFilter, NodeFilter
 from spider_coordinator.store.rows import RunRow
 from spider_coordinator.store.run_lists import RunFilter
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.work import FileReference, Level
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import FileReference, Level
 
 T = TypeVar("T")
 RUNS = f"{ORGANIZATION}/runs"

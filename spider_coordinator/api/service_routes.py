@@ -10,7 +10,7 @@ from spider_coordinator.fleet.heartbeats import HeartbeatView
 from spider_coordinator.fleet.robots import RobotLink
 from spider_coordinator.paging import Page, page_of
 from spider_coordinator.vitals import KeepAlive, StatusView
-from spider_sdk._contracts.wire import AGENT_ROUTES, Heartbeat
+from spider_sdk.contracts.wire import AGENT_ROUTES, Heartbeat
 
 
 @route("send_heartbeat", "PUT", f"{AGENT_ROUTES}/heartbeat", Access.AGENT, status=204)

@@ -25,7 +25,7 @@ from spider_coordinator.api.access import Access
 from spider_coordinator.api.openapi import openapi_document
 from spider_coordinator.api.routing import API, Call, Route, route
 from spider_coordinator.errors import StorageError
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 DOCUMENT = f"{API}/openapi.json"
 

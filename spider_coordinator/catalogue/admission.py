@@ -13,7 +13,7 @@ from spider_coordinator.catalogue.impact import Users, known_fleet
 from spider_coordinator.errors import Conflict
 from spider_coordinator.store import Connection
 from spider_coordinator.store.releases import Override, Release, Standing
-from spider_sdk._contracts.manifest import Manifest
+from spider_sdk.contracts.manifest import Manifest
 
 _MOST_LINES = 100
 

@@ -3,8 +3,8 @@
 import tomllib
 from pathlib import Path
 
-from spider_sdk._contracts.manifest import ENTRY_POINT_GROUP, Manifest
-from spider_sdk._contracts.wheels import MANIFEST_FILE, metadata_files, write_wheel
+from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP, Manifest
+from spider_sdk.contracts.wheels import MANIFEST_FILE, metadata_files, write_wheel
 
 BUILT_IN = "spider"
 

@@ -8,9 +8,9 @@ from packaging.version import Version
 
 from spider_coordinator.schemas import Fields
 from spider_coordinator.store.releases import Release
-from spider_sdk._contracts.manifest import ActivityDescription, Manifest
-from spider_sdk._contracts.suggestions import hint, near_miss
-from spider_sdk._contracts.versions import ActivityReference, resolve
+from spider_sdk.contracts.manifest import ActivityDescription, Manifest
+from spider_sdk.contracts.suggestions import hint, near_miss
+from spider_sdk.contracts.versions import ActivityReference, resolve
 
 
 class Unusable(Exception):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from spider_coordinator.schemas import Schema, alternatives, is_file
-from spider_sdk._contracts.demands import Demand, Demands, Source
-from spider_sdk._contracts.values import is_secret
+from spider_sdk.contracts.demands import Demand, Demands, Source
+from spider_sdk.contracts.values import is_secret
 
 _DEEPEST = 3
 _BOUNDS = {

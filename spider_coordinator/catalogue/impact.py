@@ -9,7 +9,7 @@ from spider_coordinator.catalogue.gate.wording import listed
 from spider_coordinator.processes.editing import Editor
 from spider_coordinator.processes.uses import Use, uses
 from spider_coordinator.store import Connection, agents, processes, releases
-from spider_sdk._contracts.demands import Capabilities
+from spider_sdk.contracts.demands import Capabilities
 
 
 class Users:

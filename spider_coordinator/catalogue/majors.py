@@ -4,9 +4,9 @@ from pydantic import Field
 
 from spider_coordinator.catalogue.catalogue import Catalogue
 from spider_coordinator.paging import Page, page
-from spider_sdk._contracts.manifest import Description
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.versions import ActivityReference, resolve
+from spider_sdk.contracts.manifest import Description
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.versions import ActivityReference, resolve
 
 
 class Major(Contract):

@@ -29,8 +29,8 @@ from spider_coordinator.schemas import Fields
 from spider_coordinator.store import Connection, releases
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.releases import Release, Standing
-from spider_sdk._contracts.manifest import Manifest
-from spider_sdk._contracts.wheels import Wheel, WheelError, read_wheel
+from spider_sdk.contracts.manifest import Manifest
+from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
 
 
 async def publish(

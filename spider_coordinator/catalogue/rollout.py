@@ -16,7 +16,7 @@ from spider_coordinator.runs.handover import rematch
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, accounts, releases
 from spider_coordinator.store.releases import Release
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.suggestions import hint
 
 Decision = Callable[[Connection, Catalogue, Release], Admitted]
 

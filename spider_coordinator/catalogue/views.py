@@ -10,9 +10,9 @@ from spider_coordinator.errors import NotFound
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.releases import Release
 from spider_coordinator.times import as_datetime
-from spider_sdk._contracts.manifest import Manifest
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.manifest import Manifest
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
 
 
 class OverrideView(Contract):

@@ -10,7 +10,7 @@ from spider_coordinator.console.visit import Visit
 from spider_coordinator.errors import Invalid
 from spider_coordinator.fleet.members import Arrangements
 from spider_coordinator.fleet.windows import Day
-from spider_sdk._contracts.demands import normal_key
+from spider_sdk.contracts.demands import normal_key
 
 Finder = Callable[[Visit, str], Awaitable[Arrangements]]
 

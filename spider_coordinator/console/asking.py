@@ -12,7 +12,7 @@ from spider_coordinator.console.showing import as_json
 from spider_coordinator.console.visit import Visit
 from spider_coordinator.processes.scalars import read_typed
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
-from spider_sdk._contracts.values import is_secret
+from spider_sdk.contracts.values import is_secret
 
 # Keeps a field of the schema apart from one of the form's own with the same name.
 _PREFIX = "asked."

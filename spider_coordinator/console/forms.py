@@ -13,7 +13,7 @@ from spider_coordinator.api.form_bodies import FormValue
 from spider_coordinator.console.declaring import Go, View
 from spider_coordinator.errors import Invalid, Refused
 from spider_coordinator.times import parse_duration, past_gap
-from spider_sdk._contracts.values import storable
+from spider_sdk.contracts.values import storable
 
 Control = Literal[
     "text", "password", "number", "date", "time", "moment", "duration", "area", "json", "lines", "code", "select",

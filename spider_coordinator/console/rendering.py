@@ -11,7 +11,7 @@ from spider_coordinator.console import ROOT, showing
 from spider_coordinator.console.declaring import View, address
 from spider_coordinator.console.navigation import menu, section_of, switches
 from spider_coordinator.console.visit import Visit
-from spider_sdk._contracts.values import looks_like_file, shown_size, storable
+from spider_sdk.contracts.values import looks_like_file, shown_size, storable
 
 SAYING_COOKIE = "spider_saying"
 

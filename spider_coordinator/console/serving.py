@@ -25,7 +25,7 @@ from spider_coordinator.console.table import all_pages
 from spider_coordinator.console.visit import PLACE_COOKIE, Visit
 from spider_coordinator.coordinator import Coordinator
 from spider_coordinator.errors import Forbidden, NotFound, Refused, TooLarge, Unauthorized
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.values import shown_size
 
 log = logging.getLogger("spider.coordinator")
 POLICY = (

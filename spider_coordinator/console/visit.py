@@ -23,8 +23,8 @@ from spider_coordinator.runs.files import stored_in
 from spider_coordinator.store import Connection, accounts
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.times import known_zone
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import looks_like_file, storable
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import looks_like_file, storable
 
 PLACE_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
 

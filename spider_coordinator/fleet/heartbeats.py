@@ -13,8 +13,8 @@ from spider_coordinator.store import Connection, agents, machines
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.times import as_datetime, moment
 from spider_coordinator.vitals import Vitals
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.wire import Heartbeat
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.wire import Heartbeat
 
 
 class SignedIn(Contract):

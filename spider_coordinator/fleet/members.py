@@ -7,9 +7,9 @@ from pydantic import Field
 from spider_coordinator.fleet.windows import Window, next_window
 from spider_coordinator.requests import Request, Seconds
 from spider_coordinator.statuses import AgentStatus, AttemptState
-from spider_sdk._about import VERSION
-from spider_sdk._contracts.demands import SDK_KEY, Key
-from spider_sdk._contracts.wire import Printable
+from spider_sdk.about import VERSION
+from spider_sdk.contracts.demands import SDK_KEY, Key
+from spider_sdk.contracts.wire import Printable
 
 
 class Arrangements(Request):

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from spider_coordinator.catalogue.catalogue import Catalogue, Offer
 from spider_coordinator.processes.plan import ActivityStep, Node
-from spider_sdk._contracts.demands import Demand, Demands, merge
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.versions import ActivityReference
+from spider_sdk.contracts.demands import Demand, Demands, merge
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.versions import ActivityReference
 
 DEMANDS: TypeAdapter[Demands] = TypeAdapter(Demands)
 

@@ -19,8 +19,8 @@ from spider_coordinator.statuses import AgentStatus
 from spider_coordinator.store import Connection, accounts, agents
 from spider_coordinator.store.accounts import Credential, CredentialKind, Organization
 from spider_coordinator.times import as_datetime
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.wire import Registration
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.wire import Registration
 
 
 class AgentView(Arrangements):

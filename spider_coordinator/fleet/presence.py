@@ -15,9 +15,9 @@ from spider_coordinator.statuses import AttemptEvent, AttemptState
 from spider_coordinator.store import agents, coordinators, issues, runs
 from spider_coordinator.store.coordinators import Occupant
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.work import Cause, Failure
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import Cause, Failure
 
 _REMOVED = "an administrator has removed it"
 

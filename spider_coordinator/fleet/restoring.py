@@ -11,8 +11,8 @@ from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.times import as_datetime
 from spider_coordinator.vitals import Vitals
-from spider_sdk._contracts.values import storable
-from spider_sdk._plugins import Plugins, answer_after
+from spider_sdk.contracts.plugins import Plugins, answer_after
+from spider_sdk.contracts.values import storable
 from spider_sdk.hooks import MissingRobot
 
 log = logging.getLogger("spider.coordinator")

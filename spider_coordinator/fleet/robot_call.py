@@ -13,7 +13,7 @@ from spider_coordinator.errors import CannotStart
 from spider_coordinator.issues.channels import call_out, own_authorities
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.times import shown_moment
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.suggestions import hint
 from spider_sdk.hooks import MissingRobot, hookimpl
 
 _PLACE = re.compile(r"\{(\w+)\}")

@@ -10,8 +10,8 @@ from pydantic import Field
 from spider_coordinator.fleet.members import Agent
 from spider_coordinator.requests import Request
 from spider_coordinator.statuses import AgentStatus
-from spider_sdk._contracts.model import Contract, otherwise
-from spider_sdk._contracts.wire import MACHINE_HEARTBEAT_SECONDS, Heartbeat, Printable
+from spider_sdk.contracts.model import Contract, otherwise
+from spider_sdk.contracts.wire import MACHINE_HEARTBEAT_SECONDS, Heartbeat, Printable
 
 # How long after its last start a robot is due again, and the least time between two requests for it.
 ROBOT_SECONDS = 300

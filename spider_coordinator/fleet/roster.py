@@ -14,8 +14,8 @@ from spider_coordinator.catalogue.catalogue import Catalogue, Unusable
 from spider_coordinator.fleet.needs import Need, Resolved, resolve_need
 from spider_coordinator.store import processes
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts.demands import Capabilities
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.demands import Capabilities
+from spider_sdk.contracts.model import Contract
 
 _MOST_REMEMBERED = 10_000
 _MOST_ABLE = 1_000_000

@@ -16,9 +16,9 @@ from spider_coordinator.fleet import presence
 from spider_coordinator.fleet.roster import Seat
 from spider_coordinator.runs import reports
 from spider_coordinator.runs.turn import Turn
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.model import Contract, explain
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract, explain
+from spider_sdk.contracts.work import Cause, Outcome
 
 log = logging.getLogger("spider.coordinator")
 _MESSAGES: TypeAdapter[wire.FromAgent] = TypeAdapter(wire.FromAgent)

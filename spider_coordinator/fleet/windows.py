@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from spider_coordinator.requests import Request
 from spider_coordinator.times import known_zone, past_gap
-from spider_sdk._contracts.model import otherwise
+from spider_sdk.contracts.model import otherwise
 
 Day = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 Clock = Annotated[str, Field(pattern=r"^([01][0-9]|2[0-3]):[0-5][0-9]$"), otherwise("write a time from 00:00 to 23:59")]

@@ -17,8 +17,8 @@ from spider_coordinator.requests import Request
 from spider_coordinator.settings import CoordinatorSettings
 from spider_coordinator.store import Connection, accounts, server_values
 from spider_coordinator.store.database import Database
-from spider_sdk._contracts.certificates import BadCaFile, also_trusting, read_ca_file
-from spider_sdk._contracts.model import otherwise
+from spider_sdk.contracts.certificates import BadCaFile, also_trusting, read_ca_file
+from spider_sdk.contracts.model import otherwise
 from spider_sdk.hooks import Issue, hookimpl
 
 _TIMEOUT_SECONDS = 15

@@ -12,7 +12,7 @@ from spider_coordinator.store import accounts, issues
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.issues import Notice
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._plugins import Plugins, answer_after
+from spider_sdk.contracts.plugins import Plugins, answer_after
 from spider_sdk.hooks import Issue
 
 log = logging.getLogger("spider.coordinator")

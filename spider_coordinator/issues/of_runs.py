@@ -6,8 +6,8 @@ from spider_coordinator.statuses import FINAL, Status
 from spider_coordinator.store import issues
 from spider_coordinator.store.issues import IssueRow
 from spider_coordinator.store.rows import NodeRow
-from spider_sdk._contracts.values import cut
-from spider_sdk._contracts.work import Cause
+from spider_sdk.contracts.values import cut
+from spider_sdk.contracts.work import Cause
 
 
 def review(run: LiveRun, ids: Ids) -> None:

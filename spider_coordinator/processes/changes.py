@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spider_coordinator.store.triggers import TriggerRow
-from spider_sdk._contracts.demands import Demand, Demands, Source
+from spider_sdk.contracts.demands import Demand, Demands, Source
 
 DRAFT_REPLACED = "The draft had changes that were not published, and is replaced by this file."
 

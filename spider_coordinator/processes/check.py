@@ -19,10 +19,10 @@ from spider_coordinator.processes.structure import check_structure
 from spider_coordinator.schemas import PATH_FOR_FILE, Fields, allowed_types, alternatives, described
 from spider_coordinator.settings import Limits
 from spider_coordinator.times import as_datetime, parse_duration, parse_moment
-from spider_sdk._contracts.demands import Capabilities, unmet
-from spider_sdk._contracts.resources import ResourceKind
-from spider_sdk._contracts.suggestions import hint, near_miss
-from spider_sdk._contracts.values import BadValue, check_value
+from spider_sdk.contracts.demands import Capabilities, unmet
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint, near_miss
+from spider_sdk.contracts.values import BadValue, check_value
 
 _NO_PATHS = ' A file comes from a parameter of {type: file}, or from a node such as documents/get_file: "${variable}".'
 

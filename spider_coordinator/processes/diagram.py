@@ -9,7 +9,7 @@ from spider_coordinator.processes.plan import END, START, ActivityStep, Exclusiv
 from spider_coordinator.runs.views import kind_of
 from spider_coordinator.statuses import Status
 from spider_coordinator.store.overview import Move, Visits
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 # A node that was visited in several rounds shows the first of these that any of them has.
 _TELLING = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 Format = Literal["yaml", "json"]
 

@@ -14,8 +14,8 @@ from spider_coordinator.processes.parser import deepest_nesting
 from spider_coordinator.processes.spelling import Content, Leaf, is_only_text
 from spider_coordinator.requests import Request
 from spider_coordinator.settings import Limits
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import shown_path, shown_size
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import shown_path, shown_size
 
 _MOST_CARRIED = 4  # each move and copy reads the file again
 _MOST_INDENTATION = 8  # levels for each byte that a file may have

@@ -7,7 +7,7 @@ from spider_coordinator.processes.editing import Editor
 from spider_coordinator.resources.naming import write_names
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.processes import Source
-from spider_sdk._contracts.demands import Demands
+from spider_sdk.contracts.demands import Demands
 
 
 def up_to_date(source: Source, demands: Demands | None, names: dict[Binding, str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from spider_coordinator.processes.parser import NODE_KEYS
 from spider_coordinator.processes.trigger_reader import TRIGGER_KEYS
 from spider_coordinator.schemas import Schema
-from spider_sdk._contracts.work import Screenshots
+from spider_sdk.contracts.work import Screenshots
 
 # An editor reads `id: 10` as a number, though Spider keeps it as text.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}

@@ -8,9 +8,9 @@ from spider_coordinator.catalogue.catalogue import Catalogue, Unusable
 from spider_coordinator.errors import Invalid
 from spider_coordinator.fleet.needs import demands_of
 from spider_coordinator.processes.plan import ActivityStep, Plan
-from spider_sdk._contracts.demands import Capabilities, Source, merge, unmet
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.demands import Capabilities, Source, merge, unmet
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
 
 
 class DemandView(Contract):

@@ -28,10 +28,10 @@ from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.processes import ProcessRow, Source
 from spider_coordinator.times import as_datetime
 from spider_coordinator.triggers.operations import put_in_force
-from spider_sdk._contracts.demands import Demands
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import ResourceKind
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.demands import Demands
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
 
 
 class ProcessView(Contract):

@@ -8,8 +8,8 @@ from spider_coordinator.processes.plan import Word
 from spider_coordinator.processes.reading import Reader, is_nothing
 from spider_coordinator.processes.scalars import read_scalar
 from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.work import FILE_SCHEMA
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.work import FILE_SCHEMA
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null", "file")
 _TEXT_KEYWORDS = frozenset({"type", "title", "description", "format", "pattern", "required"})

@@ -15,9 +15,9 @@ from spider_coordinator.processes.reading import Findings, Reader
 from spider_coordinator.processes.trigger_reader import read_triggers
 from spider_coordinator.processes.yaml_reader import read_yaml
 from spider_coordinator.settings import Limits
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import shown_size
-from spider_sdk._contracts.work import Screenshots
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import shown_size
+from spider_sdk.contracts.work import Screenshots
 
 FILE_KEYS = (
     *("$schema", "format", "process", "title", "description"),

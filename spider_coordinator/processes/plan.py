@@ -9,9 +9,9 @@ from spider_coordinator.processes.document import Place
 from spider_coordinator.processes.formulas import Formula
 from spider_coordinator.schemas import Fields
 from spider_coordinator.triggers.schedules import Schedule
-from spider_sdk._contracts.demands import Demands
-from spider_sdk._contracts.versions import ActivityReference
-from spider_sdk._contracts.work import Screenshots
+from spider_sdk.contracts.demands import Demands
+from spider_sdk.contracts.versions import ActivityReference
+from spider_sdk.contracts.work import Screenshots
 
 START, END = "start", "end"
 SCHEDULE, WEBHOOK, FORM, QUEUE, POLL = "schedule", "webhook", "form", "queue", "trigger"

@@ -11,10 +11,10 @@ from spider_coordinator.processes.plan import ActivityStep, EventStep, Node, Wor
 from spider_coordinator.processes.scalars import read_scalar
 from spider_coordinator.settings import Limits
 from spider_coordinator.times import parse_duration
-from spider_sdk._contracts.demands import Demands, Test, normal_key
-from spider_sdk._contracts.manifest import check_name
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.versions import ActivityReference
+from spider_sdk.contracts.demands import Demands, Test, normal_key
+from spider_sdk.contracts.manifest import check_name
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.versions import ActivityReference
 
 T = TypeVar("T", bound=str)
 MOST_PROBLEMS = 200

@@ -6,7 +6,7 @@ from spider_coordinator.processes import plan
 from spider_coordinator.processes.formulas import Formula
 from spider_coordinator.processes.plan import END, Node, Plan, Word, owner, written_by
 from spider_coordinator.processes.reading import Findings
-from spider_sdk._contracts.suggestions import hint, near_miss
+from spider_sdk.contracts.suggestions import hint, near_miss
 
 
 def check_structure(process: Plan, findings: Findings) -> None:

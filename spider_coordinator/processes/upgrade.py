@@ -16,9 +16,9 @@ from spider_coordinator.processes.editing import Editor
 from spider_coordinator.processes.uses import Use, uses
 from spider_coordinator.requests import Request, Text
 from spider_coordinator.settings import Limits
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.versions import ActivityReference
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.versions import ActivityReference
 
 
 class Wish(Request):

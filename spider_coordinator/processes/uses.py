@@ -8,7 +8,7 @@ from spider_coordinator.processes.document import Entries, Scalar, Tree
 from spider_coordinator.processes.editing import Editor
 from spider_coordinator.processes.formulas import Path
 from spider_coordinator.processes.plan import POLL
-from spider_sdk._contracts.versions import ActivityReference
+from spider_sdk.contracts.versions import ActivityReference
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from spider_coordinator.processes.document import (
     too_deep,
 )
 from spider_coordinator.processes.scalars import read_tagged
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.values import shown_size
 
 LINE_BREAK = "\r\n|[\r\n\x85\u2028\u2029]"
 _NO_BREAK_SPACE = re.compile(r"^ *+-?\u00a0|:\u00a0")  # as text that is copied from a web page has

@@ -12,7 +12,7 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import calls, entries, files, items, resources
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.store.rows import AttemptRow, RunRow
-from spider_sdk._contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, Reply, ResourceKind
+from spider_sdk.contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, Reply, ResourceKind
 
 
 def answer(turn: Turn, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:

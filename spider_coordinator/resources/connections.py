@@ -17,11 +17,11 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, resources
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk._contracts.manifest import ConnectionKind
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import ResourceKind
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import BadValue, encode_value, shown_size
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import BadValue, encode_value, shown_size
 
 _MOST_BYTES = 256 << 10
 

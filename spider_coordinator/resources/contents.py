@@ -13,8 +13,8 @@ from spider_coordinator.resources.operations import ResourceView
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, items
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import BadValue, encode_value, file_ids
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import BadValue, encode_value, file_ids
 
 
 class CounterView(ResourceView):

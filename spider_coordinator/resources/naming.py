@@ -12,7 +12,7 @@ from spider_coordinator.resources.queueing import options_of
 from spider_coordinator.store import Connection, bindings, processes, resources
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.resources import Resource, key_of
-from spider_sdk._contracts.resources import ResourceKind
+from spider_sdk.contracts.resources import ResourceKind
 
 
 class Names:

@@ -13,9 +13,9 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import Connection, accounts, bindings, resources
 from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import ResourceKind
-from spider_sdk._contracts.suggestions import hint
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
 
 
 def check_resource_name(name: str) -> str:

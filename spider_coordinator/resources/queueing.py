@@ -14,9 +14,9 @@ from spider_coordinator.statuses import Status
 from spider_coordinator.store import entries, items, resources, triggers
 from spider_coordinator.store.entries import EntryRow
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk._contracts.resources import EntryStatus
-from spider_sdk._contracts.values import BadValue, NodeValues, cut, file_ids
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.resources import EntryStatus
+from spider_sdk.contracts.values import BadValue, NodeValues, cut, file_ids
+from spider_sdk.contracts.work import Level
 
 # Nobody sees an entry with these: its attempt has not succeeded yet, or it has had its one chance.
 PENDING, TAKEN = "pending", "taken"

@@ -16,9 +16,9 @@ from spider_coordinator.store import Connection, entries, items
 from spider_coordinator.store.entries import EntryRow
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.times import as_datetime, moment
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import EntryStatus
-from spider_sdk._contracts.values import file_ids
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import EntryStatus
+from spider_sdk.contracts.values import file_ids
 
 
 class QueueView(QueueOptions, ResourceView):

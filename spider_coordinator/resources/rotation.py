@@ -6,7 +6,7 @@ from spider_coordinator.errors import Conflict
 from spider_coordinator.resources.keyring import CannotUnseal, Keyring
 from spider_coordinator.resources.settings import purpose_of
 from spider_coordinator.store import Connection, resources, triggers
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 
 class Resealed(Contract):

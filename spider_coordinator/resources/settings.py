@@ -6,9 +6,9 @@ from typing import Any
 from spider_coordinator.resources.keyring import Keyring
 from spider_coordinator.schemas import Fields, Schema, alternatives, inner
 from spider_coordinator.store.resources import Part
-from spider_sdk._contracts.manifest import ConnectionKind
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import is_secret, schema_holds
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import is_secret, schema_holds
 
 
 class Settings(Contract):

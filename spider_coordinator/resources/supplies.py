@@ -11,7 +11,7 @@ from spider_coordinator.runs.turn import Task, Turn
 from spider_coordinator.store import bindings, resources
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.store.rows import AttemptRow
-from spider_sdk._contracts.resources import GivenConnection, ResourceKind
+from spider_sdk.contracts.resources import GivenConnection, ResourceKind
 
 
 class Supplied(NamedTuple):

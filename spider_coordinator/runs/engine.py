@@ -14,7 +14,7 @@ from spider_coordinator.store.engines import is_clash, is_storage_error
 from spider_coordinator.store.rows import NodeRow
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.triggers import failed_polls
-from spider_sdk._contracts.work import Cause, Failure
+from spider_sdk.contracts.work import Cause, Failure
 
 log = logging.getLogger("spider.coordinator")
 

@@ -16,8 +16,8 @@ from spider_coordinator.statuses import AgentStatus, Awaits, Status
 from spider_coordinator.store import Connection, agents, history, processes, tasks
 from spider_coordinator.store.rows import NodeRow, RunRow
 from spider_coordinator.times import moment
-from spider_sdk._contracts.demands import Demand, Source, unmet
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.demands import Demand, Source, unmet
+from spider_sdk.contracts.model import Contract
 
 NO_AGENT, IN_MAINTENANCE = "no agent meets the demands", "in maintenance"
 _MOST_NODES = 100

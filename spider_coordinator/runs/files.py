@@ -16,8 +16,8 @@ from spider_coordinator.store import Connection, calls, files, runs
 from spider_coordinator.store.files import FileRow
 from spider_coordinator.store.rows import AttemptRow, RunRow
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts.values import file_ids
-from spider_sdk._contracts.work import FileReference
+from spider_sdk.contracts.values import file_ids
+from spider_sdk.contracts.work import FileReference
 
 # An upload comes before the request that uses it.
 _UNUSED_KEPT_SECONDS = 86400

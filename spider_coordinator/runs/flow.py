@@ -15,8 +15,8 @@ from spider_coordinator.statuses import Status
 from spider_coordinator.store import variables
 from spider_coordinator.store.rows import NodeRow
 from spider_coordinator.times import LONGEST_SECONDS
-from spider_sdk._contracts.values import BadValue, cut, too_large
-from spider_sdk._contracts.work import Cause, Failure, Level
+from spider_sdk.contracts.values import BadValue, cut, too_large
+from spider_sdk.contracts.work import Cause, Failure, Level
 
 _BY_LINE = ("Activity input is not valid\n", "Activity output is not valid\n")
 

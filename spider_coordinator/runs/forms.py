@@ -16,7 +16,7 @@ from spider_coordinator.runs.withdrawal import end_attempt
 from spider_coordinator.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.store import tasks
 from spider_coordinator.store.rows import NodeRow
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.work import Level
 
 WITHDRAWN = "The form was withdrawn, because the run failed"
 

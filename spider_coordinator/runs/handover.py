@@ -21,8 +21,8 @@ from spider_coordinator.runs.withdrawal import release_agent
 from spider_coordinator.statuses import AttemptEvent, Awaits, Status
 from spider_coordinator.store import agents, runs, triggers
 from spider_coordinator.store.rows import NodeRow
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.work import Failure, Job, Level, Screenshots
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.work import Failure, Job, Level, Screenshots
 
 _BLOCK_BROKEN = Failure(message="The agent that the same_agent block held is gone. The block must start over.")
 

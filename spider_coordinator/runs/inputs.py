@@ -9,7 +9,7 @@ from spider_coordinator.runs.live_run import LiveRun
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.schemas import Schema
 from spider_coordinator.store.rows import NodeRow
-from spider_sdk._contracts.values import BadValue, NodeValues
+from spider_sdk.contracts.values import BadValue, NodeValues
 
 
 def evaluate_fields(

@@ -10,8 +10,8 @@ from spider_coordinator.store import runs, variables
 from spider_coordinator.store.prepared import Record
 from spider_coordinator.store.rows import NodeRow, RunRow
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts.values import storable
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.values import storable
+from spider_sdk.contracts.work import Level
 
 _NOTHING = Tally()
 _WEIGHTS = {

@@ -17,9 +17,9 @@ from spider_coordinator.statuses import FINAL, Status
 from spider_coordinator.store import runs, variables
 from spider_coordinator.store.rows import NodeRow
 from spider_coordinator.triggers.firing import require_no_poll
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import BadValue, encode_values
-from spider_sdk._contracts.work import Cause, Failure, Level
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import BadValue, encode_values
+from spider_sdk.contracts.work import Cause, Failure, Level
 
 _NOT_FINAL = frozenset(Status) - FINAL
 _NEEDED = MappingProxyType(

@@ -7,9 +7,9 @@ from spider_coordinator.runs.handover import offer_of
 from spider_coordinator.runs.turn import Task, Turn
 from spider_coordinator.statuses import AttemptEvent, AttemptState
 from spider_coordinator.triggers.launching import launch
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.values import BadValue, cut, encode_values
-from spider_sdk._contracts.work import Cause, Event, Failure, Level, Outcome
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.values import BadValue, cut, encode_values
+from spider_sdk.contracts.work import Cause, Event, Failure, Level, Outcome
 
 _LABEL_CHARACTERS = 200
 

@@ -14,8 +14,8 @@ from spider_coordinator.statuses import Status
 from spider_coordinator.store import files
 from spider_coordinator.store.rows import RunRow
 from spider_coordinator.times import shown_moment
-from spider_sdk._contracts.values import BadValue, encode_values, file_ids
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.values import BadValue, encode_values, file_ids
+from spider_sdk.contracts.work import Level
 
 
 def completed(

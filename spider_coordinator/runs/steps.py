@@ -22,8 +22,8 @@ from spider_coordinator.store import processes, runs, variables
 from spider_coordinator.store.rows import NodeRow, Progress, RunRow
 from spider_coordinator.times import parse_duration, parse_moment, shown_moment
 from spider_coordinator.triggers.launching import launch
-from spider_sdk._contracts.values import BadValue, check_value, encode_value
-from spider_sdk._contracts.work import Cause, Failure, Level
+from spider_sdk.contracts.values import BadValue, check_value, encode_value
+from spider_sdk.contracts.work import Cause, Failure, Level
 
 
 class _CannotBegin(Exception):

@@ -20,9 +20,9 @@ from spider_coordinator.store import Connection, files, runs, tasks
 from spider_coordinator.store.rows import RunRow
 from spider_coordinator.store.tasks import TaskFilter, TaskRow
 from spider_coordinator.times import as_datetime, moment
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import file_ids
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import file_ids
+from spider_sdk.contracts.work import Level
 
 NOT_VALID = "The answers are not valid"
 

@@ -18,8 +18,8 @@ from spider_coordinator.statuses import AT_REST
 from spider_coordinator.store import runs
 from spider_coordinator.store.rows import AttemptRow, NodeRow, RunRow
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from spider_coordinator.store.accounts import Organization
 from spider_coordinator.store.rows import AttemptRow, NodeRow, RunRow
 from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.times import as_datetime, moment
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.work import FileReference, Level
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import FileReference, Level
 
 _KINDS = {
     plan.EventStep: "event",

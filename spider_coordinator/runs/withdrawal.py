@@ -8,8 +8,8 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.statuses import AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_coordinator.store import agents, calls, issues, runs, tasks
 from spider_coordinator.store.rows import NodeRow
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.work import Level
 
 
 def end_attempt(turn: Turn, run: LiveRun, node: NodeRow, error: str | None, stop: bool = False) -> None:

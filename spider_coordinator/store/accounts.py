@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import credentials, environments, organizations, runs
-from spider_sdk._contracts.work import Screenshots
+from spider_sdk.contracts.work import Screenshots
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, tuple_, update
 
 from spider_coordinator.store.resources import Part
 from spider_coordinator.store.schema import entries, held_files
-from spider_sdk._contracts.resources import EntryStatus
+from spider_sdk.contracts.resources import EntryStatus
 
 
 @dataclass(frozen=True)

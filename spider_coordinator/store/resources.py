@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, select
 
 from spider_coordinator.store.schema import connection_settings, counters, entries, held_files, items, resources
 from spider_coordinator.store.upsert import put_row
-from spider_sdk._contracts.resources import ResourceKind
+from spider_sdk.contracts.resources import ResourceKind
 
 _CONTENTS = (connection_settings, counters, items, entries, held_files)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from spider_coordinator.statuses import NEXT_STATE, AttemptEvent, AttemptState, Awaits, Status, Tally
-from spider_sdk._contracts.work import Failure, Screenshots
+from spider_sdk.contracts.work import Failure, Screenshots
 
 
 @dataclass(slots=True, eq=False)

@@ -13,7 +13,7 @@ from spider_coordinator.statuses import FINAL, AttemptState, Awaits, Status, Tal
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.rows import AttemptRow, NodeRow, Progress, RunRow
 from spider_coordinator.store.schema import attempts, families, log_lines, milestones, nodes, runs
-from spider_sdk._contracts.work import Failure, Level
+from spider_sdk.contracts.work import Failure, Level
 
 _RUN_FIELDS = tuple(each.name for each in fields(RunRow))
 _NODE_FIELDS = tuple(each.name for each in fields(NodeRow))

@@ -12,7 +12,7 @@ from spider_coordinator.runs.live_run import LiveRun
 from spider_coordinator.runs.turn import Turn
 from spider_coordinator.statuses import Status
 from spider_coordinator.store import runs, triggers
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.work import Level
 
 _AT_A_TIME = 50
 

@@ -22,7 +22,7 @@ from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.times import shown_moment
 from spider_coordinator.triggers.fired_times import Spans, next_firing, with_firing
 from spider_coordinator.triggers.schedules import Schedule
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.work import Level
 
 _ENTRIES_AT_A_TIME = 10
 _FIRINGS_RECALLED = 500

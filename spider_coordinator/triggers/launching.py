@@ -16,8 +16,8 @@ from spider_coordinator.runs.turn import Turn
 from spider_coordinator.store import files, resources, triggers
 from spider_coordinator.store.rows import NodeRow, RunRow
 from spider_coordinator.times import as_datetime
-from spider_sdk._contracts.values import looks_like_file
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.values import looks_like_file
+from spider_sdk.contracts.work import Level
 
 STARTED = "runs"  # the variable of a trigger run that lists them
 

@@ -25,9 +25,9 @@ from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.times import as_datetime
 from spider_coordinator.triggers import firing, receiving
 from spider_coordinator.triggers.fired_times import next_firing
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.suggestions import hint
-from spider_sdk._contracts.values import BadValue, encode_value
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import BadValue, encode_value
 
 ADDRESSES = {WEBHOOK: "/api/v1/hooks/", FORM: "/api/v1/forms/"}
 _TIMES_SHOWN = 5

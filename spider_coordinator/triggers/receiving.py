@@ -23,7 +23,7 @@ from spider_coordinator.store.triggers import TriggerRow
 from spider_coordinator.times import as_datetime
 from spider_coordinator.triggers import firing
 from spider_coordinator.triggers.launching import STARTED
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from spider_sdk._context import ACTIVITY_LOGGER
-from spider_sdk._contracts.lines import LineSplitter
-from spider_sdk._contracts.values import ValueLimits
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.lines import LineSplitter
+from spider_sdk.contracts.values import ValueLimits
+from spider_sdk.contracts.work import Level
 
 Write = Callable[[Level, str], None]
 Divert = Callable[[bytes], bool]  # returns whether it has taken the output, which is then not logged

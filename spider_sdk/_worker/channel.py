@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from spider_sdk._contracts import pipe
-from spider_sdk._contracts.model import Contract, reader_of
-from spider_sdk._contracts.resources import Call, Reply
-from spider_sdk._contracts.values import storable
-from spider_sdk._contracts.work import Event, FileReference
 from spider_sdk._errors import ActivityError
+from spider_sdk.contracts import pipe
+from spider_sdk.contracts.model import Contract, reader_of
+from spider_sdk.contracts.resources import Call, Reply
+from spider_sdk.contracts.values import storable
+from spider_sdk.contracts.work import Event, FileReference
 
 
 class Channel:

@@ -7,12 +7,12 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from spider_sdk._activity import Poll
-from spider_sdk._contracts.model import explain
-from spider_sdk._contracts.resources import GivenConnection
-from spider_sdk._contracts.values import BadValue, ValueLimits, check_value, encode_values
 from spider_sdk._errors import ActivityError
 from spider_sdk._file import Transfers
 from spider_sdk._signature import Signature, is_subclass
+from spider_sdk.contracts.model import explain
+from spider_sdk.contracts.resources import GivenConnection
+from spider_sdk.contracts.values import BadValue, ValueLimits, check_value, encode_values
 
 
 def read_inputs(signature: Signature, inputs: dict[str, Any], transfers: Transfers) -> dict[str, Any]:

@@ -2,13 +2,13 @@
 
 import importlib_metadata
 
-from spider_sdk._about import VERSION
 from spider_sdk._activity import Activity, Trigger
-from spider_sdk._contracts.demands import SDK_KEY
-from spider_sdk._contracts.manifest import ENTRY_POINT_GROUP, ConnectionKind, Description
 from spider_sdk._errors import ModuleError
 from spider_sdk._module import Module
-from spider_sdk._plugins import Plugins, contained
+from spider_sdk.about import VERSION
+from spider_sdk.contracts.demands import SDK_KEY
+from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP, ConnectionKind, Description
+from spider_sdk.contracts.plugins import Plugins, contained
 from spider_sdk.hooks import WorkerHooks
 
 

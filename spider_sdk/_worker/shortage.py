@@ -3,7 +3,7 @@
 import errno
 from types import TracebackType
 
-from spider_sdk._contracts.pipe import Shortage
+from spider_sdk.contracts.pipe import Shortage
 
 _BY_ERRNO: dict[int | None, Shortage] = {errno.ENOMEM: "memory", errno.EMFILE: "file descriptors"}
 # ERROR_OUTOFMEMORY and ERROR_COMMITMENT_LIMIT, which Python does not turn into ENOMEM.

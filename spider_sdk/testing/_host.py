@@ -10,12 +10,12 @@ from pydantic import Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
 from spider_sdk._connection import Connection
-from spider_sdk._contracts.masking import Masker
-from spider_sdk._contracts.resources import Call, GivenConnection, Reply
-from spider_sdk._contracts.values import ValueLimits, file_ids, local_name, shown_size, with_files
-from spider_sdk._contracts.work import Event, FileReference
 from spider_sdk._errors import ActivityError
 from spider_sdk._file import File, Transfers
+from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.resources import Call, GivenConnection, Reply
+from spider_sdk.contracts.values import ValueLimits, file_ids, local_name, shown_size, with_files
+from spider_sdk.contracts.work import Event, FileReference
 from spider_sdk.testing._resources import MemoryQueue, MemoryResource
 from spider_sdk.testing._results import LogLine, Result
 

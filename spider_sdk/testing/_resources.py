@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from spider_sdk._contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, ResourceKind
 from spider_sdk._errors import ActivityError
+from spider_sdk.contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, ResourceKind
 
 
 class MemoryCounter:

@@ -12,14 +12,14 @@ from typing import Any
 
 from spider_sdk._activity import Trigger
 from spider_sdk._connection import Connection
-from spider_sdk._contracts.values import BadValue
-from spider_sdk._contracts.work import Cause, Event, Failure, Job, Outcome, Screenshots
 from spider_sdk._errors import ModuleError
 from spider_sdk._failures import authors_frames
 from spider_sdk._module import Module
 from spider_sdk._worker.conversion import input_not_valid
 from spider_sdk._worker.discovery import LoadedModule
 from spider_sdk._worker.execution import Executor
+from spider_sdk.contracts.values import BadValue
+from spider_sdk.contracts.work import Cause, Event, Failure, Job, Outcome, Screenshots
 from spider_sdk.testing._host import LocalHost
 from spider_sdk.testing._results import ActivityFailed, Polled, Result
 from spider_sdk.testing._session import Session, current

@@ -22,7 +22,7 @@ from spider_agent.errors import CannotServe
 from spider_agent.network import Network, described
 from spider_agent.settings import AgentSettings
 from spider_agent.trust import Trust
-from spider_sdk._contracts.certificates import certificates_in
+from spider_sdk.contracts.certificates import certificates_in
 
 DAMAGED = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 

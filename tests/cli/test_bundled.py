@@ -13,8 +13,8 @@ from spider_cli.local_modules import gather
 from spider_cli.process_files import ProcessSource
 from spider_coordinator.catalogue.bundled import BUILT_IN, bundled_folder, bundled_manifest, write_bundled_wheel
 from spider_coordinator.settings import Limits
-from spider_sdk._about import DISTRIBUTION, REQUIREMENTS, VERSION
-from spider_sdk._contracts.wheels import read_wheel
+from spider_sdk.about import DISTRIBUTION, REQUIREMENTS, VERSION
+from spider_sdk.contracts.wheels import read_wheel
 from tests.docs.pages import blocks, read
 from tests.harness.api import Api
 from tests.harness.commands import ROOT, spider

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from spider_agent.environments.platforms import this_platform, this_python
-from spider_sdk._contracts.wheels import read_wheel
+from spider_sdk.contracts.wheels import read_wheel
 from tests.cli.test_packing import ACT, rewritten
 from tests.cli.test_reach import PLATFORMS
 from tests.harness.commands import spider

@@ -10,7 +10,7 @@ from packaging.tags import compatible_tags, cpython_tags, parse_tag
 
 from spider_agent.environments.platforms import this_platform
 from spider_cli.packing.reach import OutOfReach, Reach
-from spider_sdk._contracts.manifest import Description
+from spider_sdk.contracts.manifest import Description
 from tests.harness.commands import spider
 from tests.harness.projects import pack
 from tests.harness.wheelhouse import make_wheel

@@ -18,7 +18,7 @@ from spider_coordinator.processes.parser import FILE_KEYS, NODE_KEYS
 from spider_coordinator.processes.scalars import read_plain
 from spider_coordinator.settings import Limits
 from spider_coordinator.store.processes import Source
-from spider_sdk._contracts.wheels import read_wheel
+from spider_sdk.contracts.wheels import read_wheel
 from tests.harness.sources import assign, parallel, subprocess
 
 EVERYTHING = """\

@@ -7,7 +7,7 @@ from spider_coordinator.runs import recovery, tasks
 from spider_coordinator.runs.operations import node_at
 from spider_coordinator.store import issues
 from spider_coordinator.store.tasks import open_in_run
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import assign, parallel, process, subprocess
 

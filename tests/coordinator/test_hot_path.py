@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from spider_coordinator.runs import recovery, reports
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.work import Event, Outcome
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.work import Event, Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import assign, process, subprocess
 

@@ -15,8 +15,8 @@ from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.timekeeper import Timekeeper
 from spider_coordinator.triggers.firing import fire_if_due
-from spider_sdk._contracts.wire import Heartbeat
-from spider_sdk._contracts.work import Cause, Outcome
+from spider_sdk.contracts.wire import Heartbeat
+from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import process
 

@@ -22,8 +22,8 @@ from spider_coordinator.processes.parser import FILE_KEYS, NODE_KEYS
 from spider_coordinator.processes.trigger_reader import TRIGGER_KEYS
 from spider_coordinator.settings import CoordinatorSettings, Limits
 from spider_coordinator.statuses import AgentStatus, Status, TaskStatus
-from spider_sdk._contracts.resources import EntryStatus
-from spider_sdk._contracts.values import shown_size
+from spider_sdk.contracts.resources import EntryStatus
+from spider_sdk.contracts.values import shown_size
 from spider_sdk.hooks import AgentHooks, CoordinatorHooks, Issue, WorkerHooks
 from tests.docs.pages import PAGES, blocks, prose, read, spans
 from tests.harness.commands import ROOT

@@ -15,7 +15,7 @@ from spider_coordinator.errors import CannotStart
 from spider_coordinator.fleet.robot_call import RobotCall
 from spider_coordinator.fleet.robots import Machine, RobotLink, hear
 from spider_coordinator.settings import CoordinatorSettings
-from spider_sdk._contracts.wire import Heartbeat
+from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.hooks import MissingRobot
 from tests.end_to_end.test_fleet import window_around_now
 from tests.harness.api import Api

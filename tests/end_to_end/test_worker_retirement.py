@@ -78,7 +78,7 @@ def test_worker_that_has_used_up_its_memory_fails_one_run_only(worn, piece_bytes
             "Notes",
         ),
         (
-            "from spider_sdk._contracts.pipe import Done\n"
+            "from spider_sdk.contracts.pipe import Done\n"
             "def once(self): del Done.model_dump_json; raise MemoryError\n"
             "Done.model_dump_json = once",
             "ran out of memory, and could not report the activity's outcome",

@@ -6,7 +6,7 @@ import secrets
 
 import aiohttp
 
-from spider_sdk._contracts.wire import AGENT_ROUTES
+from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.harness.api import Api
 
 _PATIENCE_SECONDS = 30

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import WSMsgType
 
 from spider_coordinator.settings import Limits
-from spider_sdk._contracts.wire import AGENT_ROUTES
+from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.harness.fleet import Fleet
 from tests.harness.sources import python
 from tests.harness.waiting import until

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from spider_sdk._contracts.wire import AGENT_ROUTES
+from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.end_to_end.test_triggers import Triggered, arrive, polled
 from tests.harness.api import Api
 from tests.harness.fleet import Fleet

@@ -9,7 +9,7 @@ from hypothesis import Phase, given, seed, settings
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 
-from spider_sdk._contracts.wire import AGENT_ROUTES
+from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.faults.puppet import Puppet
 from tests.harness.sources import python
 from tests.harness.tenants import pool, user

@@ -18,7 +18,7 @@ from spider_coordinator.store.database import Database
 from spider_coordinator.store.engines import locate
 from spider_coordinator.store.history import NodeFilter
 from spider_coordinator.store.processes import Source
-from spider_sdk._contracts import wire
+from spider_sdk.contracts import wire
 
 
 class Bench:

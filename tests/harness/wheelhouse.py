@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from spider_agent.environments.supplies import sdk_distributions
-from spider_sdk._contracts.wheels import write_wheel
+from spider_sdk.contracts.wheels import write_wheel
 
 
 def make_wheel(folder, name, version, files, *, tag="py3-none-any", metadata=""):

@@ -9,7 +9,7 @@ import pytest
 
 from spider_coordinator.catalogue.gate import field_breaks
 from spider_coordinator.schemas import Fields
-from spider_sdk._contracts.manifest import ActivityDescription
+from spider_sdk.contracts.manifest import ActivityDescription
 
 ROUNDS = 1500
 NUMBERS = [-3, -1, 0, 0.5, 1, 1.5, 2, 3, 4, 6]

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from spider_sdk._about import REQUIREMENTS
-from spider_sdk._contracts import wire
-from spider_sdk._contracts.lines import LineSplitter
-from spider_sdk._contracts.values import cut, local_name
+from spider_sdk.about import REQUIREMENTS
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.lines import LineSplitter
+from spider_sdk.contracts.values import cut, local_name
 from tests.harness.commands import ROOT
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from spider_sdk._contracts import demands
-from spider_sdk._contracts.demands import Demand, Demands, Source, declared_demands, merge, unmet
+from spider_sdk.contracts import demands
+from spider_sdk.contracts.demands import Demand, Demands, Source, declared_demands, merge, unmet
 
 KEYS, VALUES = st.sampled_from("abc"), st.sampled_from(["1", "2", "yes"])
 TESTS = st.builds(lambda value: demands.Test.parse({"not": value}), VALUES)

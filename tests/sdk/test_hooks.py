@@ -6,7 +6,7 @@ from concurrent.futures import wait
 import pytest
 
 from spider_sdk import Module
-from spider_sdk._plugins import Plugins, answer_after
+from spider_sdk.contracts.plugins import Plugins, answer_after
 from spider_sdk.hooks import AgentHooks, hookimpl
 from spider_sdk.testing import ActivityFailed, run_activity
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from yarl import URL
 
-from spider_sdk._contracts.masking import Masker
-from spider_sdk._contracts.values import cut
+from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.values import cut
 
 SECRETS = [
     "s3cr",

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from spider_sdk._contracts.versions import ActivityReference, resolve
+from spider_sdk.contracts.versions import ActivityReference, resolve
 
 RELEASES = [
     Version(each) for each in ("0.9", "1.2", "1.9", "1.10", "1.10.post1", "1.11rc1", "1.12.dev0", "2", "2.1", "3a1")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from spider_agent.windows import real_win32
 from spider_agent.windows.real_win32 import *  # noqa: F403
-from spider_sdk._contracts.wire import Session
+from spider_sdk.contracts.wire import Session
 
 STATE = Path("C:/pretended")
 

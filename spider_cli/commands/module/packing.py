@@ -29,7 +29,7 @@ async def packed_release(
     from spider_cli.packing import Packer
     from spider_cli.packing.pins import refuse_private
     from spider_cli.settings import PackingSettings, load
-    from spider_sdk._contracts.demands import SDK_KEY
+    from spider_sdk.contracts.demands import SDK_KEY
 
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as scratch:
         with progress() as announce:

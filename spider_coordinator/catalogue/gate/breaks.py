@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 from spider_coordinator.catalogue.gate.comparison import Comparison, Role
 from spider_coordinator.schemas import Schema
-from spider_sdk._contracts.manifest import ActivityDescription, Description
-from spider_sdk._contracts.values import schema_holds
+from spider_sdk.contracts.manifest import ActivityDescription, Description
+from spider_sdk.contracts.values import schema_holds
 
 
 class Change(Enum):

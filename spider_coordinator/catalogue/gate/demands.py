@@ -8,8 +8,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from spider_coordinator.catalogue.gate.wording import listed
-from spider_sdk._contracts.demands import Capabilities, Demand, Test, merge
-from spider_sdk._contracts.manifest import Description
+from spider_sdk.contracts.demands import Capabilities, Demand, Test, merge
+from spider_sdk.contracts.manifest import Description
 
 
 @dataclass(frozen=True)

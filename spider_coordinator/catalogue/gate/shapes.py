@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spider_coordinator.schemas import Fields, Schema
-from spider_sdk._contracts.values import schema_holds
+from spider_sdk.contracts.values import schema_holds
 
 Shape = dict[str, Any]
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")

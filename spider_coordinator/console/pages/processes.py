@@ -12,7 +12,7 @@ from spider_coordinator.console.forms import Field, Form, Values, command
 from spider_coordinator.console.pages.run_lists import listed_runs
 from spider_coordinator.console.visit import Visit
 from spider_coordinator.errors import Conflict, Invalid, Refused
-from spider_sdk._contracts.demands import normal_key
+from spider_sdk.contracts.demands import normal_key
 
 PROCESS = f"{PLACE}/processes/{{name}}"
 _TESTS = (

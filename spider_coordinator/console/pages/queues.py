@@ -9,7 +9,7 @@ from spider_coordinator.console.forms import Field, Form, Values, command, ticke
 from spider_coordinator.console.showing import as_json, counted
 from spider_coordinator.console.visit import Visit
 from spider_coordinator.resources.queueing import QueueOptions
-from spider_sdk._contracts.resources import EntryStatus
+from spider_sdk.contracts.resources import EntryStatus
 
 QUEUE = f"{PLACE}/queues/{{name}}"
 ENTRY = f"{QUEUE}/entries/{{id}}"

@@ -10,7 +10,7 @@ from spider_coordinator.errors import Invalid
 from spider_coordinator.paging import Page
 from spider_coordinator.runs.views import LineView, NodeView
 from spider_coordinator.statuses import Status
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.work import Level
 
 _LINES, _LINES_ABOVE, _NODES = 300, 100, 50
 _HAVE_CHILDREN = ("loop", "subprocess", "parallel")

@@ -10,7 +10,7 @@ from spider_coordinator.errors import NotFound
 from spider_coordinator.runs.explanation import Hold
 from spider_coordinator.runs.views import NodeView
 from spider_coordinator.statuses import FINAL, Status
-from spider_sdk._contracts.work import Level
+from spider_sdk.contracts.work import Level
 
 RUN = f"{PLACE}/runs/{{id}}"
 _MOST_HOLDS = 10

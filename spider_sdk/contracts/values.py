@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 ID_PATTERN = r"^[0-9a-z][0-9a-z-]{0,63}$"
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import importlib_metadata
 import pluggy
 
-from spider_sdk._contracts.suggestions import hint
 from spider_sdk._failures import authors_frames
+from spider_sdk.contracts.suggestions import hint
 from spider_sdk.hooks import AgentHooks, CoordinatorHooks, WorkerHooks
 
 log = logging.getLogger("spider.plugins")

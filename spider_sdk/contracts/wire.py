@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from spider_sdk._contracts.demands import Key
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.work import Event, Id, Job, Outcome
+from spider_sdk.contracts.demands import Key
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import Event, Id, Job, Outcome
 
 PROTOCOL = 1
 AGENT_ROUTES = "/api/v1/agent"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.values import ID_PATTERN, ValueLimits, storable
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import ID_PATTERN, ValueLimits, storable
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
 Screenshots = Literal["always", "on-failure", "never"]

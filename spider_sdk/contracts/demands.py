@@ -11,8 +11,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_serializer, model_validator
 
-from spider_sdk._contracts.model import Contract, explain
-from spider_sdk._contracts.suggestions import near_miss
+from spider_sdk.contracts.model import Contract, explain
+from spider_sdk.contracts.suggestions import near_miss
 
 SDK_KEY = "sdk.version"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
-from spider_sdk._contracts.work import Event, Outcome
+from spider_sdk.contracts.work import Event, Outcome
 
 MASK = "***"
 # Masking anything shorter would garble the log, and the gaps would give the secret away.

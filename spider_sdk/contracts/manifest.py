@@ -7,8 +7,8 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 from pydantic import AfterValidator, Field
 
-from spider_sdk._contracts.demands import Demands
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.demands import Demands
+from spider_sdk.contracts.model import Contract
 
 FORMAT = 1
 ENTRY_POINT_GROUP = "spider.modules"

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from spider_sdk._contracts.model import Contract
+from spider_sdk.contracts.model import Contract
 
 MOST_PER_CALL = 1000
 CounterValue = Annotated[int, Field(ge=-(2**63), lt=2**63)]

@@ -18,8 +18,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from pydantic import ValidationError
 
-from spider_sdk._contracts.manifest import ENTRY_POINT_GROUP, FORMAT, Manifest, check_name
-from spider_sdk._contracts.model import explain
+from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP, FORMAT, Manifest, check_name
+from spider_sdk.contracts.model import explain
 
 MANIFEST_FILE = "spider-manifest.json"
 BUNDLE_FOLDER = "spider-wheels"

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from spider_sdk._contracts.manifest import Description
-from spider_sdk._contracts.model import Contract
-from spider_sdk._contracts.resources import Call, Reply
-from spider_sdk._contracts.work import Event, FileReference, Job, Outcome
+from spider_sdk.contracts.manifest import Description
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import Call, Reply
+from spider_sdk.contracts.work import Event, FileReference, Job, Outcome
 
 Shortage = Literal["memory", "file descriptors", "threads"]
 OUT_OF_MEMORY_STATUS = 112  # a worker exits with it when it lacks the memory even to say so
