@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from types import MappingProxyType
 
 from spider_cli.errors import REFUSED, Failure
-from spider_coordinator.errors import CannotStart
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.server import serve
-from spider_coordinator.settings import CoordinatorSettings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # For a coordinator whose agents are in the same process.

@@ -27,9 +27,9 @@ def read_object(path: Path | str) -> dict[str, Any]:
 def read_json(path: Path | str, keep_spelling: bool = False) -> Any:
     """`-` is stdin. No message quotes the file, which may hold secrets. Fractions can be had as `SpeltNumber`."""
     # Imported here, because most commands that load this file read none.
-    from spider_coordinator.expressions import loses_digits
-    from spider_coordinator.processes.json_reader import mistake
-    from spider_coordinator.processes.scalars import RepeatedKey, without_repeats
+    from spider_coordinator.language.expressions import loses_digits
+    from spider_coordinator.language.json_reader import mistake
+    from spider_coordinator.language.scalars import RepeatedKey, without_repeats
 
     limit = ValueLimits().node_bytes
     if str(path) == "-":

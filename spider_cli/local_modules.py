@@ -8,12 +8,12 @@ from spider_cli.bundled_modules import pack_bundled
 from spider_cli.packing import Packed, Packer
 from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import progress
-from spider_coordinator.catalogue.bundled import BUILT_IN, bundled_names, write_bundled_wheel
-from spider_coordinator.catalogue.catalogue import Catalogue, Manifests
-from spider_coordinator.processes.check import outline
-from spider_coordinator.processes.plan import ActivityStep
-from spider_coordinator.settings import Limits
-from spider_coordinator.store.releases import Release
+from spider_coordinator.language.check import outline
+from spider_coordinator.language.plan import ActivityStep
+from spider_coordinator.model.catalogue import Catalogue, Manifests
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.releases import Release
+from spider_coordinator.services.catalogue.bundled import BUILT_IN, bundled_names, write_bundled_wheel
 from spider_sdk.contracts.wheels import read_wheel
 
 

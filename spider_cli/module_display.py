@@ -3,8 +3,8 @@
 from typing import Any
 
 from spider_cli.terminal import say
-from spider_coordinator.catalogue.describing import field_lines, shown_demands
-from spider_coordinator.schemas import Schema
+from spider_coordinator.model.schemas import Schema
+from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_sdk.contracts.manifest import ActivityDescription, Manifest
 
 

@@ -11,11 +11,11 @@ from spider_cli.client import Client
 from spider_cli.errors import Failure
 from spider_cli.invocation import pairs
 from spider_cli.json_files import warn_of_rounding
-from spider_coordinator.expressions import loses_digits
-from spider_coordinator.processes.parameters import with_defaults
-from spider_coordinator.processes.scalars import read_typed
-from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
-from spider_coordinator.times import as_datetime, parse_duration, parse_moment
+from spider_coordinator.language.expressions import loses_digits
+from spider_coordinator.language.parameters import with_defaults
+from spider_coordinator.language.scalars import read_typed
+from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
+from spider_coordinator.model.times import as_datetime, parse_duration, parse_moment
 
 _STAND_IN = {"id": "", "name": "", "size": 0}
 

@@ -9,8 +9,8 @@ from spider_cli.invocation import Remote
 from spider_cli.process_files import ProcessSource
 
 if TYPE_CHECKING:
-    from spider_coordinator.processes.check import Surroundings
-    from spider_coordinator.settings import Limits
+    from spider_coordinator.language.check import Surroundings
+    from spider_coordinator.model.limits import Limits
 
 
 async def ask_coordinator(remote: Remote, modules: tuple[Path, ...], path: str, body: dict[str, Any]) -> Any:
@@ -30,8 +30,8 @@ async def local_surroundings(source: ProcessSource, modules: tuple[Path, ...]) -
     """With the modules that are given or installed here."""
     from spider_cli import local_modules
     from spider_cli.settings import load
-    from spider_coordinator.processes.check import Surroundings
-    from spider_coordinator.settings import Limits
+    from spider_coordinator.language.check import Surroundings
+    from spider_coordinator.model.limits import Limits
 
     limits = load(Limits)
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as scratch:

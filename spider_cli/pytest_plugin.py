@@ -51,7 +51,10 @@ def pytest_leave_pdb() -> None:
 
 def _input_problems(schema: dict[str, Any], inputs: dict[str, Any]) -> list[str]:
     """The coordinator refuses some values that a worker would convert, such as "3" for an `int`."""
-    from spider_coordinator.schemas import PATH_FOR_FILE, Fields  # not for every project that is tested beside Spider
+    from spider_coordinator.model.schemas import (
+        PATH_FOR_FILE,  # not for every project that is tested beside Spider
+        Fields,  # not for every project that is tested beside Spider
+    )
 
     try:
         fields = Fields(schema)

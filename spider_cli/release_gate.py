@@ -4,10 +4,10 @@ from packaging.version import Version
 
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.terminal import note
-from spider_coordinator.catalogue.admission import refusal
-from spider_coordinator.catalogue.gate import breaks, tightenings
-from spider_coordinator.catalogue.operations import require_usable_schemas
-from spider_coordinator.errors import Invalid
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.services.catalogue.admission import refusal
+from spider_coordinator.services.catalogue.gate import breaks, tightenings
+from spider_coordinator.services.catalogue.operations import require_usable_schemas
 from spider_sdk.contracts.manifest import Manifest
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from spider_cli.errors import Failure
-from spider_coordinator.catalogue.bundled import bundled_names
+from spider_coordinator.services.catalogue.bundled import bundled_names
 from spider_sdk.about import LOWEST_PYTHON, VERSION
 
 _FILES = {

@@ -13,31 +13,31 @@ import filelock
 from aiohttp import web
 from yarl import URL
 
-from spider_coordinator import descriptors
-from spider_coordinator.accounts.first_start import renew_admin_token, require_unused, set_up
-from spider_coordinator.api.application import http_log, make_application
-from spider_coordinator.api.idle_clients import IdleClients
-from spider_coordinator.blobs import release_path
-from spider_coordinator.catalogue.operations import publish_built_in
-from spider_coordinator.cluster import Cluster
-from spider_coordinator.coordinator import Coordinator
-from spider_coordinator.errors import CannotStart, StorageError
-from spider_coordinator.fleet.restoring import Restorer
-from spider_coordinator.fleet.upkeep import look_after_agents
-from spider_coordinator.ids import Ids
-from spider_coordinator.issues import of_forms
-from spider_coordinator.issues.notifier import Notifier
-from spider_coordinator.plugins import load_plugins
-from spider_coordinator.resources.keyring import CannotUnseal, Keyring
-from spider_coordinator.resources.rotation import reseal
-from spider_coordinator.settings import CoordinatorSettings
+from spider_coordinator.model.errors import CannotStart, StorageError
+from spider_coordinator.model.ids import Ids
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.accounts.first_start import renew_admin_token, require_unused, set_up
+from spider_coordinator.services.catalogue.operations import publish_built_in
+from spider_coordinator.services.cluster import Cluster
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.fleet.robot_restorer import Restorer
+from spider_coordinator.services.fleet.upkeep import look_after_agents
+from spider_coordinator.services.health.vitals import Job
+from spider_coordinator.services.issues import form_issues
+from spider_coordinator.services.issues.notifier import Notifier
+from spider_coordinator.services.plugins import load_plugins
+from spider_coordinator.services.resources.rotation import reseal
+from spider_coordinator.services.timekeeper import Timekeeper
+from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.store import releases
 from spider_coordinator.store.addresses import locate, sqlite_file
+from spider_coordinator.store.blobs import release_path
 from spider_coordinator.store.database import REMEMBER_SECONDS, Database
+from spider_coordinator.store.keyring import CannotUnseal, Keyring
 from spider_coordinator.store.transaction import Transaction
-from spider_coordinator.timekeeper import Timekeeper
-from spider_coordinator.triggers import failed_polls
-from spider_coordinator.vitals import Job
+from spider_coordinator.web import descriptors
+from spider_coordinator.web.api.application import http_log, make_application
+from spider_coordinator.web.api.idle_clients import IdleClients
 
 log = logging.getLogger("spider.coordinator")
 
@@ -73,7 +73,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             else:
                 await database.write(coordinator.recover)
             await publish_built_in(coordinator)
-            coordinator.clock.defer(failed_polls.settle_left)
+            coordinator.scheduler.defer(failed_polls.settle_left)
         except OSError as error:
             raise CannotStart(
                 f"The coordinator cannot use its folder {settings.data}: {error.strerror} ({error.filename})."
@@ -96,7 +96,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                 "Choose another --port or --host."
             ) from None
         for job in (
-            coordinator.clock.run(database, coordinator.transact, timekeeper.check, vitals.job("clock")),
+            coordinator.scheduler.run(database, coordinator.units.run, timekeeper.check, vitals.job("clock")),
             _every_second(vitals.job("agents"), partial(look_after_agents, coordinator)),
             _every_second(
                 vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)
@@ -106,7 +106,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             _review_forms(coordinator),
         ):
             stack.callback(asyncio.create_task(job).cancel)
-        stack.callback(coordinator.begin_stopping)
+        stack.callback(coordinator.watchers.begin_stopping)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(settings.host, settings.host)
         yield str(URL.build(scheme="https" if tls else "http", host=host, port=runner.addresses[0][1]))
 
@@ -146,7 +146,7 @@ def _open_keyring(transaction: Transaction, keyring: Keyring) -> None:
 async def _review_forms(coordinator: Coordinator) -> None:
     """The last coordinator may have stopped between a change of roles and the review that follows it."""
     with suppress(StorageError):  # the database has logged it
-        await of_forms.review_all(coordinator.database, coordinator.ids)
+        await form_issues.review_all(coordinator.database, coordinator.ids)
 
 
 async def _every_second(job: Job, work: Callable[[], Awaitable[None]]) -> None:

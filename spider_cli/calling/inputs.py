@@ -8,8 +8,8 @@ from spider_cli.errors import Failure
 from spider_cli.invocation import pairs
 from spider_cli.json_files import SpeltNumber, read_json, warn_of_rounding
 from spider_cli.parameters import read_value, types_of
-from spider_coordinator.expressions import loses_digits
-from spider_coordinator.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
+from spider_coordinator.language.expressions import loses_digits
+from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
 from spider_sdk import File
 from spider_sdk.contracts.manifest import ConnectionKind
 from spider_sdk.contracts.masking import Masker

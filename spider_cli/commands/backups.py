@@ -22,8 +22,8 @@ from spider_cli.terminal import note, print_result, progress
 async def backup(archive: Path, without_secret_key: bool, as_json: bool, **options: Any) -> None:
     """Write everything that a coordinator has to one zip archive. The coordinator may be running."""
     from spider_cli.settings import load
-    from spider_coordinator.backups import back_up
-    from spider_coordinator.settings import CoordinatorSettings
+    from spider_coordinator.model.settings import CoordinatorSettings
+    from spider_coordinator.services.backups import back_up
 
     with _explained(), progress() as step:
         contents = back_up(load(CoordinatorSettings, **options), archive, not without_secret_key, step)
@@ -43,8 +43,8 @@ async def backup(archive: Path, without_secret_key: bool, as_json: bool, **optio
 async def restore(archive: Path, as_json: bool, **options: Any) -> None:
     """Restore a backup into an empty folder and database. That may be PostgreSQL for a backup of SQLite."""
     from spider_cli.settings import load
-    from spider_coordinator import backups
-    from spider_coordinator.settings import CoordinatorSettings
+    from spider_coordinator.model.settings import CoordinatorSettings
+    from spider_coordinator.services import backups
 
     settings = load(CoordinatorSettings, **options)
     with _explained(), progress() as step:
@@ -63,8 +63,8 @@ async def restore(archive: Path, as_json: bool, **options: Any) -> None:
 
 @contextmanager
 def _explained() -> Iterator[None]:
-    from spider_coordinator.backups import BadArchive
-    from spider_coordinator.errors import CannotStart
+    from spider_coordinator.model.errors import CannotStart
+    from spider_coordinator.services.backups import BadArchive
 
     try:
         yield

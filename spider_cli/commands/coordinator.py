@@ -47,7 +47,7 @@ async def serve(log_format: str, **options: Any) -> None:
     from spider_cli.hosting import host_coordinator
     from spider_cli.serving import stop_on_signals
     from spider_cli.settings import load
-    from spider_coordinator.settings import CoordinatorSettings
+    from spider_coordinator.model.settings import CoordinatorSettings
 
     log_to_stderr(log_format)
     settings = load(CoordinatorSettings, **options)
@@ -134,9 +134,9 @@ async def rotate_key(client: "Client", as_json: bool) -> None:
 async def renew_admin_token(**options: Any) -> None:
     """Write a new admin-token to the data folder, and revoke the last. The coordinator may be running."""
     from spider_cli.settings import load
-    from spider_coordinator.errors import CannotStart
+    from spider_coordinator.model.errors import CannotStart
+    from spider_coordinator.model.settings import CoordinatorSettings
     from spider_coordinator.server import renew_token
-    from spider_coordinator.settings import CoordinatorSettings
 
     settings = load(CoordinatorSettings, **options)
     try:

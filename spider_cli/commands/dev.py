@@ -28,8 +28,8 @@ async def dev(data: Path | None, port: int | None, count: int, capabilities: tup
     from spider_cli.hosting import WITHOUT_TLS, host_coordinator, read_token
     from spider_cli.serving import agent_settings, alongside, serve_as_agent, stop_on_signals
     from spider_cli.settings import PackingSettings, load
-    from spider_coordinator.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
-    from spider_coordinator.settings import CoordinatorSettings
+    from spider_coordinator.model.settings import CoordinatorSettings
+    from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
 
     log_to_stderr()
     settings, packing, stop = (

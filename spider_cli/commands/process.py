@@ -54,7 +54,7 @@ async def check(remote: Remote, file: Path, modules: tuple[Path, ...], as_json: 
 
 
 async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[dict[str, Any]]:
-    from spider_coordinator.processes.check import check as check_file
+    from spider_coordinator.language.check import check as check_file
 
     verdict = check_file(source.text, source.format, *await local_surroundings(source, modules))
     return [problem.model_dump() for problem in verdict.problems]
@@ -221,7 +221,7 @@ async def demands(client: Client, name: str, added: tuple[str, ...], removed: tu
 def _print_demands(view: dict[str, Any]) -> None:
     from pydantic import TypeAdapter
 
-    from spider_coordinator.catalogue.describing import shown_demands
+    from spider_coordinator.services.catalogue.descriptions import shown_demands
     from spider_sdk.contracts.demands import Demands
 
     say(f"Demands: {shown_demands(TypeAdapter(Demands).validate_python(view['demands']))}")
@@ -231,6 +231,6 @@ def _print_demands(view: dict[str, Any]) -> None:
 @runs_async
 async def schema() -> None:
     """Print the JSON Schema of process files, for editors."""
-    from spider_coordinator.processes.file_schema import process_file_schema
+    from spider_coordinator.language.file_schema import process_file_schema
 
     print_json(process_file_schema())

@@ -70,9 +70,9 @@ async def upgrade(
 async def _upgrade_here(source: ProcessSource, modules: tuple[Path, ...], wish: dict[str, Any]) -> dict[str, Any]:
     from pydantic import ValidationError
 
-    from spider_coordinator.errors import Refused
-    from spider_coordinator.processes.upgrade import Wish
-    from spider_coordinator.processes.upgrade import upgrade as upgrade_file
+    from spider_coordinator.model.errors import Refused
+    from spider_coordinator.services.processes.upgrade import Wish
+    from spider_coordinator.services.processes.upgrade import upgrade as upgrade_file
     from spider_sdk.contracts.model import explain
 
     try:

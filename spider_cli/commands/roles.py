@@ -8,7 +8,7 @@ from spider_cli.client import Client, part
 from spider_cli.errors import Failure
 from spider_cli.invocation import with_client
 from spider_cli.terminal import print_list, print_result
-from spider_coordinator.accounts.permissions import Permission
+from spider_coordinator.model.permissions import Permission
 
 
 @click.group()

@@ -85,8 +85,8 @@ async def run(
     from spider_cli.hosting import WITHOUT_TLS, host_coordinator, read_token
     from spider_cli.serving import agent_settings, alongside, serve_as_agent
     from spider_cli.settings import PackingSettings, load
-    from spider_coordinator.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
-    from spider_coordinator.settings import CoordinatorSettings
+    from spider_coordinator.model.settings import CoordinatorSettings
+    from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
 
     log_to_stderr(level=logging.WARNING)
     logging.getLogger("spider.coordinator").setLevel(logging.ERROR)  # its warnings are for operators
@@ -192,7 +192,7 @@ async def _follow_unless_stuck(
     client: "Client", run_id: str, answers: "Answers", show: Callable[[list[dict[str, Any]]], None]
 ) -> dict[str, Any]:
     from spider_cli.following import follow
-    from spider_coordinator.runs.explanation import IN_MAINTENANCE, NO_AGENT
+    from spider_coordinator.services.runs.explanation import IN_MAINTENANCE, NO_AGENT
 
     async def is_stuck() -> bool:
         only_forms = (await client.get(f"runs/{run_id}"))["status"] == "Waiting for a form"

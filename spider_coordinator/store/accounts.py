@@ -1,43 +1,13 @@
 """Organizations with their environments, and credentials."""
 
-from dataclasses import asdict, dataclass
-from enum import StrEnum
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
+from spider_coordinator.model.accounts import Credential, CredentialKind, Organization
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import credentials, environments, organizations, runs
-from spider_sdk.contracts.work import Screenshots
-
-
-@dataclass(frozen=True)
-class Organization:
-    id: str
-    name: str
-    screenshots: Screenshots = "on-failure"
-    support_email: str | None = None
-
-
-class CredentialKind(StrEnum):
-    USER = "user"
-    METRICS = "metrics"
-    POOL = "pool"
-    AGENT = "agent"
-
-
-@dataclass(frozen=True)
-class Credential:
-    id: str
-    kind: CredentialKind
-    digest: str
-    name: str
-    created_at: float
-    expires_at: float | None = None
-    user_id: str | None = None
-    pool_id: str | None = None
-    agent_id: str | None = None
-
 
 _SELECT_CREDENTIAL = Prepared(select(credentials).where(credentials.c.digest == bindparam("digest")))
 _SELECT_ORGANIZATION = Prepared(select(organizations).where(organizations.c.name == bindparam("name")))

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from sqlalchemy import URL, make_url
 
-from spider_coordinator.errors import CannotStart
+from spider_coordinator.model.errors import CannotStart
 
 # SQLAlchemy reads all of an address but a list of servers, so that is cut out first.
 _POSTGRES = re.compile(

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, or_, select, true, update
 
-from spider_coordinator.fleet.members import Agent, Arrangements, Pool
+from spider_coordinator.model.agents import Agent, Arrangements, Pool
 from spider_coordinator.store.schema import agents, attempts, credentials, machines, pools, seats
 
 _BUSY = exists().where(attempts.c.busy_agent_id == agents.c.id)

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, select
 
-from spider_coordinator.store.rows import AttemptRow
+from spider_coordinator.model.runs import AttemptRow
 from spider_coordinator.store.schema import calls
 from spider_coordinator.store.upsert import put_row
 

@@ -10,14 +10,14 @@ from typing import Any, TypeVar, cast
 
 from sqlalchemy import URL, Connection, exc
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.steady_clock import SteadyClock
+from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import coordinators
 from spider_coordinator.store.addresses import sqlite_file
 from spider_coordinator.store.engines import begin_reading, cannot_open, is_storage_error, open_engine, storage_error
+from spider_coordinator.store.steady_clock import SteadyClock
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.upgrade import upgrade
-from spider_coordinator.store.writer import Rider, Writer
+from spider_coordinator.store.writer import BeforeCommit, Writer
 
 T = TypeVar("T")
 REMEMBER_SECONDS = 0.1
@@ -26,7 +26,7 @@ REMEMBER_SECONDS = 0.1
 class Database:
     def __init__(self, url: URL) -> None:
         # Within a context that sets this, each transaction also does this, with its result.
-        self.rider: ContextVar[Rider | None] = ContextVar("rider", default=None)
+        self.before_commit: ContextVar[BeforeCommit | None] = ContextVar("before_commit", default=None)
         self.is_shared = sqlite_file(url) is None
         self.clock = SteadyClock()
         self.engine = open_engine(url)
@@ -59,7 +59,7 @@ class Database:
         No other coordinator writes meanwhile, unless it is `alongside`: that is for work which changes runs alone, and
         locks them. Such work may be rolled back and repeated, as may any on a shared database.
         """
-        return self.writer.submit(work, self.rider.get(), alongside)
+        return self.writer.submit(work, self.before_commit.get(), alongside)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         def run() -> T:
@@ -73,7 +73,7 @@ class Database:
                 raise storage_error(error) from None
             raise
 
-    async def glance(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
+    async def read_cached(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
         """As `read`, for a few rows found by their keys. SQLite has those sooner than a thread is woken.
 
         Work that reads nothing of runs may name a `key`. Its result then serves again until anything else is written,

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from sqlalchemy import Column, ColumnElement, Connection, exists, func, select, tuple_, update
 
-from spider_coordinator.processes.plan import SCHEDULE
-from spider_coordinator.statuses import Awaits
+from spider_coordinator.language.plan import SCHEDULE
+from spider_coordinator.model.accounts import CredentialKind
+from spider_coordinator.model.statuses import Awaits
 from spider_coordinator.store import schema
-from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.schema import agents, credentials, entries, machines, nodes, notices, runs, triggers
 
 _ORDERED_BY_ID = ("runs", "attempts", "entries", "tasks", "issues", "audit", "agents", "credentials")

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, MetaData, Row, Select, Table, exc, insert, select, update
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.statuses import AttemptState
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.statuses import AttemptState
 from spider_coordinator.store import schema
 from spider_coordinator.store.addresses import shown
 from spider_coordinator.store.engines import begin_reading, begin_writing, is_postgres, open_engine, said_by

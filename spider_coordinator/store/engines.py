@@ -6,9 +6,8 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
 
-from spider_coordinator.errors import CannotStart, StorageError
+from spider_coordinator.model.errors import CannotStart, StorageError
 from spider_coordinator.store import postgres
-from spider_coordinator.store.addresses import locate as locate
 from spider_coordinator.store.addresses import servers, shown, sqlite_file
 
 LEASE_SECONDS = 15

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, select, update
 
-from spider_coordinator.statuses import FINAL, Status
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.store import schema
-from spider_coordinator.store.rows import AttemptRow, NodeRow, RunRow
 from spider_coordinator.store.run_lists import RunFilter, newest_ids
 from spider_coordinator.store.runs import ATTEMPT_COLUMNS, Span, as_attempt, as_node, as_run, span_keys
 from spider_coordinator.store.schema import (

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
-from spider_coordinator.fleet.robots import Heard, Machine, RobotLink
+from spider_coordinator.model.robots import Heard, Machine, RobotLink
 from spider_coordinator.store.schema import machines
 from spider_coordinator.store.upsert import put_row
 

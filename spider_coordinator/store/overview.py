@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, case, func, literal, select
 
-from spider_coordinator.ids import lowest_at
-from spider_coordinator.statuses import Awaits, Status
+from spider_coordinator.model.ids import lowest_at
+from spider_coordinator.model.statuses import Awaits, Status
 from spider_coordinator.store.history import run_conditions
 from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.store.schema import nodes, runs

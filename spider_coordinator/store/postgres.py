@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, event, exc
 
-from spider_coordinator.errors import CannotStart
+from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store.addresses import shown
 
 _DEFAULTS = {

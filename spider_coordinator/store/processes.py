@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from spider_coordinator.processes.document import Format
+from spider_coordinator.language.document import Format
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import process_versions, processes
 

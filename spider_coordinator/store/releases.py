@@ -5,44 +5,11 @@ from dataclasses import asdict, dataclass
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, insert, or_, select, update
 
-from spider_coordinator.statuses import FINAL, Status
+from spider_coordinator.model.releases import Release, Standing
+from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.store.schema import activations, organizations, process_versions, processes, releases, runs
 
-
-@dataclass(frozen=True)
-class Override:
-    """An administrator vouched for changes of which the gate could not tell whether they break anything."""
-
-    user: str
-    reason: str
-    findings: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What can change about a release."""
-
-    yanked: bool = False
-    yank_reason: str | None = None
-    environments: tuple[str, ...] | None = None  # by name, in every organization; None for all
-    overrides: tuple[Override, ...] = ()
-
-    def reaches(self, environment: str) -> bool:
-        return self.environments is None or environment.lower() in map(str.lower, self.environments)
-
-
 _STANDING = TypeAdapter(Standing)
-
-
-@dataclass(frozen=True)
-class Release:
-    id: str
-    module: str
-    version: str
-    sha256: str
-    content_digest: str
-    published_at: float
-    standing: Standing = Standing()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, literal, select, tuple_
 
-from spider_coordinator.statuses import Status
+from spider_coordinator.model.statuses import Status
 from spider_coordinator.store import processes
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import runs

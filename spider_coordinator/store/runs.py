@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import CTE, ColumnElement, Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
 
-from spider_coordinator.statuses import FINAL, AttemptState, Awaits, Status, Tally
+from spider_coordinator.model.runs import AttemptRow, NodeRow, Progress, RunRow
+from spider_coordinator.model.statuses import FINAL, AttemptState, Awaits, Status, Tally
 from spider_coordinator.store.prepared import Prepared, Record
-from spider_coordinator.store.rows import AttemptRow, NodeRow, Progress, RunRow
 from spider_coordinator.store.schema import attempts, families, log_lines, milestones, nodes, runs
 from spider_sdk.contracts.work import Failure, Level
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, insert, or_, select, update
 
-from spider_coordinator.statuses import TaskStatus
+from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.store.schema import issues, runs, tasks
 
 

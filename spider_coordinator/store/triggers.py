@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, case, exists, func, insert, select, true, update
 
-from spider_coordinator.processes.plan import QUEUE, TRIGGER_PREFIX
-from spider_coordinator.statuses import AT_REST, Status
+from spider_coordinator.language.plan import QUEUE, TRIGGER_PREFIX
+from spider_coordinator.model.statuses import AT_REST, Status
 from spider_coordinator.store.resources import Part
 from spider_coordinator.store.schema import bindings, runs, triggers, writes
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
-from spider_coordinator.errors import CannotStart
+from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import coordinators
 from spider_coordinator.store.addresses import shown, sqlite_file
 from spider_coordinator.store.engines import begin_writing

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from spider_coordinator.accounts.permissions import Grants, Principal, ServerRole
+from spider_coordinator.model.permissions import Grants, Principal, ServerRole
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import memberships, roles, users
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import Connection, and_, bindparam, delete, func, insert, or_, select, update
 
-from spider_coordinator.statuses import Status
+from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.runs import Span, span_keys
 from spider_coordinator.store.schema import loop_items, nodes, variables, writes

@@ -25,7 +25,7 @@ from spider_coordinator.store.postgres import require_primary
 from spider_coordinator.store.transaction import Transaction, Work
 
 log = logging.getLogger("spider.coordinator")
-Rider = Callable[[Transaction, Any], None]
+BeforeCommit = Callable[[Transaction, Any], None]
 _BATCH_SECONDS = 0.02
 _LINGER_SECONDS = 0.01
 
@@ -44,7 +44,7 @@ class Membership(Protocol):
 class _Job:
     work: Work
     future: asyncio.Future[Any] | None
-    rider: Rider | None = None
+    before_commit: BeforeCommit | None = None
     alongside: bool = False
     transaction: Transaction | None = None
     result: Any = None
@@ -69,9 +69,9 @@ class Writer:
         self._thread = threading.Thread(target=self._write_for_ever, name="spider-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, work: Work, rider: Rider | None, alongside: bool) -> asyncio.Future[Any]:
+    def submit(self, work: Work, before_commit: BeforeCommit | None, alongside: bool) -> asyncio.Future[Any]:
         future = self._loop.create_future()
-        self._jobs.append(_Job(work, future, rider, alongside))
+        self._jobs.append(_Job(work, future, before_commit, alongside))
         self._arrived.put(None)
         return future
 
@@ -145,8 +145,8 @@ class Writer:
         job.transaction, job.error = Transaction(self._connection, self._now()), None
         try:
             job.result = job.work(job.transaction)
-            if job.rider:
-                job.rider(job.transaction, job.result)
+            if job.before_commit:
+                job.before_commit(job.transaction, job.result)
         except Exception as error:
             if is_storage_error(error) or job.future is None or (not careful and is_clash(error)):
                 raise

@@ -11,8 +11,13 @@ from packaging.utils import canonicalize_name
 
 from spider_cli.local_modules import gather
 from spider_cli.process_files import ProcessSource
-from spider_coordinator.catalogue.bundled import BUILT_IN, bundled_folder, bundled_manifest, write_bundled_wheel
-from spider_coordinator.settings import Limits
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.services.catalogue.bundled import (
+    BUILT_IN,
+    bundled_folder,
+    bundled_manifest,
+    write_bundled_wheel,
+)
 from spider_sdk.about import DISTRIBUTION, REQUIREMENTS, VERSION
 from spider_sdk.contracts.wheels import read_wheel
 from tests.docs.pages import blocks, read

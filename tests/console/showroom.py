@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 from types import SimpleNamespace
 from urllib.parse import parse_qs, quote, urlsplit
 
-from spider_coordinator.console.table import all_pages
+from spider_coordinator.web.console.table import all_pages
 from tests.harness.api import Api
 from tests.harness.projects import pack, write_project
 from tests.harness.waiting import until

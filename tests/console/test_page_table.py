@@ -7,8 +7,8 @@ import sys
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from spider_coordinator.accounts.permissions import Permission
-from spider_coordinator.console.table import all_pages
+from spider_coordinator.model.permissions import Permission
+from spider_coordinator.web.console.table import all_pages
 from tests.console.showroom import PLACE, Links, furnish, page_at, visit, walk
 from tests.coordinator.test_route_table import contents
 from tests.harness.api import Api

@@ -1,8 +1,9 @@
 import pytest
 from sqlalchemy import create_engine
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.store.engines import locate, shown
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.store.addresses import locate
+from spider_coordinator.store.engines import shown
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from spider_cli.local_modules import catalogue_of
 from spider_cli.packing import Packed
-from spider_coordinator.processes.check import Surroundings, check
-from spider_coordinator.processes.export import up_to_date
-from spider_coordinator.processes.file_schema import process_file_schema
-from spider_coordinator.processes.parser import FILE_KEYS, NODE_KEYS
-from spider_coordinator.processes.scalars import read_plain
-from spider_coordinator.settings import Limits
+from spider_coordinator.language.check import Surroundings, check
+from spider_coordinator.language.file_schema import process_file_schema
+from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
+from spider_coordinator.language.scalars import read_plain
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.store.processes import Source
 from spider_sdk.contracts.wheels import read_wheel
 from tests.harness.sources import assign, parallel, subprocess

@@ -7,7 +7,7 @@ import re
 import pytest
 import yaml
 
-from spider_coordinator.processes.editing import Editor
+from spider_coordinator.language.value_edits import Editor
 
 GONE = object()
 

@@ -20,12 +20,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from spider_coordinator.accounts.permissions import Principal, ServerRole
-from spider_coordinator.errors import Conflict
-from spider_coordinator.fleet import presence
-from spider_coordinator.fleet.maintenance import set_maintenance
-from spider_coordinator.runs import recovery, tasks
-from spider_coordinator.runs.operations import node_at
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.permissions import Principal, ServerRole
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.fleet.maintenance import set_maintenance
+from spider_coordinator.services.runs import recovery, tasks
+from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.store import agents, issues
 from spider_coordinator.store.tasks import open_in_run
 from spider_sdk.contracts.work import Cause, Outcome
@@ -165,7 +165,7 @@ class Engine(RuleBasedStateMachine):
         likely = [node for node in nodes if node.status in statuses and not node.replaced and node.kind != "event"]
         candidates = likely if likely and choice % 7 else nodes
         key = candidates[choice % len(candidates)].key
-        self.command(name, lambda turn, run: act(turn, run, node_at(run, key), *arguments))
+        self.command(name, lambda unit, run: act(unit, run, node_at(run, key), *arguments))
 
     @precondition(lambda self: self.held)
     @rule(choice=CHOICE, count=st.integers(1, 4))
@@ -219,7 +219,7 @@ class Engine(RuleBasedStateMachine):
 
     @rule(divisor=st.integers(0, 1))
     def edit(self, divisor):
-        self.command("edit", lambda turn, run: recovery.edit_variables(turn, run, {"divisor": divisor}))
+        self.command("edit", lambda unit, run: recovery.edit_variables(unit, run, {"divisor": divisor}))
 
     @rule()
     def retry(self):
@@ -241,7 +241,7 @@ class Engine(RuleBasedStateMachine):
     @rule(choice=CHOICE)
     def abort(self, choice):
         if choice % 10 == 9:
-            self.command("abort", lambda turn, run: recovery.abort(turn, run, False))
+            self.command("abort", lambda unit, run: recovery.abort(unit, run, False))
 
     @rule(seed=CHOICE)
     def several_things_happen(self, seed):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from spider_coordinator.accounts.permissions import Principal, ServerRole
-from spider_coordinator.runs import recovery, tasks
-from spider_coordinator.runs.operations import node_at
+from spider_coordinator.model.permissions import Principal, ServerRole
+from spider_coordinator.services.runs import recovery, tasks
+from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.store import issues
 from spider_coordinator.store.tasks import open_in_run
 from spider_sdk.contracts.work import Cause, Outcome
@@ -101,8 +101,8 @@ def test_retry_from_here_that_takes_back_the_handler_hands_the_form_out_again(be
     both = parallel("both", ["{id: first, wait: 0s}", MENDABLE], [subprocess("inner", FORM)], on_error="{}")
     run_id = bench.start(process(both, MENDABLE.replace("bad", "later"), variables="{mended: false}"))
     (first,) = [node.key for node in bench.nodes(run_id) if node.node_id == "first"]
-    bench.command(run_id, lambda turn, run: recovery.edit_variables(turn, run, {"mended": True}))
-    bench.command(run_id, lambda turn, run: recovery.retry_from_here(turn, run, node_at(run, first), False))
+    bench.command(run_id, lambda unit, run: recovery.edit_variables(unit, run, {"mended": True}))
+    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, node_at(run, first), False))
     assert bench.run(run_id).status == "Waiting for a form"
     submit(bench, run_id)
     assert set(statuses(bench, run_id).values()) == {"Succeeded"}

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from spider_coordinator.runs import recovery, reports
+from spider_coordinator.services.runs import recovery, reports
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Event, Outcome
 from tests.harness.bench import Bench
@@ -95,9 +95,9 @@ def database_work(bench, rounds, body):
     )
     run_id = bench.start(process("{id: first, wait: 0s}", loop, variables="{divisor: 0}"))
     comes_to("Failed")
-    bench.command(run_id, lambda turn, run: recovery.retry_from_here(turn, run, run.find(2), True))
+    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, run.find(2), True))
     comes_to("Failed")
-    bench.command(run_id, lambda turn, run: recovery.edit_variables(turn, run, {"divisor": 1}))
+    bench.command(run_id, lambda unit, run: recovery.edit_variables(unit, run, {"divisor": 1}))
     bench.command(run_id, recovery.retry)
     comes_to("Succeeded")
     return ticks["x"] / rounds
@@ -113,9 +113,9 @@ def test_only_the_result_that_ends_a_run_may_wait_to_share_a_commit(bench):
     def is_awaited():
         ((name, work),) = bench.take_work()
 
-        def record(turn):
-            reports.record(turn, bench.seats[name], wire.Report(attempt=work.job.attempt, outcome=Outcome()))
-            return turn.transaction
+        def record(unit):
+            reports.record(unit, bench.seats[name], wire.Report(attempt=work.job.attempt, outcome=Outcome()))
+            return unit.transaction
 
         return bench.transact(record).is_awaited
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 import pytest
 import trustme
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.fleet.robot_call import RobotCall
-from spider_coordinator.settings import CoordinatorSettings
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.fleet.robot_call import RobotCall
 from spider_sdk.hooks import MissingRobot
 
 

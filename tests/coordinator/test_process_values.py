@@ -7,12 +7,12 @@ from spider_cli.errors import Failure
 from spider_cli.json_files import read_json
 from spider_cli.parameters import read_value
 from spider_cli.process_files import read_process_file
-from spider_coordinator.expressions import Budget, ExpressionError
-from spider_coordinator.processes.document import Unreadable
-from spider_coordinator.processes.parser import parse, read_document
-from spider_coordinator.processes.reading import Findings
-from spider_coordinator.settings import Limits
-from spider_coordinator.times import as_datetime
+from spider_coordinator.language.document import Unreadable
+from spider_coordinator.language.expressions import Budget, ExpressionError
+from spider_coordinator.language.parser import parse, read_document
+from spider_coordinator.language.reader import Findings
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.times import as_datetime
 
 NODES = "\nnodes: [{id: a, wait: 1s}]\n"
 TEXT, NUMBER, WHOLE, FLAG, NULL = ({"type": name} for name in ("string", "number", "integer", "boolean", "null"))

@@ -6,9 +6,9 @@ from contextlib import closing
 import jsonschema_rs
 import pytest
 
-from spider_coordinator.accounts.permissions import Permission
-from spider_coordinator.api.access import Access
-from spider_coordinator.api.table import all_routes
+from spider_coordinator.model.permissions import Permission
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.table import all_routes
 from tests.harness.api import Api
 from tests.harness.fleet import Fleet
 from tests.harness.sources import process

@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 
-from spider_coordinator.statuses import Status
+from spider_coordinator.model.statuses import Status
 from spider_coordinator.store import history, runs
 from spider_coordinator.store.run_lists import RunFilter
 from tests.harness.bench import Bench

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spider_coordinator.triggers.fired_times import next_firing, with_firing
-from spider_coordinator.triggers.schedules import Schedule
+from spider_coordinator.language.schedules import Schedule
+from spider_coordinator.services.triggers.fired_times import next_firing, with_firing
 
 AMSTERDAM, NEW_YORK, LORD_HOWE = "Europe/Amsterdam", "America/New_York", "Australia/Lord_Howe"
 CHANGES = [

@@ -1,7 +1,7 @@
 import pytest
 
-from spider_coordinator.steady_clock import drift, unsettled
-from spider_coordinator.times import shown_duration
+from spider_coordinator.model.times import shown_duration
+from spider_coordinator.store.steady_clock import drift, unsettled
 
 
 def test_reading_that_was_slow_to_arrive_is_no_jump():

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine, event, insert, select
 from sqlalchemy.exc import IntegrityError
 
-from spider_coordinator.errors import CannotStart
+from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import schema
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import Database
@@ -159,11 +159,11 @@ def test_remembered_glance_is_forgotten_at_a_write_that_may_change_more_than_run
     monkeypatch.setattr("spider_coordinator.store.database.REMEMBER_SECONDS", 600)
 
     async def use(database):
-        assert await database.glance(stored, "key") == set()
+        assert await database.read_cached(stored, "key") == set()
         await database.write(add("a"), alongside=True)
-        assert [await database.glance(stored, key) for key in ("key", "other", None)] == [set(), {"a"}, {"a"}]
+        assert [await database.read_cached(stored, key) for key in ("key", "other", None)] == [set(), {"a"}, {"a"}]
         await database.write(add("b"))
-        assert await database.glance(stored, "key") == {"a", "b"}
+        assert await database.read_cached(stored, "key") == {"a", "b"}
 
     with_database(tmp_path / "spider.db", use)
 

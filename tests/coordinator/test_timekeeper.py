@@ -6,15 +6,15 @@ from functools import partial
 import pytest
 from sqlalchemy import delete, update
 
-from spider_coordinator.accounts import people, tokens
-from spider_coordinator.fleet import heartbeats, presence
-from spider_coordinator.resources import queueing
-from spider_coordinator.runs import recovery
+from spider_coordinator.model.accounts import CredentialKind
+from spider_coordinator.services.accounts import tokens, user_accounts
+from spider_coordinator.services.fleet import heartbeats, presence
+from spider_coordinator.services.resources import queue_entries
+from spider_coordinator.services.runs import recovery
+from spider_coordinator.services.timekeeper import Timekeeper
+from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers
-from spider_coordinator.store.accounts import CredentialKind
 from spider_coordinator.store.resources import Part, Resource
-from spider_coordinator.timekeeper import Timekeeper
-from spider_coordinator.triggers.firing import fire_if_due
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
@@ -52,7 +52,7 @@ def test_agents_have_as_long_as_before(bench, seconds):
     bench.start(process(LINE))
     beat = Heartbeat(signed_in=[{"account": "robot", "session": 1, "state": "Active", "seconds": 60}])
     bench.wait(bench.database.write(lambda transaction: heartbeats.record(transaction, seat.agent_id, beat)))
-    bench.transact(lambda turn: agents.change(turn.connection, seat.agent_id, deadline=turn.now + 600))
+    bench.transact(lambda unit: agents.change(unit.connection, seat.agent_id, deadline=unit.now + 600))
     jump(bench, timekeeper, seconds)
     bench.transact(presence.keep_time, seat=seat)
     (agent,), (machine,) = bench.read(agents.list_all), bench.read(machines.list_all)
@@ -61,8 +61,8 @@ def test_agents_have_as_long_as_before(bench, seconds):
 
 
 def test_issue_is_told_at_once_and_resolves_a_day_after_the_last_jump(bench, monkeypatch):
-    monkeypatch.setattr("spider_coordinator.timekeeper.MARK_SECONDS", 0)
-    monkeypatch.setattr("spider_coordinator.steady_clock.SteadyClock.follow_machine", lambda self: 0)
+    monkeypatch.setattr("spider_coordinator.services.timekeeper.MARK_SECONDS", 0)
+    monkeypatch.setattr("spider_coordinator.store.steady_clock.SteadyClock.follow_machine", lambda self: 0)
 
     def is_open_at(seconds_ahead):
         bench.wait(start(bench, seconds_ahead).check())
@@ -80,9 +80,9 @@ def test_what_was_left_by_a_coordinator_that_noticed_no_jump_goes_on(bench):
     def next_times():
         return {row.name: row.next_at for row in bench.read(triggers.matching)}
 
-    def forget(turn):
-        turn.connection.execute(delete(schema.server_values).filter_by(name="clock"))
-        turn.connection.execute(update(schema.triggers).values(state="null"))
+    def forget(unit):
+        unit.connection.execute(delete(schema.server_values).filter_by(name="clock"))
+        unit.connection.execute(update(schema.triggers).values(state="null"))
 
     start(bench)
     bench.start("triggers: [{id: t, environment: Test, schedule: '@yearly'}]\n" + process("{id: w, wait: 0s}"))
@@ -90,8 +90,8 @@ def test_what_was_left_by_a_coordinator_that_noticed_no_jump_goes_on(bench):
     start(bench, 3 * YEAR)
     bench.transact(fire_if_due, trigger_id=schedule)
     queue = Resource("q", bench.organization.id, "queue", "q", {})
-    bench.transact(lambda turn: resources.save(turn.connection, queue))
-    (entry,) = bench.transact(queueing.add, queue=queue, part=Part("q", "Test"), values=[1], delay=600)
+    bench.transact(lambda unit: resources.save(unit.connection, queue))
+    (entry,) = bench.transact(queue_entries.add, queue=queue, part=Part("q", "Test"), values=[1], delay=600)
     latest = bench.start(process("{id: w, wait: 0s}"))
     bench.transact(forget)
 
@@ -108,17 +108,21 @@ def test_run_can_be_retried_from_a_node_that_succeeded_before_the_clock_was_set_
     ((name, work),) = bench.take_work()
     jump(bench, timekeeper, -HOUR)
     bench.report(name, work.job.attempt, Outcome.failed("It went wrong", Cause.LIMIT))
-    bench.command(run_id, lambda turn, run: recovery.retry_from_here(turn, run, run.find(2), False))
+    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, run.find(2), False))
     assert len(bench.take_work()) == 1
 
 
 def test_signing_in_while_the_clock_is_ahead_removes_no_token(bench):
     timekeeper, coordinator = start(bench), bench.coordinator
-    user = bench.wait(people.prepare(coordinator, people.NewUser(name="ann", password="a long enough password")))
-    bench.transact(lambda turn: people.add(turn.connection, user))
+    user = bench.wait(
+        user_accounts.prepare(coordinator, user_accounts.NewUser(name="ann", password="a long enough password"))
+    )
+    bench.transact(lambda unit: user_accounts.add(unit.connection, user))
     issue = partial(tokens.issue, token_id="t", kind=CredentialKind.USER, name="t", expires_at=time.time() + HOUR)
     token = bench.wait(bench.database.write(partial(issue, user_id=user.id))).token
     jump(bench, timekeeper, YEAR)
-    bench.wait(people.sign_in(coordinator, people.SignIn(name="ann", password="a long enough password"), "here"))
+    bench.wait(
+        user_accounts.sign_in(coordinator, user_accounts.SignIn(name="ann", password="a long enough password"), "here")
+    )
     jump(bench, timekeeper, -YEAR)
     assert bench.read(lambda connection: tokens.authenticate(connection, token, [CredentialKind.USER])).id == "t"

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from spider_coordinator.runs import operations
+from spider_coordinator.services.runs import operations
 from tests.harness.bench import Bench
 
 

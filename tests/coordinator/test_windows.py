@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spider_coordinator.fleet.windows import Day, Window
+from spider_coordinator.model.maintenance_windows import Day, Window
 
 
 def at(text):

@@ -10,7 +10,7 @@ import trustme
 from prometheus_client.parser import text_string_to_metric_families
 
 from spider_agent.settings import AgentSettings
-from spider_coordinator.settings import CoordinatorSettings
+from spider_coordinator.model.settings import CoordinatorSettings
 from tests.deploy.podman import manifests, program
 from tests.harness.api import Api
 from tests.harness.commands import ROOT

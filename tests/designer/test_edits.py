@@ -8,9 +8,9 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from spider_coordinator.errors import Invalid
-from spider_coordinator.processes.edits import Edit, edit
-from spider_coordinator.settings import Limits
+from spider_coordinator.language.edits import Edit, edit
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.limits import Limits
 
 FILE = """\
 process: p  # name

@@ -15,13 +15,14 @@ import spider_sdk.hooks
 import spider_sdk.testing
 from spider_agent.settings import AgentSettings
 from spider_cli.settings import PackingSettings
-from spider_coordinator.accounts.permissions import FIRST_ROLES, Permission
-from spider_coordinator.api.access import Access
-from spider_coordinator.api.table import all_routes
-from spider_coordinator.processes.parser import FILE_KEYS, NODE_KEYS
-from spider_coordinator.processes.trigger_reader import TRIGGER_KEYS
-from spider_coordinator.settings import CoordinatorSettings, Limits
-from spider_coordinator.statuses import AgentStatus, Status, TaskStatus
+from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
+from spider_coordinator.language.trigger_reader import TRIGGER_KEYS
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.permissions import FIRST_ROLES, Permission
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.model.statuses import AgentStatus, Status, TaskStatus
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.table import all_routes
 from spider_sdk.contracts.resources import EntryStatus
 from spider_sdk.contracts.values import shown_size
 from spider_sdk.hooks import AgentHooks, CoordinatorHooks, Issue, WorkerHooks

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from spider_coordinator.catalogue.bundled import bundled_names, write_bundled_wheel
+from spider_coordinator.services.catalogue.bundled import bundled_names, write_bundled_wheel
 from tests.docs.checkout import fresh_checkout
 from tests.docs.pages import blocks
 from tests.harness.commands import ROOT, spider
@@ -85,6 +85,6 @@ def test_wheel_has_types_and_the_bundled_modules_as_data(wheel):
     patterns = ("modules/*/pyproject.toml", "modules/*/spider-manifest.json", "modules/*/src/**/*.py")
     bundled = {path.relative_to(ROOT).as_posix() for pattern in patterns for path in ROOT.glob(pattern)}
     assert "modules/documents/spider-manifest.json" in bundled
-    assert {f"spider_coordinator/catalogue/{name}" for name in bundled} <= names
+    assert {f"spider_coordinator/services/catalogue/{name}" for name in bundled} <= names
     assert [name for name in names if "/tests/" in name] == []
     assert entry_points.sections() == ["console_scripts", "pytest11"]

@@ -11,10 +11,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.fleet.robot_call import RobotCall
-from spider_coordinator.fleet.robots import Machine, RobotLink, hear
-from spider_coordinator.settings import CoordinatorSettings
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.robots import Machine, RobotLink, hear
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.fleet.robot_call import RobotCall
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.hooks import MissingRobot
 from tests.end_to_end.test_fleet import window_around_now

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from aiohttp import WSMsgType
 
-from spider_coordinator.settings import Limits
+from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.harness.fleet import Fleet
 from tests.harness.sources import python

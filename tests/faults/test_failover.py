@@ -5,8 +5,9 @@ from contextlib import ExitStack, closing
 import psycopg
 import pytest
 
-from spider_coordinator.errors import CannotStart
-from spider_coordinator.store.engines import locate, open_engine
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.store.addresses import locate
+from spider_coordinator.store.engines import open_engine
 from tests.harness.commands import spider
 from tests.harness.postgres import PgBouncer, Postgres
 from tests.harness.sources import process

@@ -4,18 +4,18 @@ import math
 import shutil
 from functools import partial
 
-from spider_coordinator.accounts.first_start import set_up
-from spider_coordinator.accounts.tokens import digest
-from spider_coordinator.catalogue.operations import publish_built_in
-from spider_coordinator.coordinator import Coordinator
-from spider_coordinator.fleet import operations as fleet_operations
-from spider_coordinator.fleet import presence
-from spider_coordinator.processes import operations as process_operations
-from spider_coordinator.runs import engine, operations, reports, views
-from spider_coordinator.settings import CoordinatorSettings
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.accounts.first_start import set_up
+from spider_coordinator.services.accounts.tokens import digest
+from spider_coordinator.services.catalogue.operations import publish_built_in
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.fleet import operations as fleet_operations
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.processes import operations as process_operations
+from spider_coordinator.services.runs import engine, operations, reports, views
 from spider_coordinator.store import accounts, agents, history, runs
+from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.database import Database
-from spider_coordinator.store.engines import locate
 from spider_coordinator.store.history import NodeFilter
 from spider_coordinator.store.processes import Source
 from spider_sdk.contracts import wire
@@ -67,7 +67,7 @@ class Bench:
             return work(connection)
 
     def transact(self, work, **arguments):
-        return self.wait(self.coordinator.transact(partial(work, **arguments)))
+        return self.wait(self.coordinator.units.run(partial(work, **arguments)))
 
     def connect(self, name, holding=()):
         if name not in self.seats:

@@ -4,7 +4,7 @@ import subprocess
 
 from sqlalchemy import NullPool, create_engine
 
-from spider_coordinator.store.engines import locate
+from spider_coordinator.store.addresses import locate
 from tests.harness.api import Api
 from tests.harness.commands import SPIDER, spider
 from tests.harness.waiting import until

@@ -7,8 +7,8 @@ from itertools import product
 
 import pytest
 
-from spider_coordinator.catalogue.gate import field_breaks
-from spider_coordinator.schemas import Fields
+from spider_coordinator.model.schemas import Fields
+from spider_coordinator.services.catalogue.gate import field_breaks
 from spider_sdk.contracts.manifest import ActivityDescription
 
 ROUNDS = 1500

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from spider_coordinator.catalogue.gate import tightenings
+from spider_coordinator.services.catalogue.gate import tightenings
 from tests.harness.fleet import Fleet
 from tests.releases.modules import describe, wheel
 from tests.releases.pairs import BREAKING, COMPATIBLE, UNCLEAR, takes

@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from spider_coordinator.expressions import Budget, parse_template
+from spider_coordinator.language.expressions import Budget, parse_template
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 import psutil
 
-from spider_coordinator.expressions import Budget, ExpressionError, parse_template
+from spider_coordinator.language.expressions import Budget, ExpressionError, parse_template
 
 SHARED = "[[[[[0] * 99] * 99] * 99] * 99] * 99"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from spider_coordinator.expressions import Budget, ExpressionError
+from spider_coordinator.language.expressions import Budget, ExpressionError
 
 
 @pytest.fixture(scope="module")

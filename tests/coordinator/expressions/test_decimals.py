@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spider_coordinator.expressions import ExpressionError
+from spider_coordinator.language.expressions import ExpressionError
 
 VARIABLES = {
     "total": "1000.00",

@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from spider_coordinator.expressions import ExpressionError, parse_template
+from spider_coordinator.language.expressions import ExpressionError, parse_template
 
 pytestmark = pytest.mark.filterwarnings("error")
 

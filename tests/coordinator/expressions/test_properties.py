@@ -12,10 +12,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spider_coordinator.expressions import Budget, ExpressionError
-from spider_coordinator.expressions.errors import Fault
-from spider_coordinator.expressions.library import FUNCTIONS, METHODS
-from spider_coordinator.expressions.writing import Extent
+from spider_coordinator.language.expressions import Budget, ExpressionError
+from spider_coordinator.language.expressions.errors import Fault
+from spider_coordinator.language.expressions.library import FUNCTIONS, METHODS
+from spider_coordinator.language.expressions.writing import Extent
 
 quick = settings(max_examples=100, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
 

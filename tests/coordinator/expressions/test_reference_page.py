@@ -8,8 +8,8 @@ from typing import Any
 
 import pytest
 
-from spider_coordinator.expressions import DEFAULT_MEMORY_BYTES, DEFAULT_WORK
-from spider_coordinator.expressions.library import FUNCTIONS, METHODS
+from spider_coordinator.language.expressions.library import FUNCTIONS, METHODS
+from spider_coordinator.model.limits import DEFAULT_MEMORY_BYTES, DEFAULT_WORK
 
 ROOT = Path(__file__).parents[3]
 PAGE = (ROOT / "docs" / "expressions.md").read_text(encoding="utf-8")
@@ -44,7 +44,7 @@ def test_every_function_and_method_is_listed_with_its_arguments_and_an_example()
 
 
 def test_designer_completes_every_function() -> None:
-    script = (ROOT / "spider_coordinator/console/static/designer/functions.js").read_text(encoding="utf-8")
+    script = (ROOT / "spider_coordinator/web/console/static/designer/functions.js").read_text(encoding="utf-8")
     listed = " ".join(re.findall(r'"([a-z_ ]+)"', script)).split()
     assert sorted(listed) == sorted(FUNCTIONS)
 

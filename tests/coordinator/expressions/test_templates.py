@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from spider_coordinator.expressions import RESERVED_NAMES, Budget, ExpressionError, as_text, parse_template
+from spider_coordinator.language.expressions import RESERVED_NAMES, Budget, ExpressionError, as_text, parse_template
 
 
 @pytest.mark.parametrize(

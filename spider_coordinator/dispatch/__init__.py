@@ -1,0 +1,1 @@
+"""Which waiting attempt goes to which agent, and the connections of the agents."""

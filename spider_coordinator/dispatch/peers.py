@@ -1,0 +1,34 @@
+"""The other coordinators on a shared database, as a transaction sees them. On SQLite all of this does nothing."""
+
+from collections.abc import Callable
+from functools import partial
+
+from spider_coordinator.model.ids import Ids
+from spider_coordinator.store import coordinators, server_values
+from spider_coordinator.store.transaction import Transaction
+
+# What is sent is one of these, a colon, and the id of a group of waiting work or of a run.
+WORK, REST, CHANGE = "work", "rest", "change"
+
+
+class Peers:
+    def __init__(self, ids: Ids, is_shared: bool) -> None:
+        self._ids = ids
+        self.me = ids.new() if is_shared else None
+        self.others: list[str] = []  # oldest first
+        self.send: Callable[[str], None] | None = None
+
+    @property
+    def is_oldest(self) -> bool:
+        """The oldest does what only one should."""
+        return not (self.me and self.others and self.others[0] < self.me)
+
+    def tell(self, transaction: Transaction, what: str, subject: str = "") -> None:
+        if self.send and self.others:
+            transaction.after_commit(partial(self.send, f"{what}:{subject}"))
+
+    def tell_of_change(self, transaction: Transaction) -> None:
+        """In the catalogue, a definition's demands or an agent. No coordinator writes again before it has caught up."""
+        if self.me:
+            server_values.put(transaction.connection, coordinators.EPOCH, self._ids.new())
+            self.tell(transaction, CHANGE)

@@ -1,0 +1,72 @@
+"""What waiting work needs of an agent, in a form that stays true when releases and definitions change."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import TypeAdapter
+
+from spider_coordinator.language.plan import ActivityStep, Node
+from spider_coordinator.model.catalogue import Catalogue, Offer
+from spider_sdk.contracts.demands import Demand, Demands, merge
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.versions import ActivityReference
+
+DEMANDS: TypeAdapter[Demands] = TypeAdapter(Demands)
+
+
+class Part(Contract):
+    activity: str
+    demands: list[Demands]
+
+    @classmethod
+    def of(cls, node: Node, activity: str | None = None) -> "Part":
+        assert isinstance(node.step, ActivityStep)
+        layers = [each.demands for each in node.outwards() if each.demands][::-1]
+        return cls(activity=activity or str(node.step.reference), demands=layers)
+
+
+class Requirements(Contract):
+    """Attempts with the same need form one group, which is matched as a whole."""
+
+    organization_id: str
+    environment: str
+    # The id of the definition whose demands apply or, in a run of a draft, that draft's own demands.
+    definition: str | Demands
+    # The attempt's own activity first. One that is to get the agent for a same_agent block has the others too.
+    parts: list[Part]
+    # The same_agent block whose agent is the only one that will do.
+    block: str | None = None
+    for_trigger: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        return self.model_dump_json()
+
+    @cached_property
+    def group(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True, eq=False)
+class Resolved:
+    """A need as it stands with today's releases and definition."""
+
+    offers: list[Offer]
+    demands: list[Demand]
+
+
+def demands_of(definition: Demands, node_demands: Iterable[Demands], offer: Offer) -> list[Demand]:
+    return merge(definition, node_demands, offer.manifest.demands, offer.activity.demands)
+
+
+def resolve_requirements(need: Requirements, catalogue: Catalogue, load_demands: Callable[[str], str]) -> Resolved:
+    """Raises Unusable if a release is lacking."""
+    definition = (
+        DEMANDS.validate_json(load_demands(need.definition)) if isinstance(need.definition, str) else need.definition
+    )
+    references = (ActivityReference.parse(part.activity) for part in need.parts)
+    offers = [catalogue.find_for(need.organization_id, need.environment, each) for each in references]
+    demands = (demands_of(definition, part.demands, offer) for part, offer in zip(need.parts, offers, strict=True))
+    return Resolved(offers, list(dict.fromkeys(demand for some in demands for demand in some)))

@@ -1,1 +1,0 @@
-"""Agents, and which of them gets which work."""

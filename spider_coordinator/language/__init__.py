@@ -1,0 +1,1 @@
+"""Process files: reading, checking and editing them, and their expressions."""

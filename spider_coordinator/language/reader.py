@@ -1,0 +1,250 @@
+"""Takes typed parts out of a document. It notes each problem and goes on, so that all are reported at once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
+
+from spider_coordinator.language.document import Entries, Items, Place, Problem, Scalar, Style, Tree
+from spider_coordinator.language.expressions import RESERVED_NAMES, ExpressionError, parse_template
+from spider_coordinator.language.formulas import Formula, scalars
+from spider_coordinator.language.plan import ActivityStep, EventStep, Node, Word
+from spider_coordinator.language.scalars import read_scalar
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.times import parse_duration
+from spider_sdk.contracts.demands import Demands, Test, normal_key
+from spider_sdk.contracts.manifest import check_name
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.versions import ActivityReference
+
+T = TypeVar("T", bound=str)
+MOST_PROBLEMS = 200
+
+
+class Enough(Exception):
+    """So many errors were found that looking for more would only take time."""
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.errors = 0
+        self._node: Node | None = None
+        self._doubted: set[Place] = set()
+
+    @contextmanager
+    def about(self, node: Node) -> Iterator[None]:
+        outer, self._node = self._node, node
+        try:
+            yield
+        finally:
+            self._node = outer
+
+    def error(self, place: Place, message: str) -> None:
+        self._add("error", place, message)
+        self.errors += 1
+        if self.errors == MOST_PROBLEMS:
+            self._add("warning", place, f"The check stopped after {MOST_PROBLEMS} errors.")
+            raise Enough
+
+    def warn(self, place: Place, message: str) -> None:
+        if len(self.problems) - self.errors < MOST_PROBLEMS:
+            self._add("warning", place, message)
+
+    def doubt(self, doubts: Iterable[tuple[Place, str]]) -> None:
+        """Warn once of each place, however many aliases lead to it. These leave room for other warnings."""
+        for place, message in doubts:
+            if place not in self._doubted and len(self._doubted) < MOST_PROBLEMS // 2:
+                self._doubted.add(place)
+                self.warn(place, message)
+
+    def _add(self, severity: Literal["error", "warning"], place: Place, message: str) -> None:
+        node_id, name = (self._node.id, self._node.name) if self._node else (None, None)
+        self.problems.append(
+            Problem(
+                severity=severity, line=place.line, column=place.column, node_id=node_id, node=name, message=message
+            )
+        )
+
+
+class Reader:
+    """Each method takes None for a part that is absent, and returns nothing useful for one that is wrong."""
+
+    def __init__(self, findings: Findings, limits: Limits) -> None:
+        self.findings = findings
+        self.limits = limits
+        self.error = findings.error
+        self._not_mappings: set[Place] = set()
+
+    def entries(self, tree: Tree | None, what: str, keys: Collection[str] | None = None) -> Entries:
+        if not isinstance(tree, Entries):
+            if tree and not is_nothing(tree):
+                its_keys = f" Its keys are: {', '.join(keys)}." if keys else ""
+                self.error(
+                    tree.place, f"{_capital(what)} must be a mapping, with a 'key: value' on each line.{its_keys}"
+                )
+                self._not_mappings.add(tree.place)
+            return Entries(tree.place if tree else Place(1, 1))
+        for key, place in tree.key_places.items():
+            if keys is not None and key not in keys:
+                self.error(place, f"'{key[:100]}' has no meaning in {what}.{hint(key, keys)}")
+        return tree
+
+    def required(self, entries: Entries, key: str, what: str) -> Tree | None:
+        if not _present(tree := entries.values.get(key)):
+            if entries.place not in self._not_mappings:
+                self.error(entries.key_places.get(key, entries.place), f"{_capital(what)} needs '{key}'.")
+            return None
+        return tree
+
+    def items(self, tree: Tree | None, what: str) -> list[Tree]:
+        if isinstance(tree, Items) and tree.items:
+            return tree.items
+        if tree:
+            self.error(tree.place, f"{_capital(what)} must be a list of at least one, each starting with '- '.")
+        return []
+
+    def word(self, tree: Tree | None, what: str) -> Word | None:
+        if isinstance(tree, Scalar):
+            return Word(tree.text, tree.place) if _present(tree) else None
+        if tree:
+            self.error(tree.place, f"{_capital(what)} must be text. If it starts with {{ or [, put it in quotes.")
+        return None
+
+    def label(self, tree: Tree | None, what: str) -> str | None:
+        """One line of text that people read."""
+        word = self.word(tree, what)
+        if word and (len(word.text) > 500 or "\0" in word.text):
+            self.error(word.place, f"{_capital(what)} takes at most 500 characters, and no NUL.")
+            return None
+        return " ".join(word.text.split()) if word else None
+
+    def name(self, tree: Tree | None, what: str) -> Word | None:
+        if word := self.word(tree, what):
+            try:
+                check_name(word.text)
+            except ValueError as error:
+                self.error(word.place, f"{error}.")
+                return None
+        return word
+
+    def variable(self, word: Word | None) -> Word | None:
+        if word and (not word.text.isidentifier() or word.text in RESERVED_NAMES or len(word.text) > 100):
+            why = "it is a reserved word" if word.text in RESERVED_NAMES else "use letters, digits and '_'"
+            self.error(word.place, f"'{word.text[:100]}' cannot be the name of a variable: {why}.")
+            return None
+        return word
+
+    def choice(self, tree: Tree | None, what: str, choices: Collection[T]) -> T | None:
+        word = self.word(tree, what)
+        chosen = next((each for each in choices if word and each == word.text.lower()), None)
+        if word and chosen is None:
+            self.error(word.place, f"{_capital(what)} cannot be '{word.text[:100]}'.{hint(word.text, choices)}")
+        return chosen
+
+    def flag(self, tree: Tree | None, what: str) -> bool:
+        return bool(self._typed(tree, what, "boolean", bool, "true or false"))
+
+    def count(self, tree: Tree | None, what: str) -> int | None:
+        count: int | None = self._typed(tree, what, "integer", int, "a whole number")
+        if tree and count is not None and not 1 <= count <= 1_000_000:
+            self.error(tree.place, f"{_capital(what)} must be from 1 to 1,000,000.")
+            return None
+        return count
+
+    def number(self, tree: Tree | None, what: str) -> float | None:
+        number: float | None = self._typed(tree, what, "number", int | float, "a number")
+        return number
+
+    def duration(self, tree: Tree | None, what: str) -> float | None:
+        if word := self.word(tree, what):
+            try:
+                return parse_duration(word.text)
+            except ValueError as error:
+                self.error(word.place, str(error))
+        return None
+
+    def formula(self, tree: Tree) -> Formula:
+        templates = {}
+        for path, scalar in scalars(tree):
+            if "${" in scalar.text:
+                try:
+                    template = parse_template(scalar.text, max_characters=self.limits.expression_characters)
+                except ExpressionError as error:
+                    cut_short = scalar.style is Style.PLAIN and scalar.text.count("{") > scalar.text.count("}")
+                    self.error(scalar.place, f"{error}{' Put the value in quotes, or YAML ends it early.' * cut_short}")
+                    template = parse_template("${null}")  # stands in, so that no second problem is reported
+                templates[path] = (template, scalar.place)
+        return Formula(tree, templates)
+
+    def formulas(self, entries: Entries) -> dict[str, Formula]:
+        return {name: self.formula(tree) for name, tree in entries.values.items()}
+
+    def activity(self, tree: Entries, key: str) -> ActivityStep | EventStep:
+        """Or a module's trigger, which is named and given inputs in the same way."""
+        inputs = self.entries(tree.values.get("inputs"), "'inputs'")
+        formulas = self.formulas(inputs)
+        if word := self.word(tree.values[key], f"'{key}'"):
+            try:
+                return ActivityStep(ActivityReference.parse(word.text), word.place, formulas, inputs.key_places)
+            except ValueError as error:
+                self.error(word.place, str(error))
+        return EventStep()
+
+    def variables(self, tree: Tree | None) -> dict[str, Formula]:
+        entries = self.entries(tree, "'variables'")
+        for name, place in entries.key_places.items():
+            self.variable(Word(name, place))
+        return self.formulas(entries)
+
+    def demands(self, tree: Tree | None) -> Demands:
+        entries = self.entries(tree, "'demands'")
+        demands: Demands = {}
+        for key, wanted in entries.values.items():
+            try:
+                if normal_key(key) in demands:
+                    raise ValueError("it is already there in another letter case")
+                demands[normal_key(key)] = self._demand(wanted)
+            except ValueError as error:
+                self.error(entries.key_places[key], f"Demand '{key[:100]}': {error}.")
+        return demands
+
+    def _demand(self, wanted: Tree) -> str | Test | None:
+        if isinstance(wanted, Items):
+            raise ValueError("to accept any of several values, write {one_of: [a, b]}")
+        if any("${" in scalar.text for _, scalar in scalars(wanted)):
+            raise ValueError("a demand cannot hold an expression")
+        if isinstance(wanted, Scalar):
+            return None if wanted.is_null else wanted.text
+        errors = self.findings.errors
+        parts: dict[str, Any] = {}
+        for key, part in self.entries(wanted, "a demand", ("version", "at_least", "one_of", "not")).values.items():
+            if key == "one_of":
+                words = (self.word(item, "a value") for item in self.items(part, "'one_of'"))
+                parts[key] = [word.text for word in words if word]
+            elif key == "at_least":
+                parts[key] = self.number(part, "'at_least'")
+            elif word := self.word(part, f"'{key}'"):
+                parts[key] = word.text
+        return Test.parse(parts) if errors == self.findings.errors else None
+
+    def _typed(self, tree: Tree | None, what: str, json_type: str, kind: Any, wanted: str) -> Any:
+        if tree is None:
+            return None
+        value = read_scalar(tree, {json_type}) if isinstance(tree, Scalar) else None
+        if isinstance(value, kind) and isinstance(value, bool) == (kind is bool):
+            return value
+        self.error(tree.place, f"{_capital(what)} must be {wanted}.")
+        return None
+
+
+def is_nothing(tree: Tree) -> bool:
+    """Where a mapping or list could stand."""
+    return isinstance(tree, Scalar) and tree.is_null_in_any_spelling
+
+
+def _present(tree: Tree | None) -> bool:
+    return tree is not None and not (isinstance(tree, Scalar) and tree.is_null)
+
+
+def _capital(what: str) -> str:
+    return what[0].upper() + what[1:]

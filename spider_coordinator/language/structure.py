@@ -1,0 +1,142 @@
+"""The checks that need nothing but the file: where nodes lead, and which variables they can see."""
+
+from collections.abc import Collection, Iterator
+
+from spider_coordinator.language import plan
+from spider_coordinator.language.formulas import Formula
+from spider_coordinator.language.plan import END, Node, Plan, Word, owner, written_by
+from spider_coordinator.language.reader import Findings
+from spider_sdk.contracts.suggestions import hint, near_miss
+
+
+def check_structure(process: Plan, findings: Findings) -> None:
+    _check_list(process, process.top, findings)
+    _check_initial_values(process.variables, None, set(process.parameters.names), findings)
+    known = process.variable_names
+    for node in (each for top in process.top for each in top.inwards()):
+        with findings.about(node):
+            for nodes in node.lists:
+                _check_list(process, nodes, findings)
+            _check_reads(node, known, findings)
+            _check_writes(node, findings)
+            if node.block and (isinstance(node.step, plan.ParallelStep) or (node.loop and node.loop.parallel > 1)):
+                findings.error(
+                    node.place, f"Nothing can run in parallel inside '{node.block.name}': it has same_agent."
+                )
+            if node.block and isinstance(node.step, plan.FormStep):
+                findings.error(node.place, f"A form cannot be inside '{node.block.name}': it has same_agent.")
+    for trigger in process.triggers.values():
+        with findings.about(trigger.node):
+            _check_reads(trigger.node, set(), findings)
+            for formula in trigger.form.parts.values() if trigger.form else ():
+                _check_names(formula, None, set(), findings)
+            for formula in trigger.parameters.values():
+                _check_names(formula, None, set(plan.GIVEN[trigger.kind]), findings)
+
+
+def _targets(node: Node) -> Iterator[Word]:
+    if isinstance(node.step, plan.ExclusiveStep):
+        yield from (choice.next for choice in node.step.choices)
+    else:
+        yield node.next or Word(node.below, node.place)
+    if node.on_error and node.on_error.next:
+        yield node.on_error.next
+    elif node.on_error:
+        yield Word(node.successor, node.place)
+
+
+def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
+    ids = {node.id for node in nodes} | {END}
+    ways_on: dict[str, list[str]] = {}
+    for node in nodes:
+        # Where a way on could not be read, assume the likely ones: one mistake is not to make the rest unreachable.
+        ways_on[node.id] = [node.below] if isinstance(node.step, plan.EventStep) else []
+        for target, place in dict(_targets(node)).items():
+            if target in ids:
+                ways_on[node.id].append(target)
+                continue
+            ways_on[node.id].append(near_miss(target, ids) or node.below)
+            with findings.about(node):
+                if target in process.nodes:
+                    findings.error(place, f"'{target}' is not in this list of nodes, and 'next' cannot leave it.")
+                else:
+                    findings.error(place, f"There is no node '{target[:100]}'.{hint(target, ids)}")
+    reached, frontier = {END}, [node.id for node in nodes[:1]]
+    while frontier:
+        if (node_id := frontier.pop()) not in reached:
+            reached.add(node_id)
+            frontier += ways_on[node_id]
+    for node in nodes:
+        if node.id not in reached:
+            with findings.about(node):
+                findings.error(node.place, "It is unreachable: no node leads to it.")
+
+
+def _check_reads(node: Node, run_variables: set[str], findings: Findings) -> None:
+    if node.loop:
+        _check_names(node.loop.over, node.parent, run_variables, findings)
+    formulas: list[Formula | None] = []
+    match node.step:
+        case plan.ActivityStep(inputs=inputs):
+            formulas += inputs.values()
+        case plan.ExclusiveStep(choices=choices):
+            formulas += [choice.when for choice in choices]
+        case plan.WaitStep(time=time):
+            formulas.append(time)
+        case plan.StartRunStep(parameters=parameters, start_at=start_at):
+            formulas += [*parameters.values(), start_at]
+        case plan.FormStep(parts=parts):
+            formulas += parts.values()
+        case plan.SubprocessStep(variables=variables):
+            _check_initial_values(variables, node, run_variables, findings)
+    for formula in filter(None, formulas):
+        _check_names(formula, node, run_variables, findings)
+
+
+def _check_initial_values(
+    variables: dict[str, Formula], inside: Node | None, run_variables: set[str], findings: Findings
+) -> None:
+    unset = set(variables)
+    for name, formula in variables.items():
+        for early in sorted(formula.names & unset):
+            findings.error(formula.place, f"'{early}' has no value yet: variables get theirs from the top down.")
+        _check_names(formula, inside, run_variables, findings, also=variables)
+        unset.remove(name)
+
+
+def _check_names(
+    formula: Formula,
+    inside: Node | None,
+    run_variables: set[str],
+    findings: Findings,
+    also: Collection[str] = (),
+) -> None:
+    for template, place in formula.templates.values():
+        for name in sorted(template.names):
+            if name not in run_variables and name not in also and owner(inside, name) is None:
+                visible = run_variables.union(also, *map(_own_names, inside.outwards() if inside else ()))
+                findings.error(place, f"There is no variable '{name}'.{hint(name, visible)}")
+
+
+def _own_names(node: Node) -> list[str]:
+    names = list(node.step.variables) if isinstance(node.step, plan.SubprocessStep) else []
+    return [*names, node.loop.item] if node.loop else names
+
+
+def _check_writes(node: Node, findings: Findings) -> None:
+    for variable in written_by(node):
+        for around in node.parent.outwards() if node.parent else ():
+            if around.owns(variable.text):
+                break
+            if around.loop and around.loop.parallel > 1:
+                findings.error(
+                    variable.place,
+                    f"The parallel rounds of '{around.name}' would all write '{variable.text}'. "
+                    "Put it under the sub-process's own 'variables', and collect it with 'outputs'.",
+                )
+                break
+    if isinstance(node.step, plan.SubprocessStep):
+        for name, place in (output.source for output in node.outputs if not node.owns(output.source.text)):
+            findings.error(
+                place, f"'{name}' is not under this sub-process's 'variables'.{hint(name, _own_names(node))}"
+            )

@@ -1,0 +1,157 @@
+"""Changes values in a process file, and leaves all else as it was typed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from spider_coordinator.language.document import Entries, Format, Items, Tree, Unreadable, Written
+from spider_coordinator.language.formulas import Path
+from spider_coordinator.language.parser import read_document
+from spider_coordinator.language.serializer import Content, Leaf, Spliced, content_of, content_of_value
+from spider_coordinator.language.text_rewriter import rewrite
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.store.plans import NO_LIMITS
+
+
+class Editor:
+    """A path is the keys and indexes that lead from the root to a value. An edit changes that place alone.
+
+    Where YAML shares a value through an anchor, it stays shared if every use gets the same edit. Otherwise the
+    aliases that now differ are written out.
+    """
+
+    def __init__(self, source: str, file_format: Format, limits: Limits = NO_LIMITS, roomy: bool = False) -> None:
+        """Raises Unreadable. New mappings and lists are written on one line or, if `roomy`, indented."""
+        self._source, self._format, self._roomy = source, file_format, roomy
+        self._document = read_document(source, file_format, limits)
+        self.root = self._document.root  # as it was read: edits do not show in it
+        self.content = content_of(self.root)  # with the edits
+
+    def nodes(self) -> Iterator[tuple[Path, Entries]]:
+        """Every node, at any depth, in the file's order."""
+        return _nodes_in((), self.root)
+
+    def triggers(self) -> Iterator[tuple[Path, Entries]]:
+        return _listed((), self.root, "triggers")
+
+    def set(self, path: Path, value: Any, before: str | None = None) -> None:
+        """Replace a value by a JSON value, or add an entry: ahead of the key `before` if there is one, else last.
+
+        Text is quoted where it has to be. A `${` in it is written as it is, and so starts an expression.
+        """
+        parent, step = self._parent(path), path[-1]
+        if isinstance(parent, dict) and step not in parent and before in parent:
+            keys = list(parent)
+            parent[step] = None
+            for key in keys[keys.index(before) :]:
+                parent[key] = parent.pop(key)
+        parent[step] = content_of_value(value)
+
+    def remove(self, path: Path) -> None:
+        """Remove an entry of a mapping, whose comments stay; or an item of a list, with its comments."""
+        parent = self._parent(path)
+        if isinstance(parent, dict):
+            del parent[path[-1]]
+        else:
+            items = self._spliced(path)
+            del items[int(path[-1])], items.origins[int(path[-1])]
+
+    def insert(self, path: Path, value: Any) -> None:
+        """Into a list, ahead of the item that has this path now."""
+        self._insert(path, value, None)
+
+    def copy(self, origin: Path, path: Path) -> None:
+        """Insert an item of any list of the file, as it was typed and with its comments."""
+        self._insert(path, self._parent(origin)[origin[-1]], self._written(origin))
+
+    def move(self, origin: Path, path: Path) -> None:
+        """Both paths are as they are before the move."""
+        items, index = self._spliced(origin), int(origin[-1])
+        self.copy(origin, path)
+        index += origin[:-1] == path[:-1] and int(path[-1]) <= index
+        del items[index], items.origins[index]
+
+    def text(self) -> str:
+        """The file with the edits made. Raises Unreadable rather than return one that says anything else."""
+        return self.rewritten()[0]
+
+    def rewritten(self) -> tuple[str, Content]:
+        """As `text`, with what that says in its own order."""
+        body = self._source.removeprefix("\ufeff")
+        # An item cannot keep its text if that has an alias, and now stands above the anchor. And a block of text can
+        # be changed by what now follows it, such as a line break, a blank line or a comment. Then it gets quotes.
+        for verbatim in (True, False):
+            quoted: set[str] = set()
+            for _ in range(2):
+                edited = rewrite(
+                    body,
+                    self._format,
+                    self._document,
+                    self.content,
+                    roomy=self._roomy,
+                    verbatim=verbatim,
+                    quoted=quoted,
+                )
+                try:
+                    says = content_of(read_document(edited, self._format, NO_LIMITS).root)
+                except Unreadable:
+                    says = []
+                if says == self.content:
+                    return self._source[: len(self._source) - len(body)] + edited, says
+                quoted = set(_changed_texts(self.content, says))
+        raise Unreadable(self.root.place, "The file is laid out in a way that cannot be edited. Edit it by hand.")
+
+    def _insert(self, path: Path, value: Any, origin: Written | None) -> None:
+        items = self._spliced(path)
+        items.insert(int(path[-1]), content_of_value(value))
+        items.origins.insert(int(path[-1]), origin)
+
+    def _spliced(self, path: Path) -> Spliced:
+        """The list that has the item."""
+        holder = self._parent(path[:-1])
+        items = holder[path[-2]]
+        if not isinstance(items, Spliced):
+            items = holder[path[-2]] = Spliced(items)
+        return items
+
+    def _written(self, path: Path) -> Written | None:
+        """None if an earlier edit has made the item."""
+        tree: Any = self.root
+        with suppress(LookupError, AttributeError, ValueError):
+            for step in path[:-1]:
+                tree = tree.items[int(step)] if isinstance(tree, Items) else tree.values[step]
+            return self._document.written[id(tree)][int(path[-1])]
+        return None
+
+    def _parent(self, path: Path) -> Any:
+        content: Any = self.content
+        for step in path[:-1]:
+            content = content[step]
+        return content
+
+
+def _changed_texts(wanted: Content, says: Content | None) -> Iterator[str]:
+    if isinstance(wanted, Leaf):
+        if wanted != says:
+            yield wanted.text
+    elif isinstance(wanted, dict):
+        for key, part in wanted.items():
+            yield from _changed_texts(part, says.get(key) if isinstance(says, dict) else None)
+    else:
+        for index, part in enumerate(wanted):
+            yield from _changed_texts(part, says[index] if isinstance(says, list) and index < len(says) else None)
+
+
+def _nodes_in(path: Path, holder: Tree | None) -> Iterator[tuple[Path, Entries]]:
+    for at, node in _listed(path, holder, "nodes"):
+        yield at, node
+        yield from _nodes_in((*at, "subprocess"), node.values.get("subprocess"))
+        for branch in _listed(at, node, "branches"):
+            yield from _nodes_in(*branch)
+
+
+def _listed(path: Path, holder: Tree | None, key: str) -> Iterator[tuple[Path, Entries]]:
+    listed = holder.values.get(key) if isinstance(holder, Entries) else None
+    for index, item in enumerate(listed.items if isinstance(listed, Items) else ()):
+        if isinstance(item, Entries):
+            yield (*path, key, index), item

@@ -1,0 +1,34 @@
+"""Organizations and credentials."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from spider_sdk.contracts.work import Screenshots
+
+
+@dataclass(frozen=True)
+class Organization:
+    id: str
+    name: str
+    screenshots: Screenshots = "on-failure"
+    support_email: str | None = None
+
+
+class CredentialKind(StrEnum):
+    USER = "user"
+    METRICS = "metrics"
+    POOL = "pool"
+    AGENT = "agent"
+
+
+@dataclass(frozen=True)
+class Credential:
+    id: str
+    kind: CredentialKind
+    digest: str
+    name: str
+    created_at: float
+    expires_at: float | None = None
+    user_id: str | None = None
+    pool_id: str | None = None
+    agent_id: str | None = None

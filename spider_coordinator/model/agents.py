@@ -1,0 +1,77 @@
+"""Pools and agents, and what an agent inherits from its pool."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from spider_coordinator.model.maintenance_windows import Window, next_window
+from spider_coordinator.model.requests import Request, Seconds
+from spider_coordinator.model.statuses import AgentStatus, AttemptState
+from spider_sdk.about import VERSION
+from spider_sdk.contracts.demands import SDK_KEY, Key
+from spider_sdk.contracts.wire import Printable
+
+
+class Arrangements(Request):
+    """What an administrator has set for a pool or an agent."""
+
+    overrides: dict[Key, Printable] = Field(default={}, max_length=1000, description="Added or replaced capabilities")
+    windows: list[Window] = Field(default=[], max_length=50, description="An agent has its pool's too")
+    reconnect_grace: Seconds | None = Field(
+        default=None, description="Seconds that a busy agent has to reconnect; by default its pool's, or else zero"
+    )
+
+
+@dataclass(frozen=True)
+class Pool:
+    id: str
+    name: str
+    organization_id: str | None
+    arrangements: Arrangements
+    forget_after_seconds: float | None
+    last_reported: dict[str, str]
+
+    @property
+    def capabilities(self) -> dict[str, str]:
+        """What a member that joined now would probably have. That holds for a pool scaled to zero, too."""
+        return {SDK_KEY: VERSION} | self.last_reported | self.arrangements.overrides
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    name: str
+    pool: Pool
+    organization_id: str | None
+    reported: dict[str, str]
+    arrangements: Arrangements
+    connected: bool
+    maintenance: str | None  # its reason
+    block: str | None
+    deadline: float | None
+    registered_at: float
+    seen_at: float
+    attempt_state: str | None = None
+
+    @property
+    def capabilities(self) -> dict[str, str]:
+        return self.reported | self.pool.arrangements.overrides | self.arrangements.overrides
+
+    @property
+    def windows(self) -> list[Window]:
+        return self.pool.arrangements.windows + self.arrangements.windows
+
+    @property
+    def reconnect_grace(self) -> float:
+        own = self.arrangements.reconnect_grace
+        return own if own is not None else self.pool.arrangements.reconnect_grace or 0
+
+    def status(self, now: float) -> AgentStatus:
+        """Derived, so that a step does not have to write to the agent's row."""
+        if next_window(self.windows, now)[0] <= now:
+            return AgentStatus.UPDATE
+        if not self.connected:
+            return AgentStatus.OFFLINE
+        if self.attempt_state == AttemptState.RUNNING:
+            return AgentStatus.RUNNING
+        return AgentStatus.RESERVED if self.attempt_state or self.block else AgentStatus.IDLE

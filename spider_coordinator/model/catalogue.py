@@ -1,0 +1,128 @@
+"""Which releases there are, and which activity a node gets from them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from packaging.version import Version
+
+from spider_coordinator.model.releases import Release
+from spider_coordinator.model.schemas import Fields
+from spider_sdk.contracts.manifest import ActivityDescription, Manifest
+from spider_sdk.contracts.suggestions import hint, near_miss
+from spider_sdk.contracts.versions import ActivityReference, resolve
+
+
+class Unusable(Exception):
+    """No release can serve the node. The text says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """One activity of one release."""
+
+    release: Release
+    manifest: Manifest
+    activity: ActivityDescription
+    inputs: Fields
+    outputs: Fields
+
+
+class Manifests:
+    """Releases never change, so what is made of them can be kept, and shared between threads."""
+
+    def __init__(self, load: Callable[[Release], Manifest]) -> None:
+        # For releases that `load` cannot see yet, because their transaction is still open.
+        self.pending: dict[Release, Manifest] = {}
+        self.of = lru_cache(256)(lambda release: self.pending.get(release) or load(release))
+        self.offer = lru_cache(1024)(self._offer)
+
+    def _offer(self, release: Release, name: str) -> Offer:
+        manifest = self.of(release)
+        activity = manifest.callables[name]
+        return Offer(release, manifest, activity, Fields(activity.inputs), Fields(activity.outputs))
+
+
+class Catalogue:
+    """Never changes: publishing and activating make a new one."""
+
+    def __init__(
+        self, releases: Iterable[Release], activations: frozenset[tuple[str, str]], manifests: Manifests
+    ) -> None:
+        self.manifests = manifests
+        self.by_id = {release.id: release for release in releases}
+        self.modules: dict[str, dict[Version, Release]] = {}
+        for release in sorted(self.by_id.values(), key=lambda each: (each.module, Version(each.version))):
+            self.modules.setdefault(release.module, {})[Version(release.version)] = release
+        self._activations = activations
+
+    def is_active(self, organization_id: str, module: str) -> bool:
+        return (organization_id, module) in self._activations
+
+    @staticmethod
+    def inactive(module: str) -> str:
+        return f"Module '{module}' is not activated for this organization. Run: spider module activate {module}."
+
+    def latest(self, module: str) -> Release:
+        """The highest release; one that is yanked, or a pre-release, only if there is no other."""
+        versions = self.modules[module]
+        return versions[
+            max(versions, key=lambda each: (not versions[each].standing.yanked, not each.is_prerelease, each))
+        ]
+
+    def highest_major(self, module: str) -> int | None:
+        """The one to offer for new nodes. None if no release can be had without pinning it."""
+        releases = self.modules.get(module, {})
+        usable = (each for each in releases if not (each.is_prerelease or releases[each].standing.yanked))
+        return max((each.major for each in usable), default=None)
+
+    def find(self, reference: ActivityReference, environment: str | None = None) -> Offer:
+        """Without an environment, a release counts as soon as it is published to any."""
+        name = reference.module
+        if name not in self.modules:
+            advice = "" if near_miss(name, self.modules) else " Publish it, or give its folder with --module."
+            raise Unusable(f"There is no module '{name}'.{hint(name, self.modules)}{advice}")
+        releases = self.modules[name]
+        here = [each for each in releases if environment is None or releases[each].standing.reaches(environment)]
+        version = resolve(reference, here, {each for each in here if releases[each].standing.yanked})
+        if version is None:
+            raise Unusable(self._no_release(reference, environment))
+        activities = self.manifests.of(releases[version]).callables
+        if reference.activity not in activities:
+            advice = self._passed_over(reference, version) or hint(reference.activity, activities)
+            raise Unusable(f"Module '{name}' {version} has no activity '{reference.activity}'.{advice}")
+        return self.manifests.offer(releases[version], reference.activity)
+
+    def find_for(self, organization_id: str, environment: str, reference: ActivityReference) -> Offer:
+        if reference.module in self.modules and not self.is_active(organization_id, reference.module):
+            raise Unusable(self.inactive(reference.module))
+        return self.find(reference, environment)
+
+    def _no_release(self, reference: ActivityReference, environment: str | None) -> str:
+        releases = self.modules[reference.module]
+        of_major = [each for each in releases if each.major == reference.major]
+        have = ", ".join(shown(releases[each]) for each in (of_major or list(releases))[-10:])
+        where = (
+            f" for {environment}" if environment and any(releases[v].standing.environments for v in of_major) else ""
+        )
+        aside = " (pre-releases are used only when pinned)"
+        aside *= not reference.pinned and any(each.is_prerelease for each in of_major)
+        return f"Module '{reference.module}' has no release {reference.shown_version}{where}{aside}. It has {have}."
+
+    def _passed_over(self, reference: ActivityReference, used: Version) -> str:
+        """A sentence on the higher release that has the activity, if there is one."""
+        for version, release in reversed(self.modules[reference.module].items()):
+            higher = not reference.pinned and version.major == used.major and version > used
+            if higher and reference.activity in self.manifests.of(release).callables:
+                return f" It is in {shown(release)}."
+        return ""
+
+
+def shown(release: Release) -> str:
+    """Its version, and what keeps nodes from getting it."""
+    standing = release.standing
+    if standing.yanked:
+        return f"{release.version} (yanked{f': {standing.yank_reason}' if standing.yank_reason else ''})"
+    return (
+        f"{release.version} (only in {', '.join(standing.environments)})" if standing.environments else release.version
+    )

@@ -1,0 +1,50 @@
+"""The limits on what users bring. Each is also a setting."""
+
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, TypeAdapter
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from spider_sdk.contracts.values import ValueLimits
+
+DEFAULT_WORK = 10_000_000
+DEFAULT_MEMORY_BYTES = 128 * 1024 * 1024
+_VALUES = ValueLimits()
+Size = Annotated[PositiveInt, BeforeValidator(lambda size: int(TypeAdapter(ByteSize).validate_python(size)))]
+
+
+class Limits(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SPIDER_", frozen=True)
+
+    process_bytes: Size = 2 << 20
+    process_nodes: PositiveInt = 5000
+    # The upper bounds keep recursion within Python's and pydantic's own limits.
+    process_nesting: PositiveInt = Field(default=32, le=48)
+    value_nesting: PositiveInt = Field(default=_VALUES.value_nesting, le=128)
+    expression_characters: PositiveInt = 2000
+    expression_work: PositiveInt = DEFAULT_WORK
+    expression_memory_bytes: Size = DEFAULT_MEMORY_BYTES
+    value_bytes: Size = _VALUES.value_bytes
+    file_bytes: Size = _VALUES.file_bytes
+    module_bytes: Size = 512 << 20
+    loop_rounds: PositiveInt = 100_000
+    loop_parallel: PositiveInt = 1000
+    nodes_in_a_row: PositiveInt = 10_000
+    run_depth: PositiveInt = 100
+    run_family: PositiveInt = 100_000
+    failed_sign_ins: PositiveInt = 5
+    webhook_bytes: Size = 32 << 20
+    webhook_calls: PositiveInt = 600
+    request_idle_seconds: PositiveFloat = 60
+    log_line_bytes: Size = _VALUES.log_line_bytes
+    log_attempt_bytes: Size = _VALUES.log_attempt_bytes
+
+    @cached_property
+    def values(self) -> ValueLimits:
+        return ValueLimits(**{name: getattr(self, name) for name in ValueLimits.model_fields})
+
+    @cached_property
+    def message_bytes(self) -> int:
+        """For a request's body or an agent's message: a node's values, and a batch of log lines."""
+        return self.values.node_bytes + 8 * self.log_line_bytes + (4 << 20)

@@ -1,0 +1,36 @@
+"""A published release of a module."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Override:
+    """An administrator vouched for changes of which the gate could not tell whether they break anything."""
+
+    user: str
+    reason: str
+    findings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What can change about a release."""
+
+    yanked: bool = False
+    yank_reason: str | None = None
+    environments: tuple[str, ...] | None = None  # by name, in every organization; None for all
+    overrides: tuple[Override, ...] = ()
+
+    def reaches(self, environment: str) -> bool:
+        return self.environments is None or environment.lower() in map(str.lower, self.environments)
+
+
+@dataclass(frozen=True)
+class Release:
+    id: str
+    module: str
+    version: str
+    sha256: str
+    content_digest: str
+    published_at: float
+    standing: Standing = Standing()

@@ -1,0 +1,50 @@
+"""The coordinator's settings. Each can also be given as a variable: `SPIDER_` and its name in capitals."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+from pydantic import (
+    AnyUrl,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    SecretStr,
+    UrlConstraints,
+)
+
+from spider_coordinator.model.limits import Limits
+from spider_sdk.contracts.model import otherwise
+from spider_sdk.contracts.wire import HEARTBEAT_SECONDS
+
+
+class CoordinatorSettings(Limits):
+    data: Path = Field(default_factory=lambda: platformdirs.user_data_path("spider", appauthor=False) / "coordinator")
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=0, le=65535)
+    database: str | None = None
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    ca_file: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
+    behind_proxy: bool = False
+    secret_key_file: Path | None = None
+    fire_triggers: bool = True
+    restart_grace_seconds: PositiveFloat = 120
+    confirm_seconds: PositiveFloat = 120
+    heartbeat_seconds: PositiveFloat = HEARTBEAT_SECONDS
+    session_seconds: PositiveFloat = 12 * 3600
+    smtp_url: (
+        Annotated[
+            AnyUrl,
+            UrlConstraints(allowed_schemes=["smtp", "smtp+starttls", "smtps"], host_required=True),
+            otherwise("write smtp://HOST, smtp+starttls://HOST or smtps://HOST"),
+        ]
+        | None
+    ) = None
+    mail_from: str = "spider@localhost"
+    robot_url: str | None = None
+    robot_method: Annotated[
+        Literal["GET", "POST", "PUT", "PATCH"], BeforeValidator(lambda method: str(method).upper())
+    ] = "POST"
+    robot_headers: dict[str, SecretStr] = {}
+    robot_body: str | None = None

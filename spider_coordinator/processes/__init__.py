@@ -1,1 +1,0 @@
-"""Process files: reading and checking them, and keeping their drafts and versions."""

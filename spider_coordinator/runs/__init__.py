@@ -1,1 +1,0 @@
-"""The engine that advances runs, and the operations on them."""

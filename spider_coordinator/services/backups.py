@@ -1,0 +1,186 @@
+"""Everything that a coordinator has, in one zip archive: the database, files, releases, tokens and the secret key."""
+
+import json
+import re
+import shutil
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import filelock
+
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.model.times import as_datetime
+from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
+from spider_coordinator.store import dumps
+from spider_coordinator.store.addresses import locate, sqlite_file
+from spider_coordinator.store.blobs import BACKUP_LOCK, file_path, keep, release_path
+from spider_coordinator.store.keyring import KEY_FILE
+from spider_coordinator.store.secret_files import owner_only
+from spider_coordinator.store.upgrade import REVISIONS
+from spider_sdk.contracts.model import Contract
+
+FORMAT = 1
+_CONTENTS = "spider-backup.json"
+_SECRETS = (ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE, KEY_FILE)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+Announce = Callable[[str], None]
+
+
+class BadArchive(CannotStart):
+    pass
+
+
+class Contents(Contract):
+    format: int = FORMAT
+    revision: str
+    taken_at: datetime
+    rows: dict[str, int]
+    members: int
+    has_secret_key: bool
+    missing: list[str] = []  # what the database names, and the data folder lacked
+
+
+def back_up(settings: CoordinatorSettings, target: Path, with_key: bool, announce: Announce) -> Contents:
+    url, data, draft = locate(settings.database, settings.data), settings.data, target.with_name(f"{target.name}.part")
+    if not (needed := sqlite_file(url) or data / "releases").exists():
+        raise CannotStart(f"There is no {needed}. Give the coordinator's --data, and its --database if any.")
+    if target.exists():
+        raise CannotStart(f"{target} exists. A backup never replaces a file.")
+    _require_writable(target.parent)
+    try:
+        # Nothing is purged meanwhile, and files never change. So those that the snapshot names are all there.
+        with (
+            filelock.FileLock(data / BACKUP_LOCK),
+            owner_only(draft) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            rows, taken_at = {}, as_datetime(time.time())
+            announce("Copying the database")
+            with dumps.snapshot(url) as snapshot:
+                for table in snapshot.tables:
+                    with archive.open(f"tables/{table}.jsonl", "w", force_zip64=True) as member:
+                        rows[table] = sum(1 for _ in map(member.write, snapshot.lines(table))) - 1
+                names = [
+                    *map(release_path, snapshot.column("releases", "sha256")),
+                    *map(file_path, snapshot.column("files", "id")),
+                ]
+            announce(f"Copying {len(names):,} releases and files")
+            missing = [name for name in names if not _add(archive, data / name, name)]
+            added = [
+                name
+                for name in _SECRETS
+                if (with_key or name != KEY_FILE) and _add(archive, _place(settings, name), name)
+            ]
+            contents = Contents(
+                revision=snapshot.revision,
+                taken_at=taken_at,
+                rows=rows,
+                members=len(archive.namelist()) + 1,
+                has_secret_key=KEY_FILE in added,
+                missing=missing,
+            )
+            archive.writestr(_CONTENTS, contents.model_dump_json(indent=2))
+        keep(draft, target.absolute())
+    finally:
+        draft.unlink(missing_ok=True)
+    return contents
+
+
+def restore(settings: CoordinatorSettings, source: Path, announce: Announce) -> Contents:
+    """The whole archive is checked before anything is written."""
+    url, data = locate(settings.database, settings.data), settings.data
+    if data.exists() and any(path.name != "lost+found" for path in data.iterdir()):
+        raise CannotStart(f"{data} is not empty. A backup is restored only into an empty folder.")
+    announce(f"Checking {source}")
+    with _checked(source) as (archive, contents), ExitStack() as undo:
+        names = [name for name in archive.namelist() if name != _CONTENTS and not name.startswith("tables/")]
+        key_file = _place(settings, KEY_FILE)
+        if (
+            KEY_FILE in names
+            and key_file.exists()
+            and set(archive.read(KEY_FILE).split()) - set(key_file.read_bytes().split())
+        ):
+            raise CannotStart(f"{key_file} exists, and lacks the backup's keys. Move it aside first.")
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _require_writable(data)
+        undo.callback(_empty, data)
+
+        def lines_of(table: str) -> Iterator[bytes]:
+            with archive.open(f"tables/{table}.jsonl") as member:
+                yield from member
+
+        announce("Loading the database")
+        with dumps.loading(url, contents.revision, lines_of):
+            announce(f"Unpacking {len(names):,} files")
+            for name in names:
+                if not (place := _place(settings, name)).exists():
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    with archive.open(name) as member, owner_only(draft := place.with_name("restoring")) as file:
+                        shutil.copyfileobj(member, file)
+                    keep(draft, place)
+        undo.pop_all()
+    return contents
+
+
+def _require_writable(folder: Path) -> None:
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CannotStart(f"The folder {folder} cannot be written: {error.strerror}.") from None
+
+
+def _place(settings: CoordinatorSettings, name: str) -> Path:
+    return (settings.secret_key_file if name == KEY_FILE else None) or settings.data / name
+
+
+def _add(archive: zipfile.ZipFile, path: Path, name: str) -> bool:
+    if found := path.is_file():
+        archive.write(path, name, zipfile.ZIP_STORED)
+    return found
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_file():
+            path.unlink()
+        elif path.name != "lost+found":
+            shutil.rmtree(path)
+
+
+@contextmanager
+def _checked(source: Path) -> Iterator[tuple[zipfile.ZipFile, Contents]]:
+    with ExitStack() as stack:
+        file = stack.enter_context(source.open("rb"))
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            # An archive that is cut off can pass for the last wheel in it.
+            if _CONTENTS not in archive.namelist():
+                raise zipfile.BadZipFile(f"it has no {_CONTENTS}")
+            described = json.loads(archive.read(_CONTENTS))
+            if described.get("format") != FORMAT or described.get("revision") not in REVISIONS:
+                raise BadArchive(f"{source} was made by a newer Spider. Upgrade this one.")
+            contents, names = Contents.model_validate(described), archive.namelist()
+            if wrong := next((name for name in names if not _belongs(name)), None) or archive.testzip():
+                raise zipfile.BadZipFile(f"'{wrong[:100]}' in it is not right")
+            if len(set(names)) != contents.members or not {f"tables/{table}.jsonl" for table in contents.rows} <= set(
+                names
+            ):
+                raise zipfile.BadZipFile("part of it is missing")
+        except (*_DAMAGE, ValueError, AttributeError, OSError) as error:
+            raise BadArchive(
+                f"{source} is cut off, damaged or no backup of Spider: {error}. Nothing was written."
+            ) from None
+        yield archive, contents
+
+
+def _belongs(name: str) -> bool:
+    return name in (_CONTENTS, *_SECRETS) or bool(
+        re.fullmatch(r"(tables|releases|files/[0-9a-f]{2})/\w[\w.-]*", name, re.ASCII)
+    )

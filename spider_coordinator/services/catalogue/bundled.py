@@ -1,0 +1,45 @@
+"""The modules that travel inside the distribution, as sources with their manifest."""
+
+import tomllib
+from pathlib import Path
+
+from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP, Manifest
+from spider_sdk.contracts.wheels import MANIFEST_FILE, metadata_files, write_wheel
+
+BUILT_IN = "spider"
+
+
+def bundled_folder(name: str) -> Path:
+    return _all_folders() / name
+
+
+def bundled_names() -> list[str]:
+    """Those that are published on request, which is all but the built-in one."""
+    return sorted({path.parent.name for path in _all_folders().glob(f"*/{MANIFEST_FILE}")} - {BUILT_IN})
+
+
+def bundled_manifest(name: str) -> Manifest:
+    return Manifest.model_validate_json((bundled_folder(name) / MANIFEST_FILE).read_bytes())
+
+
+def write_bundled_wheel(name: str, folder: Path) -> Path:
+    """Needs no build backend, index or worker, and gives the same bytes each time."""
+    project_folder = bundled_folder(name)
+    project = tomllib.loads((project_folder / "pyproject.toml").read_text("utf-8"))["project"]
+    manifest_text = (project_folder / MANIFEST_FILE).read_text("utf-8")
+    info_folder, files = metadata_files(
+        project["name"], project["version"], name, project["entry-points"][ENTRY_POINT_GROUP][name]
+    )
+    files[f"{info_folder}/{MANIFEST_FILE}"] = manifest_text.encode()
+    sources = project_folder / "src"
+    for path in sources.rglob("*.py"):
+        # Read as text, so that a checkout with Windows line ends gives the same wheel.
+        files[path.relative_to(sources).as_posix()] = path.read_text("utf-8").encode()
+    target = folder / Manifest.model_validate_json(manifest_text).wheel
+    write_wheel(target, info_folder, files)
+    return target
+
+
+def _all_folders() -> Path:
+    installed = Path(__file__).with_name("modules")
+    return installed if installed.is_dir() else Path(__file__).parents[3] / "modules"

@@ -1,0 +1,41 @@
+"""What each major of each module has to offer, for those who design processes."""
+
+from pydantic import Field
+
+from spider_coordinator.model.catalogue import Catalogue
+from spider_coordinator.model.paging import Page, page
+from spider_sdk.contracts.manifest import Description
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.versions import ActivityReference, resolve
+
+
+class Major(Contract):
+    major: int
+    version: str = Field(description="Of the release that a node of this major gets")
+    description: Description
+
+
+class ModuleMajors(Contract):
+    name: str
+    active: bool
+    majors: list[Major] = Field(description="From low to high. The last is the one for new nodes")
+
+
+def list_majors(catalogue: Catalogue, organization_id: str, after: str, limit: int) -> Page[ModuleMajors]:
+    names = [name for name in sorted(catalogue.modules) if name > after][: limit + 1]
+    views = [
+        ModuleMajors(name=name, active=catalogue.is_active(organization_id, name), majors=_majors(catalogue, name))
+        for name in names
+    ]
+    return page(views, limit, lambda module: module.name)
+
+
+def _majors(catalogue: Catalogue, name: str) -> list[Major]:
+    releases, found = catalogue.modules[name], []
+    yanked = {version for version, release in releases.items() if release.standing.yanked}
+    for major in sorted({version.major for version in releases}):
+        if version := resolve(ActivityReference.parse(f"{name}/any@{major}"), list(releases), yanked):
+            found.append(
+                Major(major=major, version=str(version), description=catalogue.manifests.of(releases[version]))
+            )
+    return found

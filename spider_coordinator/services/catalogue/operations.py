@@ -1,0 +1,153 @@
+"""Publishing, activating and looking at modules."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.catalogue import Catalogue, shown
+from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.paging import Page, page
+from spider_coordinator.model.releases import Release, Standing
+from spider_coordinator.model.schemas import Fields
+from spider_coordinator.services.catalogue.admission import Admitted, Vouching, admit
+from spider_coordinator.services.catalogue.bundled import BUILT_IN, write_bundled_wheel
+from spider_coordinator.services.catalogue.rollout import known_environments, require_unchanged
+from spider_coordinator.services.catalogue.views import (
+    ModuleDetails,
+    ModuleView,
+    Publication,
+    module_view,
+    release_named,
+    require_module,
+)
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, releases
+from spider_coordinator.store.blobs import Upload, keeping
+from spider_sdk.contracts.manifest import Manifest
+from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
+
+
+async def publish(
+    coordinator: Coordinator,
+    upload: Upload,
+    activate_for: Organization | None,
+    environments: Sequence[str] = (),
+    vouching: Vouching | None = None,
+) -> Publication:
+    """To these environments only, if any are named."""
+    standing = Standing(environments=await coordinator.database.read(lambda c: known_environments(c, environments)))
+    async with coordinator.blobs.receive(upload, coordinator.settings.module_bytes, "module_bytes") as received:
+        return await _add(coordinator, received.path, received.sha256, activate_for, standing, vouching)
+
+
+async def publish_built_in(coordinator: Coordinator) -> None:
+    """Past the gate: nothing that was published under its name may keep the coordinator from starting."""
+    path = write_bundled_wheel(BUILT_IN, coordinator.blobs.incoming)
+    if Version(read_wheel(path).version) not in coordinator.catalogue.committed.modules.get(BUILT_IN, ()):
+        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        await _add(coordinator, path, sha256, None, Standing(), None, gated=False)
+    path.unlink(missing_ok=True)
+
+
+def read_packed(path: Path) -> tuple[Wheel, Manifest]:
+    try:
+        wheel = read_wheel(path)
+    except WheelError as error:
+        raise Invalid(f"The upload {error}") from None
+    if wheel.manifest is None:
+        raise Invalid("The wheel has no manifest. Make one with: spider module pack.")
+    require_usable_schemas(wheel.manifest)
+    return wheel, wheel.manifest
+
+
+def require_usable_schemas(manifest: Manifest) -> None:
+    schemas = {f"Activity '{name}'": [each.inputs, each.outputs] for name, each in manifest.callables.items()}
+    schemas |= {f"Connection kind '{name}'": [each.settings] for name, each in manifest.connections.items()}
+    for owner, some in schemas.items():
+        try:
+            for schema in some:
+                # Also as a whole, for the keywords beside its properties.
+                Fields(schema), Fields(schema | {"properties": {"whole": schema}})
+        except ValueError as error:
+            raise Invalid(f"{owner} has a schema that cannot be used: {error}.") from None
+
+
+async def _add(
+    coordinator: Coordinator,
+    path: Path,
+    sha256: str,
+    activate_for: Organization | None,
+    wanted: Standing,
+    vouching: Vouching | None,
+    gated: bool = True,
+) -> Publication:
+    wheel, manifest = await asyncio.to_thread(read_packed, path)
+    manifests = coordinator.catalogue.committed.manifests
+
+    def decide(connection: Connection) -> Admitted:
+        if known is None:
+            return admit(connection, catalogue, manifest, wanted, vouching) if gated else Admitted(wanted, [])
+        if (known.content_digest, manifests.of(known).demands) != (wheel.content_digest, manifest.demands):
+            raise Conflict(
+                f"{wheel.module} {known.version} is already published with other contents, and a release never "
+                "changes. Raise the version in pyproject.toml."
+            )
+        return Admitted(known.standing, _stays_as_it_is(known, wanted))
+
+    def add(unit: UnitOfWork) -> Publication:
+        require_unchanged(unit, catalogue, wheel.module)
+        if known is None:
+            release = Release(
+                unit.ids.new(), wheel.module, wheel.version, sha256, wheel.content_digest, unit.now, standing
+            )
+            releases.add(unit.connection, release, manifest.model_dump_json())
+            unit.transaction.put(manifests.pending, release, manifest)
+            unit.transaction.after_commit(lambda: manifests.pending.pop(release))
+        if activate_for:
+            releases.set_active(unit.connection, activate_for.id, wheel.module, True)
+        unit.reload_catalogue()
+        return Publication(name=wheel.module, version=wheel.version, created=known is None, warnings=warnings)
+
+    async with coordinator.blobs.changing():
+        await coordinator.catalogue.catch_up()
+        catalogue = coordinator.catalogue.committed
+        known = catalogue.modules.get(wheel.module, {}).get(Version(wheel.version))
+        standing, warnings = await coordinator.database.read(decide)
+        async with keeping(path, coordinator.blobs.of_release(sha256), known is None):
+            return await coordinator.units.run(add)
+
+
+def _stays_as_it_is(known: Release, wanted: Standing) -> list[str]:
+    name = f"{known.module} {known.version}"
+    if known.standing.yanked:
+        return [f"It stays {shown(known)}. To use it again: spider module yank {name} --undo"]
+    if set(known.standing.environments or ()) == set(wanted.environments or ()):
+        return []
+    if known.standing.environments is None:
+        return [f"It stays published to every environment. To take it back: spider module yank {name}"]
+    return [f"It stays {shown(known)}. To widen that: spider module promote {name}"]
+
+
+async def set_active(coordinator: Coordinator, organization: Organization, name: str, active: bool) -> ModuleView:
+    def change(unit: UnitOfWork) -> ModuleView:
+        require_module(unit.roster.catalogue, name)
+        releases.set_active(unit.connection, organization.id, name, active)
+        unit.reload_catalogue()
+        return module_view(unit.roster.catalogue, organization, name)
+
+    return await coordinator.units.run(change)
+
+
+def list_modules(catalogue: Catalogue, organization: Organization, after: str, limit: int) -> Page[ModuleView]:
+    names = [name for name in catalogue.modules if name > after][: limit + 1]
+    return page([module_view(catalogue, organization, name) for name in names], limit, lambda module: module.name)
+
+
+def show(catalogue: Catalogue, organization: Organization, name: str, version: str | None) -> ModuleDetails:
+    manifest = catalogue.manifests.of(release_named(catalogue, name, version))
+    return ModuleDetails(**dict(module_view(catalogue, organization, name)), manifest=manifest)

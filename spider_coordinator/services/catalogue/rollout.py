@@ -1,0 +1,116 @@
+"""Changes which nodes get a published release: yanking it, undoing that, and promoting it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from spider_coordinator.model.catalogue import Catalogue
+from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.releases import Release
+from spider_coordinator.services.catalogue.admission import Admitted, Vouching, admit, predecessors
+from spider_coordinator.services.catalogue.gate import breaks
+from spider_coordinator.services.catalogue.impact import Users
+from spider_coordinator.services.catalogue.views import ChangedRelease, release_named, release_view
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, accounts, releases
+from spider_sdk.contracts.suggestions import hint
+
+Decision = Callable[[Connection, Catalogue, Release], Admitted]
+
+
+async def yank(coordinator: Coordinator, name: str, version: str, reason: str | None) -> ChangedRelease:
+    """Never refused: a bad release must be stoppable, whatever follows."""
+
+    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+        standing = replace(release.standing, yanked=True, yank_reason=reason or release.standing.yank_reason)
+        return Admitted(standing, _left_without(connection, catalogue, release))
+
+    return await _change(coordinator, name, version, decide)
+
+
+async def unyank(coordinator: Coordinator, name: str, version: str, vouching: Vouching | None) -> ChangedRelease:
+    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+        if not release.standing.yanked:
+            return Admitted(release.standing, [])
+        standing = replace(release.standing, yanked=False, yank_reason=None)
+        return admit(connection, catalogue, catalogue.manifests.of(release), standing, vouching)
+
+    return await _change(coordinator, name, version, decide)
+
+
+async def promote(
+    coordinator: Coordinator, name: str, version: str, environments: Sequence[str], vouching: Vouching | None
+) -> ChangedRelease:
+    """To these environments too; without any, to all."""
+
+    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+        standing, added = release.standing, known_environments(connection, environments)
+        if standing.yanked:
+            raise Conflict(f"{name} {release.version} is yanked. To use it: spider module yank {name} {version} --undo")
+        if standing.environments is None:
+            return Admitted(standing, [])
+        wider = added and (*standing.environments, *(each for each in added if not standing.reaches(each)))
+        manifest = catalogue.manifests.of(release)
+        return admit(connection, catalogue, manifest, replace(standing, environments=wider), vouching)
+
+    return await _change(coordinator, name, version, decide)
+
+
+def known_environments(connection: Connection, names: Sequence[str]) -> tuple[str, ...] | None:
+    """As an organization spells them. None, which stands for all, if none is named."""
+    known = {
+        name.lower(): name
+        for organization_id in (accounts.organizations_by_id(connection) if names else ())
+        for name in accounts.list_environments(connection, organization_id)
+    }
+    for name in names:
+        if name.strip().lower() not in known:
+            raise Invalid(f"No organization has an environment '{name}'.{hint(name, known.values())}")
+    return tuple(dict.fromkeys(known[name.strip().lower()] for name in names)) or None
+
+
+def require_unchanged(unit: UnitOfWork, seen: Catalogue, name: str) -> None:
+    """The gate takes its time outside the transaction, and another coordinator may have been quicker."""
+    if unit.roster.catalogue.modules.get(name) != seen.modules.get(name):
+        raise Conflict(f"The releases of '{name}' changed meanwhile. Try again.")
+
+
+async def _change(coordinator: Coordinator, name: str, version: str, decide: Decision) -> ChangedRelease:
+    def store(unit: UnitOfWork) -> ChangedRelease:
+        require_unchanged(unit, catalogue, name)
+        releases.set_standing(unit.connection, release.id, standing)
+        unit.reload_catalogue()
+        return ChangedRelease(**dict(release_view(replace(release, standing=standing))), name=name, warnings=warnings)
+
+    async with coordinator.blobs.changing():
+        await coordinator.catalogue.catch_up()
+        catalogue = coordinator.catalogue.committed
+        release = release_named(catalogue, name, version)
+        standing, warnings = await coordinator.database.read(lambda each: decide(each, catalogue, release))
+        return await coordinator.units.run(store)
+
+
+def _left_without(connection: Connection, catalogue: Catalogue, yanked: Release) -> list[str]:
+    """What the processes that get this release today lack in the ones that they fall back to."""
+    version, siblings = Version(yanked.version), catalogue.modules[yanked.module]
+    usable = {
+        each: release
+        for each, release in siblings.items()
+        if each.major == version.major and not (each.is_prerelease or release.standing.yanked)
+    }
+    if version not in usable or any(each > version and not usable[each].standing.environments for each in usable):
+        return []
+    users, warnings = Users(connection, yanked.module, version.major), []
+    earlier = predecessors(usable.values(), version, yanked.standing)
+    environments = yanked.standing.environments or [""]
+    everywhere = all(any(each.standing.reaches(name) for each in earlier) for name in environments)
+    if not everywhere and (hit := users.where(lambda use: True)):
+        where = " in some environments" * (len(usable) > 1)
+        warnings.append(f"No release {version.major}.* is left{where}. That hits {hit}.")
+    for release in earlier:
+        for each in breaks(catalogue.manifests.of(yanked), catalogue.manifests.of(release)):
+            if hit := users.hit_by(each):
+                warnings.append(f"Nodes fall back to {release.version}. {each} That may hit {hit}.")
+    return warnings[:100]

@@ -1,0 +1,91 @@
+"""Modules and releases as the API shows them."""
+
+from datetime import datetime
+
+from packaging.version import Version
+from pydantic import Field
+
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.catalogue import Catalogue
+from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.releases import Release
+from spider_coordinator.model.times import as_datetime
+from spider_sdk.contracts.manifest import Manifest
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
+
+
+class OverrideView(Contract):
+    user: str
+    reason: str
+    findings: list[str] = Field(description="The changes of which the gate could not tell whether they break anything")
+
+
+class ReleaseView(Contract):
+    version: str
+    sha256: str
+    published_at: datetime
+    yanked: bool
+    yank_reason: str | None
+    environments: list[str] | None = Field(description="The only ones that it is published to; null for all")
+    overrides: list[OverrideView]
+
+
+class ChangedRelease(ReleaseView):
+    name: str
+    warnings: list[str]
+
+
+class ModuleView(Contract):
+    name: str
+    title: str
+    active: bool
+    releases: list[ReleaseView]
+
+
+class ModuleDetails(ModuleView):
+    manifest: Manifest
+
+
+class Publication(Contract):
+    name: str
+    version: str
+    created: bool
+    warnings: list[str]
+
+
+def require_module(catalogue: Catalogue, name: str) -> None:
+    if name not in catalogue.modules:
+        raise NotFound(f"There is no module '{name}'.{hint(name, catalogue.modules)}")
+
+
+def release_named(catalogue: Catalogue, name: str, version: str | None) -> Release:
+    """By default the highest."""
+    require_module(catalogue, name)
+    try:
+        return catalogue.modules[name][Version(version)] if version else catalogue.latest(name)
+    except (ValueError, KeyError):
+        have = ", ".join(map(str, catalogue.modules[name]))
+        raise NotFound(f"Module '{name}' has no release {version}. It has {have}.") from None
+
+
+def release_view(release: Release) -> ReleaseView:
+    standing = release.standing
+    return ReleaseView(
+        version=release.version,
+        sha256=release.sha256,
+        published_at=as_datetime(release.published_at),
+        yanked=standing.yanked,
+        yank_reason=standing.yank_reason,
+        environments=None if standing.environments is None else list(standing.environments),
+        overrides=[OverrideView.model_validate(each, from_attributes=True) for each in standing.overrides],
+    )
+
+
+def module_view(catalogue: Catalogue, organization: Organization, name: str) -> ModuleView:
+    return ModuleView(
+        name=name,
+        title=catalogue.manifests.of(catalogue.latest(name)).title,
+        active=catalogue.is_active(organization.id, name),
+        releases=[release_view(each) for each in catalogue.modules[name].values()],
+    )

@@ -1,0 +1,147 @@
+"""Keeps a coordinator in step with the others on its PostgreSQL database, and settles what a dead one leaves."""
+
+import asyncio
+import itertools
+import logging
+import socket
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from spider_coordinator.dispatch.peers import CHANGE, REST, WORK
+from spider_coordinator.model.errors import StorageError
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.timekeeper import Timekeeper
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, coordinators, runs, server_values
+from spider_coordinator.store.signals import Signals
+from spider_coordinator.store.transaction import Transaction, Work
+
+log = logging.getLogger("spider.coordinator")
+
+
+class Cluster:
+    def __init__(self, coordinator: Coordinator, timekeeper: Timekeeper) -> None:
+        assert coordinator.peers.me
+        self._coordinator, self._peers, self._id = coordinator, coordinator.peers, coordinator.peers.me
+        self._timekeeper = timekeeper
+        self._batch = 0
+        self._started_at: float | None = None
+        self._beats = itertools.count()
+        self._heard: set[str] = set()
+        self._has_heard = asyncio.Event()
+
+    @asynccontextmanager
+    async def joined(self) -> AsyncIterator[None]:
+        database, loop = self._coordinator.database, asyncio.get_running_loop()
+        database.writer.membership = self
+        signals = Signals(database.engine, self._id, lambda words: loop.call_soon_threadsafe(self._hear, words))
+        self._peers.send = signals.send
+        heeding = asyncio.create_task(self._heed_for_ever())
+        try:
+            await self.keep_up()
+            yield
+        finally:
+            heeding.cancel()
+            with suppress(StorageError):
+                await database.write(partial(self._dismiss, ids=[self._id]))
+            signals.close()
+
+    def enter(self, connection: Connection) -> Work | None:
+        self._batch += 1
+        clock = self._coordinator.database.clock
+        asked_at = clock.now()
+        renewed = coordinators.renew(connection, self._id, self._batch)
+        now, epoch = renewed or (coordinators.now(connection), None)
+        if jump := clock.follow(now, asked_at):
+            return partial(self._take_jump, jump=jump)
+        if renewed is None:
+            return self._take_lease
+        return None if epoch == self._coordinator.catalogue.epoch else self._catch_up
+
+    def has_committed(self, connection: Connection) -> bool:
+        return coordinators.last_batch(connection, self._id) == self._batch
+
+    async def keep_up(self) -> None:
+        """Every second: renews the lease, and makes up for signals that were lost."""
+
+        def look(unit: UnitOfWork) -> bool:
+            others = [each for each in coordinators.running(unit.connection) if each != self._id]
+            unit.transaction.assign(self._peers, "others", others)
+            _offer(unit, runs.waiting_groups(unit.connection))
+            return bool(coordinators.expired(unit.connection))
+
+        if await self._coordinator.units.run(look, alongside=True):
+            await self._coordinator.database.write(self._dismiss_expired)
+        if next(self._beats) % 5 == 0:
+            self._coordinator.watchers.wake()
+
+    def _take_jump(self, transaction: Transaction, jump: float) -> None:
+        self._timekeeper.take_jump(transaction, jump)
+        self._take_lease(transaction)
+
+    def _take_lease(self, transaction: Transaction) -> None:
+        connection = transaction.connection
+        nobody_was_working = not coordinators.running(connection)
+        if nobody_was_working and self._started_at:
+            coordinators.extend_all(connection)  # the database was away, and the others will find it again too
+        transaction.assign(self, "_started_at", self._started_at or transaction.now)
+        coordinators.take_lease(connection, self._id, socket.gethostname(), self._started_at or 0, self._batch)
+        self._dismiss_expired(transaction)
+        presence.start_grace(transaction, self._coordinator.settings, anew=nobody_was_working)
+        self._catch_up(transaction)
+
+    def _dismiss_expired(self, transaction: Transaction) -> None:
+        if expired := coordinators.expired(transaction.connection):
+            self._dismiss(transaction, expired)
+
+    def _dismiss(self, transaction: Transaction, ids: list[str]) -> None:
+        """Their agents start their time to come back."""
+        for each in ids:
+            coordinators.end_lease(transaction.connection, each)
+        presence.start_grace(transaction, self._coordinator.settings, anew=False)
+        transaction.after_commit(partial(self._coordinator.scheduler.wake, transaction.now))
+
+    def _catch_up(self, transaction: Transaction) -> None:
+        self._coordinator.catalogue.load(transaction)
+        epoch = server_values.get(transaction.connection, coordinators.EPOCH)
+        transaction.assign(self._coordinator.catalogue, "epoch", epoch)
+        transaction.after_commit(partial(setattr, self._coordinator.catalogue, "committed_epoch", epoch))
+        with self._coordinator.units.within(transaction) as unit:
+            presence.catch_up(unit, coordinators.seated_at(unit.connection, self._id))
+            unit.roster.note_groups(transaction, runs.waiting_groups(unit.connection))
+            unit.rematch()
+
+    def _hear(self, words: set[str]) -> None:
+        for word in words:
+            what, _, subject = word.partition(":")
+            if what == REST:
+                self._coordinator.watchers.wake(subject)
+            elif what == CHANGE or subject not in self._coordinator.roster.groups or self._has_free_agent():
+                self._heard.add(word)
+                self._has_heard.set()
+
+    def _has_free_agent(self) -> bool:
+        now = self._coordinator.database.now()
+        return any(seat.is_free(now) for seat in self._coordinator.roster.seats.values())
+
+    async def _heed_for_ever(self) -> None:
+        def look(unit: UnitOfWork, keys: list[str]) -> None:
+            _offer(unit, [group for key in keys for group in runs.waiting_group(unit.connection, key)])
+
+        while await self._has_heard.wait():
+            self._has_heard.clear()
+            keys = [word.partition(":")[2] for word in self._heard if word.startswith(WORK)]
+            self._heard.clear()
+            try:
+                await self._coordinator.units.run(partial(look, keys=keys), alongside=True)
+            except StorageError:
+                pass  # the database has logged it
+            except Exception:
+                log.exception("Work that another coordinator has announced could not be taken")
+
+
+def _offer(unit: UnitOfWork, groups: Iterable[tuple[str, str, str]]) -> None:
+    if unit.roster.note_groups(unit.transaction, groups):
+        unit.freed.extend(unit.roster.seats.values())

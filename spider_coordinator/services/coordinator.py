@@ -1,0 +1,62 @@
+"""The parts of a running coordinator, as its operations see them."""
+
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
+from spider_coordinator.dispatch.peers import Peers
+from spider_coordinator.model.ids import Ids
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.accounts.passwords import Passwords
+from spider_coordinator.services.fleet.presence import start_grace
+from spider_coordinator.services.health.metrics import Metrics
+from spider_coordinator.services.health.readiness import Readiness
+from spider_coordinator.services.health.vitals import Vitals
+from spider_coordinator.services.runs.engine import finish
+from spider_coordinator.services.scheduler import Clock
+from spider_coordinator.services.triggers.throttle import Throttle
+from spider_coordinator.services.unit_of_work import UnitsOfWork
+from spider_coordinator.services.watchers import Watchers
+from spider_coordinator.store import runs
+from spider_coordinator.store.blobs import Blobs
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.keyring import KEY_FILE, Keyring
+from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.transaction import Transaction
+
+
+class Coordinator:
+    def __init__(self, settings: CoordinatorSettings, database: Database) -> None:
+        self.settings = settings
+        self.database = database
+        self.ids = Ids(database.now)
+        self.peers = Peers(self.ids, database.is_shared)
+        self.blobs = Blobs(settings.data, database.is_shared)
+        self.plans = Plans()
+        self.scheduler = Clock(settings.fire_triggers)
+        self.keyring = Keyring(settings.secret_key_file or settings.data / KEY_FILE)
+        self.throttle = Throttle(settings.webhook_calls)
+        self.metrics = Metrics()
+        self.passwords = Passwords(settings.failed_sign_ins)
+        self.readiness = Readiness(database, self.blobs)
+        self.vitals = Vitals(database.now)
+        self.watchers = Watchers(database.writer.hurry)
+        self.catalogue = LiveCatalogue(database, self.peers)
+        self.roster = self.catalogue.roster
+        self.units = UnitsOfWork(
+            database,
+            settings,
+            self.ids,
+            self.plans,
+            self.catalogue,
+            self.keyring,
+            self.peers,
+            self.scheduler.wake,
+            self.scheduler.defer,
+            self.watchers.wake,
+            self.metrics.observe_step,
+            finish,
+        )
+
+    def recover(self, transaction: Transaction) -> None:
+        """Pick up where the last coordinator left off, on a database that has one at a time."""
+        self.catalogue.load(transaction)
+        start_grace(transaction, self.settings, anew=True)
+        self.roster.note_groups(transaction, runs.waiting_groups(transaction.connection))

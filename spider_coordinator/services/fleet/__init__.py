@@ -1,0 +1,1 @@
+"""Agents and pools: their arrivals, departures and maintenance."""

@@ -1,0 +1,212 @@
+"""Agents coming and going, and what that means for the attempts that they have."""
+
+from collections.abc import Callable
+
+from spider_coordinator.dispatch.roster import AgentConnection
+from spider_coordinator.model.agents import Agent
+from spider_coordinator.model.errors import Conflict, NotFound
+from spider_coordinator.model.maintenance_windows import next_window
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.model.statuses import AttemptEvent, AttemptState
+from spider_coordinator.services.fleet.maintenance import suspect
+from spider_coordinator.services.runs import flow, handover
+from spider_coordinator.services.runs.withdrawal import end_block
+from spider_coordinator.services.unit_of_work import Task, UnitOfWork
+from spider_coordinator.store import agents, coordinators, issues, runs
+from spider_coordinator.store.coordinators import Occupant
+from spider_coordinator.store.transaction import Transaction
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import Cause, Failure
+
+_REMOVED = "an administrator has removed it"
+
+
+def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[Contract], None]) -> AgentConnection:
+    """AgentConnection the agent, and settle each attempt that either side believes it has."""
+    earlier = unit.roster.seats.get(agent_id)
+    anywhere = earlier or (coordinators.occupant(unit.connection, agent_id) if unit.peers.me else None)
+    if anywhere and anywhere.instance != hello.instance:
+        raise Conflict("another agent with this identity is connected; a copy needs an empty --data folder")
+    if anywhere and not earlier:  # the coordinator that it comes from has not missed it, and may well be dead
+        unit.peers.tell_of_change(unit.transaction)
+    if earlier:
+        unit.send(earlier, wire.Refusal(reason="this agent has connected anew", lasting=False))
+        depart(unit, earlier, "reconnected while running an activity")
+    connected = {"connected": True, "deadline": None, "seen_at": unit.now}
+    agents.change(unit.connection, agent_id, name=hello.name, reported=hello.capabilities, **connected)
+    agent = agents.get(unit.connection, agent_id)
+    if agent is None:
+        raise NotFound("this agent was removed")
+    common = {key: value for key, value in hello.capabilities.items() if not key.startswith("instance.")}
+    if common != agent.pool.last_reported:
+        agents.change_pool(unit.connection, agent.pool.id, last_reported=common)
+    seat = AgentConnection(
+        agent_id=agent_id,
+        instance=hello.instance,
+        name=hello.name,
+        send=send,
+        attempts=frozenset(hello.holding),
+        block=agent.block,
+        maintenance=agent.maintenance is not None,
+        leaving=hello.leaving,
+    )
+    unit.roster.seat(unit.transaction, agent_id, seat)
+    if unit.peers.me:
+        coordinators.seat(unit.connection, agent_id, Occupant(unit.peers.me, hello.instance))
+    refresh(unit, agent)
+    unit.send(seat, wire.Welcome(block=agent.block))
+    for attempt_id in dict.fromkeys([*runs.attempts_of_agent(unit.connection, agent_id), *hello.holding]):
+        task = unit.task(attempt_id)
+        if task and task.attempt.agent_id == agent_id and task.attempt.state is not AttemptState.ENDED:
+            _settle(unit, task, seat)
+    return seat
+
+
+def refresh(unit: UnitOfWork, agent: Agent) -> None:
+    """What is arranged for the agent, or for its pool, takes effect."""
+    if seat := unit.seat_of(agent.id):
+        unit.transaction.assign(seat, "organization_id", agent.organization_id)
+        unit.transaction.assign(seat, "capabilities", agent.capabilities)
+        unit.transaction.assign(seat, "verdicts", {})
+        unit.roster.forget_abilities(unit.transaction)
+        unit.transaction.assign(seat, "window", next_window(agent.windows, unit.now))
+        unit.freed.append(seat)
+
+
+def catch_up(unit: UnitOfWork, seated_here: set[str]) -> None:
+    """With what other coordinators have done to the agents of this one."""
+    known = {agent.id: agent for agent in agents.list_all(unit.connection)} if unit.roster.seats else {}
+    for seat in unit.roster.seats.values():
+        if (agent := known.get(seat.agent_id)) is None or agent.id not in seated_here:
+            unit.send(
+                seat, wire.Refusal(reason="this connection no longer counts" if agent else _REMOVED, lasting=not agent)
+            )
+            unit.roster.seat(unit.transaction, seat.agent_id, None)
+            continue
+        unit.transaction.assign(seat, "maintenance", agent.maintenance is not None)
+        if seat.block and not agent.block:
+            end_block(unit, seat)
+        refresh(unit, agent)
+    for attempt_id, agent_id in runs.asked_to_stop(unit.connection):
+        if here := unit.roster.seats.get(agent_id):
+            unit.send(here, wire.Stop(attempt=attempt_id))
+
+
+def start_grace(transaction: Transaction, settings: CoordinatorSettings, anew: bool) -> None:
+    """For the busy agents of a coordinator that is gone. With `anew` for all that are away: none could report."""
+    cut_off = agents.disconnect_unseated(transaction.connection, transaction.now)
+    for agent in agents.busy(transaction.connection):
+        if agent.id in cut_off or (anew and not agent.connected):
+            grace = max(settings.restart_grace_seconds, agent.reconnect_grace)
+            agents.change(transaction.connection, agent.id, deadline=transaction.now + grace)
+
+
+def report_capabilities(unit: UnitOfWork, seat: AgentConnection, capabilities: dict[str, str]) -> None:
+    if unit.roster.seats.get(seat.agent_id) is seat:
+        agents.change(unit.connection, seat.agent_id, reported=capabilities)
+        if agent := agents.get(unit.connection, seat.agent_id):
+            refresh(unit, agent)
+
+
+def _settle(unit: UnitOfWork, task: Task, seat: AgentConnection) -> None:
+    attempt = task.attempt
+    if attempt.id in seat.attempts:
+        attempt.advance(AttemptEvent.CONFIRMED)
+        if attempt.stop_asked:
+            unit.send(seat, wire.Stop(attempt=attempt.id))
+    elif attempt.state is AttemptState.RUNNING:
+        _lose(unit, task, "came back without the activity that it was running")
+    # An agent records an id before it starts on it, so this hand-over never arrived.
+    elif attempt.state is AttemptState.RESERVED and attempt.counts:
+        handover.send_again(unit, task, seat)
+    elif attempt.state is AttemptState.RESERVED:
+        attempt.advance(AttemptEvent.ENDED)
+
+
+def leave(unit: UnitOfWork, seat: AgentConnection) -> None:
+    """The agent takes no more work, but finishes what it has: its activity, and the block that holds it."""
+    unit.transaction.assign(seat, "leaving", True)
+    if seat.block is None:
+        unit.send(seat, wire.Leaving())
+
+
+def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connection while running an activity") -> None:
+    if unit.roster.seats.get(seat.agent_id) is not seat:
+        return
+    unit.roster.seat(unit.transaction, seat.agent_id, None)
+    coordinators.seat(unit.connection, seat.agent_id, None)
+    agent = agents.get(unit.connection, seat.agent_id) if seat.attempts or seat.block else None
+    grace = agent.reconnect_grace if agent else 0
+    if seat.block and not seat.attempts:  # no outcome is at stake, and it may come back with all that it kept
+        grace = max(grace, unit.limits.restart_grace_seconds)
+    deadline = unit.now + grace if grace else None
+    agents.change(unit.connection, seat.agent_id, connected=False, seen_at=unit.now, deadline=deadline)
+    if deadline:
+        unit.wake_clock(deadline)
+    else:
+        _lose_all(unit, seat.agent_id, how)
+
+
+def expire(unit: UnitOfWork, agent_id: str) -> None:
+    agent = agents.get(unit.connection, agent_id)
+    if agent and agent.deadline is not None and agent.deadline <= unit.now:
+        agents.change(unit.connection, agent_id, deadline=None)
+        _lose_all(unit, agent_id, "did not come back in time while running an activity")
+        if agent.block:
+            handover.break_block(unit, agent.block)
+
+
+def keep_time(unit: UnitOfWork, seat: AgentConnection) -> None:
+    """Its window may have ended, or its time to confirm a hand-over."""
+    if unit.roster.seats.get(seat.agent_id) is not seat:
+        return
+    if seat.window[1] <= unit.now and (agent := agents.get(unit.connection, seat.agent_id)):
+        refresh(unit, agent)
+    if seat.confirm_by <= unit.now:
+        for task in filter(None, map(unit.task, seat.attempts)):
+            if task.attempt.state is not AttemptState.RESERVED:
+                continue
+            # Should the hand-over still arrive, the stop comes with it.
+            _lose(unit, task, f"did not confirm a hand-over within {unit.limits.confirm_seconds:g} s")
+            task.attempt.stop_asked = True
+            unit.send(seat, wire.Stop(attempt=task.attempt.id))
+        seat.has(unit.transaction, frozenset())
+
+
+def move_times(unit: UnitOfWork, seconds: float) -> None:
+    """The clock was set. The time to confirm a hand-over moves with it, and windows keep to the new time."""
+    for agent in agents.list_all(unit.connection):
+        if seat := unit.roster.seats.get(agent.id):
+            unit.transaction.assign(seat, "confirm_by", seat.confirm_by + seconds)
+            refresh(unit, agent)
+
+
+def remove(unit: UnitOfWork, agent_id: str) -> None:
+    """Forget the agent, and revoke its credential."""
+    if seat := unit.seat_of(agent_id):
+        unit.send(seat, wire.Refusal(reason=_REMOVED))
+        unit.roster.seat(unit.transaction, agent_id, None)
+    agent = agents.get(unit.connection, agent_id)
+    agents.remove(unit.connection, agent_id)
+    issues.resolve(unit.connection, agent_id, unit.now)
+    _lose_all(unit, agent_id, "was removed while running an activity")
+    if agent and agent.block:
+        handover.break_block(unit, agent.block)
+
+
+def _lose_all(unit: UnitOfWork, agent_id: str, how: str) -> None:
+    for task in filter(None, map(unit.task, runs.attempts_of_agent(unit.connection, agent_id))):
+        _lose(unit, task, how)
+    unit.save()
+
+
+def _lose(unit: UnitOfWork, task: Task, how: str) -> None:
+    run, node, attempt = task
+    attempt.advance(AttemptEvent.LOST)
+    suspect(unit, task, how, f"The outcome of '{run.title(node)}' in run {run.row.id} is unknown.")
+    if attempt.counts:
+        message = (
+            f"Agent {attempt.agent_name} {how}. The outcome is unknown: check what the activity did before a retry."
+        )
+        flow.fail(unit, run, node, Failure(message=message, cause=Cause.UNKNOWN))

@@ -1,0 +1,1 @@
+"""Readiness, signs of life and metrics."""

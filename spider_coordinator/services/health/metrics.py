@@ -1,0 +1,63 @@
+"""Metrics in Prometheus's format. Gauges are read from the database when they are asked for."""
+
+import time
+from collections import Counter
+from functools import partial
+
+from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest
+
+from spider_coordinator.dispatch.requirements import Requirements, resolve_requirements
+from spider_coordinator.model.catalogue import Catalogue, Unusable
+from spider_coordinator.model.statuses import AgentStatus
+from spider_coordinator.store import Connection, accounts, agents, issues, processes, runs
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._lasting = CollectorRegistry()
+        histogram = partial(Histogram, buckets=_SECONDS, registry=self._lasting)
+        self._waits = histogram("spider_step_wait_seconds", "From the start of an attempt to its hand-over")
+        self._steps = histogram("spider_step_seconds", "From the hand-over of an attempt to its stored outcome")
+
+    def observe_step(self, waited_seconds: float, took_seconds: float) -> None:
+        self._waits.observe(waited_seconds)
+        self._steps.observe(took_seconds)
+
+    def exposition(self, connection: Connection, catalogue: Catalogue) -> bytes:
+        registry, now = CollectorRegistry(), time.time()
+        gauge = partial(Gauge, registry=registry)
+        by_status = gauge("spider_agents", "Agents", ["organization", "pool", "status"])
+        in_maintenance = gauge("spider_agents_in_maintenance", "Agents in maintenance", ["organization", "pool"])
+        waiting = gauge("spider_waiting_work", "Waiting attempts that the pool could serve", ["organization", "pool"])
+        unserved = gauge("spider_waiting_work_without_pool", "Waiting attempts that no pool could serve")
+        gauge("spider_open_issues", "Open issues").set(issues.count_open(connection))
+
+        organizations, fleet = accounts.organizations_by_id(connection), agents.list_all(connection)
+        pools = agents.list_pools(connection)
+        statuses = Counter((agent.pool.id, agent.status(now)) for agent in fleet)
+        flagged = Counter(agent.pool.id for agent in fleet if agent.maintenance is not None)
+        servable: Counter[str] = Counter()
+        candidates = [(pool.id, pool.organization_id, pool.capabilities) for pool in pools]
+        candidates += [(agent.pool.id, agent.organization_id, agent.capabilities) for agent in fleet]
+        for text, count in runs.waiting_counts(connection):
+            need = Requirements.model_validate_json(text)
+            try:
+                demands = resolve_requirements(need, catalogue, partial(processes.get_demands, connection)).demands
+            except Unusable:
+                continue  # these nodes are about to fail
+            able = {
+                pool_id
+                for pool_id, owner, capabilities in candidates
+                if owner in (None, need.organization_id) and all(demand.met_by(capabilities) for demand in demands)
+            }
+            servable.update(dict.fromkeys(able, count))
+            unserved.inc(0 if able else count)
+        for pool in pools:
+            labels = (organizations[pool.organization_id].name if pool.organization_id else "", pool.name)
+            waiting.labels(*labels).set(servable[pool.id])
+            in_maintenance.labels(*labels).set(flagged[pool.id])
+            for status in AgentStatus:
+                by_status.labels(*labels, status).set(statuses[pool.id, status])
+        return generate_latest(registry) + generate_latest(self._lasting)

@@ -1,0 +1,97 @@
+"""One coordinator's signs of life: when its background jobs ran, and who keeps watch on it.
+
+They are its own, and stay in its memory.
+"""
+
+import socket
+from collections.abc import Callable
+from datetime import datetime
+
+from pydantic import Field
+
+from spider_coordinator.model.requests import Request
+from spider_coordinator.model.times import as_datetime, moment
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.wire import AgentName
+
+_LATE_SECONDS = 120
+_MOST_WATCHERS = 100
+
+
+class KeepAlive(Request):
+    name: AgentName = Field(description="Of the service that sends it")
+    every: float = Field(gt=0, le=86400, description="Seconds until its next")
+
+
+class KeepAliveView(Contract):
+    name: str
+    at: datetime
+    late: bool = Field(description="Whether three in a row have not come")
+
+
+class JobView(Contract):
+    name: str
+    ran_at: datetime | None = Field(description="When it last ended a round")
+    error: str | None = Field(description="Why that round failed")
+    late: bool = Field(description="Whether it has ended no round for two minutes")
+
+
+class StatusView(Contract):
+    host: str
+    started_at: datetime
+    problem: str | None = Field(description="Why it is not ready")
+    keep_alives: list[KeepAliveView] = Field(description="The last of each service since the start, newest first")
+    jobs: list[JobView]
+
+
+class Job:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
+        self.ran_at: float | None = None
+        self.error: str | None = None
+
+    def ran(self, error: Exception | None = None) -> None:
+        self.ran_at, self.error = self._now(), f"{type(error).__name__}: {error}"[:1000] if error else None
+
+
+class Vitals:
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.now = now
+        self.started_at = now()
+        self._jobs: dict[str, Job] = {}
+        self._keep_alives: dict[str, tuple[float, float]] = {}
+
+    def job(self, name: str) -> Job:
+        return self._jobs.setdefault(name, Job(self.now))
+
+    def keep_alive(self, message: KeepAlive) -> None:
+        others = [each for each in self._keep_alives.items() if each[0] != message.name]
+        self._keep_alives = dict([(message.name, (self.now(), message.every)), *others][:_MOST_WATCHERS])
+
+    def move_times(self, seconds: float) -> None:
+        """With the clock, so that nothing seems late, or never to be."""
+        self.started_at += seconds
+        self._keep_alives = {name: (at + seconds, every) for name, (at, every) in self._keep_alives.items()}
+        for job in self._jobs.values():
+            job.ran_at = job.ran_at and job.ran_at + seconds
+
+    def view(self, problem: str | None) -> StatusView:
+        now = self.now()
+        return StatusView(
+            host=socket.gethostname(),
+            started_at=as_datetime(self.started_at),
+            problem=problem,
+            keep_alives=[
+                KeepAliveView(name=name, at=as_datetime(at), late=now - at > 3 * every)
+                for name, (at, every) in self._keep_alives.items()
+            ],
+            jobs=[
+                JobView(
+                    name=name,
+                    ran_at=moment(job.ran_at),
+                    error=job.error,
+                    late=now - (job.ran_at or self.started_at) > _LATE_SECONDS,
+                )
+                for name, job in self._jobs.items()
+            ],
+        )

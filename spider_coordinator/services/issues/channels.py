@@ -1,0 +1,123 @@
+"""The built-in ways to tell people of an issue. Both are plugins like any other, and both are off by default."""
+
+import smtplib
+import ssl
+import urllib.request
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import truststore
+from pydantic import Field, HttpUrl, field_validator
+from pydantic_core import to_json
+
+from spider_coordinator.model.errors import CannotStart
+from spider_coordinator.model.requests import Request
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.store import Connection, accounts, server_values
+from spider_coordinator.store.database import Database
+from spider_sdk.contracts.certificates import BadCaFile, also_trusting, read_ca_file
+from spider_sdk.contracts.model import otherwise
+from spider_sdk.hooks import Issue, hookimpl
+
+_TIMEOUT_SECONDS = 15
+
+
+class Notices(Request):
+    webhook: Annotated[HttpUrl, otherwise("write a whole address, with https:// or http://")] | None = Field(
+        default=None, description="Gets a POST of each issue that opens or resolves"
+    )
+    mail: bool = Field(default=False, description="Whether each is mailed to its organization's support address")
+
+    @field_validator("webhook")
+    @classmethod
+    def _without_login(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and url.username:
+            raise ValueError("the address cannot hold a user name; put a secret in its path or query instead")
+        return url
+
+
+def read_notices(connection: Connection) -> Notices:
+    return Notices.model_validate_json(server_values.get(connection, "notices") or "{}")
+
+
+def write_notices(connection: Connection, notices: Notices) -> Notices:
+    server_values.put(connection, "notices", notices.model_dump_json())
+    return notices
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *arguments: Any, **options: Any) -> None:
+        """Following one would turn the POST into a GET, and lose the notice without a word."""
+
+
+def own_authorities(settings: CoordinatorSettings) -> list[str]:
+    """Those that outgoing calls trust besides the system's."""
+    try:
+        return read_ca_file(settings.ca_file)
+    except BadCaFile as error:
+        raise CannotStart(str(error)) from None
+
+
+def _tls_context(authorities: list[str]) -> ssl.SSLContext:
+    """A new one for each call, since truststore lets one handshake at a time use a context."""
+    return also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), authorities)
+
+
+def call_out(request: urllib.request.Request, authorities: list[str]) -> None:
+    """Raises unless the answer is a success."""
+    https = urllib.request.HTTPSHandler(context=_tls_context(authorities))
+    urllib.request.build_opener(_NoRedirects, https).open(request, timeout=_TIMEOUT_SECONDS).close()
+
+
+class Webhook:
+    def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
+        self._database, self._authorities = database, own_authorities(settings)
+
+    @hookimpl
+    def spider_issue_changed(self, issue: Issue) -> None:
+        with self._database.reading() as connection:
+            url = read_notices(connection).webhook
+        if url:
+            request = urllib.request.Request(str(url), to_json(issue), {"Content-Type": "application/json"})
+            call_out(request, self._authorities)
+
+
+class Mail:
+    def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
+        self._database, self._url, self._sender = database, settings.smtp_url, settings.mail_from
+        self._authorities = own_authorities(settings)
+
+    @hookimpl
+    def spider_issue_changed(self, issue: Issue) -> None:
+        with self._database.reading() as connection:
+            wanted = read_notices(connection).mail and issue.organization
+            organization = accounts.get_organization(connection, wanted) if wanted else None
+        if organization and organization.support_email:
+            self._send(self._message(issue, organization.support_email))
+
+    def _message(self, issue: Issue, recipient: str) -> EmailMessage:
+        message = EmailMessage()
+        message["From"], message["To"], message["Date"] = self._sender, recipient, formatdate()
+        message["Message-ID"] = make_msgid(domain="spider.invalid")
+        message["Subject"] = " ".join(f"{issue.status}: {issue.title}".split())
+        subject = f"Run {issue.run_id}" if issue.run_id else f"Agent {issue.agent_id}"
+        message.set_content(f"{issue.title}\n\n{issue.message}\n\n{subject}, in {issue.organization}\n")
+        return message
+
+    def _send(self, message: EmailMessage) -> None:
+        url = self._url
+        if url is None:
+            raise ValueError("mail is turned on, but SPIDER_SMTP_URL is not set")
+        host, context = url.host or "", _tls_context(self._authorities)
+        if url.scheme == "smtps":
+            server: smtplib.SMTP = smtplib.SMTP_SSL(host, url.port or 465, timeout=_TIMEOUT_SECONDS, context=context)
+        else:
+            server = smtplib.SMTP(host, url.port or (25 if url.scheme == "smtp" else 587), timeout=_TIMEOUT_SECONDS)
+        with server:
+            if url.scheme == "smtp+starttls":
+                server.starttls(context=context)
+            if url.username:
+                server.login(unquote(url.username), unquote(url.password or ""))
+            server.send_message(message)

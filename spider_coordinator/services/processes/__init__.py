@@ -1,0 +1,1 @@
+"""Checking, drafting, publishing and exporting processes."""

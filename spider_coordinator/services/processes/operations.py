@@ -1,0 +1,286 @@
+"""Checking, drafting, publishing and exporting processes."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, Self
+
+from pydantic import Field
+
+from spider_coordinator.dispatch.requirements import DEMANDS
+from spider_coordinator.language.check import Surroundings, Verdict, check
+from spider_coordinator.language.document import Format, Problem
+from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.agents import Agent, Pool
+from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.paging import Page, page
+from spider_coordinator.model.schemas import Fields
+from spider_coordinator.model.times import as_datetime
+from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.processes import changes
+from spider_coordinator.services.processes.export import up_to_date
+from spider_coordinator.services.resources import resource_names
+from spider_coordinator.services.triggers.operations import put_in_force
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, accounts, agents, bindings, processes, triggers
+from spider_coordinator.store.bindings import Binding
+from spider_coordinator.store.processes import ProcessRow, Source
+from spider_sdk.contracts.demands import Demands
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
+
+
+class ProcessView(Contract):
+    name: str
+    title: str
+    version: int | None = Field(description="The latest published one")
+    draft_revision: int
+    demands: Demands
+
+
+class ProcessDetails(ProcessView):
+    description: str
+    parameters: dict[str, Any] = Field(description="The JSON Schema of an object with a property per parameter")
+
+
+class UseView(Contract):
+    kind: ResourceKind
+    name: str
+    connection_kinds: list[str] = Field(description="Of a connection: the kinds that will do")
+
+
+class Checked(Contract):
+    valid: bool
+    problems: list[Problem]
+    uses: list[UseView] = Field(description="The connections, collections, counters and queues that it names")
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        uses = [
+            UseView(kind=use.kind, name=use.name.text, connection_kinds=use.connection_kinds) for use in verdict.uses
+        ]
+        return cls(valid=verdict.plan is not None, problems=verdict.problems, uses=uses)
+
+
+class Saved(ProcessView):
+    problems: list[Problem]
+    is_new_version: bool = Field(default=False, description="Whether publishing has made a version")
+    changes: list[str] = Field(default=[], description="What publishing has changed besides: demands, triggers, draft")
+
+
+class ProcessFile(Contract):
+    source: str
+    format: Format
+
+
+class VersionView(Contract):
+    number: int
+    created_at: datetime
+
+
+def find(connection: Connection, organization: Organization, name: str) -> ProcessRow:
+    process = processes.get(connection, organization.id, name)
+    if process is None:
+        names = [each.name for each in processes.list_all(connection, organization.id, limit=1000)]
+        raise NotFound(f"There is no process '{name[:100]}'.{hint(name, names)}")
+    return process
+
+
+async def check_source(coordinator: Coordinator, organization: Organization, source: Source) -> Verdict:
+    def run_check(connection: Connection) -> Verdict:
+        def parameters_of(name: str) -> Fields | None:
+            other = processes.get(connection, organization.id, name)
+            return (
+                coordinator.plans.get(connection, other.version_id).plan.parameters
+                if other and other.version_id
+                else None
+            )
+
+        fleet: tuple[Agent | Pool, ...] = (
+            *agents.list_all(connection, organization.id),
+            *agents.list_pools(connection, organization.id),
+        )
+        surroundings = Surroundings(
+            coordinator.catalogue.committed,
+            organization.id,
+            [each.capabilities for each in fleet],
+            parameters_of,
+            accounts.list_environments(connection, organization.id),
+            partial(resource_names.check_uses, connection, organization.id),
+            partial(form_users.obstacles, connection, organization.id),
+        )
+        return check(source.text, source.format, surroundings, coordinator.settings)
+
+    return await coordinator.database.read(run_check)
+
+
+async def valid_plan(coordinator: Coordinator, organization: Organization, source: Source) -> tuple[Plan, Verdict]:
+    verdict = await check_source(coordinator, organization, source)
+    if verdict.plan is None:
+        raise _not_valid(verdict)
+    return verdict.plan, verdict
+
+
+async def publish(coordinator: Coordinator, organization: Organization, source: Source) -> Saved:
+    """The file becomes the draft and, unless the latest version is this very text and means the same, the next."""
+    plan, verdict = await valid_plan(coordinator, organization, source)
+
+    def store(unit: UnitOfWork) -> Saved:
+        connection = unit.connection
+        known = processes.get(connection, organization.id, plan.name)
+        draft = processes.get_draft(connection, known.id) if known else source
+        process = _save_draft(unit, organization, plan, source)
+        version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
+        bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
+        for binding in bound:
+            bindings.mend(connection, process.id, binding)
+        latest = version_id and (
+            processes.get_source(connection, version_id),
+            set(bindings.of_version(connection, version_id)),
+        )
+        if version_id is None or latest != (source, bound):
+            number = (process.version or 0) + 1
+            version_id = add_version(unit, process, number, source, plan, bound)
+            processes.change(connection, process.id, version=number, version_id=version_id, title=plan.title)
+        put_in_force(unit, organization, process.id, version_id, plan)
+        _set_demands(unit, process, plan.demands)
+        changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands)
+        if latest:
+            changed += changes.of_triggers(in_force, triggers.in_force(connection, process_id=process.id))
+        if draft not in (source, latest and latest[0]):
+            changed.append(changes.DRAFT_REPLACED)
+        view, is_new = _view(find(connection, organization, plan.name)), version_id != process.version_id
+        return Saved(**dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed)
+
+    return await coordinator.units.run(store)
+
+
+def add_version(
+    unit: UnitOfWork, process: ProcessRow, number: int | None, source: Source, plan: Plan, bound: set[Binding]
+) -> str:
+    """Without a number it is the copy that a run of the draft uses."""
+    version_id = unit.ids.new()
+    processes.add_version(unit.connection, version_id, process.id, number, source, unit.now)
+    bindings.add(unit.connection, version_id, bound)
+    unit.plans.keep(version_id, plan, source.text)
+    return version_id
+
+
+async def publish_draft(coordinator: Coordinator, organization: Organization, name: str) -> Saved:
+    return await publish(coordinator, organization, await draft_of(coordinator, organization, name))
+
+
+async def draft_of(coordinator: Coordinator, organization: Organization, name: str) -> Source:
+    return await coordinator.database.read(
+        lambda connection: processes.get_draft(connection, find(connection, organization, name).id)
+    )
+
+
+async def save_draft(
+    coordinator: Coordinator, organization: Organization, source: Source, revision: int | None
+) -> Saved:
+    """A draft may have errors, as long as it says which process it is."""
+    verdict = await check_source(coordinator, organization, source)
+    if verdict.outline is None or not verdict.outline.name:
+        raise _not_valid(verdict)
+    plan = verdict.outline
+
+    def store(unit: UnitOfWork) -> Saved:
+        known = processes.get(unit.connection, organization.id, plan.name)
+        if revision is not None and revision != (known.draft_revision if known else 0):
+            raise Conflict(f"The draft of '{plan.name}' has changed since revision {revision}. Nothing was saved.")
+        return Saved(**dict(_view(_save_draft(unit, organization, plan, source))), problems=verdict.problems)
+
+    return await coordinator.units.run(store)
+
+
+async def set_demands(coordinator: Coordinator, organization: Organization, name: str, demands: Demands) -> ProcessView:
+    def store(unit: UnitOfWork) -> ProcessView:
+        _set_demands(unit, find(unit.connection, organization, name), demands)
+        return _view(find(unit.connection, organization, name))
+
+    return await coordinator.units.run(store)
+
+
+def list_processes(connection: Connection, organization: Organization, after: str, limit: int) -> Page[ProcessView]:
+    rows = processes.list_all(connection, organization.id, after, limit + 1)
+    return page([_view(row) for row in rows], limit, lambda process: process.name)
+
+
+def list_versions(
+    connection: Connection, organization: Organization, name: str, after: int, limit: int
+) -> Page[VersionView]:
+    rows = processes.list_versions(connection, find(connection, organization, name).id, after, limit + 1)
+    views = [VersionView(number=number, created_at=as_datetime(at)) for number, _, at in rows]
+    return page(views, limit, lambda version: version.number)
+
+
+async def show(coordinator: Coordinator, organization: Organization, name: str, draft: bool) -> ProcessDetails:
+    process = await coordinator.database.read(lambda connection: find(connection, organization, name))
+    if (version_id := process.version_id) and not draft:
+        plan: Plan | None = (await coordinator.database.read(lambda each: coordinator.plans.get(each, version_id))).plan
+    else:
+        plan = (await check_source(coordinator, organization, await draft_of(coordinator, organization, name))).outline
+    description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
+    return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters)
+
+
+async def export(
+    coordinator: Coordinator, organization: Organization, name: str, version: int | None, draft: bool
+) -> ProcessFile:
+    def read(connection: Connection) -> ProcessFile:
+        process = find(connection, organization, name)
+        if draft or (version is None and process.version is None):
+            source = processes.get_draft(connection, process.id)
+            names = resource_names.renamed(connection, process.version_id or "")
+            return ProcessFile(source=up_to_date(source, None, names), format=source.format)
+        number = version or process.version or 0
+        found = processes.list_versions(connection, process.id, number - 1, 1)
+        if not found:
+            raise NotFound(f"Process '{name}' has no version {number}.")
+        source, demands = processes.get_source(connection, found[0][1]), DEMANDS.validate_json(process.demands)
+        unchanged = coordinator.plans.get(connection, found[0][1]).plan.demands == demands
+        text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, found[0][1]))
+        return ProcessFile(source=text, format=source.format)
+
+    return await coordinator.database.read(read)
+
+
+def _not_valid(verdict: Verdict) -> Invalid:
+    errors = [problem for problem in verdict.problems if problem.severity == "error"]
+    first = f"line {errors[0].line}, column {errors[0].column}: {errors[0].message}"
+    return Invalid(f"The process file has {len(errors)} error(s). The first is on {first}", verdict.problems)
+
+
+def _save_draft(unit: UnitOfWork, organization: Organization, plan: Plan, source: Source) -> ProcessRow:
+    process = processes.get(unit.connection, organization.id, plan.name)
+    if process is None:
+        demands = DEMANDS.dump_json(plan.demands).decode()
+        process = ProcessRow(unit.ids.new(), organization.id, plan.name, plan.title, demands, None, None, 1)
+        processes.add(unit.connection, process, source)
+    elif processes.get_draft(unit.connection, process.id) != source:
+        process = replace(process, draft_revision=process.draft_revision + 1)
+        draft = {"draft": source.text, "draft_format": source.format, "draft_revision": process.draft_revision}
+        processes.change(unit.connection, process.id, **draft)
+    return process
+
+
+def _set_demands(unit: UnitOfWork, process: ProcessRow, demands: Demands) -> None:
+    text = DEMANDS.dump_json(demands).decode()
+    if text != process.demands:
+        processes.change(unit.connection, process.id, demands=text)
+        unit.peers.tell_of_change(unit.transaction)
+        unit.rematch()
+
+
+def _view(process: ProcessRow) -> ProcessView:
+    return ProcessView(
+        name=process.name,
+        title=process.title,
+        version=process.version,
+        draft_revision=process.draft_revision,
+        demands=DEMANDS.validate_json(process.demands),
+    )

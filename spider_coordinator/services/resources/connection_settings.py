@@ -1,0 +1,80 @@
+"""The settings of a connection in one environment: checking, sealing and unsealing them, and finding their secrets."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spider_coordinator.model.schemas import Fields, Schema, alternatives, inner
+from spider_coordinator.store.keyring import Keyring
+from spider_coordinator.store.resources import Part
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import is_secret, schema_holds
+
+
+class Settings(Contract):
+    values: dict[str, Any] = {}
+    secret: list[str] = []  # the names that were secret when they were set
+
+
+def purpose_of(part: Part) -> str:
+    return f"{part.resource_id} {part.environment}"
+
+
+def seal(keyring: Keyring, part: Part, settings: Settings) -> str:
+    return keyring.seal(settings.model_dump_json(), purpose_of(part))
+
+
+def unseal(keyring: Keyring, part: Part, sealed: str) -> Settings:
+    return Settings.model_validate_json(keyring.unseal(sealed, purpose_of(part)))
+
+
+def secret_names(kind: ConnectionKind) -> set[str]:
+    """The settings that are a secret, or have one within them."""
+
+    def holds_one(schema: object, seen: set[str]) -> bool:
+        def test(part: Schema) -> bool:
+            if not isinstance(reference := part.get("$ref"), str) or reference in seen:
+                return is_secret(part)
+            seen.add(reference)
+            return holds_one(kind.settings.get("$defs", {}).get(reference.rpartition("/")[2]), seen)
+
+        return schema_holds(schema, test)
+
+    return {name for name, schema in kind.settings["properties"].items() if holds_one(schema, set())}
+
+
+def problems_of(settings: Settings, kind: ConnectionKind) -> list[str]:
+    """No line shows a secret."""
+    fields, secret = Fields(kind.settings), secret_names(kind).union(settings.secret)
+    lines = fields.problems(
+        {name: value for name, value in settings.values.items() if name not in secret},
+        "setting",
+        secret & settings.values.keys(),
+    )
+    wrong = (
+        name
+        for name in fields.names
+        if name in secret & settings.values.keys() and fields.problem(name, settings.values[name])
+    )
+    return lines + [f"{name}: it does not fit its type. Is it text, in quotes?" for name in wrong]
+
+
+def secrets_in(settings: Settings, kind: ConnectionKind) -> list[str]:
+    """What an agent has to mask."""
+    root, declared = kind.settings, secret_names(kind)
+
+    def visit(value: Any, schemas: list[Schema], within: bool) -> Iterator[str]:
+        within = within or any(map(is_secret, schemas))
+        if isinstance(value, dict | list):
+            for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from visit(part, inner(schemas, step, root), within)
+        elif within and value is not None:
+            yield str(value)
+
+    return [
+        secret
+        for name, value in settings.values.items()
+        for secret in visit(
+            value, alternatives(root["properties"].get(name), root), name in set(settings.secret) - declared
+        )
+    ]

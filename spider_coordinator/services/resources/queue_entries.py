@@ -1,0 +1,148 @@
+"""The life of a queue's entries."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.requests import Request
+from spider_coordinator.model.schemas import Fields, Schema
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.runs.live_run import LiveRun
+from spider_coordinator.services.unit_of_work import Task, UnitOfWork
+from spider_coordinator.store import entries, items, resources, triggers
+from spider_coordinator.store.entries import EntryRow
+from spider_coordinator.store.resources import Part, Resource
+from spider_sdk.contracts.resources import EntryStatus
+from spider_sdk.contracts.values import BadValue, NodeValues, cut, file_ids
+from spider_sdk.contracts.work import Level
+
+# Nobody sees an entry with these: its attempt has not succeeded yet, or it has had its one chance.
+PENDING, TAKEN = "pending", "taken"
+UNDER_WAY = (EntryStatus.PROCESSING, TAKEN)
+
+
+class QueueOptions(Request):
+    mode: Literal["managed", "explicit"] = Field(
+        default="managed", description="Whether a trigger or an activity takes entries"
+    )
+    keep_broken: bool = Field(default=True, description="Without it an entry is removed when it is taken")
+    parallel: int = Field(default=10, ge=1, le=10_000, description="In managed mode: how many entries run at once")
+    entry_schema: dict[str, Any] | None = Field(default=None, description="The JSON Schema of its entries")
+
+    @field_validator("entry_schema")
+    @classmethod
+    def _is_usable(cls, schema: Schema | None) -> Schema | None:
+        _entry_fields(schema or {})
+        return schema
+
+
+def options_of(queue: Resource) -> QueueOptions:
+    return QueueOptions.model_construct(**queue.options)
+
+
+def _entry_fields(schema: Schema) -> Fields:
+    return Fields({"properties": {"value": schema}, "$defs": schema.get("$defs", {})})
+
+
+def encode(unit: UnitOfWork, queue: Resource, values: Sequence[Any]) -> list[str]:
+    fields, room, encoded = _entry_fields(options_of(queue).entry_schema or {}), NodeValues(unit.limits.values), []
+    for number, value in enumerate(values):
+        try:
+            encoded.append(room.encode("value", value))
+            problem = fields.problem("value", value)
+        except BadValue as error:
+            problem = str(error)
+        if problem:
+            which = f"Entry {number + 1} of {len(values)}" if len(values) > 1 else "The entry"
+            raise Invalid(f"{which} does not fit queue '{queue.name}'. {problem}")
+    return encoded
+
+
+def add(
+    unit: UnitOfWork, queue: Resource, part: Part, values: Sequence[Any], delay: float, holder: str | None = None
+) -> list[EntryRow]:
+    """Those that an attempt adds are held back until it succeeds."""
+    status = PENDING if holder else EntryStatus.SCHEDULED
+    rows = [EntryRow(unit.ids.new(), *part, status, unit.now, unit.now + delay, holder=holder) for _ in values]
+    entries.add(unit.connection, list(zip(rows, encode(unit, queue, values), strict=True)))
+    for row, value in zip(rows, values, strict=True):
+        items.hold_files(unit.connection, part, row.id, file_ids([value]))
+    if not holder:
+        wake(unit, queue.organization_id, part)
+    return rows
+
+
+def wake(unit: UnitOfWork, organization_id: str, part: Part) -> None:
+    """There may be an entry to take, or room for one."""
+    if triggers.wake_for_queue(unit.connection, organization_id, part, unit.now):
+        unit.wake_clock(unit.now)
+
+
+def take(unit: UnitOfWork, queue: Resource, entry: EntryRow, run_id: str, holder: str | None = None) -> None:
+    status = EntryStatus.PROCESSING if options_of(queue).keep_broken else TAKEN
+    entries.change(
+        unit.connection, entry.id, status=status, holder=holder, taken_by=run_id, finished_at=None, reason=None
+    )
+
+
+def finish(unit: UnitOfWork, entry: EntryRow, broken_because: str | None = None) -> None:
+    if entry.status == TAKEN:
+        entries.remove(unit.connection, [entry.id])
+        return
+    status = EntryStatus.SUCCESS if broken_because is None else EntryStatus.BROKEN
+    reason = broken_because and cut(broken_because, 4000, "of a reason")
+    entries.change(unit.connection, entry.id, status=status, holder=None, finished_at=unit.now, reason=reason)
+
+
+def schedule(unit: UnitOfWork, queue: Resource, entry: EntryRow, delay: float, holder: str | None = None) -> None:
+    """An attempt that holds it does not get it again."""
+    if entry.status == TAKEN:
+        raise Conflict(
+            f"Queue '{queue.name}' does not keep broken entries: each has one chance, and cannot be put back."
+        )
+    fresh = {"taken_by": None, "finished_at": None, "reason": None}
+    entries.change(
+        unit.connection, entry.id, status=EntryStatus.SCHEDULED, due_at=unit.now + delay, holder=holder, **fresh
+    )
+    wake(unit, queue.organization_id, entry.part)
+
+
+def attempt_ended(unit: UnitOfWork, task: Task, resource_ids: set[str]) -> None:
+    connection, (run, node, attempt) = unit.connection, task
+    shown = [EntryStatus.SCHEDULED, *[PENDING] * (attempt.error is None)]
+    if entries.change_held(connection, attempt.id, shown, status=EntryStatus.SCHEDULED, holder=None):
+        for resource_id in resource_ids:
+            wake(unit, run.row.organization_id, Part(resource_id, run.row.environment))
+    entries.remove_held(connection, attempt.id, (PENDING, TAKEN))
+    reason = cut(f"The activity ended while it held the entry. {attempt.error or ''}".strip(), 4000, "of a reason")
+    broken = {"status": EntryStatus.BROKEN, "holder": None, "finished_at": unit.now, "reason": reason}
+    if count := entries.change_held(connection, attempt.id, [EntryStatus.PROCESSING], **broken):
+        run.log(node, Level.WARNING, f"The activity still held {count} queue entry(ies), which are now broken")
+
+
+def held_by(unit: UnitOfWork, run: LiveRun) -> EntryRow | None:
+    entry = entries.get(unit.connection, run.row.entry_id or "")
+    return entry if entry and entry.taken_by == run.row.id else None
+
+
+def follow(unit: UnitOfWork, run: LiveRun) -> None:
+    """A managed entry goes as its run does."""
+    status, was_failed = run.row.status, run.status_before is Status.FAILED
+    if status is run.status_before or not (was_failed or status in (Status.SUCCEEDED, Status.FAILED, Status.ABORTED)):
+        return
+    if (entry := held_by(unit, run)) is None:
+        if was_failed and status is not Status.ABORTED and not run.row.is_trigger_run:
+            run.log(None, Level.WARNING, "The run's queue entry was queued again or removed, and is not taken back")
+        return
+    if status is Status.SUCCEEDED:
+        finish(unit, entry)
+    elif status is Status.FAILED:
+        causes = [node.failure.message for node in run.failures if node.failure]
+        finish(unit, entry, ": ".join([run.row.message or "The run failed", *causes[:1]]))
+    elif status is Status.ABORTED:
+        finish(unit, entry, entry.reason or "The run was aborted")
+    elif queue := resources.get(unit.connection, entry.resource_id):
+        take(unit, queue, entry, run.row.id)
+    wake(unit, run.row.organization_id, entry.part)

@@ -1,0 +1,106 @@
+"""From the names in a process file to the things that they stand for, and back."""
+
+from collections.abc import Iterable
+
+from spider_coordinator.language.check import ResourceUse
+from spider_coordinator.language.document import Entries, Scalar
+from spider_coordinator.language.plan import TRIGGER_PREFIX, Plan
+from spider_coordinator.language.reader import Findings
+from spider_coordinator.language.value_edits import Editor
+from spider_coordinator.services.resources.operations import lacking, parts
+from spider_coordinator.services.resources.queue_entries import options_of
+from spider_coordinator.store import Connection, bindings, processes, resources
+from spider_coordinator.store.bindings import Binding
+from spider_coordinator.store.resources import Resource, key_of
+from spider_sdk.contracts.resources import ResourceKind
+
+
+class Names:
+    """A name that nothing has any more still stands for what the process's latest version means by it."""
+
+    def __init__(self, connection: Connection, organization_id: str, process: str) -> None:
+        self._connection, self._organization_id = connection, organization_id
+        known = processes.get(connection, organization_id, process)
+        earlier = bindings.of_version(connection, known.version_id) if known and known.version_id else []
+        self._earlier = {(each.kind, each.key): each.resource_id for each in earlier}
+
+    def find(self, use: ResourceUse) -> Resource | None:
+        found = resources.named(self._connection, self._organization_id, use.kind, use.name.text)
+        earlier = self._earlier.get((use.kind, key_of(use.name.text)))
+        return found or resources.get(self._connection, earlier or "")
+
+    def bind(self, uses: Iterable[ResourceUse]) -> set[Binding]:
+        return {
+            Binding(
+                use.node.id, use.input, use.kind, key_of(use.name.text), found.id if (found := self.find(use)) else None
+            )
+            for use in uses
+            if use.name.text.isprintable()
+        }
+
+
+def check_uses(
+    connection: Connection, organization_id: str, plan: Plan, uses: list[ResourceUse], findings: Findings
+) -> None:
+    """What is lacking is only a warning: it can be made after the process is published."""
+    names, told = Names(connection, organization_id, plan.name), set[tuple[str, str]]()
+    fires_in = {trigger.node.id: trigger.environment.text for trigger in plan.triggers.values()}
+    for use in uses:
+        (name, place), resource = use.name, names.find(use)
+        with findings.about(use.node):
+            if resource is None:
+                findings.warn(place, lacking(connection, organization_id, use.kind, name))
+                continue
+            if key_of(resource.name) != key_of(name):
+                findings.warn(place, f"The {use.kind} '{name}' is now called '{resource.name}'.")
+            if use.kind is ResourceKind.CONNECTION:
+                _check_connection(connection, use, resource, fires_in.get(use.node.id), told, findings)
+            elif (
+                any(trigger.queue is use.name for trigger in plan.triggers.values())
+                and options_of(resource).mode != "managed"
+            ):
+                findings.warn(place, f"Queue '{name}' is in explicit mode, so this trigger takes nothing from it.")
+
+
+def _check_connection(
+    connection: Connection,
+    use: ResourceUse,
+    resource: Resource,
+    only_in: str | None,
+    told: set[tuple[str, str]],
+    findings: Findings,
+) -> None:
+    """Settings that are lacking are told of once, at the first use that needs them."""
+    kind, have = resource.options["kind"], resources.sealed_settings(connection, resource.id)
+    if kind not in use.connection_kinds:
+        wanted = " or ".join(use.connection_kinds)
+        findings.error(
+            use.name.place, f"Connection '{resource.name}' is of kind {kind}, and '{use.input}' takes {wanted}."
+        )
+        return
+    needed = [part.environment for part in parts(connection, resource)]
+    needed = [name for name in needed if only_in is None or key_of(name) == key_of(only_in)]
+    if without := [name for name in needed if name not in have and (resource.id, name) not in told]:
+        told.update((resource.id, name) for name in without)
+        findings.warn(use.name.place, f"Connection '{resource.name}' has no settings for {', '.join(without)}.")
+
+
+def renamed(connection: Connection, version_id: str) -> dict[Binding, str]:
+    """The present name, where that is no longer the one in the version's file."""
+    found = (
+        (each, resources.get(connection, each.resource_id or ""))
+        for each in bindings.of_version(connection, version_id)
+    )
+    return {each: resource.name for each, resource in found if resource and key_of(resource.name) != each.key}
+
+
+def write_names(editor: Editor, names: dict[Binding, str]) -> None:
+    by_place = {(each.node_id, each.input, each.key): name for each, name in names.items()}
+    for prefix, found in (("", editor.nodes()), (TRIGGER_PREFIX, editor.triggers())):
+        for path, entries in found:
+            identity, inputs = entries.values.get("id"), entries.values.get("inputs")
+            holder, at = (inputs, (*path, "inputs")) if isinstance(inputs, Entries) else (entries, path)
+            node_id = prefix + identity.text if isinstance(identity, Scalar) else ""
+            for key, value in holder.values.items():
+                if isinstance(value, Scalar) and (name := by_place.get((node_id, key, key_of(value.text)))):
+                    editor.set((*at, key), name)

@@ -1,0 +1,1 @@
+"""Starting, advancing, repairing, showing and purging runs."""

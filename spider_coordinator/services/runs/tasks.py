@@ -1,0 +1,113 @@
+"""Tasks as people see and submit them."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import from_json, to_json
+
+from spider_coordinator.language.plan import SUBMITTED_BY, FormStep
+from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
+from spider_coordinator.model.paging import Page, sized_page
+from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.runs import RunRow
+from spider_coordinator.model.schemas import Fields
+from spider_coordinator.model.statuses import TaskStatus
+from spider_coordinator.model.times import as_datetime, moment
+from spider_coordinator.services.runs import flow
+from spider_coordinator.services.runs.starting import completed, link_files
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, files, runs, tasks
+from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.tasks import TaskFilter, TaskRow
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.values import file_ids
+from spider_sdk.contracts.work import Level
+
+NOT_VALID = "The answers are not valid"
+
+
+class TaskView(Contract):
+    id: str
+    status: TaskStatus
+    title: str
+    description: str = ""
+    show: dict[str, Any] = Field(default={}, description="Values and files, by label")
+    files: list[str] = Field(default=[], description="The ids of the files in `show`")
+    fields: dict[str, Any] = Field(description="The JSON Schema of an object with a property per field")
+    users: list[str] = Field(description="Who may submit it; if empty, anyone who may fill in forms")
+    process: str
+    run_id: str
+    run_name: str
+    node_id: str
+    environment: str
+    created_at: datetime
+    closed_at: datetime | None
+    submitted_by: str | None
+
+
+def is_for(users: list[str], user: Principal) -> bool:
+    return not users or user.name in users or user.is_administrator
+
+
+def find(connection: Connection, organization_id: str, user: Principal, task_id: str) -> TaskRow:
+    task = tasks.get(connection, organization_id, task_id)
+    if task is None or not (is_for(task.users, user) or user.may(Permission.VIEW, organization_id)):
+        raise NotFound(f"There is no task '{task_id[:100]}' for user '{user.name}'.")
+    return task
+
+
+def _fields(connection: Connection, plans: Plans, run: RunRow, task: TaskRow) -> Fields:
+    step = plans.of(connection, run).plan.nodes[task.node_id].step
+    assert isinstance(step, FormStep)
+    return step.fields
+
+
+def _load(connection: Connection, plans: Plans, task: TaskRow) -> tuple[TaskView, int]:
+    run, content = runs.get_run(connection, task.run_id), tasks.content_of(connection, task.id)
+    assert run
+    parts = from_json(content)
+    shown = TaskView(
+        **parts,
+        files=files.existing(connection, task.organization_id, file_ids(list(parts.get("show", {}).values()))),
+        **{name: getattr(task, name) for name in ("id", "status", "users", "run_id", "node_id", "submitted_by")},
+        fields=_fields(connection, plans, run, task).schema,
+        process=plans.of(connection, run).plan.name,
+        run_name=run.name,
+        environment=run.environment,
+        created_at=as_datetime(task.created_at),
+        closed_at=moment(task.closed_at),
+    )
+    return shown, len(content)
+
+
+def show(connection: Connection, plans: Plans, organization_id: str, user: Principal, task_id: str) -> TaskView:
+    return _load(connection, plans, find(connection, organization_id, user, task_id))[0]
+
+
+def list_tasks(
+    connection: Connection, plans: Plans, organization_id: str, wanted: TaskFilter, after: str, limit: int
+) -> Page[TaskView]:
+    rows = tasks.oldest(connection, organization_id, wanted, after, limit + 1)
+    return sized_page(rows, limit, lambda task: _load(connection, plans, task), lambda task: task.id)
+
+
+def submit(unit: UnitOfWork, organization_id: str, user: Principal, task_id: str, answers: dict[str, Any]) -> TaskView:
+    task = find(unit.connection, organization_id, user, task_id)
+    if not is_for(task.users, user):
+        raise Forbidden(f"The form is for {', '.join(task.users[:20])}.")
+    if task.submitted_by:
+        raise Conflict(f"The form was already submitted, by {task.submitted_by}. Your answers were not used.")
+    if task.status is TaskStatus.WITHDRAWN or (found := unit.task(task.id)) is None:
+        raise Conflict(
+            "The form was withdrawn: its run or a node around it failed, its run was aborted, or its node was "
+            "cancelled or replaced."
+        )
+    run, node, _ = found
+    fields = _fields(unit.connection, unit.plans, run.row, task)
+    values, encoded = completed(unit, organization_id, fields, answers, "field", NOT_VALID)
+    link_files(run, values)
+    tasks.close(unit.connection, task.id, unit.now, user.name)
+    run.log(node, Level.INFORMATION, f"The form was submitted by {user.name}")
+    flow.succeed(unit, run, node, encoded | {SUBMITTED_BY: to_json(user.name).decode()})
+    return show(unit.connection, unit.plans, organization_id, user, task_id)

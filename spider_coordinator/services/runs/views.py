@@ -1,0 +1,245 @@
+"""Runs, nodes and logs as the API shows them."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from spider_coordinator.language import plan
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.paging import Page, page, sized_page
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.times import as_datetime, moment
+from spider_coordinator.services.runs.rounds import Rounds
+from spider_coordinator.store import Connection, files, history, variables
+from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.run_lists import RunFilter
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import FileReference, Level
+
+_KINDS = {
+    plan.EventStep: "event",
+    plan.ActivityStep: "activity",
+    plan.ExclusiveStep: "exclusive",
+    plan.ParallelStep: "parallel",
+    plan.SubprocessStep: "subprocess",
+    plan.WaitStep: "wait",
+    plan.StartRunStep: "start_run",
+    plan.FormStep: "form",
+    plan.LaunchStep: "trigger",
+}
+
+
+class RunView(Contract):
+    id: str
+    process: str
+    process_version: int | None = Field(description="Null for a run of the draft")
+    environment: str
+    name: str
+    milestone: str | None
+    status: Status
+    message: str | None
+    variables: dict[str, Any]
+    created_at: datetime
+    start_at: datetime | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    started_by_run: str | None = Field(description="The run or trigger run that started it")
+    trigger: str | None = Field(description="The id of the trigger that fired")
+    is_trigger_run: bool
+
+
+class AttemptView(Contract):
+    number: int
+    agent: str | None
+    release: str | None
+    error: str | None
+    started_at: datetime
+    finished_at: datetime | None
+
+
+class NodeView(Contract):
+    key: str
+    node_id: str
+    name: str
+    kind: str = Field(
+        description="event, activity, exclusive, parallel, subprocess, wait, start_run, form, trigger or loop"
+    )
+    activity: str | None
+    version: str | None = Field(description="Such as 1.*, or the pinned release")
+    parent: str | None = Field(description="The key of the loop, sub-process or parallel gateway around it")
+    branch: int
+    round: int | None
+    status: Status
+    message: str | None
+    replaced: bool
+    excused: bool = Field(description="It failed but does not count: its round was dropped, or it has on_error")
+    started_at: datetime
+    finished_at: datetime | None
+    attempts: list[AttemptView]
+
+
+class LineView(Contract):
+    number: int = Field(description="As `cursor`, it asks for the lines after this one")
+    key: str | None = Field(description="The node's; null for a line about the whole run")
+    node_id: str | None
+    node: str | None = Field(description="The node's display name")
+    round: int | None
+    within: list[str] = Field(description="The rounds of loops that the node is inside, outermost first")
+    attempt: int | None
+    time: datetime
+    level: Level
+    text: str
+    file: str | None = Field(description="The id of a screenshot")
+
+
+class MilestoneView(Contract):
+    number: int
+    name: str
+    time: datetime
+
+
+def find_run(connection: Connection, organization: Organization, run_id: str) -> tuple[RunRow, str]:
+    found = history.get_run(connection, organization.id, run_id)
+    if found is None:
+        raise NotFound(f"There is no run '{run_id[:100]}'.")
+    return found
+
+
+def run_view(run: RunRow, process: str, values: dict[str, str]) -> RunView:
+    return RunView(
+        id=run.id,
+        process=process,
+        process_version=run.version,
+        environment=run.environment,
+        name=run.name,
+        milestone=run.milestone,
+        status=run.status,
+        message=run.message,
+        variables={name: from_json(text) for name, text in values.items()},
+        created_at=as_datetime(run.created_at),
+        start_at=moment(run.start_at),
+        started_at=moment(run.started_at),
+        finished_at=moment(run.finished_at),
+        started_by_run=run.parent_id,
+        trigger=run.trigger,
+        is_trigger_run=run.is_trigger_run,
+    )
+
+
+def show_run(connection: Connection, organization: Organization, run_id: str) -> RunView:
+    return run_view(*find_run(connection, organization, run_id), variables.read_all(connection, run_id))
+
+
+def list_runs(
+    connection: Connection,
+    organization: Organization,
+    wanted: RunFilter,
+    before: str | None,
+    limit: int,
+    with_variables: bool = True,
+) -> Page[RunView]:
+    """Newest first. A page of runs with large variables is cut short."""
+
+    def load(found: tuple[RunRow, str]) -> tuple[RunView, int]:
+        values = variables.read_all(connection, found[0].id) if with_variables else {}
+        return run_view(*found, values), sum(map(len, values.values()))
+
+    return sized_page(
+        history.list_runs(connection, organization.id, wanted, before, limit + 1), limit, load, lambda run: run.id
+    )
+
+
+def list_nodes(
+    connection: Connection,
+    plans: Plans,
+    run: RunRow,
+    after: int,
+    limit: int,
+    wanted: history.NodeFilter,
+) -> Page[NodeView]:
+    nodes = history.list_nodes(connection, run.id, after, limit + 1, wanted)
+    attempts: dict[int, list[AttemptRow]] = {}
+    for attempt in history.list_attempts(connection, run.id, [node.key for node in nodes]):
+        attempts.setdefault(attempt.node_key, []).append(attempt)
+    planned = plans.of(connection, run).plan.nodes
+    views = [_node_view(node, planned[node.node_id], attempts.get(node.key, [])) for node in nodes]
+    return page(views, limit, lambda node: node.key)
+
+
+def kind_of(planned: plan.Node) -> str:
+    return _KINDS[type(planned.step)]
+
+
+def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow]) -> NodeView:
+    reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
+    return NodeView(
+        key=str(node.key),
+        node_id=node.node_id,
+        name=planned.name,
+        kind="loop" if node.is_loop else kind_of(planned),
+        activity=f"{reference.module}/{reference.activity}" if reference else None,
+        version=reference.shown_version if reference else None,
+        parent=None if node.parent_key is None else str(node.parent_key),
+        branch=node.branch,
+        round=node.round,
+        status=node.shown_status,
+        message=node.failure.message if node.failure else None,
+        replaced=node.replaced,
+        excused=node.excused,
+        started_at=as_datetime(node.started_at),
+        finished_at=moment(node.finished_at),
+        attempts=[
+            AttemptView(
+                number=attempt.number,
+                agent=attempt.agent_name,
+                release=attempt.release,
+                error=attempt.error,
+                started_at=as_datetime(attempt.created_at),
+                finished_at=moment(attempt.finished_at),
+            )
+            for attempt in attempts
+        ],
+    )
+
+
+def list_lines(
+    connection: Connection,
+    plans: Plans,
+    run: RunRow,
+    wanted: history.LineFilter,
+    limit: int,
+) -> Page[LineView]:
+    process = plans.of(connection, run).plan
+    planned, rounds = process.nodes, Rounds(connection, run.id, process)
+    views = [
+        LineView(
+            number=line.number,
+            key=None if line.node_key is None else str(line.node_key),
+            node_id=line.node_id,
+            node=planned[line.node_id].name if line.node_id else None,
+            round=line.round,
+            within=rounds.around(line.node_id, line.parent_key),
+            attempt=line.attempt,
+            time=as_datetime(line.time),
+            level=line.level,
+            text=line.text,
+            file=line.file_id,
+        )
+        for line in history.list_lines(connection, run.id, wanted, limit + 1)
+    ]
+    return page(views, limit, lambda line: line.number)
+
+
+def list_milestones(connection: Connection, run: RunRow, after: int, limit: int) -> Page[MilestoneView]:
+    rows = history.list_milestones(connection, run.id, after, limit + 1)
+    views = [MilestoneView(number=row.number, name=row.name, time=as_datetime(row.time)) for row in rows]
+    return page(views, limit, lambda milestone: milestone.number)
+
+
+def list_files(connection: Connection, run: RunRow, after: str, limit: int) -> Page[FileReference]:
+    rows = files.of_run(connection, run.id, after, limit + 1)
+    return page([FileReference(id=row.id, name=row.name, size=row.size) for row in rows], limit, lambda file: file.id)

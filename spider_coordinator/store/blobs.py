@@ -1,0 +1,144 @@
+"""The contents of files and releases, in the data folder."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from spider_coordinator.model.errors import Conflict, Refused, StorageError, TooLarge
+from spider_sdk.contracts.values import shown_size
+
+BACKUP_LOCK = "backup.lock"
+
+
+@dataclass(frozen=True)
+class Upload:
+    chunks: AsyncIterable[bytes]
+    announced_size: int | None
+
+
+@dataclass(frozen=True)
+class Received:
+    path: Path
+    size: int
+    sha256: str
+
+
+def file_path(file_id: str) -> str:
+    return f"files/{hashlib.sha256(file_id.encode()).hexdigest()[:2]}/{file_id}"
+
+
+def release_path(sha256: str) -> str:
+    return f"releases/{sha256}.whl"
+
+
+class Blobs:
+    def __init__(self, data: Path, is_shared: bool) -> None:
+        self._data = data
+        self._changing = asyncio.Lock()
+        self._among_coordinators = filelock.AsyncFileLock(data / "changing.lock") if is_shared else nullcontext()
+        for left in data.glob("incoming/*"):
+            with suppress(OSError):  # another coordinator may be clearing up too
+                # The readiness of one that runs keeps its folder fresh, and so does each upload.
+                if not is_shared or left.stat().st_mtime < time.time() - 86400:
+                    shutil.rmtree(left)
+        self._incoming = data / "incoming" / secrets.token_hex(4)
+
+    @property
+    def incoming(self) -> Path:
+        """This coordinator's folder for drafts."""
+        self._incoming.mkdir(parents=True, exist_ok=True)
+        return self._incoming
+
+    @asynccontextmanager
+    async def changing(self) -> AsyncIterator[None]:
+        """Held from a file's row to its contents, so that a purge cannot delete what is being uploaded again."""
+        async with self._changing, self._among_coordinators:
+            yield
+
+    @asynccontextmanager
+    async def deleting(self) -> AsyncIterator[None]:
+        async with self.changing():
+            try:
+                lock = filelock.FileLock(self._data / BACKUP_LOCK).acquire(blocking=False)
+            except filelock.Timeout:
+                raise Conflict("A backup is being taken, and needs the files. Purge when it is done.") from None
+            with lock:
+                yield
+
+    def of_file(self, file_id: str) -> Path:
+        return self._data / file_path(file_id)
+
+    def of_release(self, sha256: str) -> Path:
+        return self._data / release_path(sha256)
+
+    @asynccontextmanager
+    async def receive(self, upload: Upload, limit_bytes: int, limit_name: str) -> AsyncIterator[Received]:
+        """Stream to a draft, which is deleted after the block unless it was kept."""
+        too_large = TooLarge(f"The upload is larger than the limit {limit_name}, {shown_size(limit_bytes)}.")
+        if (upload.announced_size or 0) > limit_bytes:
+            raise too_large
+        path, size, digest = self._incoming / secrets.token_hex(8), 0, hashlib.sha256()
+        try:
+            (self.incoming / path.name).touch()
+            async for chunk in upload.chunks:
+                if (size := size + len(chunk)) > limit_bytes:
+                    raise too_large
+                digest.update(chunk)
+                await asyncio.to_thread(_append, path, chunk)
+            await asyncio.to_thread(_sync, path)
+            yield Received(path, size, digest.hexdigest())
+        except ConnectionError:
+            raise
+        except OSError as error:
+            raise StorageError(f"The coordinator cannot store the upload: {error.strerror}.") from None
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def _append(path: Path, chunk: bytes) -> None:
+    """The draft is closed between chunks, so that a slow upload holds no descriptor besides its connection's."""
+    with path.open("rb+") as file:
+        file.seek(0, os.SEEK_END)
+        file.write(chunk)
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def keep(draft: Path, target: Path) -> None:
+    """Move a draft into place durably. This comes before the commit that refers to it."""
+    _sync(draft)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(target)
+    if sys.platform != "win32":
+        for folder in target.parents[:2]:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+@asynccontextmanager
+async def keeping(draft: Path, target: Path, is_new: bool) -> AsyncIterator[None]:
+    """Keep a new draft for the commit in the block, and not if that is refused."""
+    if is_new:
+        await asyncio.to_thread(keep, draft, target)
+    try:
+        yield
+    except Refused:
+        if is_new:
+            target.unlink(missing_ok=True)
+        raise

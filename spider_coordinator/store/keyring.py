@@ -1,0 +1,75 @@
+"""The keys that seal secrets in the database. They are in a file of their own, one to a line, the newest first."""
+
+import base64
+import hashlib
+import secrets
+from pathlib import Path
+
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.store.secret_files import write_owner_only
+
+KEY_FILE = "secret-key"
+_NONCE_BYTES = 12
+
+
+class CannotUnseal(Conflict):
+    pass
+
+
+class Keyring:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def ensure(self) -> None:
+        """Raises Conflict if the file holds anything but keys."""
+        if not self.path.exists():
+            try:
+                self.add_key()
+            except OSError as error:
+                raise CannotUnseal(
+                    f"There is no secret key {self.path}, and it cannot be made: {error.strerror}."
+                ) from None
+        self._keys()
+
+    def add_key(self) -> None:
+        earlier = self._keys().values() if self.path.exists() else ()
+        write_owner_only(self.path, "\n".join(key.hex() for key in (secrets.token_bytes(32), *earlier)))
+
+    @property
+    def newest(self) -> str:
+        """How all that the newest key has sealed starts."""
+        return next(iter(self._keys()))
+
+    def seal(self, text: str, purpose: str) -> str:
+        """It unseals only for the same purpose, so it cannot be moved to another row."""
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # large, and most starts do without
+
+        (mark, key), nonce = next(iter(self._keys().items())), secrets.token_bytes(_NONCE_BYTES)
+        return (
+            f"{mark}:{base64.b64encode(nonce + AESGCM(key).encrypt(nonce, text.encode(), purpose.encode())).decode()}"
+        )
+
+    def unseal(self, sealed: str, purpose: str) -> str:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        mark, _, rest = sealed.partition(":")
+        if (key := self._keys().get(mark)) is None:
+            raise CannotUnseal(f"The key that sealed it is not in the coordinator's file {self.path.name}.")
+        try:
+            data = base64.b64decode(rest)
+            return AESGCM(key).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], purpose.encode()).decode()
+        except (InvalidTag, ValueError):
+            raise CannotUnseal("What the database holds of it is damaged.") from None
+
+    def _keys(self) -> dict[str, bytes]:
+        # Read each time: another coordinator may have added one.
+        try:
+            keys = [bytes.fromhex(line) for line in self.path.read_text("utf-8-sig").split()]
+        except OSError as error:
+            raise CannotUnseal(f"The coordinator cannot read its file {self.path.name}: {error.strerror}.") from None
+        except ValueError:
+            keys = []
+        if {len(key) for key in keys} != {32}:
+            raise CannotUnseal(f"Each line of the file {self.path.name} must be a key of 64 hexadecimal digits.")
+        return {hashlib.sha256(key).hexdigest()[:8]: key for key in keys}

@@ -1,0 +1,71 @@
+"""The plans of stored versions."""
+
+import sys
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+from spider_coordinator.dispatch.requirements import Requirements
+from spider_coordinator.language.parser import parse, read_document
+from spider_coordinator.language.plan import Plan
+from spider_coordinator.language.reader import Findings
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.runs import RunRow
+from spider_coordinator.store import Connection, processes
+
+_KEPT_CHARACTERS = 4 << 20
+# A version that was accepted keeps running when a limit is lowered later.
+NO_LIMITS = Limits.model_construct(
+    process_bytes=sys.maxsize,
+    process_nodes=sys.maxsize,
+    expression_characters=sys.maxsize,
+    loop_parallel=sys.maxsize,
+    process_nesting=48,
+    value_nesting=128,
+)
+
+
+@dataclass
+class PlannedVersion:
+    plan: Plan
+    weight: int
+    needs: dict[tuple[str, str], Requirements] = field(default_factory=dict)  # by node and environment
+    of_triggers: dict[str, "PlannedVersion"] = field(default_factory=dict)
+
+
+class Plans:
+    """Keeps the recently used ones. Safe from any thread."""
+
+    def __init__(self) -> None:
+        self._recent: OrderedDict[str, PlannedVersion] = OrderedDict()
+        self._weight = 0
+        self._lock = threading.Lock()
+
+    def get(self, connection: Connection, version_id: str) -> PlannedVersion:
+        with self._lock:
+            if version_id in self._recent:
+                self._recent.move_to_end(version_id)
+                return self._recent[version_id]
+        source = processes.get_source(connection, version_id)
+        plan = parse(read_document(source.text, source.format, NO_LIMITS), Findings(), NO_LIMITS)
+        return self.keep(version_id, plan, source.text)
+
+    def of(self, connection: Connection, run: RunRow) -> PlannedVersion:
+        version = self.get(connection, run.version_id)
+        if not (run.is_trigger_run and run.trigger):
+            return version
+        if run.trigger not in version.of_triggers:
+            plan = version.plan.for_trigger(version.plan.triggers[run.trigger])
+            version.of_triggers[run.trigger] = PlannedVersion(plan, 0)
+        return version.of_triggers[run.trigger]
+
+    def keep(self, version_id: str, plan: Plan, source: str) -> PlannedVersion:
+        with self._lock:
+            if version_id not in self._recent:
+                self._recent[version_id] = PlannedVersion(plan, len(source) + 2000)
+                self._weight += self._recent[version_id].weight
+            version = self._recent[version_id]
+            # A few always stay, or the runs of three large files would take turns at being parsed.
+            while self._weight > _KEPT_CHARACTERS and len(self._recent) > 16:
+                self._weight -= self._recent.popitem(last=False)[1].weight
+            return version

@@ -1,0 +1,154 @@
+"""The routes for processes."""
+
+import asyncio
+from typing import Any
+
+from pydantic import Field, RootModel
+
+from spider_coordinator.language.check import outline
+from spider_coordinator.language.document import Format
+from spider_coordinator.language.edits import Edit, Edited, edit
+from spider_coordinator.language.file_schema import process_file_schema
+from spider_coordinator.language.node_demands import Match, match
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.paging import Page
+from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.requests import Request, Text
+from spider_coordinator.services.catalogue.majors import ModuleMajors, list_majors
+from spider_coordinator.services.processes import operations
+from spider_coordinator.services.processes.operations import (
+    Checked,
+    ProcessDetails,
+    ProcessFile,
+    ProcessView,
+    Saved,
+    VersionView,
+)
+from spider_coordinator.store import agents
+from spider_coordinator.store.processes import Source
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Number, Paged, PagedByNumber, route
+from spider_sdk.contracts.demands import Demands
+
+PROCESSES = f"{ORGANIZATION}/processes"
+PROCESS = f"{PROCESSES}/{{name}}"
+
+
+class FileBody(Request):
+    source: str = Field(description="The text of the process file")
+    format: Format = "yaml"
+
+    def as_source(self) -> Source:
+        return Source(self.format, self.source)
+
+
+class DraftBody(FileBody):
+    revision: int | None = Field(default=None, description="The draft_revision that was edited; 409 if it has moved")
+
+
+class EditsBody(FileBody):
+    edits: list[Edit] = Field(default=[], max_length=10_000, description="Made in order")
+
+
+class MatchBody(FileBody):
+    node: Text = Field(description="A node's id, or trigger/ID")
+
+
+class DemandsBody(RootModel[Demands]):
+    pass
+
+
+class OrDraft(Request):
+    draft: bool = False
+
+
+class WhichVersion(OrDraft):
+    version: Number | None = Field(default=None, ge=1, description="By default the latest")
+
+
+@route("process_schema", "GET", f"{API}/process-schema.json", Access.USER)
+async def process_schema(call: Call) -> dict[str, Any]:
+    """The JSON Schema of process files."""
+    return process_file_schema()
+
+
+@route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
+async def check_process(call: Call, body: FileBody) -> Checked:
+    """Check a process file, and store nothing."""
+    verdict = await operations.check_source(call.coordinator, call.organization, body.as_source())
+    return Checked.of(verdict)
+
+
+@route("edit_process", "POST", f"{ORGANIZATION}/process-edits", Permission.DESIGN)
+async def edit_process(call: Call, body: EditsBody) -> Edited:
+    """Edit a process file, leaving all else as it was typed, and give its tree. It stores nothing."""
+    return await asyncio.to_thread(edit, body.source, body.format, body.edits, call.coordinator.settings)
+
+
+@route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
+async def match_node(call: Call, body: MatchBody) -> Match:
+    """Give the demands of a file's node, and count the agents that meet them."""
+    plan = await asyncio.to_thread(outline, body.source, body.format, call.coordinator.settings)
+    if plan is None:
+        raise Invalid("The process file cannot be read. Check it to see why.")
+    fleet = await call.read(lambda connection: agents.list_all(connection, call.organization.id))
+    capabilities = [each.capabilities for each in fleet]
+    return await asyncio.to_thread(match, plan, body.node, call.coordinator.catalogue.committed, capabilities)
+
+
+@route("list_module_majors", "GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN)
+async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
+    """List the modules, with the activities and triggers that each of their majors has."""
+    catalogue = call.coordinator.catalogue.committed
+    return await asyncio.to_thread(list_majors, catalogue, call.organization.id, query.cursor, query.limit)
+
+
+@route("publish_process", "POST", PROCESSES, Permission.DESIGN, status=201)
+async def publish_process(call: Call, body: FileBody) -> Saved:
+    """Publish a process file as the next version, and set the definition's demands from it."""
+    return await operations.publish(call.coordinator, call.organization, body.as_source())
+
+
+@route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
+async def save_draft(call: Call, body: DraftBody) -> Saved:
+    """Make a file, even one with errors, the draft of the process that it names."""
+    return await operations.save_draft(call.coordinator, call.organization, body.as_source(), body.revision)
+
+
+@route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN)
+async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
+    """List the processes."""
+    return await call.read(lambda each: operations.list_processes(each, call.organization, query.cursor, query.limit))
+
+
+@route("show_process", "GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
+async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
+    """Show a process, with the parameters of its latest version or its draft."""
+    if not any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN)):
+        call.require(Permission.START_RUNS, name)
+    return await operations.show(call.coordinator, call.organization, name, query.draft)
+
+
+@route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
+async def publish_draft(call: Call, name: str) -> Saved:
+    """Publish the draft."""
+    return await operations.publish_draft(call.coordinator, call.organization, name)
+
+
+@route("list_versions", "GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)
+async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[VersionView]:
+    """List the published versions."""
+    organization = call.organization
+    return await call.read(lambda each: operations.list_versions(each, organization, name, query.cursor, query.limit))
+
+
+@route("export_process", "GET", f"{PROCESS}/export", Permission.VIEW, Permission.DESIGN)
+async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
+    """The file of a version, with the definition's present demands, or the draft; both with present names."""
+    return await operations.export(call.coordinator, call.organization, name, query.version, query.draft)
+
+
+@route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN)
+async def set_demands(call: Call, name: str, body: DemandsBody) -> ProcessView:
+    """Replace the definition's demands. They reach waiting nodes of every version at once."""
+    return await operations.set_demands(call.coordinator, call.organization, name, body.root)

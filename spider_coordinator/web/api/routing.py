@@ -1,0 +1,128 @@
+"""What a route is. The server, the OpenAPI document and the tests all read the same table of them."""
+
+import typing
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, TypeVar
+
+from aiohttp import ClientPayloadError, web
+from aiohttp.http import HttpProcessingError
+from pydantic import Field
+
+from spider_coordinator.model.accounts import Credential, Organization
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.requests import Request, Text
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.store import Connection
+from spider_coordinator.store.blobs import Upload
+from spider_coordinator.web.api.access import Access, Admitted, Needs
+from spider_sdk.contracts.values import storable
+
+T = TypeVar("T")
+API = "/api/v1"
+ORGANIZATION = f"{API}/orgs/{{org}}"
+DAMAGED_REQUEST = (ConnectionError, HttpProcessingError, ClientPayloadError, web.RequestPayloadError)
+Handler = Callable[..., Awaitable[Any]]
+Number = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+@dataclass(frozen=True)
+class Call:
+    coordinator: Coordinator
+    request: web.Request
+    admitted: Admitted
+    # The fields of a posted form, if the console has already read the body.
+    form: list[tuple[str, str | web.FileField]] | None = None
+
+    @property
+    def credential(self) -> Credential:
+        assert self.admitted.credential, "the route is not open"
+        return self.admitted.credential
+
+    @property
+    def user(self) -> Principal:
+        assert self.admitted.user, "the route is for users"
+        return self.admitted.user
+
+    @property
+    def organization(self) -> Organization:
+        assert self.admitted.organization, "the route's path has {org}"
+        return self.admitted.organization
+
+    @property
+    def address(self) -> str:
+        """The client's. Behind a proxy it is the last that was forwarded: the client can make up the earlier ones."""
+        forwarded = ",".join(self.request.headers.getall("X-Forwarded-For", ())).rpartition(",")[2].strip()
+        trusted = self.coordinator.settings.behind_proxy and forwarded
+        return storable(trusted or self.request.remote or "unknown")[:100]
+
+    @property
+    def idempotency_key(self) -> str | None:
+        key = self.request.headers.get("Idempotency-Key") or None
+        if key and (len(key) > 255 or not key.isprintable()):
+            raise Invalid("An Idempotency-Key has at most 255 printable characters.")
+        return key
+
+    def has_hung_up(self) -> bool:
+        return self.request.transport is None or self.request.transport.is_closing()
+
+    def require(self, permission: Permission, process: str | None = None) -> None:
+        self.user.require(permission, self.organization.id, process)
+
+    async def write(self, work: Callable[[Connection], T]) -> T:
+        return await self.coordinator.database.write(lambda transaction: work(transaction.connection))
+
+    async def read(self, work: Callable[[Connection], T]) -> T:
+        return await self.coordinator.database.read(work)
+
+
+@dataclass(frozen=True)
+class Route:
+    """The handler's signature says the rest: path parameters by name, `query`, `body` or `upload`, and the answer."""
+
+    name: str  # its audit action and its OpenAPI id, so it never changes
+    method: str
+    path: str
+    handler: Handler
+    status: int
+    needs: Needs
+    headers: dict[str, str]
+
+    @cached_property
+    def hints(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.handler)
+
+    @property
+    def takes_upload(self) -> bool:
+        return self.hints.get("upload") is Upload
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether what it does not take is refused. Agents of a later release, webhooks and probes may send more."""
+        return self.path.startswith(API) and self.needs not in (Access.POOL, Access.AGENT, Access.ADDRESS)
+
+
+def route(
+    name: str,
+    method: str,
+    path: str,
+    needs: Access | Permission,
+    *others: Permission,
+    status: int = 200,
+    headers: dict[str, str] | None = None,
+) -> Callable[[Handler], Route]:
+    """There is no default for who may call it."""
+    allowed = needs if isinstance(needs, Access) else (needs, *others)
+    return lambda handler: Route(name, method, path, handler, status, allowed, headers or {})
+
+
+class Paged(Request):
+    cursor: Text = ""
+    limit: int = Field(default=100, ge=1, le=1000)
+
+
+class PagedByNumber(Request):
+    cursor: Number = 0
+    limit: int = Field(default=1000, ge=1, le=1000)

@@ -1,0 +1,285 @@
+"""The routes for runs and their files."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field, RootModel
+
+from spider_coordinator.model.paging import Page
+from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
+from spider_coordinator.model.runs import RunRow
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.accounts.organizations import environment_named
+from spider_coordinator.services.runs import files, operations, recovery, views
+from spider_coordinator.services.runs.explanation import Explanation, explain
+from spider_coordinator.services.runs.files import Download
+from spider_coordinator.services.runs.live_run import LiveRun
+from spider_coordinator.services.runs.operations import StartRun, node_at
+from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection
+from spider_coordinator.store.blobs import Upload
+from spider_coordinator.store.history import LineFilter, NodeFilter
+from spider_coordinator.store.run_lists import RunFilter
+from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import FileReference, Level
+
+T = TypeVar("T")
+RUNS = f"{ORGANIZATION}/runs"
+RUN = f"{RUNS}/{{id}}"
+NODE = f"{RUN}/nodes/{{key}}"
+_LONGEST_WAIT_SECONDS = 3600
+
+
+class WhichRuns(Request):
+    status: list[Annotated[Status, ANY_CASE]] = []
+    process: Text | None = None
+    environment: Text | None = None
+    milestone: Text | None = None
+    trigger: Text | None = None
+
+    def as_filter(self, connection: Connection, call: Call) -> RunFilter:
+        environment = self.environment and environment_named(connection, call.organization, self.environment)
+        return RunFilter(self.status, self.process, environment, self.milestone, self.trigger)
+
+
+class ListRuns(WhichRuns, Paged):
+    variables: bool = Field(default=True, description="With false they are left empty, which is quicker")
+
+
+class Purge(WhichRuns):
+    finished_before: Moment
+
+
+class Purged(Contract):
+    runs: int
+    trigger_runs: int
+    unused_files: int = Field(description="That no run, item or entry had. Only a purge with no filter takes these")
+
+
+class Wait(Request):
+    wait: float = Field(
+        default=0, ge=0, description="Seconds to wait for Succeeded, Failed or Aborted; an hour at most"
+    )
+
+
+class WhichLines(PagedByNumber):
+    level: list[Annotated[Level, ANY_CASE]] = Field(default=[], description="By default all")
+    key: Number | None = Field(default=None, description="Only this node's")
+    nested: bool = Field(default=False, description="With `key`: also those of the nodes within that one")
+    newest_first: bool = False
+
+
+class WhichNodes(PagedByNumber):
+    status: list[Annotated[Status, ANY_CASE]] = Field(default=[], description="By default all")
+    parent: Number | None = Field(default=None, description="Only those directly within this node; 0 for the run")
+    round: Number | None = None
+    key: list[Number] = Field(default=[], max_length=1000, description="Only these")
+
+
+class Stop(Request):
+    stop: bool = Field(default=False, description="Also end the activity on its agent, as on a timeout")
+
+
+class Reschedule(Request):
+    start_at: Moment
+
+
+class Restore(Request):
+    restore_variables: bool = False
+
+
+class Variables(RootModel[dict[str, Any]]):
+    pass
+
+
+class FileName(Request):
+    name: Text = Field(min_length=1)
+
+
+async def _read(call: Call, run_id: str, work: Callable[[Connection, RunRow], T]) -> T:
+    return await call.read(lambda each: work(each, views.find_run(each, call.organization, run_id)[0]))
+
+
+async def _command(call: Call, run_id: str, act: Callable[[UnitOfWork, LiveRun], None]) -> RunView:
+    return as_allowed(call, await operations.command(call.coordinator, call.organization, run_id, act))
+
+
+async def _await_rest(call: Call, run_id: str, query: Wait) -> RunView:
+    seconds = min(query.wait, _LONGEST_WAIT_SECONDS)
+    return await operations.await_rest(call.coordinator, call.organization, run_id, seconds, call.has_hung_up)
+
+
+def as_allowed(call: Call, run: RunView) -> RunView:
+    return run if call.user.may(Permission.VIEW, call.organization.id) else run.model_copy(update={"variables": {}})
+
+
+async def _require_starting(call: Call, run_id: str) -> None:
+    _, process = await call.read(lambda connection: views.find_run(connection, call.organization, run_id))
+    call.require(Permission.START_RUNS, process)
+
+
+@route(
+    "start_run",
+    "POST",
+    RUNS,
+    Permission.START_RUNS,
+    status=201,
+    headers={"Idempotency-Key": "A repeated request with this key gets the same run"},
+)
+async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
+    """Start a run, or schedule one."""
+    call.require(Permission.START_RUNS, body.process)
+    if body.draft:
+        call.require(Permission.DESIGN)
+    starting = operations.start(call.coordinator, call.organization, body, call.idempotency_key)
+    if not query.wait:
+        return as_allowed(call, await starting)
+    run_id = (await starting).id
+    if body.parameters:
+        body.parameters.clear()  # They can be large, and the request would keep them for as long as it waits.
+    return as_allowed(call, await _await_rest(call, run_id, query))
+
+
+@route("list_runs", "GET", RUNS, Permission.VIEW)
+async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
+    """List runs, newest first."""
+    return await call.read(
+        lambda each: views.list_runs(
+            each, call.organization, query.as_filter(each, call), query.cursor, query.limit, query.variables
+        )
+    )
+
+
+@route("show_run", "GET", RUN, Permission.VIEW)
+async def show_run(call: Call, id: str, query: Wait) -> RunView:
+    """Show a run."""
+    return await _await_rest(call, id, query)
+
+
+@route("list_nodes", "GET", f"{RUN}/nodes", Permission.VIEW)
+async def list_nodes(call: Call, id: str, query: WhichNodes) -> Page[NodeView]:
+    """List a run's nodes, oldest first."""
+    wanted = (query.cursor, query.limit, NodeFilter(query.status, query.parent, query.round, query.key))
+    return await _read(call, id, lambda each, run: views.list_nodes(each, call.coordinator.plans, run, *wanted))
+
+
+@route("list_log_lines", "GET", f"{RUN}/logs", Permission.VIEW)
+async def list_log_lines(call: Call, id: str, query: WhichLines) -> Page[LineView]:
+    """List a run's log lines, oldest first."""
+    wanted = (LineFilter(query.cursor, query.level, query.key, query.nested, query.newest_first), query.limit)
+    return await _read(call, id, lambda each, run: views.list_lines(each, call.coordinator.plans, run, *wanted))
+
+
+@route("list_milestones", "GET", f"{RUN}/milestones", Permission.VIEW)
+async def list_milestones(call: Call, id: str, query: PagedByNumber) -> Page[MilestoneView]:
+    """List the milestones that a run has passed."""
+    return await _read(call, id, lambda each, run: views.list_milestones(each, run, query.cursor, query.limit))
+
+
+@route("list_files", "GET", f"{RUN}/files", Permission.VIEW)
+async def list_files(call: Call, id: str, query: Paged) -> Page[FileReference]:
+    """List the files that a run was given or has made."""
+    return await _read(call, id, lambda each, run: views.list_files(each, run, query.cursor, query.limit))
+
+
+@route("explain_run", "GET", f"{RUN}/why", Permission.VIEW)
+async def explain_run(call: Call, id: str) -> Explanation:
+    """Say what each waiting node waits for, and why each failed one failed."""
+    return await _read(
+        call, id, lambda each, run: explain(each, call.coordinator.catalogue.committed, call.coordinator.plans, run)
+    )
+
+
+@route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
+async def retry_run(call: Call, id: str) -> RunView:
+    """Give each failed node and round of a failed run a new attempt."""
+    return await _command(call, id, recovery.retry)
+
+
+@route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
+async def abort_run(call: Call, id: str, body: Stop) -> RunView:
+    """End a run for good."""
+    return await _command(call, id, lambda unit, run: recovery.abort(unit, run, body.stop))
+
+
+@route("start_run_now", "POST", f"{RUN}/start-now", Permission.START_RUNS)
+async def start_run_now(call: Call, id: str) -> RunView:
+    """Start a scheduled run."""
+    await _require_starting(call, id)
+    return await _command(call, id, recovery.start_now)
+
+
+@route("reschedule_run", "POST", f"{RUN}/reschedule", Permission.START_RUNS)
+async def reschedule_run(call: Call, id: str, body: Reschedule) -> RunView:
+    """Give a scheduled run another start time."""
+    await _require_starting(call, id)
+    return await _command(call, id, lambda unit, run: recovery.reschedule(unit, run, body.start_at))
+
+
+@route("edit_variables", "PATCH", f"{RUN}/variables", Permission.EDIT_VARIABLES)
+async def edit_variables(call: Call, id: str, body: Variables) -> RunView:
+    """Set variables of a failed run."""
+    return await _command(call, id, lambda unit, run: recovery.edit_variables(unit, run, body.root))
+
+
+@route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
+async def retry_node(call: Call, id: str, key: str) -> RunView:
+    """Give one failed node a new attempt, also while other branches run."""
+    return await _command(call, id, lambda unit, run: recovery.retry_node(unit, run, node_at(run, key)))
+
+
+@route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
+async def cancel_node(call: Call, id: str, key: str, body: Stop) -> RunView:
+    """Drop a failed round from its loop, or fail a node that runs or waits."""
+    return await _command(call, id, lambda unit, run: recovery.cancel_node(unit, run, node_at(run, key), body.stop))
+
+
+@route("retry_from_here", "POST", f"{NODE}/retry-from-here", Permission.RUN_ACTIONS)
+async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunView:
+    """Replace a node that succeeded, and all that followed from it, by fresh nodes."""
+    if restore := body.restore_variables:
+        call.require(Permission.EDIT_VARIABLES)
+    return await _command(call, id, lambda unit, run: recovery.retry_from_here(unit, run, node_at(run, key), restore))
+
+
+@route("purge_run", "DELETE", RUN, Permission.MANAGE_ORGANIZATION, status=204)
+async def purge_run(call: Call, id: str) -> None:
+    """Delete a final run, with its logs, variables and the files that no other run has."""
+    await operations.purge_one(call.coordinator, call.organization, id)
+
+
+@route("purge_runs", "POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION)
+async def purge_runs(call: Call, body: Purge) -> Purged:
+    """Delete the final runs and trigger runs that finished before a time."""
+    wanted = await call.read(lambda connection: body.as_filter(connection, call))
+    purge = partial(operations.purge_many, call.coordinator, call.organization, finished_before=body.finished_before)
+    runs, trigger_runs = await purge(wanted), await purge(wanted._replace(trigger_runs=True))
+    unused = (
+        0 if any(wanted) else await files.purge_unused(call.coordinator, call.organization.id, body.finished_before)
+    )
+    return Purged(runs=runs, trigger_runs=trigger_runs, unused_files=unused)
+
+
+@route(
+    "upload_file",
+    "POST",
+    f"{ORGANIZATION}/files",
+    Permission.START_RUNS,
+    Permission.EDIT_VARIABLES,
+    Permission.FILL_IN_FORMS,
+    Permission.MANAGE_RESOURCES,
+    status=201,
+)
+async def upload_file(call: Call, query: FileName, upload: Upload) -> FileReference:
+    """Store a file. The answer is its value as a parameter, variable, answer, item or entry."""
+    return await files.store(call.coordinator, call.organization.id, upload, query.name)
+
+
+@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW)
+async def download_file(call: Call, id: str) -> Download:
+    """Download a file."""
+    return await call.read(lambda each: files.download(call.coordinator, each, call.organization.id, id))

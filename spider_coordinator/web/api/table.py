@@ -1,0 +1,81 @@
+"""All routes, and those about the server itself."""
+
+import asyncio
+import sys
+from typing import Any
+
+from spider_coordinator.model.errors import StorageError
+from spider_coordinator.web.api import (
+    account_routes,
+    agent_routes,
+    connection_routes,
+    fleet_routes,
+    module_routes,
+    organization_routes,
+    oversight_routes,
+    overview_routes,
+    process_routes,
+    queue_routes,
+    resource_routes,
+    run_routes,
+    service_routes,
+    task_routes,
+    trigger_routes,
+)
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.openapi import openapi_document
+from spider_coordinator.web.api.routing import API, Call, Route, route
+from spider_sdk.contracts.model import Contract
+
+DOCUMENT = f"{API}/openapi.json"
+
+
+class Health(Contract):
+    status: str
+
+
+@route("live", "GET", "/health/live", Access.OPEN)
+async def live(call: Call) -> Health:
+    """Whether the coordinator answers."""
+    return Health(status="live")
+
+
+@route("ready", "GET", "/health/ready", Access.OPEN)
+async def ready(call: Call) -> Health:
+    """Whether the coordinator can do its work.
+
+    It answers 503 while it stops, and when a trial write to its database or its folder fails.
+    """
+    if call.coordinator.watchers.is_stopping:
+        raise StorageError("The coordinator is stopping.")
+    if problem := await call.coordinator.readiness.problem():
+        raise StorageError(problem)
+    return Health(status="ready")
+
+
+@route("openapi", "GET", DOCUMENT, Access.USER)
+async def openapi(call: Call) -> dict[str, Any]:
+    """This document."""
+    return await asyncio.to_thread(openapi_document, all_routes())
+
+
+def all_routes() -> list[Route]:
+    modules = (
+        sys.modules[__name__],
+        module_routes,
+        process_routes,
+        run_routes,
+        overview_routes,
+        task_routes,
+        trigger_routes,
+        connection_routes,
+        resource_routes,
+        queue_routes,
+        fleet_routes,
+        service_routes,
+        account_routes,
+        organization_routes,
+        oversight_routes,
+        agent_routes,
+    )
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Route)]

@@ -1,0 +1,57 @@
+"""How pages and dialogs are declared, and what they answer with."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from spider_coordinator.web.api.access import Access, Needs
+from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.console import ROOT
+
+# What belongs to an organization has its environment in the address too, so that a link shows everyone the same.
+PLACE = "/orgs/{org}/{environment}"
+Handler = Callable[..., Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class Page:
+    """Its handler takes the visit, and the path's parameters but for those of PLACE."""
+
+    path: str
+    handler: Handler
+    needs: Needs
+    is_dialog: bool
+
+
+def page(path: str, like: Route | Access) -> Callable[[Handler], Page]:
+    """For whoever may call that route. The handler gives a View, or a Go."""
+    return lambda handler: Page(ROOT + path, handler, like if isinstance(like, Access) else like.needs, False)
+
+
+def dialog(path: str, like: Route | Access) -> Callable[[Handler], Page]:
+    """The handler gives a Form, and changes nothing. GET shows the form, and POST submits it."""
+    return lambda handler: Page(ROOT + path, handler, like if isinstance(like, Access) else like.needs, True)
+
+
+class View:
+    """A template with its values. If one of them is `live`, the browser keeps the page up to date."""
+
+    def __init__(self, template: str, title: str, /, **values: Any) -> None:
+        self.template, self.values = template, values | {"title": title}
+
+
+@dataclass(frozen=True)
+class Go:
+    """On to an address, or with none back to the page that the form came from."""
+
+    to: str | None = None
+    saying: str = ""
+    cookies: dict[str, str] = field(default_factory=dict)  # an empty one is deleted
+
+
+def address(*parts: object, **query: object) -> str:
+    """Below the console's root. Empty values are left out of the query."""
+    given = {name: value for name, value in query.items() if value not in (None, "", [])}
+    path = "/".join(quote(str(part), safe="") for part in parts)
+    return f"{ROOT}/{path}" + f"?{urlencode(given, doseq=True, quote_via=quote)}" * bool(given)

@@ -1,0 +1,81 @@
+"""The menu, and where the header's environments lead."""
+
+from typing import NamedTuple
+
+from spider_coordinator.web.api import (
+    account_routes,
+    connection_routes,
+    fleet_routes,
+    module_routes,
+    organization_routes,
+    oversight_routes,
+    process_routes,
+    queue_routes,
+    resource_routes,
+    run_routes,
+    service_routes,
+    task_routes,
+    trigger_routes,
+)
+from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.console.declaring import address
+from spider_coordinator.web.console.visit import Visit
+
+
+class Section(NamedTuple):
+    group: str
+    name: str  # in its address, and of its icon
+    label: str
+    route: Route  # it is offered to whoever may call this
+    in_organization: bool = True
+
+
+_SECTIONS = (
+    Section("", "dashboard", "Dashboard", run_routes.list_runs),
+    Section("", "processes", "Processes", process_routes.list_processes),
+    Section("", "tasks", "Tasks", task_routes.list_tasks),
+    Section("", "triggers", "Triggers", trigger_routes.list_triggers),
+    Section("Data", "queues", "Queues", queue_routes.list_queues),
+    Section("Data", "collections", "Collections", resource_routes.list_collections),
+    Section("Data", "counters", "Counters", resource_routes.list_counters),
+    Section("Set up", "connections", "Connections", connection_routes.list_connections),
+    Section("Set up", "modules", "Integration modules", module_routes.list_modules),
+    Section("Set up", "agents", "Agents and pools", fleet_routes.list_agents, False),
+    Section("Set up", "organization", "Organization", organization_routes.list_members),
+    Section("Server", "issues", "Issues", oversight_routes.list_issues, False),
+    Section("Server", "organizations", "Organizations", organization_routes.create_organization, False),
+    Section("Server", "users", "Users", account_routes.list_users, False),
+    Section("Server", "audit", "Audit trail", oversight_routes.list_server_audit, False),
+    Section("Server", "services", "Services", service_routes.show_status, False),
+)
+_TABS = (("runs", "processes"), ("trigger-runs", "triggers"), ("pools", "agents"))
+
+
+def menu(visit: Visit) -> list[tuple[Section, str]]:
+    """What the user may open, each with its address."""
+    return [
+        (each, visit.at(each.name) if each.in_organization else address(each.name))
+        for each in _SECTIONS
+        if visit.may(each.route) and (visit.org or not each.in_organization)
+    ]
+
+
+def _parts(visit: Visit) -> tuple[bool, tuple[str, ...]]:
+    parts = visit.request.rel_url.parts[2:]
+    return (True, parts[3:]) if parts[:1] == ("orgs",) else (False, parts)
+
+
+def section_of(visit: Visit) -> str:
+    first = "".join(_parts(visit)[1][:1])
+    return dict(_TABS).get(first, first)
+
+
+def switches(visit: Visit) -> dict[str, str]:
+    """By environment, this page there; or its list, if the page is about something that lives in one environment."""
+    in_organization, parts = _parts(visit)
+    kept = {name: visit.query.get(name) for name in ("status", "milestone", "period")}
+    if not in_organization:
+        parts, kept = (), {}
+    elif parts[:1] in (("runs",), ("tasks",), ("triggers",)):
+        parts = parts[:1]
+    return {each: address("orgs", visit.org, each, *parts, **kept) for each in visit.environments}

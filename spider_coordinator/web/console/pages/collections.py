@@ -1,0 +1,72 @@
+"""Collections with their items, and counters."""
+
+from functools import partial
+
+from spider_coordinator.web.api import resource_routes as api
+from spider_coordinator.web.console import naming
+from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.showing import as_json
+from spider_coordinator.web.console.visit import Visit
+
+COLLECTION = f"{PLACE}/collections/{{name}}"
+new_collection = naming.creating("collection", api.create_collection)
+rename_collection = naming.renaming("collection", api.rename_collection)
+delete_collection = naming.deleting("collection", api.show_collection, api.remove_collection, "items")
+new_counter = naming.creating("counter", api.create_counter)
+rename_counter = naming.renaming("counter", api.rename_counter, has_page=False)
+delete_counter = naming.deleting("counter", api.show_counter, api.remove_counter, "value")
+
+
+@page(f"{PLACE}/counters", api.list_counters)
+async def counters(visit: Visit) -> View:
+    return View("counters.html", "Counters", counters=await visit.page(api.list_counters), live=True)
+
+
+@dialog(f"{PLACE}/counters/{{name}}/value", api.set_counter)
+async def set_counter(visit: Visit, name: str) -> Form:
+    value = (await visit.call(api.show_counter, name=name)).values.get(visit.environment, 0)
+    submit = visit.sending(api.set_counter, "The counter is set.", {"environment": visit.environment}, name=name)
+    field = Field("value", "Value", "number", str(value), required=True)
+    return Form(f"Set {name} in {visit.environment}", "Set", visit.at("counters"), submit, [field])
+
+
+@page(f"{PLACE}/collections", api.list_collections)
+async def collections(visit: Visit) -> View:
+    return View("collections.html", "Collections", collections=await visit.page(api.list_collections))
+
+
+@page(COLLECTION, api.list_items)
+async def collection(visit: Visit, name: str) -> View:
+    shown = await visit.call(api.show_collection, name=name)
+    found = await visit.page(
+        api.list_items, {"environment": visit.environment, "prefix": visit.query.get("prefix")}, name=name
+    )
+    return View(
+        "collection.html", shown.name, collection=shown, found=found, crumbs=[("Collections", visit.at("collections"))]
+    )
+
+
+@dialog(f"{COLLECTION}/item", api.set_item)
+async def set_item(visit: Visit, name: str) -> Form:
+    item = {"environment": visit.environment, "key": visit.query.get("key")}
+    fields = [Field("value", "Value", "json", help="As JSON.", required=True)]
+    if item["key"]:
+        fields[0].value = as_json((await visit.call(api.show_item, name=name, query=item)).value)
+    else:
+        fields.insert(0, Field("key", "Key", required=True, help="It replaces an item that has this key."))
+
+    async def submit(values: Values) -> Go:
+        await visit.call(api.set_item, name=name, body=item | values)
+        return Go(saying="The item is saved.")
+
+    title = f"Edit {item['key']}" if item["key"] else f"Add an item in {visit.environment}"
+    return Form(title, "Save", visit.at("collections", name), submit, fields)
+
+
+@dialog(f"{COLLECTION}/item/delete", api.remove_item)
+async def delete_item(visit: Visit, name: str) -> Form:
+    key = visit.query.get("key", "")
+    act = partial(visit.call, api.remove_item, name=name, query={"environment": visit.environment, "key": key})
+    warning = f"It is deleted from {name} in {visit.environment}, for good."
+    return command(f"Delete the item {key}?", visit.at("collections", name), act, "The item is deleted.", warning)

@@ -1,0 +1,68 @@
+"""Connections, and their settings in each environment."""
+
+from functools import partial
+
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.web.api import connection_routes as api
+from spider_coordinator.web.console import naming
+from spider_coordinator.web.console.asking import Asked
+from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.visit import Visit
+
+CONNECTION = f"{PLACE}/connections/{{name}}"
+rename = naming.renaming("connection", api.rename_connection)
+delete = naming.deleting("connection", api.show_connection, api.remove_connection, "settings")
+
+
+@page(f"{PLACE}/connections", api.list_connections)
+async def connections(visit: Visit) -> View:
+    return View("connections.html", "Connections", connections=await visit.page(api.list_connections))
+
+
+@page(CONNECTION, api.show_connection)
+async def connection(visit: Visit, name: str) -> View:
+    shown = await visit.call(api.show_connection, name=name)
+    return View("connection.html", shown.name, connection=shown, crumbs=[("Connections", visit.at("connections"))])
+
+
+@dialog(f"{PLACE}/new-connection", api.create_connection)
+async def new_connection(visit: Visit) -> Form:
+    kinds = {kind.name: f"{kind.title} ({kind.name})" for kind in await visit.all(api.list_connection_kinds)}
+    if not kinds:
+        raise Conflict("No published module has a kind of connection. Publish one that has, such as email or http.")
+
+    async def submit(values: Values) -> Go:
+        made = await visit.call(api.create_connection, body=values)
+        return Go(visit.at("connections", made.name), "The connection is made. Now give it settings.")
+
+    fields = [naming.name_field(), Field("kind", "Kind", "select", choices=kinds, help="It cannot be changed later.")]
+    return Form("New connection", "Create", visit.at("connections"), submit, fields)
+
+
+@dialog(f"{CONNECTION}/settings/{{target}}", api.set_connection_settings)
+async def connection_settings(visit: Visit, name: str, target: str) -> Form:
+    shown = await visit.call(api.show_connection, name=name)
+    kind = next((each for each in await visit.all(api.list_connection_kinds) if each.name == shown.kind), None)
+    if kind is None:
+        raise Conflict(f"No published module has the kind {shown.kind} any more.")
+    saved = shown.environments.get(target)
+    asked = Asked(kind.settings, saved.settings, saved.secrets) if saved else Asked(kind.settings)
+    optional = [each for each in saved.secrets if each not in kind.settings.get("required", ())] if saved else []
+
+    async def submit(values: Values) -> Go:
+        settings = dict.fromkeys(values.get("forget", ())) | await asked.answers(visit, values)
+        await visit.call(api.set_connection_settings, name=name, environment=target, body={"settings": settings})
+        return Go(saying=f"The settings for {target} are saved.")
+
+    fields = asked.fields + [Field("forget", "Remove saved secrets", "checkboxes", choices=optional)] * bool(optional)
+    return Form(f"{shown.name} in {target}", "Save", visit.at("connections", name), submit, fields, kind.description)
+
+
+@dialog(f"{CONNECTION}/settings/{{target}}/delete", api.remove_connection_settings)
+async def delete_settings(visit: Visit, name: str, target: str) -> Form:
+    act = partial(visit.call, api.remove_connection_settings, name=name, environment=target)
+    warning = f"The nodes that use {name} will fail in {target}."
+    return command(
+        f"Delete the settings for {target}?", visit.at("connections", name), act, "They are deleted.", warning
+    )

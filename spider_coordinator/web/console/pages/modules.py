@@ -1,0 +1,136 @@
+"""Integration modules: their activities and releases, activating them, and publishing."""
+
+from functools import partial
+from typing import Any
+
+from aiohttp import web
+
+from spider_coordinator.model.errors import NotFound
+from spider_coordinator.web.api import module_routes as api
+from spider_coordinator.web.api.request_bodies import upload_of
+from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.visit import Visit
+
+MODULE = f"{PLACE}/modules/{{name}}"
+RELEASE = f"{MODULE}/releases/{{version}}"
+
+
+@page(f"{PLACE}/modules", api.list_modules)
+async def modules(visit: Visit) -> View:
+    found = await visit.page(api.list_modules)
+    details = [await visit.call(api.show_module, name=each.name) for each in found.items]
+    return View("modules.html", "Integration modules", found=found, modules=details)
+
+
+async def _tab(visit: Visit, name: str, tab: str) -> View:
+    module = await visit.call(api.show_module, name=name, query={"version": visit.query.get("version")})
+    crumbs = [("Integration modules", visit.at("modules"))]
+    return View(f"module_{tab.lower()}.html", module.title, module=module, tab=tab, crumbs=crumbs)
+
+
+@page(MODULE, api.show_module)
+async def module_activities(visit: Visit, name: str) -> View:
+    return await _tab(visit, name, "Activities")
+
+
+@page(f"{MODULE}/releases", api.show_module)
+async def module_releases(visit: Visit, name: str) -> View:
+    return await _tab(visit, name, "Releases")
+
+
+@page(f"{MODULE}/icon", api.show_module)
+async def module_icon(visit: Visit, name: str) -> web.Response:
+    """Within an <img> an SVG runs nothing. Opened by its address, it is a download."""
+    icon = (await visit.call(api.show_module, name=name)).manifest.icon or ""
+    if "<svg" not in icon:
+        raise NotFound("The module's icon is not an image.")
+    headers = {"Content-Disposition": "attachment", "Content-Security-Policy": "default-src 'none'; sandbox"}
+    return web.Response(text=icon, content_type="image/svg+xml", headers=headers)
+
+
+@dialog(f"{MODULE}/activate", api.activate_module)
+async def activate(visit: Visit, name: str) -> Form:
+    act = partial(visit.call, api.activate_module, name=name)
+    return command("Activate", visit.at("modules"), act, f"The module {name} is activated.")
+
+
+@dialog(f"{MODULE}/deactivate", api.deactivate_module)
+async def deactivate(visit: Visit, name: str) -> Form:
+    act = partial(visit.call, api.deactivate_module, name=name)
+    warning = f"In every environment of {visit.org}, its waiting and later nodes fail. Those that are running finish."
+    return command(f"Deactivate {name}?", visit.at("modules"), act, f"The module {name} is deactivated.", warning)
+
+
+def _environments(visit: Visit, value: list[str]) -> Field:
+    return Field(
+        "environments",
+        "Only to these environments",
+        "checkboxes",
+        value,
+        "With none, to all.",
+        choices=visit.environments,
+    )
+
+
+def _override() -> Field:
+    advice = "Only where the gate cannot tell: why the changes break nothing. It goes on the record."
+    return Field("override", "Reason to pass the gate", help=advice)
+
+
+def _verdict(visit: Visit, release: Any, done: str) -> View:
+    onwards = visit.at("modules", release.name, "releases")
+    return View("verdict.html", f"{release.name} {release.version}", done=done, warnings=release.warnings, to=onwards)
+
+
+@dialog(f"{PLACE}/upload-release", api.publish_release)
+async def upload_release(visit: Visit) -> Form:
+    async def submit(values: Values) -> View:
+        upload, query = (
+            upload_of(values.pop("wheel")[0]),
+            values | {"activate": visit.org if values["activate"] else None},
+        )
+        made = await visit.call(api.publish_release, query=query, upload=upload)
+        return _verdict(
+            visit, made, "The gate has passed it. It is published." if made.created else "It was published already."
+        )
+
+    fields = [
+        Field("wheel", "Release", "file", required=True, help="The wheel that spider module pack has made."),
+        Field("activate", f"Activate the module for {visit.org}", "checkbox", "true"),
+        _environments(visit, []),
+        _override(),
+    ]
+    text = "The gate refuses a release that would break the processes that use its major version, and says why."
+    limit = visit.admission.coordinator.settings.module_bytes
+    return Form("Upload a release", "Upload", visit.at("modules"), submit, fields, text, most_bytes=limit)
+
+
+def _changing(visit: Visit, route: Route, verb: str, done: str, fields: list[Field], text: str, **path: str) -> Form:
+    async def submit(values: Values) -> Go | View:
+        changed = await visit.call(route, body=values, **path)  # type: ignore[arg-type]
+        return _verdict(visit, changed, done) if changed.warnings else Go(saying=done)
+
+    back = visit.at("modules", path["name"], "releases")
+    return Form(f"{verb} {path['name']} {path['version']}", verb, back, submit, fields, text, route is api.yank_release)
+
+
+@dialog(f"{RELEASE}/yank", api.yank_release)
+async def yank(visit: Visit, **path: str) -> Form:
+    text = "Nodes of every organization will skip it, unless they pin it. Attempts that are on it finish."
+    return _changing(
+        visit, api.yank_release, "Yank", "The release is yanked.", [Field("reason", "Reason")], text, **path
+    )
+
+
+@dialog(f"{RELEASE}/unyank", api.unyank_release)
+async def unyank(visit: Visit, **path: str) -> Form:
+    text = "Nodes get it again, if it still passes the gate."
+    return _changing(visit, api.unyank_release, "Unyank", "The release is back.", [_override()], text, **path)
+
+
+@dialog(f"{RELEASE}/promote", api.promote_release)
+async def promote(visit: Visit, **path: str) -> Form:
+    fields, text = [_environments(visit, []), _override()], "It stays in the environments that it has."
+    return _changing(visit, api.promote_release, "Promote", "The release is promoted.", fields, text, **path)

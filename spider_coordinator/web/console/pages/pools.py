@@ -1,0 +1,104 @@
+"""Pools, and the tokens with which agents join them."""
+
+from functools import partial
+
+from spider_coordinator.model.errors import Forbidden, NotFound
+from spider_coordinator.services.fleet.operations import PoolView
+from spider_coordinator.web.api import fleet_routes as api
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.console.arranging import arranging
+from spider_coordinator.web.console.declaring import Go, View, address, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.showing import typed_duration
+from spider_coordinator.web.console.visit import Visit
+
+POOL = "/pools/{pool}"
+
+
+async def _find(visit: Visit, pool: str) -> PoolView:
+    pools: list[PoolView] = await visit.all(api.list_pools)
+    if found := next((each for each in pools if each.id == pool), None):
+        return found
+    raise NotFound(f"There is no pool with the id '{pool[:100]}'.")
+
+
+arrangements = arranging("pool", _find, api.change_pool)
+
+
+@page("/pools", api.list_pools)
+async def pools(visit: Visit) -> View:
+    return View("pools.html", "Agents and pools", pools=await visit.page(api.list_pools))
+
+
+@page(POOL, api.list_pools)
+async def pool(visit: Visit, pool: str) -> View:
+    shown = await _find(visit, pool)
+    is_owner = visit.may(api.list_pool_tokens, shown.organization)
+    return View(
+        "pool.html",
+        shown.name,
+        pool=shown,
+        agents=[each for each in await visit.all(api.list_agents) if each.pool_id == pool],
+        tokens=await visit.all(api.list_pool_tokens, pool=pool) if is_owner else None,
+        crumbs=[("Agents and pools", address("pools"))],
+        live=True,
+    )
+
+
+@dialog("/new-pool", Access.FLEET)
+async def new_pool(visit: Visit) -> Form:
+    owners = {name: name for name in visit.organizations if visit.may(api.create_own_pool, name)}
+    owners |= {"": "Shared by all"} if visit.may(api.create_shared_pool) else {}
+    if not owners:
+        raise Forbidden("Making a pool needs the permission 'Manage organization'.")
+
+    async def submit(values: Values) -> Go:
+        owner = values.pop("organization")
+        made = await visit.call(api.create_own_pool if owner else api.create_shared_pool, org=owner or "", body=values)
+        return Go(address("pools", made.id), "The pool is made. Now make a token for it.")
+
+    fields = [
+        Field("name", "Name", required=True),
+        Field("organization", "Organization", "select", visit.org, choices=owners),
+    ]
+    return Form("New pool", "Create", address("pools"), submit, fields)
+
+
+@dialog(f"{POOL}/settings", api.change_pool)
+async def pool_settings(visit: Visit, pool: str) -> Form:
+    shown = await _find(visit, pool)
+    grace = "How long a member has to reconnect while it runs an activity, such as 30s."
+    forget = "A member that is offline this long, and not in maintenance, is removed. Leave it empty for never."
+    fields = [
+        Field("reconnect_grace", "Time to reconnect", "duration", typed_duration(shown.reconnect_grace), grace),
+        Field("forget_after", "Forget members after", "duration", typed_duration(shown.forget_after), forget),
+    ]
+    submit = visit.sending(api.change_pool, "The settings are saved.", pool=pool)
+    return Form(f"Settings of {shown.name}", "Save", address("pools", pool), submit, fields)
+
+
+@dialog(f"{POOL}/remove", api.remove_pool)
+async def remove_pool(visit: Visit, pool: str) -> Form:
+    title, act = f"Remove {(await _find(visit, pool)).name}?", partial(visit.call, api.remove_pool, pool=pool)
+    return command(title, address("pools"), act, "The pool is removed.", "Its tokens are revoked with it.", gone=True)
+
+
+@dialog(f"{POOL}/new-token", api.create_pool_token)
+async def new_pool_token(visit: Visit, pool: str) -> Form:
+    async def submit(values: Values) -> View:
+        token = (await visit.call(api.create_pool_token, pool=pool, body=values)).token
+        joining = f"spider agent run --url {visit.origin} --token {token}"
+        return View("new_token.html", "The pool's new token", token=token, joining=joining, back=address("pools", pool))
+
+    fields = [
+        Field("name", "Name", required=True, help="What it is for."),
+        Field("expires_at", "Expires at", "moment", help="Leave it empty for never."),
+    ]
+    return Form("New token", "Create", address("pools", pool), submit, fields)
+
+
+@dialog(f"{POOL}/tokens/{{id}}/revoke", api.revoke_pool_token)
+async def revoke_pool_token(visit: Visit, pool: str, id: str) -> Form:
+    act = partial(visit.call, api.revoke_pool_token, pool=pool, id=id)
+    warning = "No agent can join with it any more. Those that have joined stay."
+    return command("Revoke this token?", address("pools", pool), act, "The token is revoked.", warning)

@@ -1,0 +1,184 @@
+"""Processes: their list, a definition's tabs, publishing a file, and starting a run."""
+
+import asyncio
+import json
+from functools import partial
+from typing import Any
+
+from spider_coordinator.model.errors import Conflict, Invalid, Refused
+from spider_coordinator.web.api import overview_routes, process_routes, run_routes, trigger_routes
+from spider_coordinator.web.console.asking import Asked
+from spider_coordinator.web.console.declaring import PLACE, Go, View, address, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.pages.run_lists import listed_runs
+from spider_coordinator.web.console.visit import Visit
+from spider_sdk.contracts.demands import normal_key
+
+PROCESS = f"{PLACE}/processes/{{name}}"
+_TESTS = (
+    ("any", "has any value"),
+    ("is", "is exactly"),
+    ("not", "is not"),
+    ("one_of", "is one of"),
+    ("at_least", "is at least the number"),
+    ("version", "is a version in the range"),
+)
+
+
+@page(f"{PLACE}/processes", process_routes.list_processes)
+async def processes(visit: Visit) -> View:
+    return View("processes.html", "Processes", processes=await visit.page(process_routes.list_processes), live=True)
+
+
+async def _tab(visit: Visit, name: str, tab: str, **values: Any) -> View:
+    process = await visit.call(process_routes.show_process, name=name)
+    crumbs = [("Processes", visit.at("processes"))]
+    return View(f"process_{tab.lower()}.html", process.title, process=process, tab=tab, crumbs=crumbs, **values)
+
+
+@page(PROCESS, process_routes.list_versions)
+async def process_overview(visit: Visit, name: str) -> View:
+    is_published = (await visit.call(process_routes.list_versions, name=name, query={"limit": 1})).items
+    diagram = await visit.call(overview_routes.show_diagram, name=name) if is_published else None
+    return await _tab(visit, name, "Overview", diagram=diagram)
+
+
+@page(f"{PROCESS}/runs", run_routes.list_runs)
+async def process_runs(visit: Visit, name: str) -> View:
+    return await _tab(visit, name, "Runs", **await listed_runs(visit, process=name))
+
+
+@page(f"{PROCESS}/versions", process_routes.list_versions)
+async def process_versions(visit: Visit, name: str) -> View:
+    return await _tab(visit, name, "Versions", versions=await visit.all(process_routes.list_versions, name=name))
+
+
+@page(f"{PROCESS}/versions/{{version}}", process_routes.export_process)
+async def process_version(visit: Visit, name: str, version: str) -> View:
+    file = await visit.call(process_routes.export_process, name=name, query={"version": version})
+    crumbs = [("Processes", visit.at("processes")), (name, visit.at("processes", name, "versions"))]
+    return View("process_file.html", f"Version {version}", file=file, crumbs=crumbs)
+
+
+@page(f"{PROCESS}/triggers", trigger_routes.list_triggers)
+async def process_triggers(visit: Visit, name: str) -> View:
+    triggers = await visit.page(trigger_routes.list_triggers, {"process": name})
+    return await _tab(visit, name, "Triggers", triggers=triggers, live=True)
+
+
+@page(f"{PROCESS}/demands", process_routes.list_versions)
+async def process_demands(visit: Visit, name: str) -> View:
+    return await _tab(visit, name, "Demands")
+
+
+async def _change_demand(visit: Visit, name: str, key: str, new: dict[str, Any]) -> None:
+    demands = (await visit.call(process_routes.show_process, name=name)).demands
+    kept = {each: wanted for each, wanted in demands.items() if each != key}
+    await visit.call(process_routes.set_demands, name=name, body=kept | new)
+
+
+@dialog(f"{PROCESS}/demands/add", process_routes.set_demands)
+async def add_demand(visit: Visit, name: str) -> Form:
+    async def submit(values: Values) -> Go:
+        test, value = values["test"], values["value"]
+        try:
+            key = normal_key(values["key"].strip())
+        except ValueError as error:
+            raise Invalid(f"key: {error}") from None
+        if (value is None) != (test == "any"):
+            raise Invalid("value: this is required." if value is None else "value: leave it empty, or choose a test.")
+        given = [each.strip() for each in value.split(",")] if test == "one_of" else value
+        try:
+            await _change_demand(visit, name, key, {key: value if test in ("any", "is") else {test: given}})
+        except Invalid as error:
+            raise Invalid(f"value: {str(error).rpartition(': ')[2]}") from None
+        return Go(saying="The demand is saved. It reaches waiting nodes at once.")
+
+    fields = [
+        Field(
+            "key", "Capability", required=True, help="Such as office or network.erp. It replaces a demand on that key."
+        ),
+        Field("test", "Test", "select", "is", choices=dict(_TESTS)),
+        Field("value", "Value", help="Put commas between several. A range is like >=2019,<2025."),
+    ]
+    return Form("Add demand", "Add demand", visit.at("processes", name, "demands"), submit, fields)
+
+
+@dialog(f"{PROCESS}/demands/remove", process_routes.set_demands)
+async def remove_demand(visit: Visit, name: str) -> Form:
+    act = partial(_change_demand, visit, name, key := visit.query.get("key", ""), {})
+    return command(f"Remove the demand {key}", visit.at("processes", name, "demands"), act, "The demand is removed.")
+
+
+@dialog(f"{PLACE}/new-process", process_routes.save_draft)
+async def new_process(visit: Visit) -> Form:
+    async def submit(values: Values) -> Go:
+        name = values["name"].strip()
+        title = f"title: {json.dumps(values['title'], ensure_ascii=False)}\n" if values["title"] else ""
+        source = f"process: {name if name.replace('-', '_').isidentifier() else json.dumps(name)}\n{title}nodes: []\n"
+        try:
+            saved = await visit.call(process_routes.save_draft, body={"source": source, "revision": 0})
+        except Conflict:
+            raise Conflict(f"name: there is already a process '{name}'.") from None
+        except Invalid as error:
+            raise Invalid(f"name: {error.problems[0].message if error.problems else error}") from None
+        return Go(visit.at("processes", saved.name, "design"))
+
+    fields = [
+        Field("name", "Name", required=True, help="For addresses and commands, such as ship-order."),
+        Field("title", "Title", help="For people, such as: Ship an order."),
+    ]
+    return Form("New process", "Create", visit.at("processes"), submit, fields)
+
+
+@dialog(f"{PLACE}/publish", process_routes.publish_process)
+async def publish_file(visit: Visit) -> Form:
+    async def submit(values: Values) -> Go | View:
+        file = values["file"][0]
+        data = await asyncio.to_thread(file.file.read)
+        try:
+            source = data.decode(json.detect_encoding(data))
+        except UnicodeDecodeError:
+            raise Invalid("file: it is not text in UTF-8. Save it with that encoding.") from None
+        body = {"source": source, "format": "json" if file.filename.lower().endswith(".json") else "yaml"}
+        try:
+            saved = await visit.call(process_routes.publish_process, body=body)
+        except Refused as error:
+            lines = ["The file does not pass the check.", *map(_located, error.problems)]
+            raise Refused("\n".join(lines) if error.problems else str(error)) from None
+        done, onwards = f"Version {saved.version} of {saved.name} is published.", visit.at("processes", saved.name)
+        if warnings := [*saved.changes, *map(_located, saved.problems)]:
+            return View("verdict.html", "Published", done=done, warnings=warnings, to=onwards)
+        return Go(onwards, done)
+
+    field = Field("file", "Process file", "file", required=True, help="YAML or JSON. It is checked first.")
+    limit = 4 * visit.admission.coordinator.settings.process_bytes  # the check has the exact limit, in UTF-8
+    return Form("Publish a file", "Publish", visit.at("processes"), submit, [field], most_bytes=limit)
+
+
+def _located(problem: Any) -> str:
+    return f"Line {problem.line}, column {problem.column}: {problem.message}"
+
+
+@dialog(f"{PROCESS}/start", run_routes.start_run)
+async def start(visit: Visit, name: str) -> Form:
+    draft = "draft" in visit.query
+    process = await visit.call(process_routes.show_process, name=name, query={"draft": draft})
+    asked = Asked(process.parameters)
+
+    async def submit(values: Values) -> Go:
+        body = {"process": name, "draft": draft, "parameters": await asked.answers(visit, values)}
+        run = await visit.call(
+            run_routes.start_run, body=body | {each: values[each] for each in ("environment", "start_at")}
+        )
+        if not visit.may(run_routes.show_run):
+            return Go(saying=f"Run {run.id} is {run.status}.")
+        return Go(address("orgs", visit.org, run.environment, "runs", run.id))
+
+    fields = [
+        Field("environment", "Environment", "select", visit.environment, choices=visit.environments),
+        *asked.fields,
+        Field("start_at", "Start at", "moment", help="Leave it empty to start now."),
+    ]
+    back = visit.at("processes", name) if visit.may(process_routes.list_versions) else visit.here()
+    return Form(f"Start{' the draft' * draft}: {process.title}", "Start", back, submit, fields, process.description)

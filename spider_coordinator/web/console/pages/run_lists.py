@@ -1,0 +1,94 @@
+"""Lists of runs and of trigger runs, and the dashboard."""
+
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.web.api import fleet_routes, overview_routes, run_routes, trigger_routes
+from spider_coordinator.web.console.charts import GROUPS, chart, grouped
+from spider_coordinator.web.console.declaring import PLACE, View, page
+from spider_coordinator.web.console.visit import Visit
+
+PERIODS = {"day": "24 hours", "week": "7 days", "month": "30 days"}
+_NO_RUN = "0"  # sorts before every id
+
+
+def _starts(visit: Visit, period: str) -> list[datetime]:
+    """Of the period's hours or days, where the user is."""
+    now = datetime.now(visit.zone)
+    if period not in PERIODS:
+        raise Invalid(f"A period is {', '.join(PERIODS)}, and not '{period[:50]}'.")
+    if period == "day":
+        hour = now.replace(minute=0, second=0, microsecond=0).timestamp()
+        return [datetime.fromtimestamp(hour - 3600 * ago, visit.zone) for ago in range(23, -1, -1)]
+    days = range(6 if period == "week" else 29, -1, -1)
+    return [datetime.combine(now.date() - timedelta(days=ago), time(), visit.zone) for ago in days]
+
+
+async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) -> dict[str, Any]:
+    """For runs.html. The rows stay where they are: a run that is made later is only counted, until it is asked for."""
+    status, period, newest = (visit.query.get(name) for name in ("status", "period", "newest"))
+    wanted = narrowed | {
+        "environment": visit.environment,
+        "status": list(GROUPS.get(status, [status])) if status else None,
+        "milestone": visit.query.get("milestone"),
+    }
+    route = trigger_routes.list_trigger_runs if of_triggers else run_routes.list_runs
+    # A list goes on below its cursor, and this is the lowest that is above the newest.
+    cursor = visit.query.get("cursor") or (newest and newest + _NO_RUN)
+    found = await visit.page(route, wanted | {"cursor": cursor, "variables": False})
+    if period:
+        since = _starts(visit, period)[0]
+        if len(within := [run for run in found.items if run.created_at >= since]) < len(found.items):
+            found = found.model_copy(update={"items": within, "next": None})
+    newer = 0
+    if newest and "cursor" not in visit.query:
+        counted = await visit.call(
+            overview_routes.count_runs, query=wanted | {"after": newest, "trigger_runs": of_triggers}
+        )
+        newer = sum(counted.periods[0].counts.values())
+    if not (newest or "cursor" in visit.query):
+        newest = found.items[0].id if found.items else _NO_RUN
+    return {
+        "runs": found,
+        "newer": newer,
+        "statuses": ["Busy", *Status],
+        "period": PERIODS.get(period or ""),
+        "live": visit.here(newest=newest),
+    }
+
+
+@page(f"{PLACE}/runs", run_routes.list_runs)
+async def runs(visit: Visit) -> View:
+    return View("all_runs.html", "Processes", **await listed_runs(visit))
+
+
+@page(f"{PLACE}/trigger-runs", trigger_routes.list_trigger_runs)
+async def trigger_runs(visit: Visit) -> View:
+    return View("trigger_runs.html", "Triggers", **await listed_runs(visit, of_triggers=True))
+
+
+@page(f"{PLACE}/dashboard", run_routes.list_runs)
+async def dashboard(visit: Visit) -> View:
+    period, here = visit.query.get("period", "week"), {"environment": visit.environment}
+    starts = _starts(visit, period)
+    over_time = await visit.call(
+        overview_routes.count_runs, query=here | {"periods": [each.isoformat() for each in starts]}
+    )
+    busy = await visit.call(overview_routes.count_runs, query=here | {"status": list(GROUPS["Busy"])})
+    columns = [grouped(each.counts) for each in over_time.periods]
+    totals = {group: sum(column[group] for column in columns) for group in GROUPS}
+    labels = [f"{each:%H:%M}" if period == "day" else f"{each.day} {each:%b}" for each in starts]
+    agents = await visit.all(fleet_routes.list_agents)
+    return View(
+        "dashboard.html",
+        "Dashboard",
+        periods=PERIODS,
+        period=period,
+        totals=totals | grouped(busy.periods[0].counts, ["Busy"]),
+        chart=chart(labels, columns),
+        latest=await visit.call(run_routes.list_runs, query=here | {"limit": 6, "variables": False}),
+        agents=[each for each in agents if each.organization in (None, visit.org)],
+        live=True,
+    )

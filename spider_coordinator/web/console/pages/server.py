@@ -1,0 +1,56 @@
+"""What concerns the whole server: issues, organizations, the audit trail, and services."""
+
+from spider_coordinator.web.api import organization_routes, oversight_routes, service_routes
+from spider_coordinator.web.console.declaring import View, address, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, ticked
+from spider_coordinator.web.console.visit import Visit
+
+
+@page("/issues", oversight_routes.list_issues)
+async def issues(visit: Visit) -> View:
+    status = visit.query.get("status", "Open")
+    found = await visit.page(oversight_routes.list_issues, {"status": status})
+    return View("issues.html", "Issues", issues=found, status=status, live=True)
+
+
+@dialog("/issues/notices", oversight_routes.set_notices)
+async def notices(visit: Visit) -> Form:
+    shown = await visit.call(oversight_routes.show_notices)
+    fields = [
+        Field(
+            "webhook",
+            "Webhook",
+            value=str(shown.webhook or ""),
+            help="It gets a POST of each issue that opens or resolves.",
+        ),
+        Field("mail", "Mail each to its organization's Support e-mail address", "checkbox", ticked(shown.mail)),
+    ]
+    submit = visit.sending(oversight_routes.set_notices, "The notices are saved.")
+    return Form("Notices of issues", "Save", address("issues"), submit, fields)
+
+
+@page("/organizations", organization_routes.create_organization)
+async def organizations(visit: Visit) -> View:
+    return View(
+        "organizations.html", "Organizations", organizations=await visit.page(organization_routes.list_organizations)
+    )
+
+
+@dialog("/new-organization", organization_routes.create_organization)
+async def new_organization(visit: Visit) -> Form:
+    submit = visit.sending(organization_routes.create_organization, "The organization is made.")
+    text = "It starts with the environments Test and Production, four roles, and the module spider."
+    field = Field("name", "Name", required=True, help="Letters, digits, dots, dashes and underscores.")
+    return Form("New organization", "Create", address("organizations"), submit, [field], text)
+
+
+@page("/audit", oversight_routes.list_server_audit)
+async def server_audit(visit: Visit) -> View:
+    entries = await visit.page(oversight_routes.list_server_audit, {"user": visit.query.get("user")})
+    return View("server_audit.html", "Audit trail", entries=entries)
+
+
+@page("/services", service_routes.show_status)
+async def services(visit: Visit) -> View:
+    status, heartbeats = await visit.call(service_routes.show_status), await visit.page(service_routes.list_heartbeats)
+    return View("services.html", "Services", status=status, heartbeats=heartbeats, live=True)

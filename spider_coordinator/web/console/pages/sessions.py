@@ -1,0 +1,101 @@
+"""Signing in and out, and the way to a user's first page."""
+
+from spider_coordinator.model.errors import Invalid, Refused
+from spider_coordinator.services.accounts.user_accounts import SESSION
+from spider_coordinator.web.api import account_routes
+from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.cookies import SESSION_COOKIE, from_elsewhere
+from spider_coordinator.web.console import ROOT
+from spider_coordinator.web.console.declaring import PLACE, Go, View, address, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values
+from spider_coordinator.web.console.navigation import menu
+from spider_coordinator.web.console.visit import Visit
+
+
+def _first_page(visit: Visit) -> Go | View:
+    sections = menu(visit)
+    return Go(sections[0][1]) if sections else View("welcome.html", "Welcome")
+
+
+@page("/", Access.USER)
+async def home(visit: Visit) -> Go | View:
+    return _first_page(visit)
+
+
+@page(PLACE, Access.MEMBER)
+async def organization_home(visit: Visit) -> Go | View:
+    return _first_page(visit)
+
+
+def _onwards(visit: Visit, token: str) -> Go:
+    wanted = visit.query.get("next", "")
+    is_ours = wanted.startswith(f"{ROOT}/") and wanted.isascii() and wanted.isprintable()
+    return Go(wanted if is_ours else address(), cookies={SESSION_COOKIE: token})
+
+
+async def _with_token(visit: Visit, token: str) -> Go:
+    visit.token = token.strip()
+    try:
+        await visit.call(account_routes.show_me)
+    except Refused as error:
+        raise Invalid(f"token: {error}") from None
+    return _onwards(visit, visit.token)
+
+
+def _token_form(visit: Visit) -> Form:
+    advice = "An API token, or the contents of admin-token in the coordinator's data folder."
+    fields = [Field("token", "Token", "password", help=advice, required=True)]
+    return Form(
+        "Sign in with a token",
+        "Sign in",
+        "",
+        lambda values: _with_token(visit, values["token"]),
+        fields,
+        template="sign_in.html",
+    )
+
+
+@dialog("/sign-in", Access.OPEN)
+async def sign_in(visit: Visit) -> Form | Go:
+    async def submit(values: Values) -> Go:
+        session = await visit.call(account_routes.sign_in, body=values | {"name": values["name"].strip()})
+        return _onwards(visit, session.token)
+
+    fields = [
+        Field("name", "Name", required=True, autocomplete="username"),
+        Field("password", "Password", "password", required=True, autocomplete="current-password"),
+    ]
+    form = Form("Sign in", "Sign in", "", submit, fields, template="sign_in.html")
+    if token := visit.query.get("token"):
+        if from_elsewhere(visit.request) or visit.request.method == "POST":
+            # Or another site could sign its visitors in as a user of its own.
+            text = "This link signs you in as the user who made it."
+            return Form(
+                "Sign in with a link",
+                "Sign in",
+                "",
+                lambda _: _with_token(visit, token),
+                text=text,
+                template="sign_in.html",
+            )
+        try:
+            return await _with_token(visit, token)
+        except Invalid:
+            return Go(address("sign-in"), "That link has expired, or was revoked.")
+    return form
+
+
+@dialog("/sign-in/token", Access.OPEN)
+async def sign_in_with_token(visit: Visit) -> Form:
+    return _token_form(visit)
+
+
+@dialog("/sign-out", Access.USER)
+async def sign_out(visit: Visit) -> Form:
+    async def submit(_: Values) -> Go:
+        # An API token that someone has signed in with is still needed elsewhere.
+        if visit.admission.credential.name == SESSION:
+            await visit.call(account_routes.revoke_token, id=visit.admission.credential.id)
+        return Go(address("sign-in"), "You are signed out.", {SESSION_COOKIE: ""})
+
+    return Form("Sign out", "Sign out", address(), submit)

@@ -1,0 +1,76 @@
+"""Triggers, and what can be done to one."""
+
+from functools import partial
+
+from spider_coordinator.language.plan import FORM, WEBHOOK
+from spider_coordinator.web.api import run_routes, trigger_routes
+from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.showing import as_json
+from spider_coordinator.web.console.visit import Visit
+
+TRIGGER = f"{PLACE}/triggers/{{name}}/{{trigger}}"
+
+
+@page(f"{PLACE}/triggers", trigger_routes.list_triggers)
+async def triggers(visit: Visit) -> View:
+    found = await visit.page(trigger_routes.list_triggers, {"environment": visit.environment})
+    return View("triggers.html", "Triggers", triggers=found, live=True)
+
+
+@page(TRIGGER, trigger_routes.show_trigger)
+async def trigger(visit: Visit, name: str, trigger: str) -> View:
+    shown, runs = await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger), None
+    visit.environment = shown.environment
+    if visit.may(trigger_routes.list_trigger_runs):
+        runs = await visit.page(
+            trigger_routes.list_trigger_runs, {"process": name, "trigger": trigger, "variables": False}
+        )
+    return View(
+        "trigger.html", shown.name, trigger=shown, runs=runs, crumbs=[("Triggers", visit.at("triggers"))], live=True
+    )
+
+
+def _pausing(visit: Visit, name: str, trigger: str, paused: bool) -> Form:
+    act = partial(visit.call, trigger_routes.change_trigger, name=name, trigger=trigger, body={"paused": paused})
+    title, done = ("Pause", "paused") if paused else ("Resume", "resumed")
+    return command(title, visit.at("triggers", name, trigger), act, f"The trigger is {done}.")
+
+
+@dialog(f"{TRIGGER}/pause", trigger_routes.change_trigger)
+async def pause_trigger(visit: Visit, name: str, trigger: str) -> Form:
+    return _pausing(visit, name, trigger, True)
+
+
+@dialog(f"{TRIGGER}/resume", trigger_routes.change_trigger)
+async def resume_trigger(visit: Visit, name: str, trigger: str) -> Form:
+    return _pausing(visit, name, trigger, False)
+
+
+@dialog(f"{TRIGGER}/fire", trigger_routes.fire_trigger)
+async def fire_trigger(visit: Visit, name: str, trigger: str) -> Form:
+    shown = await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)
+
+    async def submit(values: Values) -> Go:
+        run = await visit.call(trigger_routes.fire_trigger, name=name, trigger=trigger, body=values)
+        return Go(visit.at("runs", run.id) if visit.may(run_routes.show_run) else None, "The trigger has fired.")
+
+    fields = [Field("body", "Answers" if shown.kind == FORM else "Body", "json", "{}", "As JSON.")]
+    text = f"This starts {name} in {shown.environment}, as if the trigger had fired by itself."
+    back = visit.at("triggers", name, trigger)
+    return Form("Fire now", "Fire now", back, submit, fields if shown.kind in (FORM, WEBHOOK) else [], text)
+
+
+@dialog(f"{TRIGGER}/renew-address", trigger_routes.renew_address)
+async def renew_address(visit: Visit, name: str, trigger: str) -> Form:
+    act = partial(visit.call, trigger_routes.renew_address, name=name, trigger=trigger)
+    back = visit.at("triggers", name, trigger)
+    return command("Renew the address?", back, act, "The address is renewed.", "The present one stops working at once.")
+
+
+@dialog(f"{TRIGGER}/state", trigger_routes.change_trigger)
+async def edit_state(visit: Visit, name: str, trigger: str) -> Form:
+    state = (await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)).state
+    field = Field("state", "Saved state", "json", as_json(state), "As JSON. With null the trigger starts afresh.")
+    submit = visit.sending(trigger_routes.change_trigger, "The state is saved.", name=name, trigger=trigger)
+    return Form("Edit the saved state", "Save", visit.at("triggers", name, trigger), submit, [field])

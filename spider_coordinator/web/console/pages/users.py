@@ -1,0 +1,106 @@
+"""The server's users, and a user's own password and tokens."""
+
+from functools import partial
+
+from spider_coordinator.model.errors import Forbidden, NotFound
+from spider_coordinator.web.api import account_routes as api
+from spider_coordinator.web.api import oversight_routes
+from spider_coordinator.web.console.declaring import Go, View, address, dialog, page
+from spider_coordinator.web.console.forms import Field, Form, Values, command, ticked
+from spider_coordinator.web.console.visit import Visit
+
+_LONG_ENOUGH = "At least 10 characters."
+
+
+def _server_role(value: str | None) -> Field:
+    roles = {"": "None", "support": "Support desk", "administrator": "Server administrator"}
+    advice = "Roles in an organization are given on that organization's page."
+    return Field("server_role", "Role on the server", "radios", value or "", advice, choices=roles)
+
+
+@page("/users", api.list_users)
+async def users(visit: Visit) -> View:
+    return View("users.html", "Users", users=await visit.page(api.list_users))
+
+
+@dialog("/new-user", api.create_user)
+async def new_user(visit: Visit) -> Form:
+    advice = f"{_LONG_ENOUGH} Without one, the user works by API tokens alone."
+    fields = [
+        Field("name", "Name", required=True),
+        Field("password", "Password", "password", help=advice),
+        _server_role(None),
+    ]
+    return Form("New user", "Create", address("users"), visit.sending(api.create_user, "The user is made."), fields)
+
+
+@dialog("/users/{name}", api.change_user)
+async def edit_user(visit: Visit, name: str) -> Form:
+    user = next((each for each in await visit.all(api.list_users) if each.name == name), None)
+    if user is None:
+        raise NotFound(f"There is no user '{name[:200]}'.")
+
+    async def submit(values: Values) -> Go:
+        if values["password"] is None:
+            del values["password"]
+        await visit.call(api.change_user, name=name, body=values)
+        return Go(saying="The user is saved.")
+
+    fields = [
+        Field("password", "New password", "password", help=f"{_LONG_ENOUGH} Leave it empty to keep the present one."),
+        _server_role(user.server_role),
+        Field("disabled", "Disabled", "checkbox", ticked(user.disabled), "No password or token of theirs is accepted."),
+    ]
+    return Form(f"User {name}", "Save", address("users"), submit, fields)
+
+
+@page("/account", api.list_tokens)
+async def account(visit: Visit) -> View:
+    name = visit.query.get("user", visit.admission.user.name)
+    return View(
+        "account.html",
+        f"Account of {name}",
+        name=name,
+        tokens=await visit.page(api.list_tokens, {"user": name}),
+        live=True,
+    )
+
+
+@dialog("/account/password", api.change_password)
+async def change_password(visit: Visit) -> Form:
+    async def submit(values: Values) -> Go:
+        try:
+            await visit.call(api.change_password, body=values)
+        except Forbidden as error:
+            raise Forbidden(f"current_password: {error}") from None
+        return Go(address("sign-in"), "Your password is changed. Sign in with the new one.")
+
+    fields = [
+        Field("current_password", "Current password", "password", required=True, autocomplete="current-password"),
+        Field("password", "New password", "password", help=_LONG_ENOUGH, required=True),
+    ]
+    text = "This ends your sessions, but not your API tokens."
+    return Form("Change password", "Change", address("account"), submit, fields, text)
+
+
+@dialog("/account/new-token", api.create_token)
+async def new_token(visit: Visit) -> Form:
+    back = address("account", user=visit.query.get("user"))
+
+    async def submit(values: Values) -> View:
+        made = await visit.call(api.create_token, body=values | {"user": visit.query.get("user")})
+        return View("new_token.html", "The new token", token=made.token, joining=None, back=back)
+
+    fields = [
+        Field("name", "Name", required=True, help="What it is for."),
+        Field("expires_at", "Expires at", "moment", help="Leave it empty for 90 days from now."),
+    ]
+    if visit.may(oversight_routes.show_metrics):
+        fields.append(Field("metrics", "Only for metrics and keep-alives", "checkbox"))
+    return Form("New API token", "Create", back, submit, fields, "A token can do whatever its user can.")
+
+
+@dialog("/account/tokens/{id}/revoke", api.revoke_token)
+async def revoke_token(visit: Visit, id: str) -> Form:
+    act, warning = partial(visit.call, api.revoke_token, id=id), "Whatever uses it is refused from now on."
+    return command("Revoke this token?", address("account"), act, "The token is revoked.", warning)

@@ -1,0 +1,74 @@
+"""Turns a view into HTML. A template is compiled when it is first used."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import jinja2
+
+from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
+from spider_coordinator.web.api.table import all_routes
+from spider_coordinator.web.console import ROOT, showing
+from spider_coordinator.web.console.declaring import View, address
+from spider_coordinator.web.console.navigation import menu, section_of, switches
+from spider_coordinator.web.console.visit import Visit
+from spider_sdk.contracts.values import looks_like_file, shown_size, storable
+
+SAYING_COOKIE = "spider_saying"
+
+
+class Templates:
+    def __init__(self) -> None:
+        self._jinja = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._jinja.globals |= {
+            "address": address,
+            "field_lines": field_lines,
+            "static": f"{ROOT}/static",
+            "api": SimpleNamespace(**{route.name: route for route in all_routes()}),
+        }
+        self._jinja.filters |= {
+            "shown_time": showing.shown_time,
+            "duration": showing.shown_duration,
+            "json": showing.as_json,
+            "clipped": showing.clipped,
+            "counted": showing.counted,
+            "number": "{:,}".format,
+            "size": shown_size,
+            "demands": shown_demands,
+        }
+        self._jinja.tests["file"] = _is_file
+
+    def render(self, visit: Visit, view: View) -> str:
+        theme = visit.cookie("spider_theme")
+        frame = {
+            "visit": visit,
+            "at": visit.at,
+            "here": visit.here,
+            "may": visit.may,
+            "live": False,
+            "crumbs": (),
+            # htmx asks only for what goes into the drawer, or in the place of a form.
+            "fragment": "HX-Request" in visit.request.headers,
+            "menu": menu(visit),
+            "section": section_of(visit),
+            "switches": switches(visit),
+            "theme": theme if theme in ("light", "dark") else "",
+            "saying": visit.cookie(SAYING_COOKIE),
+        }
+        return storable(self._jinja.get_template(view.template).render(frame | view.values))
+
+
+@jinja2.pass_context
+def _is_file(context: jinja2.runtime.Context, value: object) -> bool:
+    """Templates are rendered on a thread, so this may read the database."""
+    visit: Visit = context["visit"]
+    if not looks_like_file(value):
+        return False
+    with visit.admission.coordinator.database.reading() as connection:
+        return visit.is_file(connection, value)

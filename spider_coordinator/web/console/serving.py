@@ -1,0 +1,179 @@
+"""Serves the table of pages: sessions, forms, refusals and static files."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from pathlib import Path
+from types import MappingProxyType
+from urllib.parse import quote
+
+from aiohttp import web
+
+from spider_coordinator.model.errors import Forbidden, NotFound, Refused, TooLarge, Unauthorized
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.web import descriptors
+from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, Admitted
+from spider_coordinator.web.api.cookies import SESSION_COOKIE, refuse_other_sites
+from spider_coordinator.web.api.form_bodies import form_pairs
+from spider_coordinator.web.api.invocation import admitted_call
+from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Call
+from spider_coordinator.web.console import ROOT
+from spider_coordinator.web.console.declaring import Go, Page, View, address
+from spider_coordinator.web.console.forms import Form
+from spider_coordinator.web.console.rendering import SAYING_COOKIE, Templates
+from spider_coordinator.web.console.table import all_pages
+from spider_coordinator.web.console.visit import PLACE_COOKIE, Visit
+from spider_sdk.contracts.values import shown_size
+
+log = logging.getLogger("spider.coordinator")
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = MappingProxyType(
+    {
+        "Content-Security-Policy": POLICY,
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",
+        "Cross-Origin-Opener-Policy": "same-origin",
+    }
+)
+# Not from `mimetypes`: on Windows that reads the registry, which often calls a script plain text.
+_TYPES = MappingProxyType({".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"})
+_ANONYMOUS_BYTES = 16 << 10
+
+
+class Console:
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+        self._templates = Templates()
+        self._router = web.UrlDispatcher()
+        self._pages: dict[object, Page] = {}
+        for page in all_pages():
+            for method in ("GET", "POST") if page.is_dialog else ("GET",):
+                self._pages[self._router.add_route(method, page.path, self.serve)] = page
+        folder = Path(__file__).with_name("static")
+        files = (path for path in folder.rglob("*") if path.suffix in _TYPES)
+        self._static = {f"{ROOT}/static/{path.relative_to(folder).as_posix()}": path for path in files}
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        if path := self._static.get(request.path):
+            kind = {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
+            return web.FileResponse(path, headers=_HEADERS | kind)
+        visit = Visit(Call(self._coordinator, request, Admitted()), request.cookies.get(SESSION_COOKIE, ""))
+        match = await self._router.resolve(request)
+        page = self._pages.get(match.route)
+        try:
+            response = await self._answer(visit, page, dict(match))
+        except Unauthorized:
+            back = request.path_qs if request.method == "GET" and request.path != f"{ROOT}/" else None
+            # A form stays on the screen, with what was typed, while its user signs in again in another tab.
+            is_typed = request.method == "POST" and "HX-Request" in request.headers
+            response = web.Response(status=401) if is_typed else self._go(visit, Go(address("sign-in", next=back)))
+        except Refused as error:
+            response = await self._refusal(visit, error.status, str(error))
+        except DAMAGED_REQUEST:
+            raise
+        except Exception as error:
+            if descriptors.are_used_up(error):
+                raise
+            log.exception("%s %s failed", request.method, page.path if page else ROOT)
+            response = await self._refusal(visit, 500, "The coordinator failed. Its log has the details.")
+        for name, value in (_HEADERS | {"Cache-Control": "no-store"}).items():
+            response.headers.setdefault(name, value)
+        return response
+
+    async def _answer(self, visit: Visit, page: Page | None, path: dict[str, str]) -> web.Response:
+        request = visit.request
+        if page is None:
+            raise NotFound("There is no such page.")
+        if request.method == "POST":
+            refuse_other_sites(request)
+        # Publishing a release is for the server's administrators, though its dialog is among an organization's pages.
+        subject = {} if page.needs is Access.ADMINISTRATOR else path
+        visit.admission = await admitted_call(self._coordinator, request, page.needs, visit.token, subject)
+        if visit.user:
+            await visit.admission.read(partial(visit.locate, path=path))
+        elif page.needs not in WITHOUT_TOKEN:
+            raise Unauthorized("The token is no user's.")
+        own = {name: value for name, value in path.items() if name not in ("org", "environment")}
+        answer, status = await page.handler(visit, **own), 200
+        if isinstance(answer, Form):
+            answer, status = await self._submitted(visit, answer) if request.method == "POST" else (_view(answer), 200)
+        if isinstance(answer, web.Response):
+            return answer
+        if isinstance(answer, Go):
+            return self._go(visit, answer)
+        response = await self._show(visit, answer, status)
+        # What a page asks for by itself, in another tab perhaps, is not where the user is.
+        if "X-Live" not in request.headers and "HX-Request" not in request.headers:
+            if visit.cookie(SAYING_COOKIE):
+                self._set_cookie(visit, response, SAYING_COOKIE, "")
+            if "org" in path:
+                self._set_cookie(visit, response, PLACE_COOKIE, f"{visit.org}/{visit.environment}")
+        return response
+
+    async def _submitted(self, visit: Visit, form: Form) -> tuple[View | Go, int]:
+        settings = self._coordinator.settings
+        limit = settings.message_bytes if visit.user else _ANONYMOUS_BYTES
+        if any(each.control in ("file", "files") for each in form.fields):
+            limit += settings.file_bytes
+        limit = form.most_bytes or limit
+        try:
+            try:
+                pairs = await form_pairs(visit.request.clone(client_max_size=limit))
+            except web.HTTPRequestEntityTooLarge:
+                raise TooLarge(f"The form is larger than {shown_size(limit)}, or has over 1,000 fields.") from None
+            answer = await form.submit(form.read(pairs, visit.zone))
+        except Refused as error:
+            if isinstance(error, Unauthorized) and visit.user:
+                raise
+            form.refuse(error)
+            return _view(form), 403 if isinstance(error, Unauthorized) else error.status
+        if isinstance(answer, Go) and answer.to is None and visit.request.headers.get("HX-Target") != "drawer":
+            return Go(form.back, answer.saying, answer.cookies), 200
+        return answer, 200
+
+    async def _refusal(self, visit: Visit, status: int, message: str) -> web.Response:
+        if visit.token and not visit.user and status in (Forbidden.status, NotFound.status):
+            await _recognize(visit)
+        return await self._show(
+            visit, View("refusal.html", HTTPStatus(status).phrase.capitalize(), message=message), status
+        )
+
+    async def _show(self, visit: Visit, view: View, status: int) -> web.Response:
+        text = await asyncio.to_thread(self._templates.render, visit, view)
+        return web.Response(status=status, text=text, content_type="text/html")
+
+    def _go(self, visit: Visit, go: Go) -> web.Response:
+        if "HX-Request" in visit.request.headers:
+            response = web.Response(status=204, headers={"HX-Redirect": go.to} if go.to else {"HX-Refresh": "true"})
+        else:
+            response = web.Response(status=303, headers={"Location": go.to or address()})
+        for name, value in (go.cookies | ({SAYING_COOKIE: go.saying[:300]} if go.saying else {})).items():
+            self._set_cookie(visit, response, name, value)
+        return response
+
+    def _set_cookie(self, visit: Visit, response: web.Response, name: str, value: str) -> None:
+        response.set_cookie(
+            name,
+            quote(value, safe=""),
+            max_age=None if value else 0,
+            httponly=True,
+            samesite="Lax",
+            secure=visit.is_secure or None,
+        )
+
+
+def _view(form: Form) -> View:
+    return View(form.template, form.title, form=form, **form.values)
+
+
+async def _recognize(visit: Visit) -> None:
+    """So that a user who has lost their way still has the menu."""
+    coordinator = visit.admission.coordinator
+    with suppress(Refused):
+        visit.admission = await admitted_call(coordinator, visit.request, Access.USER, visit.token, {})
+        await visit.admission.read(partial(visit.locate, path={}))

@@ -1,0 +1,156 @@
+"""One request for a page: who asks, where they are, and their way to the API's handlers."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from functools import cached_property, partial
+from typing import Any
+from urllib.parse import quote, unquote
+from zoneinfo import ZoneInfo
+
+from aiohttp import web
+from pydantic_core import to_json
+
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.times import known_zone
+from spider_coordinator.services.runs.files import stored_in
+from spider_coordinator.store import Connection, accounts
+from spider_coordinator.store.blobs import Upload
+from spider_coordinator.web.api.access import allows
+from spider_coordinator.web.api.form_bodies import FormValue
+from spider_coordinator.web.api.invocation import admitted_call, parse, perform
+from spider_coordinator.web.api.routing import Call, Route
+from spider_coordinator.web.console.declaring import Go, address
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.values import looks_like_file, storable
+
+PLACE_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
+
+
+@dataclass
+class Visit:
+    admission: Call
+    token: str
+    organizations: dict[str, Organization] = field(default_factory=dict)  # the user's, by name
+    org: str = ""
+    environments: list[str] = field(default_factory=list)
+    environment: str = ""
+
+    @property
+    def request(self) -> web.Request:
+        return self.admission.request
+
+    @property
+    def user(self) -> Principal | None:
+        return self.admission.admitted.user
+
+    @cached_property
+    def query(self) -> dict[str, str]:
+        return {name: storable(value) for name, value in self.request.query.items() if value}
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        """The browser's, once its script has named it."""
+        try:
+            return ZoneInfo(known_zone(self.cookie(ZONE_COOKIE) or "UTC"))
+        except ValueError:
+            return UTC
+
+    @property
+    def is_secure(self) -> bool:
+        forwarded = self.admission.coordinator.settings.behind_proxy and self.request.headers.get("X-Forwarded-Proto")
+        return self.request.secure or forwarded == "https"
+
+    @property
+    def origin(self) -> str:
+        """The coordinator's address, as the user reaches it."""
+        return f"{'https' if self.is_secure else 'http'}://{self.request.host}"
+
+    def cookie(self, name: str) -> str:
+        return storable(unquote(self.request.cookies.get(name, "")))
+
+    def locate(self, connection: Connection, path: dict[str, str]) -> None:
+        """From the address or, for a page about the whole server, where the user was last."""
+        user, (org, _, environment) = self.admission.user, self.cookie(PLACE_COOKIE).partition("/")
+        everyones = accounts.organizations_by_id(connection).values()
+        self.organizations = {each.name: each for each in everyones if user.belongs_to(each.id)}
+        known = self.organizations
+        self.org = next((each for each in (path.get("org"), org, "default", *known) if each and each in known), "")
+        if path.get("org", self.org) != self.org:
+            raise NotFound(f"There is no organization '{path['org'][:100]}'.")
+        if self.org:
+            self.environments = accounts.list_environments(connection, known[self.org].id)
+            wanted = (path.get("environment"), environment, "Test", *self.environments)
+            self.environment = next((each for each in wanted if each and each in self.environments), "-")
+        if (named := path.get("environment", "-")) not in (self.environment, "-"):
+            raise NotFound(f"There is no environment '{named[:100]}'.{hint(named, self.environments)}")
+
+    def at(self, *parts: object, **query: object) -> str:
+        """An address within the organization and environment."""
+        return address("orgs", self.org, self.environment, *parts, **query)
+
+    def here(self, **changes: object) -> str:
+        """This page's address, with these changes to its query."""
+        return self.request.rel_url.raw_path + "".join(address(**self.query | changes).partition("?")[1:])
+
+    def api_address(self, route: Route, **path: str) -> str:
+        return route.path.format_map({name: quote(value, safe="") for name, value in {"org": self.org, **path}.items()})
+
+    def may(self, route: Route, owner: str | None = "") -> bool:
+        """Whether the route would admit the user. An agent's or a pool's `owner` is None if it is shared."""
+        organization = self.organizations.get(self.org if owner == "" else owner or "")
+        return self.user is not None and allows(self.user, route.needs, organization.id if organization else None)
+
+    def is_file(self, connection: Connection, value: object) -> bool:
+        return looks_like_file(value) and bool(stored_in(connection, self.organizations[self.org].id, value))
+
+    def may_start(self, process: str) -> bool:
+        return self.admission.user.may(Permission.START_RUNS, self.organizations[self.org].id, process)
+
+    async def call(
+        self,
+        route: Route,
+        *,
+        query: dict[str, Any] | None = None,
+        body: dict[str, Any] | None = None,
+        upload: Upload | None = None,
+        form: list[tuple[str, FormValue]] | None = None,
+        **path: str,
+    ) -> Any:
+        """As if the user had called it over HTTP, but the answer stays a model."""
+        path = {name: value for name, value in ({"org": self.org} | path).items() if f"{{{name}}}" in route.path}
+        call = await admitted_call(self.admission.coordinator, self.request, route.needs, self.token, path)
+        arguments: dict[str, Any] = dict(path)
+        if model := route.hints.get("query"):
+            given = {name: value for name, value in (query or {}).items() if value not in (None, "")}
+            arguments["query"] = parse(partial(model.model_validate, given), "query")
+        if model := route.hints.get("body"):
+            arguments["body"] = parse(partial(model.model_validate_json, to_json(body or {})), "request")
+        if upload:
+            arguments["upload"] = upload
+        return await perform(replace(call, form=form), route, arguments, route.path.format_map(path))
+
+    def sending(
+        self, route: Route, done: str, more: dict[str, Any] | None = None, **path: Any
+    ) -> Callable[[dict[str, Any]], Awaitable[Go]]:
+        """For a form whose values, with `more`, are the route's body."""
+
+        async def submit(values: dict[str, Any]) -> Go:
+            await self.call(route, body=values | (more or {}), **path)
+            return Go(saying=done)
+
+        return submit
+
+    async def page(self, route: Route, query: dict[str, Any] | None = None, **path: Any) -> Any:
+        """The part of a list that the address asks for."""
+        return await self.call(route, query={"limit": 50, "cursor": self.query.get("cursor")} | (query or {}), **path)
+
+    async def all(self, route: Route, query: dict[str, Any] | None = None, **path: Any) -> list[Any]:
+        items, cursor = list[Any](), None
+        while True:
+            found = await self.call(route, query={**(query or {}), "limit": 1000, "cursor": cursor}, **path)
+            items += found.items
+            if not (cursor := found.next):
+                return items
