@@ -79,9 +79,7 @@ class Session:
                     if report.attempt in seat.attempts:  # it has confirmed, even if that cannot be stored now
                         seat.confirm_by = math.inf
                     # Submitted here and not in a task, so that it is recorded before a disconnection that follows.
-                    recorded = self._coordinator.units.run(
-                        partial(reports.record, seat=seat, report=report), alongside=True
-                    )
+                    recorded = self._coordinator.units.run(partial(reports.record, seat=seat, report=report), locks=())
                     self._keep(recorded)
                     recorded.add_done_callback(partial(self._see_recorded, seat, report))
                 case wire.Leaving():

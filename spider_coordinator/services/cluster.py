@@ -72,7 +72,7 @@ class Cluster:
             _offer(unit, runs.waiting_groups(unit.connection))
             return bool(coordinators.expired(unit.connection))
 
-        if await self._coordinator.units.run(look, alongside=True):
+        if await self._coordinator.units.run(look, locks=()):
             await self._coordinator.database.write(self._dismiss_expired)
         if next(self._beats) % 5 == 0:
             self._coordinator.watchers.wake()
@@ -135,7 +135,7 @@ class Cluster:
             keys = [word.partition(":")[2] for word in self._heard if word.startswith(WORK)]
             self._heard.clear()
             try:
-                await self._coordinator.units.run(partial(look, keys=keys), alongside=True)
+                await self._coordinator.units.run(partial(look, keys=keys), locks=())
             except StorageError:
                 pass  # the database has logged it
             except Exception:

@@ -16,6 +16,7 @@ from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, agents, runs, triggers
 from spider_coordinator.store.database import Database
+from spider_coordinator.store.locks import EVERYTHING, Locks
 
 log = logging.getLogger("spider.coordinator")
 # Each commit says when its work is due. This is how soon a jump of the wall clock is noticed.
@@ -41,7 +42,7 @@ class Clock:
     async def run(
         self,
         database: Database,
-        transact: Callable[[Work, bool], asyncio.Future[Any]],
+        transact: Callable[[Work, Locks], asyncio.Future[Any]],
         check_time: Callable[[], Awaitable[None]],
         job: Job,
     ) -> None:
@@ -57,7 +58,8 @@ class Clock:
                 self._deferred.clear()
                 # One transaction for each run, so that a run which cannot be advanced holds up no other.
                 results = await asyncio.gather(
-                    *(transact(work, work.func is wake_nodes) for work in due), return_exceptions=True
+                    *(transact(work, () if work.func is wake_nodes else [EVERYTHING]) for work in due),
+                    return_exceptions=True,
                 )
             except Exception as error:
                 results, next_at = [error], 0

@@ -59,7 +59,7 @@ class Timekeeper:
             await self._database.write(self._machine_has_jumped)
         if elapsed() >= self._mark_at:
             self._mark_at = elapsed() + MARK_SECONDS
-            await self._database.write(self._mark, alongside=True)
+            await self._database.write(self._mark, locks=())
 
     def take_jump(self, transaction: Transaction, jump: float) -> None:
         """Until this commits the coordinator keeps its old time, so no deadline is ever read by the wrong one."""

@@ -21,6 +21,7 @@ from spider_coordinator.services.runs.live_run import LiveRun
 from spider_coordinator.store import runs
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.keyring import Keyring
+from spider_coordinator.store.locks import EVERYTHING, Locks
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts import wire
@@ -46,12 +47,14 @@ class UnitsOfWork:
     observe_step: Callable[[float, float], None]
     finish: Callable[["UnitOfWork"], None]
 
-    def run(self, work: Callable[["UnitOfWork"], T], alongside: bool = False) -> asyncio.Future[T]:
+    def run(
+        self, work: Callable[["UnitOfWork"], T], locks: Locks = (EVERYTHING,), lane: str | None = None
+    ) -> asyncio.Future[T]:
         def in_unit(transaction: Transaction) -> T:
             with self.within(transaction) as unit:
                 return work(unit)
 
-        return self.database.write(in_unit, alongside)
+        return self.database.write(in_unit, locks, lane)
 
     @contextmanager
     def within(self, transaction: Transaction) -> Iterator["UnitOfWork"]:

@@ -14,6 +14,7 @@ from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import coordinators
 from spider_coordinator.store.addresses import sqlite_file
 from spider_coordinator.store.engines import begin_reading, cannot_open, is_storage_error, open_engine, storage_error
+from spider_coordinator.store.locks import EVERYTHING, Locks
 from spider_coordinator.store.steady_clock import SteadyClock
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.upgrade import upgrade
@@ -53,13 +54,15 @@ class Database:
         """By the clock that counts. `now` differs from it until a jump has been dealt with."""
         return coordinators.now(connection) if self.is_shared else time.time()
 
-    def write(self, work: Callable[[Transaction], T], alongside: bool = False) -> asyncio.Future[T]:
-        """Run `work` as a transaction, after all that were submitted before. The result comes after the commit.
+    def write(
+        self, work: Callable[[Transaction], T], locks: Locks = (EVERYTHING,), lane: str | None = None
+    ) -> asyncio.Future[T]:
+        """Run `work` as a transaction that holds `locks`. The result comes after the commit.
 
-        No other coordinator writes meanwhile, unless it is `alongside`: that is for work which changes runs alone, and
-        locks them. Such work may be rolled back and repeated, as may any on a shared database.
+        The work may be rolled back and repeated. A `lane` is an organization's id: lanes take turns, and each keeps its
+        order, except that work which waits for a lock is overtaken by work that does not name the same lock.
         """
-        return self.writer.submit(work, self.before_commit.get(), alongside)
+        return self.writer.submit(work, self.before_commit.get(), frozenset(locks), lane)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         def run() -> T:
@@ -76,8 +79,8 @@ class Database:
     async def read_cached(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
         """As `read`, for a few rows found by their keys. SQLite has those sooner than a thread is woken.
 
-        Work that reads nothing of runs may name a `key`. Its result then serves again until anything else is written,
-        and for REMEMBER_SECONDS at most, which another process that writes to the file has to wait out.
+        Work that reads nothing of runs may name a `key`. Its result then serves again until a transaction has held
+        any lock but a run's, and for REMEMBER_SECONDS at most, which another process that writes has to wait out.
         """
         if self._at_hand is None:
             return await self.read(work)

@@ -6,18 +6,31 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
+from spider_coordinator.store.locks import EVERYTHING, Lock, NeedsEverything, take
+
 T = TypeVar("T")
 
 
 class Transaction:
     """What memory mirrors of the database is changed through `assign` and `put`, so that a rollback undoes it too."""
 
-    def __init__(self, connection: Connection, now: float) -> None:
+    def __init__(self, connection: Connection, now: float, is_alone: bool = True) -> None:
+        """`is_alone` says that no other coordinator can be writing."""
         self.connection = connection
         self.now = now
         self.is_awaited = True  # if not, its commit may wait a moment for another transaction to share it
         self.effects: list[Callable[[], object]] = []
+        self.locks: set[Lock] = set()
+        self._is_alone = is_alone
         self._undo: list[Callable[[], object]] = []
+
+    def lock(self, lock: Lock) -> None:
+        """Take a lock that could not be named beforehand. Read what it guards only after this."""
+        if lock not in self.locks and not self._is_alone:
+            if lock == EVERYTHING:
+                raise NeedsEverything
+            take(self.connection, lock)
+        self.locks.add(lock)
 
     def after_commit(self, effect: Callable[[], object]) -> None:
         """Effects run on the event loop, in order, once the commit is on disk."""

@@ -21,6 +21,7 @@ from spider_coordinator.store.engines import (
     is_storage_error,
     storage_error,
 )
+from spider_coordinator.store.locks import EVERYTHING, Lock, NeedsEverything
 from spider_coordinator.store.postgres import require_primary
 from spider_coordinator.store.transaction import Transaction, Work
 
@@ -45,10 +46,15 @@ class _Job:
     work: Work
     future: asyncio.Future[Any] | None
     before_commit: BeforeCommit | None = None
-    alongside: bool = False
+    locks: frozenset[Lock] = frozenset()
+    lane: str | None = None
     transaction: Transaction | None = None
     result: Any = None
     error: BaseException | None = None
+
+    @property
+    def alongside(self) -> bool:
+        return EVERYTHING not in self.locks
 
 
 class _NeedsCare(Exception):
@@ -69,9 +75,11 @@ class Writer:
         self._thread = threading.Thread(target=self._write_for_ever, name="spider-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, work: Work, before_commit: BeforeCommit | None, alongside: bool) -> asyncio.Future[Any]:
+    def submit(
+        self, work: Work, before_commit: BeforeCommit | None, locks: frozenset[Lock], lane: str | None
+    ) -> asyncio.Future[Any]:
         future = self._loop.create_future()
-        self._jobs.append(_Job(work, future, before_commit, alongside))
+        self._jobs.append(_Job(work, future, before_commit, locks, lane))
         self._arrived.put(None)
         return future
 
@@ -116,7 +124,7 @@ class Writer:
         if first := self.membership and self.membership.enter(connection):
             if not careful:
                 raise _NeedsCare
-            batch.insert(0, _Job(first, None))
+            batch.insert(0, _Job(first, None, locks=frozenset([EVERYTHING])))
         for job in batch:  # which grows
             is_only = len(batch) == 1
             if careful and not is_only:
@@ -142,11 +150,15 @@ class Writer:
                 self._arrived.get(timeout=max(until - time.monotonic(), 0))
 
     def _run(self, job: _Job, careful: bool) -> bool:
-        job.transaction, job.error = Transaction(self._connection, self._now()), None
+        job.transaction, job.error = Transaction(self._connection, self._now(), careful or not self._is_shared), None
         try:
+            for lock in sorted(job.locks):
+                job.transaction.lock(lock)
             job.result = job.work(job.transaction)
             if job.before_commit:
                 job.before_commit(job.transaction, job.result)
+        except NeedsEverything:
+            raise _NeedsCare from None
         except Exception as error:
             if is_storage_error(error) or job.future is None or (not careful and is_clash(error)):
                 raise
@@ -210,7 +222,7 @@ class Writer:
         return batch
 
     def _announce(self, batch: list[_Job]) -> None:
-        if not all(job.alongside for job in batch):
+        if not all(lock.is_for_runs for job in batch if job.transaction for lock in job.transaction.locks):
             self._changed()
         # Those who await a result go on after the effects, and ahead of any task that an effect wakes.
         for job in batch:

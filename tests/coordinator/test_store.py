@@ -14,6 +14,7 @@ from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import schema
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import Database
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.upgrade import REVISIONS, migrate
 
 
@@ -92,8 +93,8 @@ def test_database_that_is_not_this_releases_is_refused_untouched(tmp_path, state
 
 
 @pytest.mark.both_databases
-@pytest.mark.parametrize("alongside", [False, True])
-def test_concurrent_transactions_share_a_commit_and_one_that_fails_takes_no_other_with_it(url, monkeypatch, alongside):
+@pytest.mark.parametrize("locks", [[EVERYTHING], []], ids=["everything", "nothing"])
+def test_concurrent_transactions_share_a_commit_and_one_that_fails_takes_no_other_with_it(url, monkeypatch, locks):
     monkeypatch.setattr("spider_coordinator.store.writer._BATCH_SECONDS", 600)
     commits, memory, queued = [], {}, threading.Event()
 
@@ -107,7 +108,7 @@ def test_concurrent_transactions_share_a_commit_and_one_that_fails_takes_no_othe
 
     async def use(database):
         works = [first, *(add(name, memory, fail=name == "b") for name in "abca")]
-        jobs = [database.write(work, alongside) for work in works]
+        jobs = [database.write(work, locks) for work in works]
         queued.set()
         return await asyncio.gather(*jobs, return_exceptions=True), await database.read(stored)
 
@@ -119,7 +120,7 @@ def test_concurrent_transactions_share_a_commit_and_one_that_fails_takes_no_othe
 
 def test_clash_of_keys_in_a_shared_commit_fails_only_its_own_transaction(tmp_path):
     async def use(database):
-        jobs = [database.write(add(name), alongside=True) for name in "aab"]
+        jobs = [database.write(add(name), locks=()) for name in "aab"]
         return await asyncio.gather(*jobs, return_exceptions=True), await database.read(stored)
 
     results, names = with_database(tmp_path / "spider.db", use)
@@ -140,11 +141,11 @@ def test_commit_that_nobody_awaits_waits_for_what_comes_next(url, monkeypatch, w
         done.set()
 
     async def use(database):
-        first = database.write(unawaited, alongside=True)
+        first = database.write(unawaited, locks=())
         await asyncio.to_thread(done.wait)
         assert await database.read(stored) == set() and not first.done()
         if what_comes == "work":
-            await database.write(add("b"), alongside=True)
+            await database.write(add("b"), locks=())
         elif what_comes == "a watcher":
             database.writer.hurry(True)
         else:
@@ -160,7 +161,7 @@ def test_remembered_glance_is_forgotten_at_a_write_that_may_change_more_than_run
 
     async def use(database):
         assert await database.read_cached(stored, "key") == set()
-        await database.write(add("a"), alongside=True)
+        await database.write(add("a"), locks=())
         assert [await database.read_cached(stored, key) for key in ("key", "other", None)] == [set(), {"a"}, {"a"}]
         await database.write(add("b"))
         assert await database.read_cached(stored, "key") == {"a", "b"}

@@ -41,7 +41,7 @@ class Bench:
             transaction.now += self.seconds_ahead
             return work(transaction)
 
-        self.database.write = lambda work, alongside=False: write(partial(in_the_future, work), alongside)
+        self.database.write = lambda work, *more, **named: write(partial(in_the_future, work), *more, **named)
         await write(partial(set_up, data=self.data, ids=coordinator.ids))
         coordinator.peers.me = None  # it is the only one, and needs no lease
         await write(coordinator.recover)

@@ -25,6 +25,7 @@ from spider_coordinator.services.runs.starting import create_run
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, history, runs, variables
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.store.transaction import Transaction
 
@@ -80,7 +81,7 @@ async def start(coordinator: Coordinator, organization: Organization, request: S
             create_run(unit, row, request.parameters or {})
         return views.run_view(row, process.name, variables.read_all(connection, row.id) if row.write_count else {})
 
-    return await coordinator.database.write(create, alongside=draft is None)
+    return await coordinator.database.write(create, locks=[EVERYTHING] if draft else ())
 
 
 async def await_rest(

@@ -1,0 +1,79 @@
+"""What a transaction can lock. Two that hold the same lock never overlap, at whichever coordinators they run.
+
+SQLite has one writer, so there a lock costs nothing.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import BigInteger, Connection, bindparam, cast, func, select
+
+from spider_coordinator.store.engines import is_postgres
+from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.schema import runs
+
+_RUN, _MESSAGES = "run", "messages"
+_LOCK_ROW = Prepared(select(runs.c.id).where(runs.c.id == bindparam("id")).with_for_update())
+_LOCK_KEY = Prepared(select(func.pg_advisory_xact_lock(cast(bindparam("key"), BigInteger))))
+
+
+class Lock(NamedTuple):
+    kind: str
+    name: str = ""
+
+    @property
+    def is_for_runs(self) -> bool:
+        """Whether its holder changes runs alone, of which `read_cached` keeps nothing."""
+        return self.kind in (_RUN, _MESSAGES)
+
+
+Locks = Iterable[Lock]
+# While it is held no other coordinator writes, and so it includes every other lock.
+EVERYTHING = Lock("everything")
+
+
+class NeedsEverything(BaseException):
+    """Has the writer begin the work again under the global lock. It is no Exception, so that no handler takes it."""
+
+
+def run(run_id: str) -> Lock:
+    """This is the run's row. A unit of work takes it by loading the run, and so need not name it."""
+    return Lock(_RUN, run_id)
+
+
+def queue(queue_id: str) -> Lock:
+    return Lock("queue", queue_id)
+
+
+def counter(counter_id: str) -> Lock:
+    return Lock("counter", counter_id)
+
+
+def trigger(trigger_id: str) -> Lock:
+    return Lock("trigger", trigger_id)
+
+
+def agent(agent_id: str) -> Lock:
+    return Lock("agent", agent_id)
+
+
+def messages(agent_id: str) -> Lock:
+    """Keeps an agent's messages in order. They come to one coordinator, so the database is not asked for it."""
+    return Lock(_MESSAGES, agent_id)
+
+
+def named(kind: str, *names: str) -> Lock:
+    """Anything else, such as `named("process", organization_id, name)`. It need not exist yet."""
+    return Lock(kind, "/".join(names))
+
+
+def take(connection: Connection, lock: Lock) -> None:
+    """Hold the lock until the transaction ends."""
+    if not is_postgres(connection) or lock.kind == _MESSAGES:
+        return
+    if lock.kind == _RUN:
+        _LOCK_ROW.rows(connection, {"id": lock.name})
+    else:
+        digest = hashlib.sha256(ascii(tuple(lock)).encode()).digest()
+        _LOCK_KEY.rows(connection, {"key": int.from_bytes(digest[:8], signed=True)})
