@@ -26,11 +26,13 @@ from benchmarks import (
     scaling,
     starting,
 )
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, Selection
 from benchmarks.errors import CannotMeasure
 from benchmarks.fleet import pack_module
 from benchmarks.rivals import require_rivals
 from benchmarks.service import ROOT
+from benchmarks.stalls import trials as stalls
+from benchmarks.stalls.cases import CASES
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,16 @@ BENCHMARKS = {
     "edit": Benchmark("time from saving an edit to the result of `spider run`", editing.measure, repeats=7),
     "design": Benchmark("time from an edit in the designer to its showing and its check", designer.measure, repeats=9),
     "console": Benchmark("time to open each tab of a run with many rounds, or many log lines", console.measure, 5),
+    "stalls": Benchmark("time of one organization's small runs during another's heavy work", stalls.measure),
 }
 
 
 def main() -> int:
     options = _parse_arguments()
     _exit_on_signals()
+    selection = Selection(options.case, options.database, options.scale or (0.001 if options.quick else 1))
     try:
-        missed = _run(list(dict.fromkeys(options.names or BENCHMARKS)), options.folder, options.quick)
+        missed = _run(list(dict.fromkeys(options.names or BENCHMARKS)), options.folder, options.quick, selection)
     except (CannotMeasure, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
@@ -83,7 +87,13 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--folder", type=Path, default=Path("build"), help="for temporary data, from the checkout; by default build"
     )
+    group = parser.add_argument_group("for stalls")
+    for flag, choices in (("--case", CASES), ("--database", stalls.DATABASES)):
+        group.add_argument(flag, action="append", choices=choices, default=[], help="may be repeated; by default all")
+    group.add_argument("--scale", type=float, help="the share of the full sizes, such as 0.1")
     options = parser.parse_args()
+    if options.scale is not None and not 0 < options.scale <= 1:
+        parser.error("--scale must be above 0, and at most 1")
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark '{unknown[0]}'; choose from {', '.join(BENCHMARKS)}")
     return options
@@ -102,7 +112,7 @@ def _exit_on_signals() -> None:
         signal.signal(number, leave)
 
 
-def _run(names: list[str], parent: Path, quick: bool) -> list[str]:
+def _run(names: list[str], parent: Path, quick: bool, selection: Selection) -> list[str]:
     """Return the names of those that miss their target."""
     if {"chain", "burst"} & set(names):
         require_rivals()
@@ -118,7 +128,7 @@ def _run(names: list[str], parent: Path, quick: bool) -> list[str]:
             benchmark, folder, began = BENCHMARKS[name], Path(scratch, name), time.monotonic()
             folder.mkdir()
             print(f"\n{name}: {benchmark.title}", flush=True)
-            if not benchmark.measure(Bench(folder, wheel, quick, 2 if quick else benchmark.repeats, table)):
+            if not benchmark.measure(Bench(folder, wheel, quick, 2 if quick else benchmark.repeats, table, selection)):
                 missed.append(name)
             print(f"  Took {time.monotonic() - began:.0f} s; load average {psutil.getloadavg()[0]:.1f}", flush=True)
     if table:

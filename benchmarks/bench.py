@@ -9,12 +9,22 @@ from benchmarks.figures import print_line, print_verdict, ratio_of
 
 
 @dataclass(frozen=True)
+class Selection:
+    """The part of `stalls` that is asked for. Naming no case or database means all."""
+
+    cases: Sequence[str] = ()
+    databases: Sequence[str] = ()
+    scale: float = 1
+
+
+@dataclass(frozen=True)
 class Bench:
     folder: Path  # empty, on a disk, and deleted afterwards
     wheel: Path  # the packed `idle` module
     quick: bool
     repeats: int
     table: list[tuple[str, str, str, str]] = field(default_factory=list)  # printed when all have run
+    selection: Selection = field(default_factory=Selection)
 
     def within(self, name: str) -> Self:
         """With a folder of its own."""

@@ -1,6 +1,6 @@
 """Activities that do no work, so that all the time measured is Spider's."""
 
-from spider_sdk import Context, Module
+from spider_sdk import Context, Module, Poll
 
 module = Module(title="Idle", sdk=">=1.0,<2")
 
@@ -21,3 +21,9 @@ def talk(ctx: Context, lines: int) -> None:
     """Fill the log."""
     for number in range(lines):
         ctx.log.info("This is line %d of a long log", number)
+
+
+@module.trigger
+def numbers(count: int) -> Poll[dict[str, int]]:
+    """Find that many items."""
+    return Poll(state=count, items=[{"number": number} for number in range(count)])

@@ -1,0 +1,1 @@
+"""Whether one organization's heavy work holds up another's small runs."""
