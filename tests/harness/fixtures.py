@@ -13,16 +13,23 @@ from tests.harness.fleet import Fleet
 from tests.harness.projects import pack
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory, request):
+    """The same for all of xdist's workers, and new for each run of the tests."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if hasattr(request.config, "workerinput") else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def own_settings(tmp_path_factory):
+def own_settings(tmp_path_factory, shared_folder):
     """No test sees the developer's coordinator or settings. All share the environments that any of them builds."""
-    home = tmp_path_factory.mktemp("home")
+    home, cache = tmp_path_factory.mktemp("home"), shared_folder / "cache"
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("SPIDER_")]:
             patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
-        patch.setenv("SPIDER_CACHE", str(home / "cache"))
-        patch.setenv("SPIDER_AGENT_CACHE", str(home / "cache"))
+        patch.setenv("SPIDER_CACHE", str(cache))
+        patch.setenv("SPIDER_AGENT_CACHE", str(cache))
         yield
 
 

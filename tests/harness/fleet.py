@@ -1,12 +1,13 @@
 import os
 import re
-import subprocess
+from pathlib import Path
 
 from sqlalchemy import NullPool, create_engine
 
 from spider_coordinator.store.addresses import locate
 from tests.harness.api import Api
-from tests.harness.commands import SPIDER, spider
+from tests.harness.commands import spider
+from tests.harness.processes import SPIDER, start
 from tests.harness.waiting import until
 
 
@@ -19,15 +20,8 @@ class Service:
 
     def start(self):
         self.skipped = len(self.output(whole=True)) if self.log.exists() else 0
-        with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [*SPIDER, *self.arguments],
-                env=os.environ | self.env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=subprocess.STDOUT,
-                **self.options,
-            )
+        with Path(os.devnull).open("rb") as nothing, self.log.open("ab") as log:
+            self.process = start([*SPIDER, *self.arguments], os.environ | self.env, nothing, log, log, **self.options)
 
     def output(self, whole=False):
         """Since its last start."""

@@ -1,0 +1,21 @@
+"""Other tests fork their commands from a process that has imported everything, and would miss an import cycle."""
+
+import sys
+
+from tests.harness.commands import spider
+
+EACH_FIRST = """
+import importlib, sys
+for first in sys.argv[1:]:
+    for name in [name for name in sys.modules if name.startswith(("spider_cli", "spider_agent"))]:
+        del sys.modules[name]
+    if importlib.import_module("spider_cli").spider.get_command(None, first):
+        print(first)
+"""
+
+
+def test_each_command_can_be_the_first_that_is_imported():
+    listed = spider("--help").stdout.partition("Commands:\n")[2]
+    names = [line.split()[0] for line in listed.splitlines() if not line.startswith("   ")]
+    assert "coordinator" in names
+    assert spider("-c", EACH_FIRST, *names, command=[sys.executable]).stdout.split() == names
