@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from spider_cli.errors import Failure
-from spider_cli.packing import Packer
+from spider_cli.pack import Packer
 from spider_sdk.contracts.wheels import MANIFEST_FILE
 
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from spider_agent.attempt import Attempt
 from spider_agent.environments.cache import Hold
 from spider_agent.environments.releases import Releases
-from spider_agent.errands import Errands
 from spider_agent.errors import ReleaseError
 from spider_agent.folder import AgentFolder, remove_tree
 from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import Transfers
+from spider_agent.worker_requests import WorkerRequests
 from spider_agent.workers.pool import WorkerKey, WorkerPool
 from spider_agent.workers.worker import Worker
 from spider_sdk.contracts import pipe
@@ -84,10 +84,10 @@ class Runner:
             return Outcome.failed(_STOPPED, Cause.CANCELLED)
         self._make_folder()
         self._folder_is_fresh = False
-        errands = Errands(attempt, self._folder + _INPUTS, self._transfers)
-        done = worker.ask(pipe.Run(job=work.job, folder=self._folder), attempt, errands.serve)
+        requests = WorkerRequests(attempt, self._folder + _INPUTS, self._transfers)
+        done = worker.ask(pipe.Run(job=work.job, folder=self._folder), attempt, requests.serve)
         if await _ends_first(done, attempt.stopped, work.timeout_seconds):
-            return errands.own_failure or done.result().outcome
+            return requests.own_failure or done.result().outcome
         timed_out = not attempt.stopped.done()
         worker.send(pipe.AskToStop())
         await asyncio.wait([done], timeout=self._settings.stop_seconds)

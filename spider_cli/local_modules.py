@@ -5,7 +5,7 @@ from pathlib import Path
 
 from spider_agent.environments.installed import installations
 from spider_cli.bundled_modules import pack_bundled
-from spider_cli.packing import Packed, Packer
+from spider_cli.pack import Packed, Packer
 from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import progress
 from spider_coordinator.language.check import outline

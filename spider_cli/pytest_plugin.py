@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from spider_sdk import ModuleError
-from spider_sdk.testing._session import Session, current
+from spider_sdk.testing.session import Session, current
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

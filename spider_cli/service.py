@@ -27,7 +27,7 @@ async def _serve(service: Service, asked_to_stop: threading.Event | None) -> Non
     from spider_agent.agent import run_agent
     from spider_agent.health import keep_health_file
     from spider_agent.settings import AgentSettings
-    from spider_cli.serving import alongside, stop_on_signals
+    from spider_cli.daemon import background_tasks, stop_on_signals
 
     stop = asyncio.Event() if asked_to_stop else stop_on_signals()
     if asked_to_stop:
@@ -38,14 +38,14 @@ async def _serve(service: Service, asked_to_stop: threading.Event | None) -> Non
         return
     heard = asyncio.Event()
     if service.role == "heartbeat":
-        from spider_agent.windows.heartbeat import beat
+        from spider_agent.services.windows_heartbeat import beat
 
         work = beat(AgentSettings(**record.settings), heard)
     else:
-        from spider_cli.watching import Watch
+        from spider_cli.keep_alive import Watch
 
         work = Watch(**record.settings).keep(heard)
-    async with alongside(work, keep_health_file(service.health_file, heard)):
+    async with background_tasks(work, keep_health_file(service.health_file, heard)):
         await stop.wait()
 
 

@@ -7,8 +7,8 @@ import platformdirs
 from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from spider_agent.environments.index import IndexSettings
 from spider_agent.errors import CannotServe
+from spider_agent.index_settings import IndexSettings
 from spider_agent.settings import CACHE_BYTES
 from spider_agent.trust import Trust
 from spider_cli.errors import Failure

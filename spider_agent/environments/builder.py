@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from spider_agent.environments.cache import Cache, Hold, Kind, mark
-from spider_agent.environments.index import IndexSettings
-from spider_agent.environments.supplies import Supplies
+from spider_agent.environments.sdk_copy import SdkCopy
 from spider_agent.environments.uv import UvError, rebuilding_local, run_uv
 from spider_agent.errors import ReleaseError
+from spider_agent.index_settings import IndexSettings
 from spider_sdk.contracts.wheels import Wheel, extract, write_wheel
 
 # A full disk is the agent's failure, not the release's. Windows has its own numbers for it.
@@ -33,7 +33,7 @@ class Environments:
         self._cache, self._index = cache, index
         self._install_seconds = install_seconds
         self._network_variables = network_variables
-        self._supplies = Supplies()
+        self._sdk = SdkCopy()
 
     async def python_for(
         self,
@@ -51,7 +51,7 @@ class Environments:
         `as_python`, the wheel is installed even though it is for that version and not for this one.
         """
         named = f"{wheel.module} {wheel.version}"
-        needs = "\n".join([self._supplies.digest, *requirements, *(wheel.hashes[name] for name in bundled)])
+        needs = "\n".join([self._sdk.digest, *requirements, *(wheel.hashes[name] for name in bundled)])
 
         async def make_dependencies(draft: Path) -> None:
             announce(f"Installing the dependencies of {named}")
@@ -64,7 +64,7 @@ class Environments:
 
         try:
             dependencies = await self._entry(Kind.DEPENDENCIES, needs, hold, make_dependencies)
-            identity, series = f"{wheel.content_digest} {as_python} {needs}", f"{named} {self._supplies.digest}"
+            identity, series = f"{wheel.content_digest} {as_python} {needs}", f"{named} {self._sdk.digest}"
             folder = await self._entry(Kind.ENVIRONMENT, identity, hold, make_environment, series)
         except UvError as error:
             if any(f"(os error {number})" in str(error) for number in _DISK_ERRORS):
@@ -103,8 +103,8 @@ class Environments:
             (draft / "requirements.txt").write_text("\n".join(requirements), encoding="utf-8")
             await self._install_from_index(draft, requirements)
         else:
-            await asyncio.to_thread(self._supplies.copy_sdk_requirements, place(draft, "purelib"))
-        await asyncio.to_thread(self._supplies.copy_sdk, place(draft, "purelib"))
+            await asyncio.to_thread(self._sdk.copy_sdk_requirements, place(draft, "purelib"))
+        await asyncio.to_thread(self._sdk.copy_sdk, place(draft, "purelib"))
 
     async def _install_from_index(self, draft: Path, requirements: Sequence[str]) -> None:
         """With a cache for uv that is an entry like the others, so that it counts towards the limit."""

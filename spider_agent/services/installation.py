@@ -44,7 +44,7 @@ def carried_variables(patterns: Iterable[str] = ()) -> dict[str, str]:
 def find_manager(user: str | None = None, robot_account: str | None = None) -> Manager:
     manager: Manager
     if sys.platform == "win32":
-        from spider_agent.windows.services import WindowsServices
+        from spider_agent.services.windows_manager import WindowsServices
 
         if user:
             raise CannotServe("--user is for Linux. Here, a service runs as Network Service or has a robot account.")

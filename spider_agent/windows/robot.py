@@ -12,7 +12,7 @@ import win32profile
 from spider_agent.errors import CannotServe
 from spider_agent.windows import access, win32
 from spider_agent.windows.errors import os_errors
-from spider_agent.windows.jobs import Job
+from spider_agent.windows.job_object import JobObject
 from spider_agent.windows.robot_process import RobotProcess
 from spider_sdk.contracts.wire import Session
 
@@ -57,10 +57,11 @@ class Robot:
     async def start(
         self,
         protocol: asyncio.SubprocessProtocol,
-        job: Job,
+        job: JobObject,
         command: Sequence[str | Path],
         folder: Path,
         variables: Callable[[dict[str, str]], dict[str, str]],
+        pipes_variable: str,
     ) -> None:
         """`variables` makes the worker's from the account's own."""
         session = self.session
@@ -74,7 +75,8 @@ class Robot:
             own = variables(win32profile.CreateEnvironmentBlock(token, False))
             # Given no name, Windows makes a desktop that nobody sees.
             desktop = "" if session is None else "winsta0\\default"
-            await RobotProcess(protocol, job, held.pop_all()).start(token, self._sid, desktop, command, folder, own)
+            process = RobotProcess(protocol, job, held.pop_all(), pipes_variable)
+            await process.start(token, self._sid, desktop, command, folder, own)
 
     def _log_on(self) -> object:
         try:

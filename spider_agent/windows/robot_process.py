@@ -21,8 +21,7 @@ import win32pipe
 import win32process
 import win32security
 
-from spider_agent.windows.jobs import Job
-from spider_agent.workers.keeper import PIPES_VARIABLE
+from spider_agent.windows.job_object import JobObject
 
 _FIRST_INSTANCE, _NOT_REMOTE = 0x80000, 0x8
 _CONNECTED_ALREADY = 535
@@ -43,10 +42,13 @@ class _Output(asyncio.Protocol):
 
 
 class RobotProcess(asyncio.SubprocessTransport):
-    def __init__(self, protocol: asyncio.SubprocessProtocol, job: Job, held: ExitStack) -> None:
-        """`held` is closed when the process is gone."""
+    def __init__(
+        self, protocol: asyncio.SubprocessProtocol, job: JobObject, held: ExitStack, pipes_variable: str
+    ) -> None:
+        """`held` is closed when the process is gone. The variable `pipes_variable` tells it the name of its pipes."""
         super().__init__()
         self._protocol, self._job, self._held = protocol, job, held
+        self._pipes_variable = pipes_variable
         self._pipes: list[asyncio.BaseTransport] = []
         self._status: int | None = None
 
@@ -61,7 +63,7 @@ class RobotProcess(asyncio.SubprocessTransport):
             pipes = [_make_pipe(f"{name}{number}", sid) for number in range(3)]
             process, _, pid, _ = win32process.CreateProcessAsUser(
                 *(token, None, subprocess.list2cmdline(command), None, None, False, _FLAGS),
-                *(variables | {PIPES_VARIABLE: name}, str(folder), startup),
+                *(variables | {self._pipes_variable: name}, str(folder), startup),
             )
             self._job.adopt(pid)
             await asyncio.to_thread(_await_opening, pipes, process)

@@ -98,7 +98,7 @@ if __name__ == "__main__":
     elif PIPES_VARIABLE in os.environ:
         _open_pipes(os.environ.pop(PIPES_VARIABLE))
     faulthandler.enable()
-    from spider_sdk._worker.main import main
+    from spider_sdk.worker.main import main
 
     arguments, sys.argv = sys.argv[1:], sys.argv[:1]
     main(*arguments)

@@ -15,19 +15,20 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 from pydantic import TypeAdapter, ValidationError
 
 from spider_agent.errors import ReleaseError
+from spider_agent.workers.keeper import PIPES_VARIABLE
 from spider_agent.workers.process_tree import Sizes, descendants, last_process_id, sizes_of
 from spider_agent.workers.retirement import Wear
 from spider_agent.workers.variables import worker_variables
 from spider_sdk.contracts import pipe
 from spider_sdk.contracts.lines import LineSplitter
-from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.masker import Masker
 from spider_sdk.contracts.model import Contract, reader_of
 from spider_sdk.contracts.resources import Operation
 from spider_sdk.contracts.values import ValueLimits, cut
 from spider_sdk.contracts.work import Event, Level, Outcome
 
 if TYPE_CHECKING:
-    from spider_agent.windows.jobs import Job
+    from spider_agent.windows.job_object import JobObject
     from spider_agent.windows.robot import Robot
 
 Serve = Callable[[pipe.Request], Awaitable[pipe.Answer]]
@@ -65,7 +66,7 @@ class Worker(asyncio.SubprocessProtocol):
         self._marker = f"<spider-{secrets.token_hex(8)}>".encode()
         self._exited = asyncio.Event()
         self._closed = asyncio.Event()
-        self._job: Job | None = None
+        self._job: JobObject | None = None
         self._imported = False
         self._masker = Masker()
         self._message = bytearray()
@@ -125,13 +126,13 @@ class Worker(asyncio.SubprocessProtocol):
         # In a session or group of its own, Ctrl-C in the agent's terminal does not reach the activity.
         apart: dict[str, Any] = {"start_new_session": True}
         if sys.platform == "win32":
-            from spider_agent.windows.jobs import Job
+            from spider_agent.windows.job_object import JobObject
 
-            self._job = Job()
+            self._job = JobObject()
             # Suspended, since an environment's python.exe at once starts the real one, which must be in the job too.
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED}
         if self._job and robot:
-            await robot.start(self, self._job, command, folder, variables)
+            await robot.start(self, self._job, command, folder, variables, PIPES_VARIABLE)
             return
         await self._loop.subprocess_exec(lambda: self, *command, cwd=folder, env=variables(), **apart)
         if self._job:

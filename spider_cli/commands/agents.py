@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from spider_cli.arranging import Json, arranging_options, changes, find, owner, print_arrangements
 from spider_cli.client import Client
 from spider_cli.errors import Failure
+from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements
 from spider_cli.invocation import with_client
 from spider_cli.status_display import print_heartbeats
 from spider_cli.terminal import note, print_json, print_list, print_result, print_table, say
@@ -76,7 +76,7 @@ async def unlink(client: Client, agent: str, as_json: bool) -> None:
 
 @agents.command("set")
 @agent_argument
-@arranging_options
+@fleet_options
 @click.option("--owner", "new_owner", metavar="ORG", help="Give it to one organization; or 'shared'.")
 @with_client
 async def set_agent(client: Client, agent: str, new_owner: str | None, as_json: bool, **options: Any) -> None:

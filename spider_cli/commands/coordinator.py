@@ -44,8 +44,8 @@ coordinator.add_command(restore)
 async def serve(log_format: str, **options: Any) -> None:
     """Run a coordinator. Its first start writes admin-token and agent-token to the data folder."""
     from spider_agent.network import LOOPBACK
-    from spider_cli.hosting import host_coordinator
-    from spider_cli.serving import stop_on_signals
+    from spider_cli.daemon import stop_on_signals
+    from spider_cli.local_coordinator import host_coordinator
     from spider_cli.settings import load
     from spider_coordinator.model.settings import CoordinatorSettings
 
@@ -90,30 +90,30 @@ async def watch(
     urls: tuple[str, ...], tokens: tuple[str, ...], every: str, name: str | None, action: str | None, **options: Any
 ) -> int:
     """Send keep-alives to coordinators, and log whenever one stops or starts being well."""
-    from spider_cli import watching
+    from spider_cli import keep_alive
+    from spider_cli.daemon import background_tasks, stop_on_signals
     from spider_cli.parameters import read_duration
-    from spider_cli.serving import alongside, stop_on_signals
 
     if action == "uninstall":
-        await watching.uninstall(options["service"])
+        await keep_alive.uninstall(options["service"])
         return 0
     if not 0.1 <= (seconds := read_duration(every)) <= 86400:
         raise Failure("--every must be between 100ms and 1d.")
-    wanted = watching.Watch(
-        tokens=watching.pair_up(urls, tokens),
+    wanted = keep_alive.Watch(
+        tokens=keep_alive.pair_up(urls, tokens),
         name=name or socket.gethostname(),
         every=seconds,
         ca_file=options["ca_file"] and options["ca_file"].absolute(),
     )
     if action == "install":
-        await watching.install(wanted, options["service"], options["user"], options["data"])
+        await keep_alive.install(wanted, options["service"], options["user"], options["data"])
     elif action == "once":
         verdicts = await wanted.once()
         say("\n".join(map(str, verdicts)))
         return REFUSED if any(verdict.problems for verdict in verdicts) else 0
     else:
         log_to_stderr(options["log_format"])
-        async with alongside(wanted.keep(asyncio.Event())):
+        async with background_tasks(wanted.keep(asyncio.Event())):
             await stop_on_signals().wait()
     return 0
 

@@ -25,8 +25,8 @@ async def dev(data: Path | None, port: int | None, count: int, capabilities: tup
     """Start a lasting coordinator with local agents, the first-party modules and the console."""
     from spider_cli.bundled_modules import offer_bundled
     from spider_cli.client import connect
-    from spider_cli.hosting import WITHOUT_TLS, host_coordinator, read_token
-    from spider_cli.serving import agent_settings, alongside, serve_as_agent, stop_on_signals
+    from spider_cli.daemon import agent_settings, background_tasks, serve_as_agent, stop_on_signals
+    from spider_cli.local_coordinator import WITHOUT_TLS, host_coordinator, read_token
     from spider_cli.settings import PackingSettings, load
     from spider_coordinator.model.settings import CoordinatorSettings
     from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
@@ -53,6 +53,6 @@ async def dev(data: Path | None, port: int | None, count: int, capabilities: tup
         else:
             say(f"Other commands need that as SPIDER_URL, and SPIDER_TOKEN from {settings.data / ADMIN_TOKEN_FILE}")
         say(f"Sign in to the console: {url}/console/sign-in?token={link['token']}")
-        async with alongside(*(serve_as_agent(each, stop) for each in agents)) as tasks:
+        async with background_tasks(*(serve_as_agent(each, stop) for each in agents)) as tasks:
             await stop.wait()
             await asyncio.gather(*tasks)

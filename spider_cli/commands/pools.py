@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from spider_cli.arranging import Json, arranging_options, changes, find, owner, print_arrangements
 from spider_cli.client import Client, part
 from spider_cli.errors import Failure
+from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements
 from spider_cli.invocation import with_client
 from spider_cli.parameters import read_duration, read_time
 from spider_cli.terminal import print_json, print_list, print_result, say
@@ -45,7 +45,7 @@ async def show(client: Client, pool: str, as_json: bool) -> None:
 @pools.command()
 @click.argument("name")
 @click.option("--shared", is_flag=True, help="For every organization, rather than for --org alone.")
-@arranging_options
+@fleet_options
 @forget_option
 @with_client
 async def create(client: Client, name: str, shared: bool, as_json: bool, **options: Any) -> None:
@@ -57,7 +57,7 @@ async def create(client: Client, name: str, shared: bool, as_json: bool, **optio
 
 @pools.command("set")
 @pool_argument
-@arranging_options
+@fleet_options
 @forget_option
 @with_client
 async def set_pool(client: Client, pool: str, as_json: bool, **options: Any) -> None:

@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
+from spider_cli.check_context import ask_coordinator, local_check_context
 from spider_cli.client import Client, part
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
-from spider_cli.following import follow as follow_run
 from spider_cli.invocation import Remote, remote_options, runs_async, with_client
 from spider_cli.process_files import ProcessSource, about, read_process_file
-from spider_cli.process_surroundings import ask_coordinator, local_surroundings
 from spider_cli.run_display import LogPrinter, local_time, outcome_line
+from spider_cli.run_follower import follow as follow_run
 from spider_cli.terminal import note, print_json, print_list, print_problems, print_result, print_table, say
-from spider_cli.usage import TakesParameters
+from spider_cli.usage_errors import TakesParameters
 
 file_argument = click.argument("file", type=EXISTING_FILE)
 
@@ -56,7 +56,7 @@ async def check(remote: Remote, file: Path, modules: tuple[Path, ...], as_json: 
 async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[dict[str, Any]]:
     from spider_coordinator.language.check import check as check_file
 
-    verdict = check_file(source.text, source.format, *await local_surroundings(source, modules))
+    verdict = check_file(source.text, source.format, *await local_check_context(source, modules))
     return [problem.model_dump() for problem in verdict.problems]
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
+from spider_cli.check_context import ask_coordinator, local_check_context
 from spider_cli.commands.run import EXISTING_FILE, module_option
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.invocation import Remote, remote_options
 from spider_cli.process_files import ProcessSource, about, read_process_file
-from spider_cli.process_surroundings import ask_coordinator, local_surroundings
 from spider_cli.terminal import print_json, print_problems, say
 
 
@@ -77,7 +77,7 @@ async def _upgrade_here(source: ProcessSource, modules: tuple[Path, ...], wish: 
 
     try:
         return upgrade_file(
-            source.text, source.format, Wish(**wish), *await local_surroundings(source, modules)
+            source.text, source.format, Wish(**wish), *await local_check_context(source, modules)
         ).model_dump()
     except ValidationError as error:
         raise Failure("; ".join(explain(error))) from None

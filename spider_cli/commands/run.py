@@ -15,11 +15,11 @@ from spider_cli.invocation import json_option, runs_async
 from spider_cli.logs import log_to_stderr
 from spider_cli.process_files import ProcessSource, about, read_process_file
 from spider_cli.terminal import note, print_json, print_problems, say
-from spider_cli.usage import ModulePath, TakesParameters
+from spider_cli.usage_errors import ModulePath, TakesParameters
 
 if TYPE_CHECKING:
     from spider_cli.client import Client
-    from spider_cli.stand_ins import Answers
+    from spider_cli.local_organization import Answers
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 module_option = click.option(
@@ -80,10 +80,10 @@ async def run(
     start empty, and no trigger fires. The exit status is 1 if the run fails, and 3 if a node waits for an agent that
     this one can never be, or for a form that has no --answer.
     """
-    from spider_cli import local_modules, stand_ins
+    from spider_cli import local_modules, local_organization
     from spider_cli.client import connect
-    from spider_cli.hosting import WITHOUT_TLS, host_coordinator, read_token
-    from spider_cli.serving import agent_settings, alongside, serve_as_agent
+    from spider_cli.daemon import agent_settings, background_tasks, serve_as_agent
+    from spider_cli.local_coordinator import WITHOUT_TLS, host_coordinator, read_token
     from spider_cli.settings import PackingSettings, load
     from spider_coordinator.model.settings import CoordinatorSettings
     from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
@@ -109,11 +109,11 @@ async def run(
                 data=scratch / "a",
                 **load(PackingSettings).for_agents(),
             )
-            async with alongside(serve_as_agent(agent, asyncio.Event())):
-                await stand_ins.provide(client, sources, connections)
-                await stand_ins.provide_users(client, sources, settings)
+            async with background_tasks(serve_as_agent(agent, asyncio.Event())):
+                await local_organization.provide(client, sources, connections)
+                await local_organization.provide_users(client, sources, settings)
                 process = await _publish(client, sources)
-                given_answers = stand_ins.Answers(answers, sources, settings)
+                given_answers = local_organization.Answers(answers, sources, settings)
                 started = await _start(client, process, parameters, environment)
                 return await _watch(client, started, given_answers, verbose, as_json, save_files)
 
@@ -142,8 +142,8 @@ async def _start(client: "Client", process: str, texts: tuple[str, ...], environ
 async def _watch(
     client: "Client", run_id: str, answers: "Answers", verbose: bool, as_json: bool, folder: Path | None
 ) -> int:
-    from spider_cli.following import AT_REST, save_files
     from spider_cli.run_display import LogPrinter, explanation_lines, print_run
+    from spider_cli.run_follower import AT_REST, save_files
 
     printer = LogPrinter(verbose, set(), to_stderr=as_json)
     logs: list[dict[str, Any]] = []
@@ -191,7 +191,7 @@ async def _watch(
 async def _follow_unless_stuck(
     client: "Client", run_id: str, answers: "Answers", show: Callable[[list[dict[str, Any]]], None]
 ) -> dict[str, Any]:
-    from spider_cli.following import follow
+    from spider_cli.run_follower import follow
     from spider_coordinator.services.runs.explanation import IN_MAINTENANCE, NO_AGENT
 
     async def is_stuck() -> bool:

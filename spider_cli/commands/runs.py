@@ -8,10 +8,10 @@ import click
 
 from spider_cli.client import Client, part
 from spider_cli.errors import Failure
-from spider_cli.following import follow as follow_run
-from spider_cli.following import save_files
 from spider_cli.invocation import paging_options, pairs, with_client
 from spider_cli.run_display import Json, LogPrinter, explanation_lines, local_time, outcome_line, print_run, took
+from spider_cli.run_follower import follow as follow_run
+from spider_cli.run_follower import save_files
 from spider_cli.run_nodes import RunNodes
 from spider_cli.terminal import note, print_json, print_list, print_page, print_result, say
 

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
-from spider_cli.following import save_files
 from spider_cli.invocation import paging_options, with_client
 from spider_cli.run_display import Json, local_time
+from spider_cli.run_follower import save_files
 from spider_cli.terminal import print_page, print_result
 from spider_sdk.contracts.values import with_files
 

@@ -1,15 +1,15 @@
 """What waiting work needs of an agent, in a form that stays true when releases and definitions change."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from pydantic import TypeAdapter
 
 from spider_coordinator.language.plan import ActivityStep, Node
-from spider_coordinator.model.catalogue import Catalogue, Offer
-from spider_sdk.contracts.demands import Demand, Demands, merge
+from spider_coordinator.model.catalogue import Catalogue, Offer, demands_of
+from spider_sdk.contracts.demands import Demand, Demands
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.versions import ActivityReference
 
@@ -55,10 +55,6 @@ class Resolved:
 
     offers: list[Offer]
     demands: list[Demand]
-
-
-def demands_of(definition: Demands, node_demands: Iterable[Demands], offer: Offer) -> list[Demand]:
-    return merge(definition, node_demands, offer.manifest.demands, offer.activity.demands)
 
 
 def resolve_requirements(need: Requirements, catalogue: Catalogue, load_demands: Callable[[str], str]) -> Resolved:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from spider_coordinator.dispatch.requirements import demands_of
 from spider_coordinator.language import plan
 from spider_coordinator.language.document import Format, Place, Problem, Unreadable
 from spider_coordinator.language.expressions import Budget
@@ -15,11 +14,11 @@ from spider_coordinator.language.parser import parse, read_document
 from spider_coordinator.language.plan import Node, Plan, Word
 from spider_coordinator.language.reader import Enough, Findings
 from spider_coordinator.language.structure import check_structure
-from spider_coordinator.model.catalogue import Catalogue, Unusable
+from spider_coordinator.model.accounts import user_names
+from spider_coordinator.model.catalogue import Catalogue, Unusable, demands_of
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import PATH_FOR_FILE, Fields, allowed_types, alternatives, described
 from spider_coordinator.model.times import as_datetime, parse_duration, parse_moment
-from spider_coordinator.services.accounts.form_users import names_in
 from spider_sdk.contracts.demands import Capabilities, unmet
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint, near_miss
@@ -29,7 +28,7 @@ _NO_PATHS = ' A file comes from a parameter of {type: file}, or from a node such
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class CheckContext:
     """What a file is checked against. None stands for what is not known here, and is then not checked."""
 
     catalogue: Catalogue
@@ -64,16 +63,16 @@ class Verdict:
         return None if any(problem.severity == "error" for problem in self.problems) else self.outline
 
 
-def check(source: str, file_format: Format, surroundings: Surroundings, limits: Limits) -> Verdict:
+def check(source: str, file_format: Format, context: CheckContext, limits: Limits) -> Verdict:
     findings, process, uses = Findings(), None, list[ResourceUse]()
     try:
         document = read_document(source, file_format, limits)
         findings.problems += document.warnings
         process = parse(document, findings, limits)
         check_structure(process, findings)
-        _Checker(process, surroundings, findings, limits, uses).check()
-        if surroundings.check_uses:
-            surroundings.check_uses(process, uses, findings)
+        _Checker(process, context, findings, limits, uses).check()
+        if context.check_uses:
+            context.check_uses(process, uses, findings)
     except Unreadable as error:
         findings.problems.append(error.problem)
     except Enough:
@@ -95,15 +94,17 @@ def constant_users(form: plan.FormStep, limits: Limits) -> list[str]:
         return []
     schema = PARTS.schema["properties"]["users"]
     given = form.parts["users"].evaluate(None, Budget.within(limits), as_datetime(0), schema, PARTS.schema)
-    return names_in([name for name in (given if isinstance(given, list) else [given])[:1000] if isinstance(name, str)])
+    return user_names(
+        [name for name in (given if isinstance(given, list) else [given])[:1000] if isinstance(name, str)]
+    )
 
 
 class _Checker:
     def __init__(
-        self, process: Plan, surroundings: Surroundings, findings: Findings, limits: Limits, uses: list[ResourceUse]
+        self, process: Plan, context: CheckContext, findings: Findings, limits: Limits, uses: list[ResourceUse]
     ) -> None:
         self._uses = uses
-        self._process, self._surroundings, self._findings, self._limits = process, surroundings, findings, limits
+        self._process, self._context, self._findings, self._limits = process, context, findings, limits
         self._fleet_verdicts: dict[frozenset[Any], str | None] = {}
 
     def check(self) -> None:
@@ -132,12 +133,12 @@ class _Checker:
 
     def _form(self, form: plan.FormStep) -> None:
         self._fields(PARTS, "form", form.parts, {}, Place(1, 1))
-        if (users := form.parts.get("users")) and (obstacles_of := self._surroundings.obstacles_of):
+        if (users := form.parts.get("users")) and (obstacles_of := self._context.obstacles_of):
             for why in obstacles_of(constant_users(form, self._limits)).values():
                 self._findings.warn(users.place, f"The form is for a user who cannot submit it. {why}")
 
     def _trigger(self, trigger: plan.Trigger) -> None:
-        node, (environment, place), known = trigger.node, trigger.environment, self._surroundings.environments
+        node, (environment, place), known = trigger.node, trigger.environment, self._context.environments
         if known is not None and environment.strip().lower() not in map(str.lower, known):
             self._findings.error(place, f"There is no environment '{environment[:100]}'.{hint(environment, known)}")
         if isinstance(node.step, plan.ActivityStep):
@@ -181,7 +182,7 @@ class _Checker:
                 self._findings.error(formula.place, str(error))
 
     def _activity(self, node: Node, step: plan.ActivityStep, is_trigger: bool = False) -> None:
-        catalogue, organization_id = self._surroundings.catalogue, self._surroundings.organization_id
+        catalogue, organization_id = self._context.catalogue, self._context.organization_id
         try:
             offer = catalogue.find(step.reference)
         except Unusable as error:
@@ -202,11 +203,11 @@ class _Checker:
             self._findings.warn(step.place, f"{catalogue.inactive(step.reference.module)} Until then the node fails.")
         self._fields(offer.inputs, "input", step.inputs, step.input_places, step.place)
         self._outputs(node, offer.outputs.names)
-        if self._surroundings.agents is not None:
+        if self._context.agents is not None:
             layers = [each.demands for each in node.outwards()][::-1]
             demands = frozenset(demands_of(self._process.demands, layers, offer))
             if demands not in self._fleet_verdicts:
-                nearest = min((unmet(demands, agent) for agent in self._surroundings.agents), key=len, default=None)
+                nearest = min((unmet(demands, agent) for agent in self._context.agents), key=len, default=None)
                 lacks = ", ".join(sorted(str(each.demand) for each in nearest or ()))
                 why = "there is none" if nearest is None else lacks and f"the nearest lacks {lacks}"
                 self._fleet_verdicts[demands] = why
@@ -216,7 +217,7 @@ class _Checker:
     def _start_run(self, node: Node, step: plan.StartRunStep) -> None:
         self._time(step.start_at, parse_moment)
         self._outputs(node, ["id"])
-        parameters_of = self._surroundings.parameters_of
+        parameters_of = self._context.parameters_of
         if step.process.text == self._process.name:
             parameters: Fields | None = self._process.parameters
         elif parameters_of is None:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from spider_coordinator.dispatch.requirements import demands_of
 from spider_coordinator.language.plan import ActivityStep, Plan
-from spider_coordinator.model.catalogue import Catalogue, Unusable
+from spider_coordinator.model.catalogue import Catalogue, Unusable, demands_of
 from spider_coordinator.model.errors import Invalid
 from spider_sdk.contracts.demands import Capabilities, Source, merge, unmet
 from spider_sdk.contracts.model import Contract

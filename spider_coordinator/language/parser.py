@@ -1,5 +1,6 @@
 """Turns a process file into a plan."""
 
+import sys
 from collections.abc import Callable
 from itertools import pairwise
 from typing import get_args
@@ -19,6 +20,15 @@ from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import shown_size
 from spider_sdk.contracts.work import Screenshots
 
+# A version that was accepted keeps running when a limit is lowered later.
+NO_LIMITS = Limits.model_construct(
+    process_bytes=sys.maxsize,
+    process_nodes=sys.maxsize,
+    expression_characters=sys.maxsize,
+    loop_parallel=sys.maxsize,
+    process_nesting=48,
+    value_nesting=128,
+)
 FILE_KEYS = (
     *("$schema", "format", "process", "title", "description"),
     *("parameters", "variables", "demands", "screenshots", "triggers", "nodes"),

@@ -6,11 +6,10 @@ from typing import Any
 
 from spider_coordinator.language.document import Entries, Format, Items, Tree, Unreadable, Written
 from spider_coordinator.language.formulas import Path
-from spider_coordinator.language.parser import read_document
+from spider_coordinator.language.parser import NO_LIMITS, read_document
 from spider_coordinator.language.serializer import Content, Leaf, Spliced, content_of, content_of_value
 from spider_coordinator.language.text_rewriter import rewrite
 from spider_coordinator.model.limits import Limits
-from spider_coordinator.store.plans import NO_LIMITS
 
 
 class Editor:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from spider_sdk.contracts.values import storable
 from spider_sdk.contracts.work import Screenshots
 
 
@@ -32,3 +33,8 @@ class Credential:
     user_id: str | None = None
     pool_id: str | None = None
     agent_id: str | None = None
+
+
+def user_names(given: str | list[str]) -> list[str]:
+    """Return the `users` of a form, spelt as the names of accounts are."""
+    return sorted({storable(name).strip().lower() for name in ([given] if isinstance(given, str) else given)})

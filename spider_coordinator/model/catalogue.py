@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from spider_coordinator.model.releases import Release
 from spider_coordinator.model.schemas import Fields
+from spider_sdk.contracts.demands import Demand, Demands, merge
 from spider_sdk.contracts.manifest import ActivityDescription, Manifest
 from spider_sdk.contracts.suggestions import hint, near_miss
 from spider_sdk.contracts.versions import ActivityReference, resolve
@@ -26,6 +27,10 @@ class Offer:
     activity: ActivityDescription
     inputs: Fields
     outputs: Fields
+
+
+def demands_of(definition: Demands, node_demands: Iterable[Demands], offer: Offer) -> list[Demand]:
+    return merge(definition, node_demands, offer.manifest.demands, offer.activity.demands)
 
 
 class Manifests:

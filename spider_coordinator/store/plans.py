@@ -1,28 +1,17 @@
 """The plans of stored versions."""
 
-import sys
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from spider_coordinator.dispatch.requirements import Requirements
-from spider_coordinator.language.parser import parse, read_document
+from spider_coordinator.language.parser import NO_LIMITS, parse, read_document
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.reader import Findings
-from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.store import Connection, processes
 
 _KEPT_CHARACTERS = 4 << 20
-# A version that was accepted keeps running when a limit is lowered later.
-NO_LIMITS = Limits.model_construct(
-    process_bytes=sys.maxsize,
-    process_nodes=sys.maxsize,
-    expression_characters=sys.maxsize,
-    loop_parallel=sys.maxsize,
-    process_nesting=48,
-    value_nesting=128,
-)
 
 
 @dataclass

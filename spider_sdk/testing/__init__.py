@@ -2,7 +2,7 @@
 
 from spider_sdk.testing._resources import MemoryCollection, MemoryCounter, MemoryEntry, MemoryQueue
 from spider_sdk.testing._results import ActivityFailed, LogLine, Polled, Result
-from spider_sdk.testing._running import poll_trigger, run_activity, same_agent
+from spider_sdk.testing._runner import poll_trigger, run_activity, same_agent
 
 __all__ = [
     "ActivityFailed",

@@ -16,10 +16,10 @@ from spider_agent.workers import process_tree
 from spider_agent.workers.pool import WorkerPool
 from spider_agent.workers.retirement import Wear
 from spider_agent.workers.worker import Worker
-from spider_sdk._worker.shortage import shortage_behind
 from spider_sdk.contracts import pipe
 from spider_sdk.contracts.values import ValueLimits
 from spider_sdk.contracts.work import Job
+from spider_sdk.worker.shortage import shortage_behind
 
 MODULE = """
     import subprocess, sys

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from spider_cli.errors import Failure
-from spider_cli.packing import Packer
+from spider_cli.pack import Packer
 from spider_coordinator.services.catalogue.bundled import bundled_folder, write_bundled_wheel
 from spider_sdk.contracts.wheels import MANIFEST_FILE, read_wheel
 from tests.harness.commands import spider

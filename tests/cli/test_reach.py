@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags, parse_tag
 
 from spider_agent.environments.platforms import this_platform
-from spider_cli.packing.reach import OutOfReach, Reach
+from spider_cli.pack.platform_demands import OutOfReach, Reach
 from spider_sdk.contracts.manifest import Description
 from tests.harness.commands import spider
 from tests.harness.projects import pack

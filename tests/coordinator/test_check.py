@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spider_cli.local_modules import catalogue_of
-from spider_cli.packing import Packed
-from spider_coordinator.language.check import Surroundings, check
+from spider_cli.pack import Packed
+from spider_coordinator.language.check import CheckContext, check
 from spider_coordinator.language.file_schema import process_file_schema
 from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
 from spider_coordinator.language.scalars import read_plain
@@ -66,7 +66,7 @@ nodes:
 @pytest.fixture(scope="module")
 def verdict(kit, tmp_path_factory):
     catalogue = catalogue_of([Packed(kit, read_wheel(kit).manifest)], tmp_path_factory.mktemp("catalogue"))
-    return lambda source, file_format="yaml": check(source, file_format, Surroundings(catalogue), Limits())
+    return lambda source, file_format="yaml": check(source, file_format, CheckContext(catalogue), Limits())
 
 
 def test_file_with_every_key_passes_the_check_and_the_editors_schema(verdict):

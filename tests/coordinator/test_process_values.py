@@ -2,9 +2,9 @@
 
 import pytest
 
-from spider_cli.calling.inputs import Inputs
 from spider_cli.errors import Failure
 from spider_cli.json_files import read_json
+from spider_cli.local_call.inputs import Inputs
 from spider_cli.parameters import read_value
 from spider_cli.process_files import read_process_file
 from spider_coordinator.language.document import Unreadable

@@ -7,7 +7,7 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from spider_cli.packing import Packer
+from spider_cli.pack import Packer
 
 HEADER = "from spider_sdk import *\n"
 

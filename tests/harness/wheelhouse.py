@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from spider_agent.environments.supplies import sdk_distributions
+from spider_agent.environments.sdk_copy import sdk_distributions
 from spider_sdk.contracts.wheels import write_wheel
 
 

@@ -5,9 +5,9 @@ import textwrap
 import types
 from unittest.mock import patch
 
-from spider_sdk._worker.discovery import LoadedModule
 from spider_sdk.contracts.manifest import Manifest
 from spider_sdk.contracts.wheels import MANIFEST_FILE, metadata_files, read_wheel, write_wheel
+from spider_sdk.worker.discovery import LoadedModule
 
 HEADER = """
 from datetime import date, datetime

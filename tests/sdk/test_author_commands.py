@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from spider_cli.calling.inputs import Inputs
 from spider_cli.errors import Failure
+from spider_cli.local_call.inputs import Inputs
 from spider_cli.module_display import print_manifest
 from spider_sdk import Activity, File, Queue
-from spider_sdk._worker.discovery import LoadedModule
+from spider_sdk.worker.discovery import LoadedModule
 from tests.harness.commands import spider
 from tests.harness.fleet import Service
 from tests.harness.projects import HEADER, pack, write_project

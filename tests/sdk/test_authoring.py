@@ -15,8 +15,8 @@ from pydantic import BaseModel, Field, SecretStr
 from typing_extensions import TypedDict
 
 from spider_sdk import ActivityError, Context, File, Module, ModuleError
-from spider_sdk._worker.discovery import LoadedModule
 from spider_sdk.testing import ActivityFailed, LogLine, run_activity
+from spider_sdk.worker.discovery import LoadedModule
 
 
 class Tree(BaseModel):

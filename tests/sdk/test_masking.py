@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from yarl import URL
 
-from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.masker import Masker
 from spider_sdk.contracts.values import cut
 
 SECRETS = [

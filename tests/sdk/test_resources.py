@@ -7,7 +7,6 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 
 from spider_sdk import ActivityError, Collection, Connection, Context, Counter, File, Module, ModuleError, Poll, Queue
-from spider_sdk._worker.discovery import LoadedModule
 from spider_sdk.testing import (
     ActivityFailed,
     MemoryCollection,
@@ -17,6 +16,7 @@ from spider_sdk.testing import (
     run_activity,
     same_agent,
 )
+from spider_sdk.worker.discovery import LoadedModule
 
 
 class Erp(Connection, kind="erp"):

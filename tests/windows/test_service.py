@@ -59,7 +59,7 @@ def test_failed_installation_says_what_to_do_and_leaves_nothing(wine, plant):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         assert "Check --url" in refused("--url", f"http://127.0.0.1:{silent.getsockname()[1]}", "--token", "any")
-    (module := wine.packages / "spider_agent/windows/heartbeat.py").rename(module.with_suffix(".gone"))
+    (module := wine.packages / "spider_agent/services/windows_heartbeat.py").rename(module.with_suffix(".gone"))
     try:
         options = ("--service", "failing", "--name", "failing", "--url", plant.url, "--token", plant.agent_token)
         said = wine.spider("agent", "install", *options, status=1, tracebacks=True).stderr

@@ -7,7 +7,7 @@ import spider_module_email
 import spider_module_graph_email
 import spider_module_http
 
-from spider_sdk._worker.discovery import LoadedModule
+from spider_sdk.worker.discovery import LoadedModule
 
 PACKAGES = (spider_module_email, spider_module_graph_email)
 

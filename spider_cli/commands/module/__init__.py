@@ -2,12 +2,12 @@
 
 import click
 
-from spider_cli.commands.module import authoring, catalogue, packing
+from spider_cli.commands.module import catalogue, development, pack
 
 module = click.Group(
     commands=[
         each
-        for file in (authoring, packing, catalogue)
+        for file in (development, pack, catalogue)
         for each in vars(file).values()
         if isinstance(each, click.Command)
     ],

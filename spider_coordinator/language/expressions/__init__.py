@@ -5,7 +5,7 @@ from .errors import ExpressionError
 from .numerals import loses_digits
 from .syntax import RESERVED_NAMES
 from .template import Template, parse_template
-from .writing import as_text
+from .to_text import as_text
 
 __all__ = [
     "RESERVED_NAMES",

@@ -6,9 +6,9 @@ from .access import item_at, no_key, not_a_key, slice_of
 from .arithmetic import Operator, signed
 from .budget import ITEM_BYTES, LIST_BYTES, OBJECT_BYTES
 from .errors import Fault, kind, near_miss, quote
-from .formatting import formatted
+from .format_specs import formatted
 from .frame import Code, Frame, Value
-from .writing import join
+from .to_text import join
 
 
 def constant(value: Value) -> Code:

@@ -11,10 +11,10 @@ from typing import TypeVar
 from . import closures, comprehensions
 from .arithmetic import MAX_DIGITS, OPERATORS, too_large
 from .calls import call_of, find
-from .comparing import COMPARISONS
+from .comparisons import COMPARISONS
 from .comprehensions import Clause, Rounds, Target
 from .errors import Fault, quote
-from .formatting import read_specification
+from .format_specs import read_specification
 from .frame import Code
 from .syntax import LITERALS, has_surrogate, is_literal, unsupported
 

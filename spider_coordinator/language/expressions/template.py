@@ -13,7 +13,7 @@ from .frame import Code, Frame
 from .results import NeedsNumber, without_decimals
 from .scanner import scan
 from .syntax import check_fractions, parse, passes_through
-from .writing import join, pay_for_result, write
+from .to_text import join, pay_for_result, write
 
 
 @dataclass(frozen=True, slots=True)

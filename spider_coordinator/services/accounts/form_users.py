@@ -4,14 +4,8 @@ from collections.abc import Collection
 
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.store import Connection, users
-from spider_sdk.contracts.values import storable
 
 _MOST_NAMED = 10
-
-
-def names_in(given: str | list[str]) -> list[str]:
-    """The `users` of a form, spelt as accounts are."""
-    return sorted({storable(name).strip().lower() for name in ([given] if isinstance(given, str) else given)})
 
 
 def obstacles(connection: Connection, organization_id: str, names: Collection[str]) -> dict[str, str]:

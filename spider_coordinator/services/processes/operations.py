@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from spider_coordinator.dispatch.requirements import DEMANDS
-from spider_coordinator.language.check import Surroundings, Verdict, check
+from spider_coordinator.language.check import CheckContext, Verdict, check
 from spider_coordinator.language.document import Format, Problem
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Organization
@@ -103,7 +103,7 @@ async def check_source(coordinator: Coordinator, organization: Organization, sou
             *agents.list_all(connection, organization.id),
             *agents.list_pools(connection, organization.id),
         )
-        surroundings = Surroundings(
+        surroundings = CheckContext(
             coordinator.catalogue.committed,
             organization.id,
             [each.capabilities for each in fleet],

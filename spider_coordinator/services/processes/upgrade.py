@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from spider_coordinator.language.check import Surroundings, check
+from spider_coordinator.language.check import CheckContext, check
 from spider_coordinator.language.document import Format, Problem, Unreadable
 from spider_coordinator.language.uses import Use, uses
 from spider_coordinator.language.value_edits import Editor
@@ -81,7 +81,7 @@ def carry_over(
     )
 
 
-def upgrade(source: str, file_format: Format, wish: Wish, surroundings: Surroundings, limits: Limits) -> Upgraded:
+def upgrade(source: str, file_format: Format, wish: Wish, surroundings: CheckContext, limits: Limits) -> Upgraded:
     """Stores nothing."""
     catalogue, moves, stays = surroundings.catalogue, [], []
     try:

@@ -4,6 +4,7 @@ from pydantic_core import to_json
 
 from spider_coordinator.language.form_reader import PARTS
 from spider_coordinator.language.plan import FormStep
+from spider_coordinator.model.accounts import user_names
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.services.accounts import form_users
@@ -26,7 +27,7 @@ def begin_form(unit: UnitOfWork, run: LiveRun, node: NodeRow, step: FormStep) ->
     if lines := [*problems.values(), *PARTS.problems(parts, "part")]:
         flow.fail(unit, run, node, flow.final("\n".join(["The form is not valid", *lines])))
         return
-    names = form_users.names_in(parts.pop("users", []))
+    names = user_names(parts.pop("users", []))
     obstacles = form_users.obstacles(unit.connection, run.row.organization_id, names)
     if why := form_users.worded(obstacles):
         run.log(node, Level.WARNING, f"The form is for users who cannot submit it. {why}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from spider_coordinator.language.check import Surroundings
+from spider_coordinator.language.check import CheckContext
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
@@ -95,7 +95,7 @@ async def promote_release(call: Call, name: str, version: str, body: Reach) -> C
 @route("upgrade_process", "POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN)
 async def upgrade_process(call: Call, body: UpgradeBody) -> Upgraded:
     """Move a file's nodes to another major or release, and say what that keeps and drops. It stores nothing."""
-    surroundings = Surroundings(call.coordinator.catalogue.committed, call.organization.id)
+    surroundings = CheckContext(call.coordinator.catalogue.committed, call.organization.id)
     return await asyncio.to_thread(upgrade, body.source, body.format, body, surroundings, call.coordinator.settings)
 
 

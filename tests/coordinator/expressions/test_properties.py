@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from spider_coordinator.language.expressions import Budget, ExpressionError
 from spider_coordinator.language.expressions.errors import Fault
 from spider_coordinator.language.expressions.library import FUNCTIONS, METHODS
-from spider_coordinator.language.expressions.writing import Extent
+from spider_coordinator.language.expressions.to_text import Extent
 
 quick = settings(max_examples=100, derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck])
 

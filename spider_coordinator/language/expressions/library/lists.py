@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from ..access import no_key
 from ..budget import ENTRY_BYTES, ITEM_BYTES, LIST_BYTES, REFERENCE_BYTES
-from ..comparing import fingerprint, pay_for_scan
+from ..comparisons import fingerprint, pay_for_scan
 from ..decimals import Exact
 from ..errors import Fault, kind
 from ..frame import Frame, Value
-from ..writing import write
+from ..to_text import write
 from .signatures import define
 
 

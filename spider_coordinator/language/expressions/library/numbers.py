@@ -8,7 +8,7 @@ from decimal import Decimal
 from ..arithmetic import ANY_NUMBERS, MAX_DIGITS, bounded, too_large
 from ..decimals import MAX_PLACES, MAX_WHOLE_DIGITS, Exact, calculate, exact, too_long, total
 from ..errors import Fault, kind, quote
-from ..formatting import rounded
+from ..format_specs import rounded
 from ..frame import Frame, Value
 from ..numerals import PLAIN
 from .signatures import define

@@ -9,7 +9,7 @@ from ..budget import ITEM_BYTES, LIST_BYTES, OBJECT_BYTES, REFERENCE_BYTES, TEXT
 from ..errors import Fault, quote
 from ..frame import Frame, Value
 from ..syntax import has_surrogate
-from ..writing import Extent, write_json
+from ..to_text import Extent, write_json
 from .signatures import define
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")

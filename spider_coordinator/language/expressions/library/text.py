@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from ..budget import LIST_BYTES, REFERENCE_BYTES, TEXT_BYTES
 from ..errors import Fault, kind
-from ..formatting import formatted
+from ..format_specs import formatted
 from ..frame import Frame, Value
-from ..writing import join, write
+from ..to_text import join, write
 from .signatures import Function, define
 
 _LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"

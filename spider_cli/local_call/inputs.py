@@ -12,7 +12,7 @@ from spider_coordinator.language.expressions import loses_digits
 from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
 from spider_sdk import File
 from spider_sdk.contracts.manifest import ConnectionKind
-from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.masker import Masker
 from spider_sdk.contracts.resources import GivenConnection, ResourceKind
 from spider_sdk.contracts.values import BadValue, ValueLimits, check_value, is_secret
 from spider_sdk.testing import MemoryCollection, MemoryCounter, MemoryQueue

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from spider_cli.packing.advice import with_source_paths
+from spider_cli.pack.error_hints import with_source_paths
 from spider_cli.run_display import LogPrinter
 from spider_sdk.contracts.values import ValueLimits, shown_size
 from spider_sdk.contracts.work import Event, Level

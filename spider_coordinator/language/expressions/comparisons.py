@@ -11,7 +11,7 @@ from .decimals import Exact
 from .errors import Fault, amount_advice, kind
 from .frame import Value
 from .text_order import check_pair
-from .writing import Extent
+from .to_text import Extent
 
 _EXACT = 2**48  # beyond this, Python compares a whole number with a fractional one the slow way
 

@@ -12,11 +12,11 @@ import click
 from spider_cli.errors import Failure
 from spider_cli.invocation import ca_file_option, json_option, runs_async
 from spider_cli.terminal import note, print_result, progress
-from spider_cli.usage import ModulePath
+from spider_cli.usage_errors import ModulePath
 
 if TYPE_CHECKING:
-    from spider_cli.packing import Packed
-    from spider_cli.packing.bundles import Targets
+    from spider_cli.pack import Packed
+    from spider_cli.pack.bundles import Targets
 
 path_argument = click.argument("path", type=ModulePath())
 
@@ -26,8 +26,8 @@ async def packed_release(
     path: Path, anew: bool, targets: "Targets | None" = None, **settings: object
 ) -> AsyncIterator["Packed"]:
     """A release that is fit to publish, with its dependencies as the index has them now."""
-    from spider_cli.packing import Packer
-    from spider_cli.packing.pins import refuse_private
+    from spider_cli.pack import Packer
+    from spider_cli.pack.pins import refuse_private
     from spider_cli.settings import PackingSettings, load
     from spider_sdk.contracts.demands import SDK_KEY
 
@@ -71,7 +71,7 @@ async def pack(
 
     A bundle is for this machine's platform and Python, unless others are named.
     """
-    from spider_cli.packing.bundles import Targets
+    from spider_cli.pack.bundles import Targets
 
     if (platforms or pythons) and not with_dependencies:
         raise Failure("--platform and --python say which agents a bundle is for. Add --with-dependencies.")

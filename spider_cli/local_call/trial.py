@@ -7,17 +7,17 @@ from typing import Any
 
 from spider_agent.errors import ReleaseError
 from spider_agent.workers.worker import Worker
-from spider_cli.calling.inputs import Inputs
-from spider_cli.calling.log import CallLog
 from spider_cli.errors import Failure
-from spider_cli.packing import Packed
+from spider_cli.local_call.inputs import Inputs
+from spider_cli.local_call.log import CallLog
+from spider_cli.pack import Packed
 from spider_cli.settings import PackingSettings, load
 from spider_sdk import ActivityError
 from spider_sdk.contracts import pipe
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import BadValue
 from spider_sdk.contracts.work import FileReference, Job, Outcome
-from spider_sdk.testing._host import LocalHost
+from spider_sdk.testing.local_host import LocalHost
 
 _STOP_SECONDS = 5
 

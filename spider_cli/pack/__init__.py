@@ -1,5 +1,5 @@
 """Makes a release from a project folder, a wheel or an installation."""
 
-from spider_cli.packing.packer import Packed, Packer
+from spider_cli.pack.packer import Packed, Packer
 
 __all__ = ["Packed", "Packer"]

@@ -43,7 +43,7 @@ async def serve_as_agent(settings: AgentSettings, leave: asyncio.Event) -> None:
 
 
 @asynccontextmanager
-async def alongside(*coroutines: Coroutine[Any, Any, None]) -> AsyncIterator[list[asyncio.Task[None]]]:
+async def background_tasks(*coroutines: Coroutine[Any, Any, None]) -> AsyncIterator[list[asyncio.Task[None]]]:
     """They are cancelled when the block ends; if one of them fails, so does the block."""
     try:
         async with asyncio.TaskGroup() as group:

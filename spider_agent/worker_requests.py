@@ -11,7 +11,7 @@ from spider_sdk.contracts.values import local_name, shown_size
 from spider_sdk.contracts.work import Cause, Outcome
 
 
-class Errands:
+class WorkerRequests:
     """Of one attempt. Each has a number, by which the coordinator knows one that is repeated."""
 
     def __init__(self, attempt: Attempt, folder: str, transfers: Transfers) -> None:

@@ -9,7 +9,7 @@ from .budget import Budget
 from .decimals import Exact
 from .errors import Fault, amount_advice, kind, quote
 from .frame import Value
-from .writing import write
+from .to_text import write
 
 _SPECIFICATION = re.compile(
     r"(?:.?[<>^])?(?P<sign>[-+ ])?(?P<zero>0)?(?P<width>[1-9][0-9]{0,17})?(?P<comma>,)?"

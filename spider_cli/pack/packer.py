@@ -18,10 +18,10 @@ from spider_agent.environments.uv import UvError, run_uv
 from spider_agent.errors import ReleaseError
 from spider_agent.workers.worker import Worker
 from spider_cli.errors import Failure
-from spider_cli.packing.advice import about_import, what_was_meant, with_source_paths
-from spider_cli.packing.bundles import Bundler, Targets
-from spider_cli.packing.pins import Resolver
-from spider_cli.packing.reach import OutOfReach, Reach
+from spider_cli.pack.bundles import Bundler, Targets
+from spider_cli.pack.error_hints import about_import, what_was_meant, with_source_paths
+from spider_cli.pack.pins import Resolver
+from spider_cli.pack.platform_demands import OutOfReach, Reach
 from spider_cli.settings import PackingSettings, load
 from spider_cli.terminal import note
 from spider_sdk.contracts import pipe

@@ -15,14 +15,14 @@ from spider_sdk._connection import Connection
 from spider_sdk._errors import ModuleError
 from spider_sdk._failures import authors_frames
 from spider_sdk._module import Module
-from spider_sdk._worker.conversion import input_not_valid
-from spider_sdk._worker.discovery import LoadedModule
-from spider_sdk._worker.execution import Executor
 from spider_sdk.contracts.values import BadValue
 from spider_sdk.contracts.work import Cause, Event, Failure, Job, Outcome, Screenshots
-from spider_sdk.testing._host import LocalHost
 from spider_sdk.testing._results import ActivityFailed, Polled, Result
-from spider_sdk.testing._session import Session, current
+from spider_sdk.testing.local_host import LocalHost
+from spider_sdk.testing.session import Session, current
+from spider_sdk.worker.conversion import input_not_valid
+from spider_sdk.worker.discovery import LoadedModule
+from spider_sdk.worker.execution import Executor
 
 __tracebackhide__ = True  # pytest leaves this file's frames out
 Named = str | Callable[..., Any]

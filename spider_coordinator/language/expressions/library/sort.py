@@ -6,7 +6,7 @@ from itertools import chain
 
 from ..arithmetic import ANY_NUMBERS
 from ..budget import ENTRY_BYTES, ITEM_BYTES, LIST_BYTES, REFERENCE_BYTES, Budget
-from ..comparing import fingerprint, order_work, unordered
+from ..comparisons import fingerprint, order_work, unordered
 from ..decimals import Exact
 from ..errors import Fault, kind
 from ..frame import Frame, Value

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from spider_cli.commands.module.packing import path_argument
+from spider_cli.commands.module.pack import path_argument
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.invocation import json_option, runs_async
 from spider_cli.terminal import print_result, progress
-from spider_cli.usage import TakesParameters
+from spider_cli.usage_errors import TakesParameters
 
 
 @click.command()
@@ -75,12 +75,12 @@ async def call(
 
     Counters, collections and queues last for this call, and are empty unless given.
     """
-    from spider_cli.calling.inputs import Inputs
-    from spider_cli.calling.log import CallLog
-    from spider_cli.calling.report import report
-    from spider_cli.calling.state import read_state, write_state
-    from spider_cli.calling.trial import Trial
-    from spider_cli.packing import Packer
+    from spider_cli.local_call.inputs import Inputs
+    from spider_cli.local_call.log import CallLog
+    from spider_cli.local_call.report import report
+    from spider_cli.local_call.state import read_state, write_state
+    from spider_cli.local_call.trial import Trial
+    from spider_cli.pack import Packer
 
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as scratch:
         with progress() as announce:

@@ -14,14 +14,14 @@ from spider_sdk._errors import ActivityError, ModuleError
 from spider_sdk._failures import authors_traceback, summary
 from spider_sdk._file import Transfers
 from spider_sdk._host import Host
-from spider_sdk._worker.capture import Capture, Divert
-from spider_sdk._worker.conversion import read_inputs, write_outputs
-from spider_sdk._worker.discovery import LoadedModule
-from spider_sdk._worker.shortage import ShortageWatch
 from spider_sdk.contracts.plugins import contained
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import ValueLimits, cut
 from spider_sdk.contracts.work import Cause, Event, Job, Level, Outcome
+from spider_sdk.worker.capture import Capture, Divert
+from spider_sdk.worker.conversion import read_inputs, write_outputs
+from spider_sdk.worker.discovery import LoadedModule
+from spider_sdk.worker.shortage import ShortageWatch
 
 if TYPE_CHECKING:
     import asyncio

@@ -16,7 +16,7 @@ from spider_sdk.about import REQUIREMENTS
 _SDK = Path(spider_sdk.__file__).parent
 
 
-class Supplies:
+class SdkCopy:
     @cached_property
     def digest(self) -> str:
         """Changes with the SDK and with Python, so that an upgraded agent builds its environments anew."""

@@ -14,7 +14,7 @@ from spider_agent.windows.errors import os_errors
 _PATIENCE_SECONDS = 30
 
 
-class Job:
+class JobObject:
     @os_errors()
     def __init__(self) -> None:
         self._handle = win32job.CreateJobObject(None, "")

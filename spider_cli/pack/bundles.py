@@ -22,7 +22,7 @@ from spider_agent.environments.platforms import this_platform, this_python
 from spider_agent.environments.uv import UvError, rebuilding_local, run_uv
 from spider_agent.folder import remove_tree
 from spider_cli.errors import Failure
-from spider_cli.packing.reach import MINORS, Reach
+from spider_cli.pack.platform_demands import MINORS, Reach
 from spider_cli.settings import PackingSettings
 from spider_sdk.about import LOWEST_PYTHON
 from spider_sdk.contracts.manifest import Bundled

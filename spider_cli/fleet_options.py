@@ -17,7 +17,7 @@ Json = dict[str, Any]
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def arranging_options(command: Callable[..., None]) -> Callable[..., None]:
+def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
     window = "Replace its weekly windows by these, such as 'Sun 23:00-01:00 Europe/Amsterdam'; or 'none'."
     for option in (
         click.option(

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from spider_cli.calling.inputs import Inputs
-from spider_cli.calling.log import CallLog
-from spider_cli.calling.trial import Trial
-from spider_cli.following import free_path
+from spider_cli.local_call.inputs import Inputs
+from spider_cli.local_call.log import CallLog
+from spider_cli.local_call.trial import Trial
+from spider_cli.run_follower import free_path
 from spider_cli.terminal import coloured, note, print_json, say
 from spider_sdk.contracts.values import with_files
 from spider_sdk.contracts.work import Cause, Outcome

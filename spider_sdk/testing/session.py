@@ -10,8 +10,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, TextIO
 
-from spider_sdk._worker.capture import Capture, Snapshot
 from spider_sdk.contracts.values import ValueLimits
+from spider_sdk.worker.capture import Capture, Snapshot
 
 
 @dataclass

@@ -9,7 +9,7 @@ from spider_cli.invocation import Remote
 from spider_cli.process_files import ProcessSource
 
 if TYPE_CHECKING:
-    from spider_coordinator.language.check import Surroundings
+    from spider_coordinator.language.check import CheckContext
     from spider_coordinator.model.limits import Limits
 
 
@@ -26,14 +26,14 @@ async def ask_coordinator(remote: Remote, modules: tuple[Path, ...], path: str, 
     return None
 
 
-async def local_surroundings(source: ProcessSource, modules: tuple[Path, ...]) -> tuple["Surroundings", "Limits"]:
+async def local_check_context(source: ProcessSource, modules: tuple[Path, ...]) -> tuple["CheckContext", "Limits"]:
     """With the modules that are given or installed here."""
     from spider_cli import local_modules
     from spider_cli.settings import load
-    from spider_coordinator.language.check import Surroundings
+    from spider_coordinator.language.check import CheckContext
     from spider_coordinator.model.limits import Limits
 
     limits = load(Limits)
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as scratch:
         given, installed = await local_modules.gather(modules, [source], Path(scratch), limits)
-        return Surroundings(local_modules.catalogue_of([*given, *installed], Path(scratch))), limits
+        return CheckContext(local_modules.catalogue_of([*given, *installed], Path(scratch))), limits

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from spider_sdk._connection import Connection
 from spider_sdk._errors import ActivityError
 from spider_sdk._file import File, Transfers
-from spider_sdk.contracts.masking import Masker
+from spider_sdk.contracts.masker import Masker
 from spider_sdk.contracts.resources import Call, GivenConnection, Reply
 from spider_sdk.contracts.values import ValueLimits, file_ids, local_name, shown_size, with_files
 from spider_sdk.contracts.work import Event, FileReference

@@ -6,12 +6,12 @@ import queue
 import sys
 import threading
 
-from spider_sdk._worker.capture import Snapshot
-from spider_sdk._worker.channel import Channel
-from spider_sdk._worker.discovery import LoadedModule, load_module
-from spider_sdk._worker.execution import Executor
 from spider_sdk.contracts import pipe
 from spider_sdk.contracts.work import Outcome
+from spider_sdk.worker.capture import Snapshot
+from spider_sdk.worker.channel import Channel
+from spider_sdk.worker.discovery import LoadedModule, load_module
+from spider_sdk.worker.execution import Executor
 
 Task = pipe.Run | pipe.Describe | pipe.CloseKept
 
