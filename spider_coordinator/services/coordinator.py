@@ -4,11 +4,16 @@ from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.peers import Peers
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.accounts.audit import AuditTrail
+from spider_coordinator.services.accounts.callers import Callers
 from spider_coordinator.services.accounts.passwords import Passwords
+from spider_coordinator.services.fleet.operations import find_agent, find_pool
 from spider_coordinator.services.fleet.presence import start_grace
 from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
+from spider_coordinator.services.resources.calls import ResourceCalls
+from spider_coordinator.services.resources.files import Files
 from spider_coordinator.services.runs.engine import finish
 from spider_coordinator.services.scheduler import Clock
 from spider_coordinator.services.triggers.throttle import Throttle
@@ -54,6 +59,10 @@ class Coordinator:
             self.metrics.observe_step,
             finish,
         )
+        self.audit = AuditTrail(database, self.ids)
+        self.callers = Callers(database, self.catalogue, find_agent, find_pool)
+        self.files = Files(database, self.blobs, settings, self.catalogue)
+        self.resource_calls = ResourceCalls(self.units)
 
     def recover(self, transaction: Transaction) -> None:
         """Pick up where the last coordinator left off, on a database that has one at a time."""

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,15 +15,10 @@ from pathlib import Path
 import filelock
 
 from spider_coordinator.model.errors import Conflict, Refused, StorageError, TooLarge
+from spider_coordinator.model.files import Upload
 from spider_sdk.contracts.values import shown_size
 
 BACKUP_LOCK = "backup.lock"
-
-
-@dataclass(frozen=True)
-class Upload:
-    chunks: AsyncIterable[bytes]
-    announced_size: int | None
 
 
 @dataclass(frozen=True)

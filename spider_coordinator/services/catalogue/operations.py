@@ -10,6 +10,7 @@ from packaging.version import Version
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.catalogue import Catalogue, shown
 from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.releases import Release, Standing
 from spider_coordinator.model.schemas import Fields
@@ -27,7 +28,7 @@ from spider_coordinator.services.catalogue.views import (
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, releases
-from spider_coordinator.store.blobs import Upload, keeping
+from spider_coordinator.store.blobs import keeping
 from spider_sdk.contracts.manifest import Manifest
 from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
 

@@ -1,21 +1,31 @@
 """Carries out what activities ask of their counters, collections and queues."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.runs import AttemptRow, RunRow
+from spider_coordinator.services.accounts.callers import attempt_of
 from spider_coordinator.services.resources import contents, queue_entries
 from spider_coordinator.services.resources.attempt_resources import given_to
-from spider_coordinator.services.runs.files import attempt_of, stored_in
-from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.services.resources.files import stored_in
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import calls, entries, files, items, resources
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, Reply, ResourceKind
 
 
-def answer(unit: UnitOfWork, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:
+@dataclass(frozen=True)
+class ResourceCalls:
+    units: UnitsOfWork
+
+    async def answer(self, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:
+        return await self.units.run(lambda unit: _answer(unit, agent_id, attempt_id, number, call))
+
+
+def _answer(unit: UnitOfWork, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:
     """A call that is repeated gets the same reply, and changes nothing."""
     attempt, run = attempt_of(unit.connection, agent_id, attempt_id)
     if not attempt.counts:

@@ -1,15 +1,11 @@
 """Decides whether a request may reach its route, before its body is read."""
 
 from enum import Enum
-from typing import NamedTuple
 
-from spider_coordinator.model.accounts import Credential, CredentialKind, Organization
-from spider_coordinator.model.errors import Forbidden, NotFound, Unauthorized
+from spider_coordinator.model.accounts import CredentialKind
+from spider_coordinator.model.errors import Forbidden
 from spider_coordinator.model.permissions import Permission, Principal
-from spider_coordinator.services.accounts.tokens import authenticate
-from spider_coordinator.services.fleet.operations import find_agent, find_pool
-from spider_coordinator.services.runs.files import attempt_of
-from spider_coordinator.store import Connection, accounts, users
+from spider_coordinator.services.accounts.callers import Caller, Callers
 
 
 class Access(Enum):
@@ -37,14 +33,6 @@ _KINDS = {
 }
 
 
-class Admitted(NamedTuple):
-    credential: Credential | None = None
-    user: Principal | None = None
-    organization: Organization | None = None
-    # The organization whose audit trail is to show the request.
-    owner_id: str | None = None
-
-
 def who(needs: Needs) -> str:
     return (
         str(needs.value) if isinstance(needs, Access) else f"A member with {' or '.join(f'`{each}`' for each in needs)}"
@@ -67,33 +55,17 @@ def allows(user: Principal, needs: Needs, owner_id: str | None) -> bool:
     return allowed[needs]
 
 
-def admit(connection: Connection, needs: Needs, token: str, path: dict[str, str]) -> Admitted:
+async def admit(callers: Callers, needs: Needs, token: str, path: dict[str, str]) -> Caller:
+    if needs in WITHOUT_TOKEN:
+        return Caller()
     kinds = _KINDS.get(needs) if isinstance(needs, Access) else None
-    credential = authenticate(connection, token, kinds or (CredentialKind.USER,))
-    if credential.user_id is None:
-        if "attempt" in path:
-            attempt_of(connection, credential.agent_id, path["attempt"])
-        return Admitted(credential)
-    user = users.principal(connection, credential.user_id)
-    if user is None:
-        raise Unauthorized("The token's user is disabled.")
-    if "org" in path:
-        organization = accounts.get_organization(connection, path["org"])
-        # A stranger learns no more than for an organization that does not exist.
-        if organization is None or not user.belongs_to(organization.id):
-            raise NotFound(f"There is no organization '{path['org'][:100]}' that user '{user.name}' belongs to.")
-        if needs is not Access.MEMBER:
-            assert isinstance(needs, tuple)
-            user.require(next((each for each in needs if user.may(each, organization.id)), needs[0]), organization.id)
-        return Admitted(credential, user, organization, organization.id)
-    owner_id = None
+    caller = await callers.identify(token, kinds or (CredentialKind.USER,), path.get("org"), path.get("attempt"))
+    if (user := caller.user) is None:
+        return caller
     if needs is Access.OWNER:
-        thing = (
-            find_agent(connection, user, path["agent"])
-            if "agent" in path
-            else find_pool(connection, user, path["pool"])
-        )
-        owner_id = thing.organization_id
-    if not allows(user, needs, owner_id):
+        caller = caller._replace(owner_id=await callers.owner_of(user, path.get("agent"), path.get("pool")))
+    if not allows(user, needs, caller.owner_id):
+        if caller.organization and isinstance(needs, tuple):
+            user.require(needs[0], caller.organization.id)  # This refusal names the permission.
         raise Forbidden(f"User '{user.name}' may not do this. Who may: {who(needs)[0].lower()}{who(needs)[1:]}.")
-    return Admitted(credential, user, None, owner_id)
+    return caller

@@ -4,13 +4,10 @@ from aiohttp import web
 
 from spider_coordinator.dispatch.agent_socket import Session
 from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.services.fleet import operations, presence
 from spider_coordinator.services.fleet.operations import Identity
-from spider_coordinator.services.resources import calls
-from spider_coordinator.services.runs import files
-from spider_coordinator.services.runs.files import Download
 from spider_coordinator.store import agents
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import Call, route
 from spider_coordinator.web.api.run_routes import FileName
@@ -60,37 +57,26 @@ async def connect_agent(call: Call) -> web.WebSocketResponse:
 @route("download_release", "GET", f"{ATTEMPT}/release", Access.AGENT)
 async def download_release(call: Call, attempt: str) -> Download:
     """For agents: the release that their attempt runs."""
-    return await call.read(lambda each: files.release_of(call.coordinator, each, call.credential.agent_id, attempt))
+    return await call.coordinator.files.release_of(call.credential.agent_id, attempt)
 
 
 @route("download_input", "GET", f"{ATTEMPT}/files/{{id}}", Access.AGENT)
 async def download_input(call: Call, attempt: str, id: str) -> Download:
     """For agents: a file among their attempt's inputs."""
-    return await call.read(lambda each: files.input_of(call.coordinator, each, call.credential.agent_id, attempt, id))
+    return await call.coordinator.files.input_of(call.credential.agent_id, attempt, id)
 
 
 @route("upload_output", "PUT", f"{ATTEMPT}/files/{{id}}", Access.AGENT, headers={"X-Content-SHA256": "In hex"})
 async def upload_output(call: Call, attempt: str, id: str, query: FileName, upload: Upload) -> FileReference:
     """For agents: store a file that their attempt has made, under a number of their choice."""
-    _, run = await call.read(lambda connection: files.attempt_of(connection, call.credential.agent_id, attempt))
-    return await files.store(
-        call.coordinator,
-        run.organization_id,
-        upload,
-        query.name,
-        sha256=call.request.headers.get("X-Content-SHA256"),
-        file_id=f"{attempt}-{_numbered(id)}",
-        run_id=run.id,
-    )
+    agent_id, sha256 = call.credential.agent_id, call.request.headers.get("X-Content-SHA256")
+    return await call.coordinator.files.store_output(agent_id, attempt, _numbered(id), upload, query.name, sha256)
 
 
 @route("call_resource", "PUT", f"{ATTEMPT}/calls/{{number}}", Access.AGENT)
 async def call_resource(call: Call, attempt: str, number: str, body: resources.Call) -> resources.Reply:
     """For agents: act on a counter, collection or queue that their attempt was given. A repeated number acts once."""
-    count = _numbered(number)
-    return await call.coordinator.units.run(
-        lambda unit: calls.answer(unit, call.credential.agent_id, attempt, count, body)
-    )
+    return await call.coordinator.resource_calls.answer(call.credential.agent_id, attempt, _numbered(number), body)
 
 
 def _numbered(text: str) -> int:

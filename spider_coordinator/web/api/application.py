@@ -16,10 +16,9 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic_core import to_json
 
 from spider_coordinator.model.errors import Invalid, NotFound, Refused, TooLarge, TooMany
+from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.requests import Request
 from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.services.runs.files import Download
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.web import descriptors
 from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access
 from spider_coordinator.web.api.agent_routes import SOCKETS

@@ -1,20 +1,25 @@
 """Calls a route's handler, with its admission and its audit entry. The API and the console both come through here."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 from aiohttp import web
-from pydantic import ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.services.accounts.audit import Action
 from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, Admitted, Needs, admit
-from spider_coordinator.web.api.audit import Auditor
+from spider_coordinator.web.api.access import Access, Needs, admit
 from spider_coordinator.web.api.routing import Call, Route
 from spider_sdk.contracts.model import explain
 
 T = TypeVar("T")
+_NOT_AUDITED = (Access.POOL, Access.AGENT, Access.ADDRESS, Access.METRICS)
+# Business data and whole files stay out of the audit trail. A password is written as stars by its type.
+_NAMED_ONLY = frozenset({"parameters", "source", "webhook", "settings", "answers", "value", "values", "state", "body"})
+_DETAILS_CHARACTERS = 4000
 
 
 async def admitted_call(
@@ -22,14 +27,7 @@ async def admitted_call(
 ) -> Call:
     if not all(value.isprintable() for value in path.values()):
         raise NotFound("The address holds a character that no name or id has.")
-    admitted = Admitted()
-    if needs not in WITHOUT_TOKEN:
-        # Within an organization nothing else of the path counts.
-        key = (needs, token, path["org"]) if "org" in path else None
-        admitted = await coordinator.catalogue.read_cached(
-            partial(admit, needs=needs, token=token, path=dict(path)), key
-        )
-    return Call(coordinator, request, admitted)
+    return Call(coordinator, request, await admit(coordinator.callers, needs, token, path))
 
 
 def parse(validate: Callable[[], T], what: str) -> T:
@@ -41,14 +39,26 @@ def parse(validate: Callable[[], T], what: str) -> T:
 
 async def perform(call: Call, route: Route, arguments: dict[str, Any], path: str) -> Any:
     """`path` is the route's, filled in, for the audit trail."""
-    coordinator, arguments = call.coordinator, {name: value for name, value in arguments.items() if name != "org"}
-    audited = route.method != "GET" and route.needs not in (Access.POOL, Access.AGENT, Access.ADDRESS, Access.METRICS)
-    auditor = Auditor(call, route, arguments, path) if audited else None
-    earlier = coordinator.database.before_commit.set(auditor.record if auditor else None)
-    try:
-        answer = await route.handler(call, **arguments)
-    finally:
-        coordinator.database.before_commit.reset(earlier)
-    if auditor:
-        await auditor.complete(answer)
-    return answer
+    arguments = {name: value for name, value in arguments.items() if name != "org"}
+    work = partial(route.handler, call, **arguments)
+    if route.method == "GET" or route.needs in _NOT_AUDITED:
+        return await work()
+    asked, caller = _audited_values(route, arguments), call.caller
+    user = caller.user.name if caller.user else asked.get("name", "")
+    return await call.coordinator.audit.record(
+        Action(user, call.address, caller.owner_id, route.name, path, asked), work
+    )
+
+
+def _audited_values(route: Route, arguments: dict[str, Any]) -> dict[str, Any]:
+    asked: dict[str, Any] = {}
+    for model in (arguments.get("query"), arguments.get("body")):
+        if isinstance(model, RootModel) and route.name == "edit_variables":
+            asked["variables"] = list(model.root)
+        elif isinstance(model, BaseModel):
+            named_only = set() if isinstance(model, RootModel) else _NAMED_ONLY & model.model_fields_set
+            asked |= model.model_dump(mode="json", exclude_unset=True, exclude=set(named_only))
+            asked |= dict.fromkeys(sorted(named_only), "…")
+    if len(json.dumps(asked)) > _DETAILS_CHARACTERS:
+        asked = {name[:100]: "…" for name in list(asked)[:30]}
+    return asked

@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints
 
 from spider_coordinator.language.check import CheckContext
 from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Text
@@ -15,7 +16,6 @@ from spider_coordinator.services.catalogue.admission import Vouching
 from spider_coordinator.services.catalogue.views import ChangedRelease, ModuleDetails, ModuleView, Publication
 from spider_coordinator.services.processes.upgrade import Upgraded, Wish, upgrade
 from spider_coordinator.store import accounts
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.process_routes import FileBody
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route

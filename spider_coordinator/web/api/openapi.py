@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from spider_coordinator.language.document import Problem
-from spider_coordinator.services.runs.files import Download
+from spider_coordinator.model.files import Download
 from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, who
 from spider_coordinator.web.api.form_bodies import MULTIPART, URL_ENCODED
 from spider_coordinator.web.api.routing import Route

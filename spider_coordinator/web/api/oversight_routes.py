@@ -1,8 +1,6 @@
 """The routes for issues, their notices, the audit trail and metrics."""
 
-import json
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -11,13 +9,12 @@ from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Text
-from spider_coordinator.model.times import as_datetime
+from spider_coordinator.services.accounts.audit import AuditEntry
 from spider_coordinator.services.issues.channels import Notices, read_notices, write_notices
 from spider_coordinator.services.issues.views import issue_view
-from spider_coordinator.store import Connection, accounts, audit, issues
+from spider_coordinator.store import Connection, accounts, issues
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
-from spider_sdk.contracts.model import Contract
 from spider_sdk.hooks import Issue
 
 
@@ -27,18 +24,6 @@ class WhichIssues(Paged):
 
 class WhoseActions(Paged):
     user: Text | None = None
-
-
-class AuditEntry(Contract):
-    id: str
-    time: datetime
-    user: str
-    address: str | None
-    organization: str | None
-    action: str
-    path: str
-    request: dict[str, Any]
-    result: dict[str, Any]
 
 
 @route("list_issues", "GET", f"{API}/issues", Access.SUPPORT)
@@ -68,32 +53,16 @@ async def set_notices(call: Call, body: Notices) -> Notices:
     return await call.write(lambda connection: write_notices(connection, body))
 
 
-async def _trail(call: Call, organization_id: str | None, query: WhoseActions) -> Page[AuditEntry]:
-    def read(connection: Connection) -> list[AuditEntry]:
-        organizations = accounts.organizations_by_id(connection)
-        return [
-            AuditEntry(
-                **json.loads(entry.details),
-                **{name: getattr(entry, name) for name in ("id", "user", "address", "action", "path")},
-                time=as_datetime(entry.time),
-                organization=organizations[entry.organization_id].name if entry.organization_id else None,
-            )
-            for entry in audit.newest(connection, organization_id, query.user, query.cursor, query.limit + 1)
-        ]
-
-    return page(await call.read(read), query.limit, lambda entry: entry.id)
-
-
 @route("list_server_audit", "GET", f"{API}/audit", Access.ADMINISTRATOR)
 async def list_server_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List every change that a user has made, newest first."""
-    return await _trail(call, None, query)
+    return await call.coordinator.audit.list(None, query.user, query.cursor, query.limit)
 
 
 @route("list_audit", "GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION)
 async def list_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List the changes that users have made in the organization, newest first."""
-    return await _trail(call, call.organization.id, query)
+    return await call.coordinator.audit.list(call.organization.id, query.user, query.cursor, query.limit)
 
 
 @route("show_metrics", "GET", "/metrics", Access.METRICS)

@@ -13,10 +13,9 @@ from pydantic_core import from_json
 from spider_coordinator.language.parameters import with_defaults
 from spider_coordinator.language.scalars import read_typed
 from spider_coordinator.model.errors import Invalid, Refused, TooLarge, Unsupported
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, declared_files, inner
-from spider_coordinator.services.runs import files
 from spider_coordinator.services.runs.tasks import NOT_VALID
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.web.api.charsets import CHARSET_FIELD, UTF_8, declared_within, text_of
 from spider_coordinator.web.api.form_bodies import (
     MULTIPART,
@@ -69,7 +68,7 @@ class Fielded:
     async def stored(self, call: Call, organization_id: str) -> dict[str, Any]:
         for reference, file in self._files:
             upload = upload_of(file)
-            reference |= (await files.store(call.coordinator, organization_id, upload, reference["name"])).model_dump()
+            reference |= (await call.coordinator.files.store(organization_id, upload, reference["name"])).model_dump()
         return self.values
 
 
@@ -91,7 +90,7 @@ class _Document:
 
     async def stored(self, call: Call, organization_id: str) -> dict[str, Any]:
         upload = Upload(_chunks(io.BytesIO(self.content)), len(self.content))
-        return (await files.store(call.coordinator, organization_id, upload, self.name)).model_dump()
+        return (await call.coordinator.files.store(organization_id, upload, self.name)).model_dump()
 
 
 def query_of(request: web.Request) -> dict[str, str | list[str]]:
@@ -128,7 +127,7 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
     if is_form and isinstance(values, dict):
         if problems := with_defaults(fields, values, "field")[1]:
             raise Invalid("\n".join([NOT_VALID, *problems[:100]]))
-        stored = await call.read(lambda each: files.stored_in(each, organization_id, list(values.values())))
+        stored = await asyncio.to_thread(call.coordinator.files.any_in, organization_id, list(values.values()))
         if stored or any(file_id for _, file_id in declared_files(values, fields.schema)):
             raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")
     return await read.stored(call, organization_id) if isinstance(read, Fielded | _Document) else read

@@ -12,12 +12,13 @@ from pydantic import Field
 
 from spider_coordinator.model.accounts import Credential, Organization
 from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.requests import Request, Text
+from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.store import Connection
-from spider_coordinator.store.blobs import Upload
-from spider_coordinator.web.api.access import Access, Admitted, Needs
+from spider_coordinator.web.api.access import Access, Needs
 from spider_sdk.contracts.values import storable
 
 T = TypeVar("T")
@@ -32,24 +33,24 @@ Number = Annotated[int, Field(ge=0, lt=2**31)]
 class Call:
     coordinator: Coordinator
     request: web.Request
-    admitted: Admitted
+    caller: Caller
     # The fields of a posted form, if the console has already read the body.
     form: list[tuple[str, str | web.FileField]] | None = None
 
     @property
     def credential(self) -> Credential:
-        assert self.admitted.credential, "the route is not open"
-        return self.admitted.credential
+        assert self.caller.credential, "the route is not open"
+        return self.caller.credential
 
     @property
     def user(self) -> Principal:
-        assert self.admitted.user, "the route is for users"
-        return self.admitted.user
+        assert self.caller.user, "the route is for users"
+        return self.caller.user
 
     @property
     def organization(self) -> Organization:
-        assert self.admitted.organization, "the route's path has {org}"
-        return self.admitted.organization
+        assert self.caller.organization, "the route's path has {org}"
+        return self.caller.organization
 
     @property
     def address(self) -> str:

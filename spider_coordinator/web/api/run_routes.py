@@ -6,21 +6,20 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, RootModel
 
+from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.runs import files, operations, recovery, views
+from spider_coordinator.services.runs import operations, recovery, views
 from spider_coordinator.services.runs.explanation import Explanation, explain
-from spider_coordinator.services.runs.files import Download
 from spider_coordinator.services.runs.live_run import LiveRun
 from spider_coordinator.services.runs.operations import StartRun, node_at
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.store.history import LineFilter, NodeFilter
 from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
@@ -258,9 +257,7 @@ async def purge_runs(call: Call, body: Purge) -> Purged:
     wanted = await call.read(lambda connection: body.as_filter(connection, call))
     purge = partial(operations.purge_many, call.coordinator, call.organization, finished_before=body.finished_before)
     runs, trigger_runs = await purge(wanted), await purge(wanted._replace(trigger_runs=True))
-    unused = (
-        0 if any(wanted) else await files.purge_unused(call.coordinator, call.organization.id, body.finished_before)
-    )
+    unused = 0 if any(wanted) else await call.coordinator.files.purge_unused(call.organization.id, body.finished_before)
     return Purged(runs=runs, trigger_runs=trigger_runs, unused_files=unused)
 
 
@@ -276,10 +273,10 @@ async def purge_runs(call: Call, body: Purge) -> Purged:
 )
 async def upload_file(call: Call, query: FileName, upload: Upload) -> FileReference:
     """Store a file. The answer is its value as a parameter, variable, answer, item or entry."""
-    return await files.store(call.coordinator, call.organization.id, upload, query.name)
+    return await call.coordinator.files.store(call.organization.id, upload, query.name)
 
 
 @route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW)
 async def download_file(call: Call, id: str) -> Download:
     """Download a file."""
-    return await call.read(lambda each: files.download(call.coordinator, each, call.organization.id, id))
+    return await call.coordinator.files.download(call.organization.id, id)

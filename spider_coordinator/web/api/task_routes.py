@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.files import Download
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Request, Text
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.runs import files, tasks
-from spider_coordinator.services.runs.files import Download
+from spider_coordinator.services.runs import tasks
 from spider_coordinator.services.runs.tasks import TaskView
 from spider_coordinator.store import Connection
 from spider_coordinator.store.tasks import TaskFilter
@@ -60,13 +60,9 @@ async def show_task(call: Call, id: str) -> TaskView:
 @route("download_task_file", "GET", f"{TASK}/files/{{file}}", FILL_IN, Permission.VIEW)
 async def download_task_file(call: Call, id: str, file: str) -> Download:
     """Download a file that a task's form shows."""
-
-    def read(connection: Connection) -> Download:
-        if file not in _show(connection, call, id).files:
-            raise NotFound("The form shows no such file.")
-        return files.download(call.coordinator, connection, call.organization.id, file)
-
-    return await call.read(read)
+    if file not in (await call.read(lambda connection: _show(connection, call, id))).files:
+        raise NotFound("The form shows no such file.")
+    return await call.coordinator.files.download(call.organization.id, file)
 
 
 @route("submit_task", "POST", f"{TASK}/submit", FILL_IN)

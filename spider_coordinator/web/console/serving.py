@@ -12,9 +12,10 @@ from urllib.parse import quote
 from aiohttp import web
 
 from spider_coordinator.model.errors import Forbidden, NotFound, Refused, TooLarge, Unauthorized
+from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web import descriptors
-from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, Admitted
+from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, refuse_other_sites
 from spider_coordinator.web.api.form_bodies import form_pairs
 from spider_coordinator.web.api.invocation import admitted_call
@@ -62,7 +63,7 @@ class Console:
         if path := self._static.get(request.path):
             kind = {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8", "Cache-Control": "no-cache"}
             return web.FileResponse(path, headers=_HEADERS | kind)
-        visit = Visit(Call(self._coordinator, request, Admitted()), request.cookies.get(SESSION_COOKIE, ""))
+        visit = Visit(Call(self._coordinator, request, Caller()), request.cookies.get(SESSION_COOKIE, ""))
         match = await self._router.resolve(request)
         page = self._pages.get(match.route)
         try:

@@ -13,11 +13,11 @@ from pydantic_core import to_json
 
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.times import known_zone
-from spider_coordinator.services.runs.files import stored_in
+from spider_coordinator.services.resources.files import stored_in
 from spider_coordinator.store import Connection, accounts
-from spider_coordinator.store.blobs import Upload
 from spider_coordinator.web.api.access import allows
 from spider_coordinator.web.api.form_bodies import FormValue
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
@@ -44,7 +44,7 @@ class Visit:
 
     @property
     def user(self) -> Principal | None:
-        return self.admission.admitted.user
+        return self.admission.caller.user
 
     @cached_property
     def query(self) -> dict[str, str]:

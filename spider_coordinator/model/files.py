@@ -1,0 +1,18 @@
+"""Files on their way in and out."""
+
+from collections.abc import AsyncIterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Upload:
+    chunks: AsyncIterable[bytes]
+    announced_size: int | None
+
+
+class Download(NamedTuple):
+    path: Path
+    name: str
+    sha256: str

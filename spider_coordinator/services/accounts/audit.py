@@ -1,0 +1,112 @@
+"""The audit trail: who did what, written in the transaction that does it."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple, TypeVar
+
+from spider_coordinator.model.errors import StorageError
+from spider_coordinator.model.ids import Ids
+from spider_coordinator.model.paging import Page, page
+from spider_coordinator.model.times import as_datetime
+from spider_coordinator.store import Connection, accounts, audit
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.transaction import Transaction
+from spider_sdk.contracts.model import Contract
+
+T = TypeVar("T")
+
+
+class Action(NamedTuple):
+    user: str
+    address: str
+    organization_id: str | None
+    name: str
+    path: str
+    request: dict[str, Any]
+
+    def details(self, result: dict[str, Any]) -> str:
+        return json.dumps({"request": self.request, "result": result})
+
+
+class AuditEntry(Contract):
+    id: str
+    time: datetime
+    user: str
+    address: str | None
+    organization: str | None
+    action: str
+    path: str
+    request: dict[str, Any]
+    result: dict[str, Any]
+
+
+@dataclass
+class _Recorder:
+    ids: Ids
+    action: Action
+    entry_id: str | None = None
+    has_result: bool = False
+
+    def __call__(self, transaction: Transaction, result: Any) -> None:
+        if self.entry_id is None:
+            made, action = _summary(result), self.action
+            entry = audit.Entry(
+                self.ids.new(),
+                transaction.now,
+                action.user,
+                action.address,
+                action.organization_id,
+                action.name,
+                action.path,
+                action.details(made),
+            )
+            audit.add(transaction.connection, entry)
+            transaction.assign(self, "entry_id", entry.id)
+            transaction.assign(self, "has_result", bool(made))
+
+
+@dataclass(frozen=True)
+class AuditTrail:
+    database: Database
+    ids: Ids
+
+    async def record(self, action: Action, work: Callable[[], Awaitable[T]]) -> T:
+        """Do the work, and give it one entry. That is in its first transaction, so nothing changes without one."""
+        recorder = _Recorder(self.ids, action)
+        earlier = self.database.before_commit.set(recorder)
+        try:
+            answer = await work()
+        finally:
+            self.database.before_commit.reset(earlier)
+        if (entry_id := recorder.entry_id) and not recorder.has_result and (made := _summary(answer)):
+            with suppress(StorageError):  # The work is done and has its entry, so the client must hear of it.
+                await self.database.write(
+                    lambda transaction: audit.complete(transaction.connection, entry_id, action.details(made))
+                )
+        return answer
+
+    async def list(self, organization_id: str | None, user: str | None, before: str, limit: int) -> Page[AuditEntry]:
+        def read(connection: Connection) -> list[AuditEntry]:
+            organizations = accounts.organizations_by_id(connection)
+            return [
+                AuditEntry(
+                    **json.loads(entry.details),
+                    **{name: getattr(entry, name) for name in ("id", "user", "address", "action", "path")},
+                    time=as_datetime(entry.time),
+                    organization=organizations[entry.organization_id].name if entry.organization_id else None,
+                )
+                for entry in audit.newest(connection, organization_id, user, before, limit + 1)
+            ]
+
+        return page(await self.database.read(read), limit, lambda entry: entry.id)
+
+
+def _summary(result: Any) -> dict[str, Any]:
+    """What names the thing that was made; or the counts, of an answer that has nothing else."""
+    made = {name: value for name in ("id", "name", "version") if (value := getattr(result, name, None))}
+    if not made and isinstance(result, Contract) and all(type(value) is int for _, value in result):
+        return dict(result)
+    return made

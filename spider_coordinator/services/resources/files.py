@@ -1,0 +1,130 @@
+"""Storing, finding and purging an organization's files."""
+
+import asyncio
+import hashlib
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic_core import from_json
+
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
+from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.files import Download, Upload
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.services.accounts.callers import attempt_of
+from spider_coordinator.store import Connection, calls, files, runs
+from spider_coordinator.store.blobs import Blobs, keeping
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.files import FileRow
+from spider_coordinator.store.transaction import Transaction
+from spider_sdk.contracts.values import file_ids
+from spider_sdk.contracts.work import FileReference
+
+# An upload comes before the request that uses it.
+_UNUSED_KEPT_SECONDS = 86400
+_PURGE_BATCH = 200
+
+
+def stored_in(connection: Connection, organization_id: str, value: object) -> list[str]:
+    """The ids of the files in a value. An object with an id, a name and a size is one only if Spider has stored it."""
+    return files.existing(connection, organization_id, file_ids(value))
+
+
+@dataclass(frozen=True)
+class Files:
+    database: Database
+    blobs: Blobs
+    limits: Limits
+    catalogue: LiveCatalogue
+
+    async def store(
+        self,
+        organization_id: str,
+        upload: Upload,
+        name: str,
+        *,
+        sha256: str | None = None,
+        file_id: str | None = None,
+        run_id: str | None = None,
+    ) -> FileReference:
+        """If there is a file with this id already, it stays, and is the answer.
+
+        Without an id, the name and contents make one: a repeated request that has a file is then the same request.
+        """
+
+        def known(connection: Connection) -> FileRow | None:
+            return files.get(connection, organization_id, file.id)
+
+        def add(transaction: Transaction) -> FileRow:
+            if earlier := known(transaction.connection):
+                files.renew(transaction.connection, file)  # This keeps it from being purged before its use.
+                return earlier
+            files.add(transaction.connection, file)
+            if run_id:
+                files.link(transaction.connection, organization_id, run_id, [file.id])
+            return file
+
+        async with self.blobs.receive(upload, self.limits.file_bytes, "file_bytes") as received:
+            if sha256 not in (None, received.sha256):
+                raise Invalid("The upload differs from its X-Content-SHA256: it changed while it was being sent.")
+            file_id = file_id or hashlib.sha256(f"{organization_id} {received.sha256} {name}".encode()).hexdigest()[:32]
+            file = FileRow(file_id, organization_id, name, received.size, received.sha256, time.time())
+            async with self.blobs.changing():
+                is_new = await self.database.read(known) is None
+                async with keeping(received.path, self.blobs.of_file(file.id), is_new):
+                    stored = await self.database.write(add)
+        return FileReference(id=stored.id, name=stored.name, size=stored.size)
+
+    async def store_output(
+        self, agent_id: str | None, attempt_id: str, number: int, upload: Upload, name: str, sha256: str | None
+    ) -> FileReference:
+        _, run = await self.database.read(lambda connection: attempt_of(connection, agent_id, attempt_id))
+        file_id = f"{attempt_id}-{number}"
+        return await self.store(run.organization_id, upload, name, sha256=sha256, file_id=file_id, run_id=run.id)
+
+    async def purge_unused(self, organization_id: str, uploaded_before: float) -> int:
+        """Delete the files that no run, item or entry has. They are looked for without holding up the writer."""
+        before, count, found = min(uploaded_before, time.time() - _UNUSED_KEPT_SECONDS), 0, [""]
+        find = partial(files.unused, organization_id=organization_id, uploaded_before=before, limit=_PURGE_BATCH)
+
+        def remove(transaction: Transaction) -> list[str]:
+            return files.remove_unused(transaction.connection, found, before)
+
+        while found := await self.database.read(partial(find, after=found[-1])):
+            async with self.blobs.deleting():
+                for file_id in await self.database.write(remove):
+                    await asyncio.to_thread(self.blobs.of_file(file_id).unlink, missing_ok=True)
+                    count += 1
+        return count
+
+    def any_in(self, organization_id: str, value: object) -> bool:
+        """Whether the value holds a stored file. It blocks, so call it on a thread."""
+        with self.database.reading() as connection:
+            return bool(stored_in(connection, organization_id, value))
+
+    async def download(self, organization_id: str, file_id: str) -> Download:
+        file = await self.database.read(lambda connection: files.get(connection, organization_id, file_id))
+        if file is None:
+            raise NotFound(f"There is no file with the id '{file_id[:100]}'. Its run may have been purged.")
+        return Download(self.blobs.of_file(file.id), file.name, file.sha256)
+
+    async def input_of(self, agent_id: str | None, attempt_id: str, file_id: str) -> Download:
+        def owner(connection: Connection) -> str:
+            attempt, run = attempt_of(connection, agent_id, attempt_id)
+            inputs = from_json(runs.get_inputs(connection, attempt_id) or "{}")
+            if file_id not in file_ids([*inputs.values(), from_json(calls.last(connection, attempt)[1])]):
+                raise NotFound("The file is not among the attempt's inputs, or in the reply to its last call.")
+            return run.organization_id
+
+        return await self.download(await self.database.read(owner), file_id)
+
+    async def release_of(self, agent_id: str | None, attempt_id: str) -> Download:
+        def read(connection: Connection) -> Download:
+            catalogue = self.catalogue.committed
+            release = catalogue.by_id[attempt_of(connection, agent_id, attempt_id)[0].release_id or ""]
+            return Download(
+                self.blobs.of_release(release.sha256), catalogue.manifests.of(release).wheel, release.sha256
+            )
+
+        return await self.database.read(read)
