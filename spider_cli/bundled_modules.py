@@ -9,7 +9,8 @@ from spider_cli.client import Client
 from spider_cli.errors import Failure
 from spider_cli.pack import Packed
 from spider_cli.terminal import note
-from spider_coordinator.services.catalogue.bundled import BUILT_IN, bundled_manifest, bundled_names, write_bundled_wheel
+from spider_coordinator.model.releases import BUILT_IN
+from spider_coordinator.services.catalogue.bundled import bundled_manifest, bundled_names, write_bundled_wheel
 from spider_sdk.contracts.suggestions import hint
 
 

@@ -12,8 +12,8 @@ from spider_coordinator.language.check import outline
 from spider_coordinator.language.plan import ActivityStep
 from spider_coordinator.model.catalogue import Catalogue, Manifests
 from spider_coordinator.model.limits import Limits
-from spider_coordinator.model.releases import Release
-from spider_coordinator.services.catalogue.bundled import BUILT_IN, bundled_names, write_bundled_wheel
+from spider_coordinator.model.releases import BUILT_IN, Release
+from spider_coordinator.services.catalogue.bundled import bundled_names, write_bundled_wheel
 from spider_sdk.contracts.wheels import read_wheel
 
 

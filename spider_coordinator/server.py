@@ -23,17 +23,17 @@ from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet.robot_restorer import Restorer
 from spider_coordinator.services.fleet.upkeep import look_after_agents
 from spider_coordinator.services.health.vitals import Job
-from spider_coordinator.services.issues import form_issues
 from spider_coordinator.services.issues.notifier import Notifier
 from spider_coordinator.services.plugins import load_plugins
-from spider_coordinator.services.resources.rotation import reseal
+from spider_coordinator.services.resources.operations import finish_removals
 from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.store import releases
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.blobs import release_path
 from spider_coordinator.store.database import REMEMBER_SECONDS, Database
-from spider_coordinator.store.keyring import CannotUnseal, Keyring
+from spider_coordinator.store.keyring import CannotUnseal
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.web import descriptors
 from spider_coordinator.web.api.application import http_log, make_application
@@ -62,7 +62,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             await database.write(partial(set_up, data=settings.data, ids=coordinator.ids))
             if database.is_shared:
                 await database.write(partial(_check_folder, data=settings.data))
-            await database.write(partial(_open_keyring, keyring=coordinator.keyring))
+            await _open_keyring(coordinator)
             timekeeper = Timekeeper(coordinator)
             await database.write(timekeeper.start)
             if database.is_shared:
@@ -103,7 +103,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             ),
             _every_second(vitals.job("robots"), Restorer(database, plugins, vitals).ask_for_missing_robots),
             idle_clients.sweep_for_ever(runner.server),
-            _review_forms(coordinator),
+            _finish_interrupted_work(coordinator),
         ):
             stack.callback(asyncio.create_task(job).cancel)
         stack.callback(coordinator.watchers.begin_stopping)
@@ -133,9 +133,10 @@ def _check_folder(transaction: Transaction, data: Path) -> None:
         )
 
 
-def _open_keyring(transaction: Transaction, keyring: Keyring) -> None:
-    keyring.ensure()
-    if unreadable := reseal(transaction.connection, keyring).unreadable:
+async def _open_keyring(coordinator: Coordinator) -> None:
+    keyring = coordinator.keyring
+    await coordinator.database.write(lambda transaction: keyring.ensure(), [EVERYTHING])
+    if unreadable := (await coordinator.key_rotation.reseal()).unreadable:
         log.warning(
             "The key of %d connection setting(s) or secret address(es) is not in %s. Add the line that had it.",
             unreadable,
@@ -143,10 +144,12 @@ def _open_keyring(transaction: Transaction, keyring: Keyring) -> None:
         )
 
 
-async def _review_forms(coordinator: Coordinator) -> None:
-    """The last coordinator may have stopped between a change of roles and the review that follows it."""
+async def _finish_interrupted_work(coordinator: Coordinator) -> None:
+    """The last coordinator may have stopped before it had reviewed forms after a change, or finished a removal."""
     with suppress(StorageError):  # the database has logged it
-        await form_issues.review_all(coordinator.database, coordinator.ids)
+        await coordinator.form_reviews.review_all()
+        await coordinator.organizations.finish_removals()
+        await finish_removals(coordinator.database)
 
 
 async def _every_second(job: Job, work: Callable[[], Awaitable[None]]) -> None:

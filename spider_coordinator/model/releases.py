@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+BUILT_IN = "spider"  # the module that every organization has from the start
+
 
 @dataclass(frozen=True)
 class Override:

@@ -6,14 +6,23 @@ from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.audit import AuditTrail
 from spider_coordinator.services.accounts.callers import Callers
+from spider_coordinator.services.accounts.form_reviews import FormReviews
+from spider_coordinator.services.accounts.members import Members
+from spider_coordinator.services.accounts.organizations import Organizations
 from spider_coordinator.services.accounts.passwords import Passwords
+from spider_coordinator.services.accounts.user_accounts import Users
 from spider_coordinator.services.fleet.operations import find_agent, find_pool
 from spider_coordinator.services.fleet.presence import start_grace
 from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
+from spider_coordinator.services.issues.operations import Issues
 from spider_coordinator.services.resources.calls import ResourceCalls
+from spider_coordinator.services.resources.connections import Connections
+from spider_coordinator.services.resources.contents import Collections, Counters
 from spider_coordinator.services.resources.files import Files
+from spider_coordinator.services.resources.queues import Queues
+from spider_coordinator.services.resources.rotation import KeyRotation
 from spider_coordinator.services.runs.engine import finish
 from spider_coordinator.services.scheduler import Clock
 from spider_coordinator.services.triggers.throttle import Throttle
@@ -62,7 +71,17 @@ class Coordinator:
         self.audit = AuditTrail(database, self.ids)
         self.callers = Callers(database, self.catalogue, find_agent, find_pool)
         self.files = Files(database, self.blobs, settings, self.catalogue)
-        self.resource_calls = ResourceCalls(self.units)
+        self.resource_calls = ResourceCalls(database, self.units, settings)
+        self.counters = Counters(database, self.units, self.ids, settings)
+        self.collections = Collections(database, self.units, self.ids, settings)
+        self.queues = Queues(database, self.units, self.ids, settings)
+        self.connections = Connections(database, self.units, self.ids, settings, self.catalogue, self.keyring)
+        self.key_rotation = KeyRotation(database, self.keyring)
+        self.issues = Issues(database, settings.smtp_url is not None)
+        self.form_reviews = FormReviews(database, self.ids)
+        self.users = Users(database, self.ids, self.passwords, self.form_reviews, settings.session_seconds)
+        self.members = Members(database, self.ids, self.passwords, self.form_reviews)
+        self.organizations = Organizations(database, self.units, self.ids)
 
     def recover(self, transaction: Transaction) -> None:
         """Pick up where the last coordinator left off, on a database that has one at a time."""

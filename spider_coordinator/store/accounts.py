@@ -82,5 +82,6 @@ def remove_credentials(connection: Connection, **wanted: str) -> int:
     return connection.execute(delete(credentials).filter_by(**wanted)).rowcount
 
 
-def remove_expired_credentials(connection: Connection, before: float) -> None:
-    connection.execute(delete(credentials).where(credentials.c.expires_at < before))
+def remove_expired_credentials(connection: Connection, before: float, limit: int) -> None:
+    some = select(credentials.c.id).where(credentials.c.expires_at < before).limit(limit)
+    connection.execute(delete(credentials).where(credentials.c.id.in_(some.with_for_update(skip_locked=True))))

@@ -39,7 +39,7 @@ def bind_loose(connection: Connection, resource: Resource) -> None:
 def mend(connection: Connection, process_id: str, fresh: Binding) -> None:
     """In every version of the process, let this stand in for a deleted one of the same name."""
     theirs = select(process_versions.c.id).filter_by(process_id=process_id)
-    gone = ~exists().where(resources.c.id == bindings.c.resource_id)
+    gone = ~exists().where(resources.c.id == bindings.c.resource_id, resources.c.kind == fresh.kind)
     named = update(bindings).filter_by(key=fresh.key, kind=fresh.kind).where(bindings.c.version_id.in_(theirs), gone)
     connection.execute(named.values(resource_id=fresh.resource_id))
 

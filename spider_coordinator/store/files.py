@@ -26,7 +26,12 @@ _SELECT = select(files).where(_IS_FILE)
 _LINK = Prepared(
     lambda upsert: (
         upsert(run_files)
-        .from_select(["run_id", "file_id"], select(bindparam("run", type_=files.c.id.type), files.c.id).where(_IS_FILE))
+        .from_select(
+            ["run_id", "file_id"],
+            select(bindparam("run", type_=files.c.id.type), files.c.id)
+            .where(_IS_FILE)
+            .with_for_update(read=True, key_share=True),
+        )
         .on_conflict_do_nothing()
     )
 )
@@ -73,6 +78,8 @@ def unused(connection: Connection, organization_id: str, uploaded_before: float,
 def remove_unused(connection: Connection, file_ids: Sequence[str], uploaded_before: float) -> list[str]:
     """Return the ids of those that were still unused, and are gone."""
     wanted = (files.c.id.in_(file_ids), files.c.created_at < uploaded_before, _UNUSED)
+    # Another coordinator may be putting one to use. The second query sees that, once the first has waited for it.
+    connection.execute(select(files.c.id).where(*wanted).with_for_update())
     gone = list(connection.scalars(select(files.c.id).where(*wanted)))
     connection.execute(delete(files).where(files.c.id.in_(gone)))
     return gone

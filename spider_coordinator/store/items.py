@@ -1,8 +1,8 @@
 """The values of counters, the items of collections, and the files that items and entries hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from spider_coordinator.store.resources import Part
 from spider_coordinator.store.schema import counters, files, held_files, items, resources
@@ -41,12 +41,21 @@ def count(connection: Connection, part: Part) -> int:
     return connection.scalar(select(func.count()).select_from(items).filter_by(**part._asdict())) or 0
 
 
-def hold_files(connection: Connection, part: Part, key: str, file_ids: Iterable[str]) -> None:
+def hold_files(connection: Connection, part: Part, key: str, file_ids: Sequence[str]) -> None:
     """Ids that name no file of the organization are passed over."""
-    owner = select(resources.c.organization_id).filter_by(id=part.resource_id).scalar_subquery()
-    for file_id in set(file_ids):
-        if connection.scalar(select(files.c.id).filter_by(id=file_id, organization_id=owner)):
-            connection.execute(insert(held_files).values(**part._asdict(), key=key, file_id=file_id))
+    for start in range(0, len(file_ids), 1000):
+        owner = select(resources.c.organization_id).filter_by(id=part.resource_id).scalar_subquery()
+        rows = select(*map(literal, (*part, key)), files.c.id).where(
+            files.c.organization_id == owner, files.c.id.in_(file_ids[start : start + 1000])
+        )
+        # The row locks keep another coordinator from purging the files meanwhile.
+        connection.execute(
+            insert(held_files).from_select(list(held_files.c), rows.with_for_update(read=True, key_share=True))
+        )
+
+
+def files_of(connection: Connection, part: Part, key: str) -> list[str]:
+    return sorted(connection.scalars(select(held_files.c.file_id).filter_by(**part._asdict(), key=key)))
 
 
 def release_files(connection: Connection, part: Part, key: str) -> None:

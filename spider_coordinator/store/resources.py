@@ -1,16 +1,18 @@
 """Connections, collections, counters and queues: their names, and the sealed settings of connections."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, select, tuple_, update
 
 from spider_coordinator.store.schema import connection_settings, counters, entries, held_files, items, resources
 from spider_coordinator.store.upsert import put_row
 from spider_sdk.contracts.resources import ResourceKind
 
-_CONTENTS = (connection_settings, counters, items, entries, held_files)
+# The kind of a deleted resource, whose row stays until its contents are gone.
+_REMOVED = "removed"
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ def key_of(name: str) -> str:
 
 
 def _matching(connection: Connection, **wanted: str) -> list[Resource]:
-    rows = connection.execute(select(resources).filter_by(**wanted).order_by(resources.c.key))
+    rows = connection.execute(
+        select(resources).filter_by(**wanted).where(resources.c.kind != _REMOVED).order_by(resources.c.key)
+    )
     return [
         Resource(row.id, row.organization_id, ResourceKind(row.kind), row.name, json.loads(row.options)) for row in rows
     ]
@@ -59,16 +63,40 @@ def save(connection: Connection, resource: Resource) -> None:
     put_row(connection, resources, {"id": values.pop("id")}, **values)
 
 
-def remove(connection: Connection, resource_id: str) -> None:
-    for table in _CONTENTS:
-        connection.execute(delete(table).filter_by(resource_id=resource_id))
-    connection.execute(delete(resources).filter_by(id=resource_id))
+def mark_removed(connection: Connection, resource_id: str) -> None:
+    """Nothing finds it from now on, and its name is free. `clear_removed` deletes what it holds."""
+    connection.execute(delete(connection_settings).filter_by(resource_id=resource_id))
+    connection.execute(update(resources).filter_by(id=resource_id).values(kind=_REMOVED, key=resource_id))
 
 
-def clear_environment(connection: Connection, organization_id: str, environment: str) -> None:
+def list_removed(connection: Connection) -> list[tuple[str, str]]:
+    """Each one's id, and its organization's."""
+    rows = connection.execute(select(resources.c.id, resources.c.organization_id).filter_by(kind=_REMOVED))
+    return [(row.id, row.organization_id) for row in rows]
+
+
+def clear_removed(connection: Connection, resource_id: str, limit: int) -> bool:
+    """Delete up to `limit` rows of its contents, and at last its own. Return whether all is gone."""
+    if is_empty := _clear(connection, lambda table: table.c.resource_id == resource_id, limit):
+        connection.execute(delete(resources).filter_by(id=resource_id))
+    return is_empty
+
+
+def clear_environment(connection: Connection, organization_id: str, environment: str, limit: int) -> bool:
+    """Delete up to `limit` rows of what the organization's resources hold there. Return whether all is gone."""
     theirs = select(resources.c.id).filter_by(organization_id=organization_id)
-    for table in _CONTENTS:
-        connection.execute(delete(table).where(table.c.resource_id.in_(theirs), table.c.environment == environment))
+    return _clear(
+        connection, lambda table: table.c.resource_id.in_(theirs) & (table.c.environment == environment), limit
+    )
+
+
+def _clear(connection: Connection, condition: Callable[[Table], ColumnElement[bool]], limit: int) -> bool:
+    for table in (connection_settings, counters, items, entries, held_files):
+        some = select(*table.primary_key).where(condition(table)).limit(limit)
+        limit -= connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
+        if not limit:
+            return False
+    return True
 
 
 def sealed_settings(connection: Connection, resource_id: str) -> dict[str, str]:
@@ -84,6 +112,7 @@ def set_sealed_settings(connection: Connection, part: Part, sealed: str | None) 
         put_row(connection, connection_settings, part._asdict(), sealed=sealed)
 
 
-def sealed_without(connection: Connection, prefix: str) -> list[tuple[Part, str]]:
-    rows = connection.execute(select(connection_settings).where(~connection_settings.c.sealed.startswith(prefix)))
-    return [(Part(row.resource_id, row.environment), row.sealed) for row in rows]
+def not_sealed_with(connection: Connection, prefix: str) -> list[Part]:
+    columns = connection_settings.c
+    statement = select(columns.resource_id, columns.environment).where(~columns.sealed.startswith(prefix))
+    return [Part(*row) for row in connection.execute(statement)]

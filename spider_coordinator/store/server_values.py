@@ -1,6 +1,6 @@
 """Single values that belong to the whole server."""
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import server_values
@@ -16,3 +16,12 @@ def get(connection: Connection, name: str) -> str | None:
 
 def put(connection: Connection, name: str, value: str) -> None:
     put_row(connection, server_values, {"name": name}, value=value)
+
+
+def remove(connection: Connection, name: str) -> None:
+    connection.execute(delete(server_values).filter_by(name=name))
+
+
+def starting_with(connection: Connection, prefix: str) -> list[str]:
+    """The values of those whose names start so."""
+    return list(connection.scalars(select(server_values.c.value).where(server_values.c.name.startswith(prefix))))

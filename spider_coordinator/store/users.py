@@ -100,6 +100,11 @@ def remove_role(connection: Connection, role_id: str) -> None:
     connection.execute(delete(roles).where(roles.c.id == role_id))
 
 
+def holders_of(connection: Connection, role_id: str, limit: int) -> list[str]:
+    statement = select(users.c.name).join(memberships).where(memberships.c.role_id == role_id)
+    return list(connection.scalars(statement.order_by(users.c.name).limit(limit)))
+
+
 def list_members(connection: Connection, organization_id: str) -> dict[str, list[str]]:
     """The names of each member's roles, by the member's name."""
     statement = select(users.c.name, roles.c.name).select_from(users.join(memberships).join(roles))

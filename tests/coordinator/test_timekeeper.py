@@ -10,10 +10,11 @@ from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.services.accounts import tokens, user_accounts
 from spider_coordinator.services.fleet import heartbeats, presence
 from spider_coordinator.services.resources import queue_entries
+from spider_coordinator.services.resources.operations import Encoded
 from spider_coordinator.services.runs import recovery
 from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers.firing import fire_if_due
-from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers
+from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers, users
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.contracts.work import Cause, Outcome
@@ -91,7 +92,9 @@ def test_what_was_left_by_a_coordinator_that_noticed_no_jump_goes_on(bench):
     bench.transact(fire_if_due, trigger_id=schedule)
     queue = Resource("q", bench.organization.id, "queue", "q", {})
     bench.transact(lambda unit: resources.save(unit.connection, queue))
-    (entry,) = bench.transact(queue_entries.add, queue=queue, part=Part("q", "Test"), values=[1], delay=600)
+    (entry,) = bench.transact(
+        queue_entries.add, queue=queue, part=Part("q", "Test"), values=[Encoded("1", [])], delay=600
+    )
     latest = bench.start(process("{id: w, wait: 0s}"))
     bench.transact(forget)
 
@@ -114,15 +117,11 @@ def test_run_can_be_retried_from_a_node_that_succeeded_before_the_clock_was_set_
 
 def test_signing_in_while_the_clock_is_ahead_removes_no_token(bench):
     timekeeper, coordinator = start(bench), bench.coordinator
-    user = bench.wait(
-        user_accounts.prepare(coordinator, user_accounts.NewUser(name="ann", password="a long enough password"))
-    )
-    bench.transact(lambda unit: user_accounts.add(unit.connection, user))
+    bench.wait(coordinator.users.create(user_accounts.NewUser(name="ann", password="a long enough password")))
+    user = bench.read(lambda connection: users.get(connection, "ann"))
     issue = partial(tokens.issue, token_id="t", kind=CredentialKind.USER, name="t", expires_at=time.time() + HOUR)
     token = bench.wait(bench.database.write(partial(issue, user_id=user.id))).token
     jump(bench, timekeeper, YEAR)
-    bench.wait(
-        user_accounts.sign_in(coordinator, user_accounts.SignIn(name="ann", password="a long enough password"), "here")
-    )
+    bench.wait(coordinator.users.sign_in(user_accounts.SignIn(name="ann", password="a long enough password"), "here"))
     jump(bench, timekeeper, -YEAR)
     assert bench.read(lambda connection: tokens.authenticate(connection, token, [CredentialKind.USER])).id == "t"

@@ -11,7 +11,7 @@ from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.times import as_datetime
-from spider_coordinator.store import Connection, accounts, audit
+from spider_coordinator.store import Connection, accounts, audit, locks
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.model import Contract
@@ -84,11 +84,15 @@ class AuditTrail:
         if (entry_id := recorder.entry_id) and not recorder.has_result and (made := _summary(answer)):
             with suppress(StorageError):  # The work is done and has its entry, so the client must hear of it.
                 await self.database.write(
-                    lambda transaction: audit.complete(transaction.connection, entry_id, action.details(made))
+                    lambda transaction: audit.complete(transaction.connection, entry_id, action.details(made)),
+                    [locks.named("audit entry", entry_id)],
+                    action.organization_id,
                 )
         return answer
 
-    async def list(self, organization_id: str | None, user: str | None, before: str, limit: int) -> Page[AuditEntry]:
+    async def list_all(
+        self, organization_id: str | None, user: str | None, before: str, limit: int
+    ) -> Page[AuditEntry]:
         def read(connection: Connection) -> list[AuditEntry]:
             organizations = accounts.organizations_by_id(connection)
             return [

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from spider_coordinator.model.permissions import Permission
-from spider_coordinator.store import Connection, users
+from spider_coordinator.store import Connection, locks, users
+from spider_coordinator.store.locks import Lock
 
 _MOST_NAMED = 10
 
@@ -27,6 +28,11 @@ def why_nobody_can(connection: Connection, organization_id: str, names: Collecti
     """None if one of them can submit it, or if it is for anyone."""
     found = obstacles(connection, organization_id, names)
     return worded(found) if names and len(found) == len(names) else None
+
+
+def accounts_lock(organization_id: str) -> Lock:
+    """It guards an organization's roles, members and settings. A form that names users opens under it too."""
+    return locks.named("accounts", organization_id)
 
 
 def worded(found: dict[str, str]) -> str:

@@ -1,21 +1,30 @@
-"""Organizations, with their environments, roles and members."""
+"""Organizations, with their settings and environments."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, StorageError
 from spider_coordinator.model.ids import Ids
-from spider_coordinator.model.permissions import FIRST_ROLES, Grants
+from spider_coordinator.model.paging import Page, page_of
+from spider_coordinator.model.permissions import FIRST_ROLES, Principal
+from spider_coordinator.model.releases import BUILT_IN
 from spider_coordinator.model.requests import Request
-from spider_coordinator.services.catalogue.bundled import BUILT_IN
-from spider_coordinator.store import Connection, accounts, releases, resources, triggers, users
-from spider_coordinator.store.users import Role, User
+from spider_coordinator.services.accounts.form_users import accounts_lock
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import Connection, accounts, locks, releases, resources, server_values, triggers, users
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.transaction import Transaction
+from spider_coordinator.store.users import Role
 from spider_sdk.contracts.model import Contract, otherwise
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.work import Screenshots
 
+_REMOVED = "removed environment"
+_ROWS_PER_TRANSACTION = 500
 Address = Annotated[
     str,
     Field(max_length=254, pattern=r"^[A-Za-z0-9._+'-]+@[A-Za-z0-9.-]+$"),
@@ -33,15 +42,6 @@ class OrganizationView(Contract):
 class OrganizationChanges(Request):
     screenshots: Screenshots = "on-failure"
     support_email: Address | None = None
-
-
-class RoleView(Grants):
-    name: str
-
-
-class MemberView(Contract):
-    name: str
-    roles: list[str]
 
 
 def view(connection: Connection, organization: Organization) -> OrganizationView:
@@ -74,52 +74,95 @@ def environment_named(connection: Connection, organization: Organization, name: 
     return found
 
 
-def add_environment(connection: Connection, organization: Organization, name: str) -> OrganizationView:
-    if name.lower() in map(str.lower, accounts.list_environments(connection, organization.id)):
-        raise Conflict(f"There is already an environment '{name}'.")
-    accounts.add_environment(connection, organization.id, name)
-    return view(connection, organization)
+@dataclass(frozen=True)
+class Organizations:
+    database: Database
+    units: UnitsOfWork
+    ids: Ids
+
+    async def of_user(self, user: Principal) -> dict[str, Organization]:
+        """By name, in order."""
+        everyones = await self.database.read(accounts.organizations_by_id)
+        return {each.name: each for each in everyones.values() if user.belongs_to(each.id)}
+
+    async def list_all(self, user: Principal, after: str, limit: int) -> Page[OrganizationView]:
+        found = page_of((await self.of_user(user)).values(), after, limit, lambda each: each.name)
+        return Page(items=[await self.show(each) for each in found.items], next=found.next)
+
+    async def show(self, organization: Organization) -> OrganizationView:
+        return await self.database.read(lambda connection: view(connection, organization))
+
+    async def create(self, name: str) -> OrganizationView:
+        def add(unit: UnitOfWork) -> OrganizationView:
+            organization = create(unit.connection, self.ids, name)
+            unit.reload_catalogue()  # It has activated the built-in module.
+            return view(unit.connection, organization)
+
+        return await self.units.run(add, [locks.EVERYTHING])
+
+    async def change(self, organization: Organization, changes: OrganizationChanges) -> OrganizationView:
+        def store(transaction: Transaction) -> OrganizationView:
+            connection = transaction.connection
+            accounts.change_organization(connection, organization.id, **changes.model_dump(exclude_unset=True))
+            return view(connection, accounts.organization_by_id(connection, organization.id))
+
+        return await self.database.write(store, [accounts_lock(organization.id)], organization.id)
+
+    async def add_environment(self, organization: Organization, name: str) -> OrganizationView:
+        def add(transaction: Transaction) -> OrganizationView:
+            connection = transaction.connection
+            if name.lower() in map(str.lower, accounts.list_environments(connection, organization.id)):
+                raise Conflict(f"There is already an environment '{name}'.")
+            if server_values.get(connection, _removal(organization.id, name)):
+                raise Conflict(f"An earlier environment '{name}' is still being deleted. Try again.")
+            accounts.add_environment(connection, organization.id, name)
+            return view(connection, organization)
+
+        if await self.database.read(lambda connection: server_values.get(connection, _removal(organization.id, name))):
+            await self._clear(organization.id, name)
+        return await self.database.write(add, [accounts_lock(organization.id)], organization.id)
+
+    async def remove_environment(self, organization: Organization, given_name: str) -> OrganizationView:
+        """It is gone with the first transaction. What resources hold in it follows in slices."""
+
+        def remove(transaction: Transaction) -> tuple[str, OrganizationView]:
+            connection = transaction.connection
+            name = environment_named(connection, organization, given_name)
+            if accounts.environment_has_runs(connection, organization.id, name):
+                raise Conflict(f"Environment '{name}' has runs. Purge them first.")
+            if used := triggers.in_force(connection, organization_id=organization.id, environment=name):
+                raise Conflict(
+                    f"Environment '{name}' has the trigger '{used[0].name}'. Publish its process without it first."
+                )
+            accounts.remove_environment(connection, organization.id, name)
+            server_values.put(connection, _removal(organization.id, name), f"{organization.id}/{name}")
+            return name, view(connection, organization)
+
+        # With the global lock here, starting a run or adding an entry needs no lock on its environment.
+        removed, shown = await self.database.write(remove, [locks.EVERYTHING], organization.id)
+        with suppress(StorageError):  # The next start deletes the rest.
+            await self._clear(organization.id, removed)
+        return shown
+
+    async def finish_removals(self) -> None:
+        """Delete what a coordinator left behind when it stopped while removing an environment."""
+        for removal in await self.database.read(lambda each: server_values.starting_with(each, _REMOVED)):
+            await self._clear(*removal.split("/", 1))
+
+    async def _clear(self, organization_id: str, environment: str) -> None:
+        def clear_some(transaction: Transaction) -> bool:
+            connection, removal = transaction.connection, _removal(organization_id, environment)
+            # Another coordinator may have finished it, and the name may be in use again.
+            if not server_values.get(connection, removal):
+                return True
+            if is_done := resources.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
+                server_values.remove(connection, removal)
+            return is_done
+
+        while not await self.database.write(clear_some, [accounts_lock(organization_id)], organization_id):
+            pass
 
 
-def remove_environment(connection: Connection, organization: Organization, name: str) -> OrganizationView:
-    name = environment_named(connection, organization, name)
-    if accounts.environment_has_runs(connection, organization.id, name):
-        raise Conflict(f"Environment '{name}' has runs. Purge them first.")
-    if used := triggers.in_force(connection, organization_id=organization.id, environment=name):
-        raise Conflict(f"Environment '{name}' has the trigger '{used[0].name}'. Publish its process without it first.")
-    resources.clear_environment(connection, organization.id, name)
-    accounts.remove_environment(connection, organization.id, name)
-    return view(connection, organization)
-
-
-def _roles(connection: Connection, organization: Organization) -> dict[str, Role]:
-    return {role.name.lower(): role for role in users.list_roles(connection, organization.id)}
-
-
-def _role_named(roles: dict[str, Role], name: str) -> Role:
-    if name.lower() not in roles:
-        raise NotFound(f"There is no role '{name[:100]}'.{hint(name, [role.name for role in roles.values()])}")
-    return roles[name.lower()]
-
-
-def save_role(connection: Connection, ids: Ids, organization: Organization, name: str, grants: Grants) -> RoleView:
-    known = _roles(connection, organization).get(name.lower())
-    role = Role(known.id if known else ids.new(), organization.id, known.name if known else name, grants)
-    users.save_role(connection, role)
-    return RoleView(name=role.name, **dict(grants))
-
-
-def remove_role(connection: Connection, organization: Organization, name: str) -> None:
-    role = _role_named(_roles(connection, organization), name)
-    holders = [user for user, roles in users.list_members(connection, organization.id).items() if role.name in roles]
-    if holders:
-        raise Conflict(f"Role '{role.name}' is still held by {', '.join(holders[:10])}.")
-    users.remove_role(connection, role.id)
-
-
-def set_member(connection: Connection, organization: Organization, user: User, role_names: list[str]) -> MemberView:
-    """With no roles, the user is no longer a member."""
-    known = _roles(connection, organization)
-    roles = [_role_named(known, name) for name in role_names]
-    users.set_roles(connection, user.id, organization.id, (role.id for role in roles))
-    return MemberView(name=user.name, roles=sorted({role.name for role in roles}))
+def _removal(organization_id: str, environment: str) -> str:
+    """The name of the server value that is there until all of a removed environment is deleted."""
+    return f"{_REMOVED}/{organization_id}/{environment}"

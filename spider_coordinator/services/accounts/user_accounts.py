@@ -1,20 +1,25 @@
 """Users: signing in, and managing them and their tokens."""
 
 import logging
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.model.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
+from spider_coordinator.model.ids import Ids
+from spider_coordinator.model.paging import Page, page, page_of
 from spider_coordinator.model.permissions import Principal, ServerRole
 from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.services.accounts import tokens
-from spider_coordinator.services.accounts.passwords import Password
-from spider_coordinator.services.accounts.tokens import NewToken
-from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.accounts.form_reviews import FormReviews
+from spider_coordinator.services.accounts.passwords import Password, Passwords
+from spider_coordinator.services.accounts.tokens import NewToken, TokenView
 from spider_coordinator.services.issues import clock_issues
-from spider_coordinator.store import Connection, accounts, issues, users
+from spider_coordinator.store import Connection, accounts, issues, locks, users
+from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.users import User
 from spider_sdk.contracts.model import Contract, otherwise
@@ -29,6 +34,8 @@ UserName = Annotated[
 SESSION = "sign-in"
 _TOKEN_SECONDS = 90 * 86400
 _EXPIRED_KEPT_SECONDS = 30 * 86400
+_EXPIRED_PER_SIGN_IN = 500
+_WRONG = "The name or the password is wrong."
 
 
 class UserView(Contract):
@@ -72,81 +79,129 @@ def find(connection: Connection, name: str) -> User:
     return user
 
 
-async def verified(coordinator: Coordinator, name: str, password: SecretStr, address: str) -> User:
-    with coordinator.passwords.attempt(name, address):
-        user = await coordinator.database.read(lambda connection: users.get(connection, name))
-        right = await coordinator.passwords.verify(password, user.password_hash if user else None)
-        if user is None or user.disabled or not right:
-            log.warning("A sign-in as %s from %s failed", name, address)
-            raise Unauthorized("The name or the password is wrong.")
-        return user
-
-
-async def sign_in(coordinator: Coordinator, request: SignIn, address: str) -> NewToken:
-    user = await verified(coordinator, request.name, request.password, address)
-
-    def open_session(transaction: Transaction) -> NewToken:
-        # By a clock that is wrongly ahead, valid tokens look long expired.
-        if not issues.open_about(transaction.connection, clock_issues.SUBJECT):
-            accounts.remove_expired_credentials(transaction.connection, transaction.now - _EXPIRED_KEPT_SECONDS)
-        expires_at = transaction.now + coordinator.settings.session_seconds
-        return tokens.issue(
-            transaction, coordinator.ids.new(), CredentialKind.USER, SESSION, expires_at, user_id=user.id
-        )
-
-    return await coordinator.database.write(open_session)
-
-
-def add(connection: Connection, user: User) -> User:
-    if users.get(connection, user.name):
+def add(transaction: Transaction, user: User) -> UserView:
+    transaction.lock(_lock_of(user.name))
+    if users.get(transaction.connection, user.name):
         raise Conflict(f"There is already a user '{user.name}'.")
-    users.add(connection, user)
-    return user
+    users.add(transaction.connection, user)
+    return view(user)
 
 
-async def prepare(coordinator: Coordinator, request: NewUser) -> User:
-    hashed = await coordinator.passwords.hash(request.password) if request.password else None
-    return User(coordinator.ids.new(), request.name, request.server_role, password_hash=hashed)
+@dataclass(frozen=True)
+class Users:
+    database: Database
+    ids: Ids
+    passwords: Passwords
+    form_reviews: FormReviews
+    session_seconds: float
+
+    async def sign_in(self, request: SignIn, address: str) -> NewToken:
+        user = await self._verified(request.name, request.password, address)
+
+        def open_session(transaction: Transaction) -> NewToken:
+            connection, now = transaction.connection, transaction.now
+            # A session must not outlive a password that was replaced while it was being verified.
+            if find(connection, user.name).password_hash != user.password_hash:
+                raise Unauthorized(_WRONG)
+            # By a clock that is wrongly ahead, valid tokens look long expired.
+            if not issues.open_about(connection, clock_issues.SUBJECT):
+                accounts.remove_expired_credentials(connection, now - _EXPIRED_KEPT_SECONDS, _EXPIRED_PER_SIGN_IN)
+            expires_at = now + self.session_seconds
+            return tokens.issue(transaction, self.ids.new(), CredentialKind.USER, SESSION, expires_at, user_id=user.id)
+
+        return await self.database.write(open_session, [_lock_of(user.name)])
+
+    async def list_all(self, after: str, limit: int) -> Page[UserView]:
+        found = await self.database.read(lambda connection: users.list_all(connection, after, limit + 1))
+        return page(list(map(view, found)), limit, lambda user: user.name)
+
+    async def create(self, request: NewUser) -> UserView:
+        hashed = await self.passwords.hash(request.password) if request.password else None
+        user = User(self.ids.new(), request.name, request.server_role, password_hash=hashed)
+        made = await self.database.write(partial(add, user=user), [_lock_of(user.name)])
+        if request.server_role:
+            await self.form_reviews.review_all()
+        return made
+
+    async def change(self, actor: Principal, name: str, changes: UserChanges) -> UserView:
+        values = changes.model_dump(exclude_unset=True, exclude={"password"})
+        if "password" in changes.model_fields_set:
+            values["password_hash"] = await self.passwords.hash(changes.password) if changes.password else None
+
+        def store(transaction: Transaction) -> UserView:
+            connection = transaction.connection
+            user = find(connection, name)
+            if user.id == actor.id:
+                if changes.disabled or values.get("server_role", user.server_role) != user.server_role:
+                    raise Conflict("You cannot disable yourself or give up your own role. Ask another administrator.")
+            elif not ((present := users.principal(connection, actor.id)) and present.is_administrator):
+                # Two administrators who demote each other at once would leave the server with none.
+                raise Forbidden(f"User '{actor.name}' is no longer a server administrator.")
+            users.change(connection, user.id, **values)
+            if "password_hash" in values:
+                accounts.remove_credentials(connection, user_id=user.id, name=SESSION)
+            return view(find(connection, name))
+
+        changed = await self.database.write(store, [_lock_of(actor.name), _lock_of(name)])
+        if changes.model_fields_set - {"password"}:
+            await self.form_reviews.review_all()
+        return changed
+
+    async def change_own_password(self, user: Principal, current: SecretStr, new: SecretStr, address: str) -> None:
+        try:
+            await self._verified(user.name, current, address)
+        except Unauthorized:
+            raise Forbidden("The current password is wrong.") from None
+        await self.change(user, user.name, UserChanges(password=new))
+
+    async def list_tokens(self, actor: Principal, owner: str | None, after: str, limit: int) -> Page[TokenView]:
+        found = await self.database.read(
+            lambda each: accounts.list_credentials(each, user_id=_token_owner(each, actor, owner))
+        )
+        return page_of(map(tokens.view, found), after, limit, lambda token: token.id)
+
+    async def create_token(self, actor: Principal, request: TokenRequest) -> NewToken:
+        if request.name == SESSION:
+            raise Invalid(f"The name '{SESSION}' marks sessions. Choose another.")
+        if request.metrics and actor.server_role is None:
+            raise Forbidden(
+                "Metrics cover every organization: they are for server administrators and the support desk."
+            )
+
+        def create(transaction: Transaction) -> NewToken:
+            owner = _token_owner(transaction.connection, actor, request.user)
+            kind = CredentialKind.METRICS if request.metrics else CredentialKind.USER
+            expires_at = transaction.now + _TOKEN_SECONDS if request.expires_at is None else request.expires_at
+            return tokens.issue(transaction, self.ids.new(), kind, request.name, expires_at, user_id=owner)
+
+        return await self.database.write(create, [_lock_of(request.user or actor.name)])
+
+    async def revoke_token(self, actor: Principal, token_id: str) -> None:
+        def revoke(transaction: Transaction) -> None:
+            found = accounts.list_credentials(transaction.connection, id=token_id)
+            if not (found and found[0].user_id and (actor.is_administrator or found[0].user_id == actor.id)):
+                raise NotFound(f"There is no token with the id '{token_id[:100]}'.")
+            accounts.remove_credentials(transaction.connection, id=token_id)
+
+        await self.database.write(revoke, [locks.named("credential", token_id)])
+
+    async def _verified(self, name: str, password: SecretStr, address: str) -> User:
+        with self.passwords.attempt(name, address):
+            user = await self.database.read(lambda connection: users.get(connection, name))
+            is_right = await self.passwords.verify(password, user.password_hash if user else None)
+            if user is None or user.disabled or not is_right:
+                log.warning("A sign-in as %s from %s failed", name, address)
+                raise Unauthorized(_WRONG)
+            return user
 
 
-async def change(coordinator: Coordinator, actor: Principal, name: str, changes: UserChanges) -> UserView:
-    values = changes.model_dump(exclude_unset=True, exclude={"password"})
-    if "password" in changes.model_fields_set:
-        values["password_hash"] = await coordinator.passwords.hash(changes.password) if changes.password else None
-
-    def store(transaction: Transaction) -> UserView:
-        connection = transaction.connection
-        user = find(connection, name)
-        if user.id == actor.id and (
-            changes.disabled or values.get("server_role", user.server_role) != user.server_role
-        ):
-            raise Conflict("You cannot disable yourself or give up your own role. Ask another administrator.")
-        users.change(connection, user.id, **values)
-        if "password_hash" in values:
-            accounts.remove_credentials(connection, user_id=user.id, name=SESSION)
-        return view(find(connection, name))
-
-    return await coordinator.database.write(store)
+def _lock_of(user_name: str) -> locks.Lock:
+    return locks.named("user", user_name.lower())
 
 
-def token_owner(connection: Connection, actor: Principal, name: str | None) -> str:
+def _token_owner(connection: Connection, actor: Principal, name: str | None) -> str:
     if name in (None, actor.name):
         return actor.id
     if not actor.is_administrator:
         raise Forbidden("Only a server administrator can manage another user's tokens.")
     return find(connection, name or "").id
-
-
-async def create_token(coordinator: Coordinator, actor: Principal, request: TokenRequest) -> NewToken:
-    if request.name == SESSION:
-        raise Invalid(f"The name '{SESSION}' marks sessions. Choose another.")
-    if request.metrics and actor.server_role is None:
-        raise Forbidden("Metrics cover every organization: they are for server administrators and the support desk.")
-
-    def create(transaction: Transaction) -> NewToken:
-        owner = token_owner(transaction.connection, actor, request.user)
-        kind = CredentialKind.METRICS if request.metrics else CredentialKind.USER
-        expires_at = transaction.now + _TOKEN_SECONDS if request.expires_at is None else request.expires_at
-        return tokens.issue(transaction, coordinator.ids.new(), kind, request.name, expires_at, user_id=owner)
-
-    return await coordinator.database.write(create)

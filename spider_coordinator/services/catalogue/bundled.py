@@ -3,10 +3,9 @@
 import tomllib
 from pathlib import Path
 
+from spider_coordinator.model.releases import BUILT_IN
 from spider_sdk.contracts.manifest import ENTRY_POINT_GROUP, Manifest
 from spider_sdk.contracts.wheels import MANIFEST_FILE, metadata_files, write_wheel
-
-BUILT_IN = "spider"
 
 
 def bundled_folder(name: str) -> Path:

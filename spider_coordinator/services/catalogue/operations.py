@@ -12,10 +12,10 @@ from spider_coordinator.model.catalogue import Catalogue, shown
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.files import Upload
 from spider_coordinator.model.paging import Page, page
-from spider_coordinator.model.releases import Release, Standing
+from spider_coordinator.model.releases import BUILT_IN, Release, Standing
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.services.catalogue.admission import Admitted, Vouching, admit
-from spider_coordinator.services.catalogue.bundled import BUILT_IN, write_bundled_wheel
+from spider_coordinator.services.catalogue.bundled import write_bundled_wheel
 from spider_coordinator.services.catalogue.rollout import known_environments, require_unchanged
 from spider_coordinator.services.catalogue.views import (
     ModuleDetails,

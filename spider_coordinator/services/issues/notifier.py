@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from spider_coordinator.dispatch.peers import Peers
-from spider_coordinator.services.issues.views import issue_view
-from spider_coordinator.store import accounts, issues
+from spider_coordinator.services.issues.operations import issue_view
+from spider_coordinator.store import accounts, issues, locks
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.issues import Notice
 from spider_coordinator.store.transaction import Transaction
@@ -35,7 +35,8 @@ class Notifier:
                     notice.issue if notice.resolved else replace(notice.issue, resolved_at=None), organizations
                 )
                 told, complete = await self._tell(issue, notice)
-                await self._database.write(partial(_record, notice=notice, told=told, complete=complete))
+                record = partial(_record, notice=notice, told=told, complete=complete)
+                await self._database.write(record, [locks.named("notice", notice.id)], notice.issue.organization_id)
 
     async def _tell(self, issue: Issue, notice: Notice) -> tuple[list[str], bool]:
         calls = self._plugins.start("spider_issue_changed", notice.told, issue=issue)

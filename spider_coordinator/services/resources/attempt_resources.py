@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from spider_coordinator.model.catalogue import Offer
 from spider_coordinator.model.runs import AttemptRow
 from spider_coordinator.services.resources import connection_settings
-from spider_coordinator.services.resources.operations import lacking
+from spider_coordinator.services.resources.operations import not_found_message
 from spider_coordinator.services.unit_of_work import Task, UnitOfWork
 from spider_coordinator.store import bindings, resources
 from spider_coordinator.store.keyring import CannotUnseal
@@ -42,7 +42,7 @@ def identify(unit: UnitOfWork, task: Task, offer: Offer, inputs: dict[str, Any])
         elif resource := resources.named(unit.connection, row.organization_id, kind, value):
             found[name] = resource.id
         else:
-            problems[name] = f"{name}: {lacking(unit.connection, row.organization_id, kind, value)}"
+            problems[name] = f"{name}: {not_found_message(unit.connection, row.organization_id, kind, value)}"
     task.attempt.resources = json.dumps(found) if found else None
     return problems
 

@@ -1,18 +1,23 @@
 """Connections as people set and see them. A secret goes in, and never comes out."""
 
+import asyncio
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from pydantic import Field
 
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound, TooLarge
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.paging import Page, page_of
+from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.requests import Request, Text
-from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.resources import connection_settings, operations
 from spider_coordinator.services.resources.connection_settings import Settings
-from spider_coordinator.services.resources.operations import Named, ResourceView
+from spider_coordinator.services.resources.operations import Named, Resources, ResourceView, part_of
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, resources
 from spider_coordinator.store.keyring import CannotUnseal, Keyring
@@ -24,6 +29,7 @@ from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import BadValue, encode_value, shown_size
 
 _MOST_BYTES = 256 << 10
+Kinds = dict[str, list[ConnectionKind]]
 
 
 class NewConnection(Named):
@@ -51,9 +57,9 @@ class KindView(ConnectionKind):
     secrets: list[str]
 
 
-def declared_kinds(catalogue: Catalogue) -> dict[str, list[ConnectionKind]]:
+def declared_kinds(catalogue: Catalogue) -> Kinds:
     """By name, as the highest release of each major declares them; the highest major of a module first."""
-    found: dict[str, list[ConnectionKind]] = {}
+    found: Kinds = {}
     for versions in catalogue.modules.values():
         for release in reversed({version.major: release for version, release in versions.items()}.values()):
             for name, kind in catalogue.manifests.of(release).connections.items():
@@ -65,74 +71,112 @@ def _secret_names(kinds: list[ConnectionKind]) -> set[str]:
     return set[str]().union(*map(connection_settings.secret_names, kinds))
 
 
-def list_kinds(catalogue: Catalogue) -> list[KindView]:
-    return [
-        KindView(name=name, secrets=sorted(_secret_names(kinds)), **dict(kinds[0]))
-        for name, kinds in declared_kinds(catalogue).items()
-    ]
-
-
-def _kinds_named(catalogue: Catalogue, name: str) -> list[ConnectionKind]:
-    known = declared_kinds(catalogue)
+def _kinds_named(known: Kinds, name: str) -> list[ConnectionKind]:
     if name not in known:
         raise Invalid(f"No published module has a kind of connection '{name}'.{hint(name, known)}")
     return known[name]
 
 
-def view(
-    connection: Connection, catalogue: Catalogue, keyring: Keyring, resource: Resource, in_full: bool
-) -> ConnectionView:
-    sealed, kind = resources.sealed_settings(connection, resource.id), resource.options["kind"]
-    declared = _secret_names(declared_kinds(catalogue).get(kind, []))
+@dataclass(frozen=True)
+class Connections(Resources[ConnectionView]):
+    kind = ResourceKind.CONNECTION
+    catalogue: LiveCatalogue
+    keyring: Keyring
+    shows_settings: bool = False
 
-    def of(part: Part) -> SettingsView | None:
-        if part.environment not in sealed:
-            return None
+    def seen_by(self, user: Principal, organization: Organization) -> Self:
+        return replace(self, shows_settings=user.may(Permission.MANAGE_CONNECTIONS, organization.id))
+
+    async def list_kinds(self, after: str, limit: int) -> Page[KindView]:
+        def read() -> Page[KindView]:
+            views = (
+                KindView(name=name, secrets=sorted(_secret_names(kinds)), **dict(kinds[0]))
+                for name, kinds in declared_kinds(self.catalogue.committed).items()
+            )
+            return page_of(views, after, limit, lambda kind: kind.name)
+
+        return await asyncio.to_thread(read)
+
+    def _view(self, connection: Connection, resource: Resource) -> ConnectionView:
+        sealed, kind = resources.sealed_settings(connection, resource.id), resource.options["kind"]
+        declared = _secret_names(declared_kinds(self.catalogue.committed).get(kind, []))
+
+        def of(part: Part) -> SettingsView | None:
+            if part.environment not in sealed:
+                return None
+            try:
+                found = connection_settings.unseal(self.keyring, part, sealed[part.environment])
+            except CannotUnseal as error:
+                return SettingsView(settings={}, secrets=[], problem=str(error))
+            secret = declared.union(found.secret) & found.values.keys()
+            shown = {name: value for name, value in found.values.items() if self.shows_settings and name not in secret}
+            return SettingsView(settings=shown, secrets=sorted(secret))
+
+        environments = {part.environment: of(part) for part in operations.parts(connection, resource)}
+        return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
+
+    async def create(self, organization: Organization, name: str, **options: Any) -> ConnectionView:
+        _kinds_named(await asyncio.to_thread(declared_kinds, self.catalogue.committed), options["kind"])
+        return await super().create(organization, name, **options)
+
+    async def set_settings(
+        self, organization: Organization, name: str, environment: str, request: SetSettings
+    ) -> ConnectionView:
+        declared = await asyncio.to_thread(declared_kinds, self.catalogue.committed)
+
+        def store(unit: UnitOfWork) -> Resource:
+            resource = self._find_or_create(unit, organization, name, request.kind, declared)
+            part, earlier = part_of(unit.connection, organization, resource, environment), Settings()
+            with suppress(KeyError, CannotUnseal):
+                sealed = resources.sealed_settings(unit.connection, resource.id)[part.environment]
+                earlier = connection_settings.unseal(self.keyring, part, sealed)
+            kind = resource.options["kind"]
+            merged = _merged(earlier, request.settings, _kinds_named(declared, kind), kind)
+            _require_storable(merged.values, self.limits)
+            resources.set_sealed_settings(unit.connection, part, connection_settings.seal(self.keyring, part, merged))
+            return resource
+
+        # This keeps oversized settings from the writer. Those that fit are checked there, with the kept secrets.
+        await asyncio.to_thread(_require_storable, request.settings, self.limits)
+        return await self._shown(await self.units.run(store, (), organization.id))
+
+    async def remove_settings(self, organization: Organization, name: str, environment: str) -> ConnectionView:
+        def remove(unit: UnitOfWork, resource: Resource) -> Resource:
+            part = part_of(unit.connection, organization, resource, environment)
+            resources.set_sealed_settings(unit.connection, part, None)
+            return resource
+
+        return await self._shown(await self._write(organization, name, remove))
+
+    def _find_or_create(
+        self, unit: UnitOfWork, organization: Organization, name: str, kind: str | None, declared: Kinds
+    ) -> Resource:
+        """Afterwards no other transaction can change or delete it."""
+        self._lock_name(unit, organization.id, name)
+        if resource := resources.named(unit.connection, organization.id, self.kind, name):
+            unit.transaction.lock(operations.lock_of(self.kind, resource.id))
+            resource = resources.get(unit.connection, resource.id)
+        if resource:
+            if kind not in (None, known := resource.options["kind"]):
+                raise Conflict(f"Connection '{resource.name}' is of kind {known}, not {kind}. A kind never changes.")
+            return resource
+        if not kind:
+            message = operations.not_found_message(unit.connection, organization.id, self.kind, name)
+            raise NotFound(f"{message} To make it, give its kind.")
         try:
-            found = connection_settings.unseal(keyring, part, sealed[part.environment])
-        except CannotUnseal as error:
-            return SettingsView(settings={}, secrets=[], problem=str(error))
-        secret = declared.union(found.secret) & found.values.keys()
-        shown = {name: value for name, value in found.values.items() if in_full and name not in secret}
-        return SettingsView(settings=shown, secrets=sorted(secret))
-
-    environments = {part.environment: of(part) for part in operations.parts(connection, resource)}
-    return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
-
-
-def create(unit: UnitOfWork, organization: Organization, name: str, kind: str) -> Resource:
-    _kinds_named(unit.roster.catalogue, kind)
-    return operations.create(unit, organization, ResourceKind.CONNECTION, name, {"kind": kind})
-
-
-def set_settings(
-    unit: UnitOfWork, organization: Organization, name: str, environment: str, request: SetSettings
-) -> Resource:
-    resource = resources.named(unit.connection, organization.id, ResourceKind.CONNECTION, name)
-    if resource is None and request.kind:
-        try:
-            resource = create(unit, organization, operations.check_resource_name(name), request.kind)
+            name = operations.check_resource_name(name)
         except ValueError as error:
             raise Invalid(f"The connection's name is not valid: {error}.") from None
-    if resource is None:
-        lacking = operations.lacking(unit.connection, organization.id, ResourceKind.CONNECTION, name)
-        raise NotFound(f"{lacking} To make it, give its kind.")
-    kind = resource.options["kind"]
-    if request.kind not in (None, kind):
-        raise Conflict(f"Connection '{resource.name}' is of kind {kind}, not {request.kind}. A kind never changes.")
-    part, earlier = Part(resource.id, environment_named(unit.connection, organization, environment)), Settings()
-    with suppress(KeyError, CannotUnseal):
-        earlier = connection_settings.unseal(
-            unit.keyring, part, resources.sealed_settings(unit.connection, resource.id)[part.environment]
-        )
-    merged = _merged(earlier, request.settings, _kinds_named(unit.roster.catalogue, kind), kind)
+        _kinds_named(declared, kind)
+        return self._save(unit, Resource(self.ids.new(), organization.id, self.kind, name, {"kind": kind}))
+
+
+def _require_storable(values: dict[str, Any], limits: Limits) -> None:
     try:
-        if len(encode_value("settings", merged.values, unit.limits.values)) > _MOST_BYTES:
+        if len(encode_value("settings", values, limits.values)) > _MOST_BYTES:
             raise TooLarge(f"A connection's settings take at most {shown_size(_MOST_BYTES)}.")
     except BadValue as error:
         raise Invalid(str(error)) from None
-    resources.set_sealed_settings(unit.connection, part, connection_settings.seal(unit.keyring, part, merged))
-    return resource
 
 
 def _merged(earlier: Settings, given: dict[str, Any], kinds: list[ConnectionKind], kind_name: str) -> Settings:

@@ -1,4 +1,4 @@
-"""Changing counters and the items of collections, for people and activities alike."""
+"""Counters, and collections with their items."""
 
 import base64
 from typing import Any
@@ -6,14 +6,17 @@ from typing import Any
 from pydantic import Field
 from pydantic_core import from_json
 
+from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.services.resources import operations
-from spider_coordinator.services.resources.operations import ResourceView
+from spider_coordinator.services.resources.operations import Encoded, Resources, ResourceView, part_of, parts
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, items
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.values import BadValue, encode_value, file_ids
 
 
@@ -30,16 +33,6 @@ class ItemView(Contract):
     value: Any
 
 
-def counter_view(connection: Connection, counter: Resource) -> CounterView:
-    values = {part.environment: items.read_counter(connection, part) for part in operations.parts(connection, counter)}
-    return CounterView(**operations.view(connection, counter), values=values)
-
-
-def collection_view(connection: Connection, collection: Resource) -> CollectionView:
-    counts = {part.environment: items.count(connection, part) for part in operations.parts(connection, collection)}
-    return CollectionView(**operations.view(connection, collection), items=counts)
-
-
 def increase(connection: Connection, part: Part, amount: int) -> int:
     value = items.read_counter(connection, part) + amount
     if not -(2**63) <= value < 2**63:
@@ -48,23 +41,93 @@ def increase(connection: Connection, part: Part, amount: int) -> int:
     return value
 
 
-def set_item(unit: UnitOfWork, part: Part, key: str, value: Any) -> ItemView:
-    if not key:
-        raise Invalid("An item's key cannot be empty.")
+def encode_item(limits: Limits, value: Any) -> Encoded:
     try:
-        items.put(unit.connection, part, key, encode_value("value", value, unit.limits.values))
+        return Encoded(encode_value("value", value, limits.values), sorted(set(file_ids([value]))))
     except BadValue as error:
         raise Invalid(f"The item is not valid. {error}") from None
-    items.release_files(unit.connection, part, key)
-    items.hold_files(unit.connection, part, key, file_ids([value]))
-    return ItemView(key=key, value=value)
 
 
-def no_item(key: str) -> NotFound:
+def put_item(connection: Connection, part: Part, key: str, value: Encoded) -> None:
+    if not key:
+        raise Invalid("An item's key cannot be empty.")
+    items.put(connection, part, key, value.text)
+    items.release_files(connection, part, key)
+    items.hold_files(connection, part, key, value.file_ids)
+
+
+class Counters(Resources[CounterView]):
+    kind = ResourceKind.COUNTER
+
+    def _view(self, connection: Connection, resource: Resource) -> CounterView:
+        values = {part.environment: items.read_counter(connection, part) for part in parts(connection, resource)}
+        return CounterView(**operations.view(connection, resource), values=values)
+
+    async def set(self, organization: Organization, name: str, environment: str, value: int) -> CounterView:
+        def change(unit: UnitOfWork, counter: Resource) -> CounterView:
+            items.set_counter(unit.connection, part_of(unit.connection, organization, counter, environment), value)
+            return self._view(unit.connection, counter)
+
+        return await self._write(organization, name, change)
+
+    async def increase(self, organization: Organization, name: str, environment: str, amount: int) -> CounterView:
+        """The view is made under the lock, so no other caller gets its value."""
+
+        def change(unit: UnitOfWork, counter: Resource) -> CounterView:
+            increase(unit.connection, part_of(unit.connection, organization, counter, environment), amount)
+            return self._view(unit.connection, counter)
+
+        return await self._write(organization, name, change)
+
+
+class Collections(Resources[CollectionView]):
+    kind = ResourceKind.COLLECTION
+
+    def _view(self, connection: Connection, resource: Resource) -> CollectionView:
+        counts = {part.environment: items.count(connection, part) for part in parts(connection, resource)}
+        return CollectionView(**operations.view(connection, resource), items=counts)
+
+    async def list_items(
+        self, organization: Organization, name: str, environment: str, prefix: str, cursor: str, limit: int
+    ) -> Page[ItemView]:
+        return await self.database.read(
+            lambda each: _list_items(
+                each, self._find_part(each, organization, name, environment), prefix, cursor, limit
+            )
+        )
+
+    async def show_item(self, organization: Organization, name: str, environment: str, key: str) -> ItemView:
+        def read(connection: Connection) -> ItemView:
+            text = items.get(connection, self._find_part(connection, organization, name, environment), key)
+            if text is None:
+                raise _no_item(key)
+            return ItemView(key=key, value=from_json(text))
+
+        return await self.database.read(read)
+
+    async def set_item(self, organization: Organization, name: str, environment: str, key: str, value: Any) -> ItemView:
+        def put(unit: UnitOfWork, collection: Resource) -> None:
+            put_item(unit.connection, part_of(unit.connection, organization, collection, environment), key, encoded)
+
+        found, encoded = await self.database.read(
+            lambda connection: (self._find(connection, organization, name), encode_item(self.limits, value))
+        )
+        await self._write_to(found, put)
+        return ItemView(key=key, value=value)
+
+    async def remove_item(self, organization: Organization, name: str, environment: str, key: str) -> None:
+        def remove(unit: UnitOfWork, collection: Resource) -> None:
+            if not items.remove(unit.connection, part_of(unit.connection, organization, collection, environment), key):
+                raise _no_item(key)
+
+        await self._write(organization, name, remove)
+
+
+def _no_item(key: str) -> NotFound:
     return NotFound(f"The collection has no item '{key}' in this environment.")
 
 
-def list_items(connection: Connection, part: Part, prefix: str, cursor: str, limit: int) -> Page[ItemView]:
+def _list_items(connection: Connection, part: Part, prefix: str, cursor: str, limit: int) -> Page[ItemView]:
     try:
         after = base64.urlsafe_b64decode(f"{cursor}==").decode().replace("\0", "")
     except ValueError:

@@ -13,7 +13,7 @@ from spider_coordinator.model.errors import Invalid, NotFound
 from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.services.accounts.callers import attempt_of
-from spider_coordinator.store import Connection, calls, files, runs
+from spider_coordinator.store import Connection, calls, files, locks, runs
 from spider_coordinator.store.blobs import Blobs, keeping
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.files import FileRow
@@ -73,7 +73,7 @@ class Files:
             async with self.blobs.changing():
                 is_new = await self.database.read(known) is None
                 async with keeping(received.path, self.blobs.of_file(file.id), is_new):
-                    stored = await self.database.write(add)
+                    stored = await self.database.write(add, [locks.named("file", file.id)], organization_id)
         return FileReference(id=stored.id, name=stored.name, size=stored.size)
 
     async def store_output(
@@ -93,7 +93,7 @@ class Files:
 
         while found := await self.database.read(partial(find, after=found[-1])):
             async with self.blobs.deleting():
-                for file_id in await self.database.write(remove):
+                for file_id in await self.database.write(remove, (), organization_id):
                     await asyncio.to_thread(self.blobs.of_file(file_id).unlink, missing_ok=True)
                     count += 1
         return count

@@ -6,9 +6,11 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.schemas import Fields, Schema
 from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.resources.operations import Encoded
 from spider_coordinator.services.runs.live_run import LiveRun
 from spider_coordinator.services.unit_of_work import Task, UnitOfWork
 from spider_coordinator.store import entries, items, resources, triggers
@@ -46,11 +48,11 @@ def _entry_fields(schema: Schema) -> Fields:
     return Fields({"properties": {"value": schema}, "$defs": schema.get("$defs", {})})
 
 
-def encode(unit: UnitOfWork, queue: Resource, values: Sequence[Any]) -> list[str]:
-    fields, room, encoded = _entry_fields(options_of(queue).entry_schema or {}), NodeValues(unit.limits.values), []
+def encode(limits: Limits, queue: Resource, values: Sequence[Any]) -> list[Encoded]:
+    fields, room, encoded = _entry_fields(options_of(queue).entry_schema or {}), NodeValues(limits.values), []
     for number, value in enumerate(values):
         try:
-            encoded.append(room.encode("value", value))
+            encoded.append(Encoded(room.encode("value", value), sorted(set(file_ids([value])))))
             problem = fields.problem("value", value)
         except BadValue as error:
             problem = str(error)
@@ -61,14 +63,14 @@ def encode(unit: UnitOfWork, queue: Resource, values: Sequence[Any]) -> list[str
 
 
 def add(
-    unit: UnitOfWork, queue: Resource, part: Part, values: Sequence[Any], delay: float, holder: str | None = None
+    unit: UnitOfWork, queue: Resource, part: Part, values: Sequence[Encoded], delay: float, holder: str | None = None
 ) -> list[EntryRow]:
     """Those that an attempt adds are held back until it succeeds."""
     status = PENDING if holder else EntryStatus.SCHEDULED
     rows = [EntryRow(unit.ids.new(), *part, status, unit.now, unit.now + delay, holder=holder) for _ in values]
-    entries.add(unit.connection, list(zip(rows, encode(unit, queue, values), strict=True)))
+    entries.add(unit.connection, [(row, value.text) for row, value in zip(rows, values, strict=True)])
     for row, value in zip(rows, values, strict=True):
-        items.hold_files(unit.connection, part, row.id, file_ids([value]))
+        items.hold_files(unit.connection, part, row.id, value.file_ids)
     if not holder:
         wake(unit, queue.organization_id, part)
     return rows

@@ -1,24 +1,33 @@
 """Queues and their entries, as people see and mend them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import Field
 from pydantic_core import from_json
 
+from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.resources import operations, queue_entries
-from spider_coordinator.services.resources.operations import ResourceView
+from spider_coordinator.services.resources.operations import (
+    ROWS_PER_TRANSACTION,
+    Encoded,
+    Resources,
+    ResourceView,
+    part_of,
+    parts,
+)
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, entries, items
+from spider_coordinator.store import Connection, entries, items, locks
 from spider_coordinator.store.entries import EntryRow
-from spider_coordinator.store.resources import Part, Resource
+from spider_coordinator.store.resources import Resource
+from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.model import Contract
-from spider_sdk.contracts.resources import EntryStatus
-from spider_sdk.contracts.values import file_ids
+from spider_sdk.contracts.resources import EntryStatus, ResourceKind
 
 
 class QueueView(QueueOptions, ResourceView):
@@ -37,78 +46,135 @@ class EntryView(Contract):
     reason: str | None = Field(description="Why it is broken")
 
 
-def view(connection: Connection, queue: Resource) -> QueueView:
-    counts = {
-        part.environment: entries.counts(connection, part, list(EntryStatus))
-        for part in operations.parts(connection, queue)
-    }
-    return QueueView.model_validate(operations.view(connection, queue) | queue.options | {"counts": counts})
+class Queues(Resources[QueueView]):
+    kind = ResourceKind.QUEUE
+
+    def _view(self, connection: Connection, resource: Resource) -> QueueView:
+        counts = {
+            part.environment: entries.counts(connection, part, list(EntryStatus))
+            for part in parts(connection, resource)
+        }
+        return QueueView.model_validate(operations.view(connection, resource) | resource.options | {"counts": counts})
+
+    def _save(self, unit: UnitOfWork, resource: Resource) -> Resource:
+        super()._save(unit, resource)
+        for part in parts(unit.connection, resource):
+            queue_entries.wake(unit, resource.organization_id, part)
+        return resource
+
+    async def list_entries(
+        self,
+        organization: Organization,
+        name: str,
+        environment: str,
+        statuses: list[EntryStatus],
+        after: str,
+        limit: int,
+    ) -> Page[EntryView]:
+        def read(connection: Connection) -> Page[EntryView]:
+            part = self._find_part(connection, organization, name, environment)
+            rows = list(entries.oldest(connection, part, statuses or list(EntryStatus), after, limit + 1))
+            return sized_page(rows, limit, lambda entry: _load(connection, entry), lambda entry: entry.id)
+
+        return await self.database.read(read)
+
+    async def show_entry(self, organization: Organization, name: str, entry_id: str) -> EntryView:
+        return await self.database.read(
+            lambda each: _load(each, _find_entry(each, self._find(each, organization, name), entry_id))[0]
+        )
+
+    async def add_entries(
+        self, organization: Organization, name: str, environment: str, values: Sequence[Any], delay: float = 0
+    ) -> list[str]:
+        def add(unit: UnitOfWork, queue: Resource) -> list[str]:
+            part = part_of(unit.connection, organization, queue, environment)
+            return [entry.id for entry in queue_entries.add(unit, queue, part, encoded, delay)]
+
+        found, encoded = await self._encode(organization, name, values)
+        return await self._write_to(found, add)
+
+    async def edit_entry(self, organization: Organization, name: str, entry_id: str, value: Any) -> EntryView:
+        def edit(unit: UnitOfWork, queue: Resource) -> EntryView:
+            connection = unit.connection
+            entry = _entry_that_is(connection, queue, entry_id, "edited", EntryStatus.SCHEDULED, EntryStatus.BROKEN)
+            entries.change(connection, entry.id, value=encoded.text)
+            items.release_files(connection, entry.part, entry.id)
+            items.hold_files(connection, entry.part, entry.id, encoded.file_ids)
+            return _entry_view(entry, value)
+
+        found, (encoded,) = await self._encode(organization, name, [value])
+        return await self._write_to(found, edit)
+
+    async def queue_again(self, organization: Organization, name: str, entry_id: str, delay: float) -> EntryView:
+        def schedule(unit: UnitOfWork, queue: Resource) -> EntryView:
+            entry = _entry_that_is(unit.connection, queue, entry_id, "queued again", EntryStatus.BROKEN)
+            queue_entries.schedule(unit, queue, entry, delay)
+            return _load(unit.connection, _find_entry(unit.connection, queue, entry_id))[0]
+
+        return await self._write(organization, name, schedule)
+
+    async def remove_entry(self, organization: Organization, name: str, entry_id: str) -> None:
+        def remove(unit: UnitOfWork, queue: Resource) -> None:
+            at_rest = (EntryStatus.SCHEDULED, EntryStatus.SUCCESS, EntryStatus.BROKEN)
+            entries.remove(unit.connection, [_entry_that_is(unit.connection, queue, entry_id, "deleted", *at_rest).id])
+
+        await self._write(organization, name, remove)
+
+    async def purge_entries(self, organization: Organization, name: str, environment: str, status: str) -> int:
+        """Return how many were deleted. They go a slice at a time, so that other work goes on."""
+
+        def purge_some(transaction: Transaction) -> int:
+            ids = [
+                entry.id for entry in entries.oldest(transaction.connection, part, [status], "", ROWS_PER_TRANSACTION)
+            ]
+            entries.remove(transaction.connection, ids)
+            return len(ids)
+
+        part, count = await self.database.read(lambda each: self._find_part(each, organization, name, environment)), 0
+        while some := await self.database.write(purge_some, [locks.queue(part.resource_id)], organization.id):
+            count += some
+        return count
+
+    async def _encode(
+        self, organization: Organization, name: str, values: Sequence[Any]
+    ) -> tuple[Resource, list[Encoded]]:
+        def read(connection: Connection) -> tuple[Resource, list[Encoded]]:
+            queue = self._find(connection, organization, name)
+            return queue, queue_entries.encode(self.limits, queue, values)
+
+        return await self.database.read(read)
 
 
 def _load(connection: Connection, entry: EntryRow) -> tuple[EntryView, int]:
     text = entries.value_of(connection, entry.id)
-    shown = EntryView(
+    return _entry_view(entry, from_json(text)), len(text)
+
+
+def _entry_view(entry: EntryRow, value: Any) -> EntryView:
+    return EntryView(
         id=entry.id,
         environment=entry.environment,
         status=EntryStatus(entry.status),
-        value=from_json(text),
+        value=value,
         created_at=as_datetime(entry.created_at),
         due_at=as_datetime(entry.due_at),
         finished_at=moment(entry.finished_at),
         run=entry.taken_by,
         reason=entry.reason,
     )
-    return shown, len(text)
 
 
-def find_entry(connection: Connection, queue: Resource, entry_id: str) -> EntryRow:
+def _find_entry(connection: Connection, queue: Resource, entry_id: str) -> EntryRow:
     entry = entries.get(connection, entry_id)
     if entry is None or entry.resource_id != queue.id or entry.status not in tuple(EntryStatus):
         raise NotFound(f"Queue '{queue.name}' has no entry '{entry_id[:100]}'.")
     return entry
 
 
-def show_entry(connection: Connection, queue: Resource, entry_id: str) -> EntryView:
-    return _load(connection, find_entry(connection, queue, entry_id))[0]
-
-
-def list_entries(
-    connection: Connection, part: Part, statuses: list[EntryStatus], after: str, limit: int
-) -> Page[EntryView]:
-    rows = list(entries.oldest(connection, part, statuses or list(EntryStatus), after, limit + 1))
-    return sized_page(rows, limit, lambda entry: _load(connection, entry), lambda entry: entry.id)
-
-
 def _entry_that_is(
     connection: Connection, queue: Resource, entry_id: str, verb: str, *statuses: EntryStatus
 ) -> EntryRow:
-    entry = find_entry(connection, queue, entry_id)
+    entry = _find_entry(connection, queue, entry_id)
     if entry.status not in statuses:
         raise Conflict(f"Only an entry that is {' or '.join(statuses)} can be {verb}; this one is {entry.status}.")
     return entry
-
-
-def edit_entry(unit: UnitOfWork, queue: Resource, entry_id: str, value: Any) -> EntryView:
-    entry = _entry_that_is(unit.connection, queue, entry_id, "edited", EntryStatus.SCHEDULED, EntryStatus.BROKEN)
-    entries.change(unit.connection, entry.id, value=queue_entries.encode(unit, queue, [value])[0])
-    items.release_files(unit.connection, entry.part, entry.id)
-    items.hold_files(unit.connection, entry.part, entry.id, file_ids([value]))
-    return show_entry(unit.connection, queue, entry_id)
-
-
-def queue_again(unit: UnitOfWork, queue: Resource, entry_id: str, delay: float) -> EntryView:
-    entry = _entry_that_is(unit.connection, queue, entry_id, "queued again", EntryStatus.BROKEN)
-    queue_entries.schedule(unit, queue, entry, delay)
-    return show_entry(unit.connection, queue, entry_id)
-
-
-def remove_entry(connection: Connection, queue: Resource, entry_id: str) -> None:
-    at_rest = (EntryStatus.SCHEDULED, EntryStatus.SUCCESS, EntryStatus.BROKEN)
-    entries.remove(connection, [_entry_that_is(connection, queue, entry_id, "deleted", *at_rest).id])
-
-
-def purge_some(connection: Connection, part: Part, status: str) -> int:
-    """A few to a transaction, so that other work goes on."""
-    ids = [entry.id for entry in entries.oldest(connection, part, [status], "", 500)]
-    entries.remove(connection, ids)
-    return len(ids)

@@ -7,7 +7,7 @@ from spider_coordinator.language.document import Entries, Scalar
 from spider_coordinator.language.plan import TRIGGER_PREFIX, Plan
 from spider_coordinator.language.reader import Findings
 from spider_coordinator.language.value_edits import Editor
-from spider_coordinator.services.resources.operations import lacking, parts
+from spider_coordinator.services.resources.operations import not_found_message, parts
 from spider_coordinator.services.resources.queue_entries import options_of
 from spider_coordinator.store import Connection, bindings, processes, resources
 from spider_coordinator.store.bindings import Binding
@@ -49,7 +49,7 @@ def check_uses(
         (name, place), resource = use.name, names.find(use)
         with findings.about(use.node):
             if resource is None:
-                findings.warn(place, lacking(connection, organization_id, use.kind, name))
+                findings.warn(place, not_found_message(connection, organization_id, use.kind, name))
                 continue
             if key_of(resource.name) != key_of(name):
                 findings.warn(place, f"The {use.kind} '{name}' is now called '{resource.name}'.")

@@ -5,14 +5,11 @@ from typing import Annotated, Literal
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.paging import Page, page
+from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Text
 from spider_coordinator.services.accounts.audit import AuditEntry
-from spider_coordinator.services.issues.channels import Notices, read_notices, write_notices
-from spider_coordinator.services.issues.views import issue_view
-from spider_coordinator.store import Connection, accounts, issues
+from spider_coordinator.services.issues.channels import Notices
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
 from spider_sdk.hooks import Issue
@@ -29,40 +26,32 @@ class WhoseActions(Paged):
 @route("list_issues", "GET", f"{API}/issues", Access.SUPPORT)
 async def list_issues(call: Call, query: WhichIssues) -> Page[Issue]:
     """List issues, newest first; by default the open ones."""
-
-    def read(connection: Connection) -> list[Issue]:
-        is_open = None if query.status == "All" else query.status == "Open"
-        rows = issues.newest(connection, is_open, query.cursor, query.limit + 1)
-        organizations = accounts.organizations_by_id(connection)
-        return [issue_view(row, organizations) for row in rows]
-
-    return page(await call.read(read), query.limit, lambda issue: issue.id)
+    is_open = None if query.status == "All" else query.status == "Open"
+    return await call.coordinator.issues.list_all(is_open, query.cursor, query.limit)
 
 
 @route("show_notices", "GET", f"{API}/notices", Access.SUPPORT)
 async def show_notices(call: Call) -> Notices:
     """Show who is told of issues."""
-    return await call.read(read_notices)
+    return await call.coordinator.issues.notices()
 
 
 @route("set_notices", "PUT", f"{API}/notices", Access.SUPPORT)
 async def set_notices(call: Call, body: Notices) -> Notices:
     """Set who is told of issues."""
-    if body.mail and call.coordinator.settings.smtp_url is None:
-        raise Conflict("The coordinator has no mail server. Start it with SPIDER_SMTP_URL set.")
-    return await call.write(lambda connection: write_notices(connection, body))
+    return await call.coordinator.issues.set_notices(body)
 
 
 @route("list_server_audit", "GET", f"{API}/audit", Access.ADMINISTRATOR)
 async def list_server_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List every change that a user has made, newest first."""
-    return await call.coordinator.audit.list(None, query.user, query.cursor, query.limit)
+    return await call.coordinator.audit.list_all(None, query.user, query.cursor, query.limit)
 
 
 @route("list_audit", "GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION)
 async def list_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List the changes that users have made in the organization, newest first."""
-    return await call.coordinator.audit.list(call.organization.id, query.user, query.cursor, query.limit)
+    return await call.coordinator.audit.list_all(call.organization.id, query.user, query.cursor, query.limit)
 
 
 @route("show_metrics", "GET", "/metrics", Access.METRICS)

@@ -7,17 +7,13 @@ from pydantic import BeforeValidator, Field
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Seconds
-from spider_coordinator.services.resources import queue_entries, queues
 from spider_coordinator.services.resources.operations import Named, ResourceName
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.services.resources.queues import EntryView, QueueView
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection
-from spider_coordinator.web.api.resource_kinds import Kind
 from spider_coordinator.web.api.resource_routes import MANAGE, SEE, InEnvironment
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
 from spider_sdk.contracts.model import Contract
-from spider_sdk.contracts.resources import MOST_PER_CALL, EntryStatus, ResourceKind
+from spider_sdk.contracts.resources import MOST_PER_CALL, EntryStatus
 
 QUEUES = f"{ORGANIZATION}/queues"
 QUEUE = f"{QUEUES}/{{name}}"
@@ -61,94 +57,78 @@ class PurgedEntries(Contract):
     entries: int
 
 
-def _queues(call: Call) -> Kind[QueueView]:
-    return Kind(call, ResourceKind.QUEUE, queues.view)
-
-
 @route("list_queues", "GET", QUEUES, *SEE)
 async def list_queues(call: Call, query: Paged) -> Page[QueueView]:
     """List the queues, with their counts by status."""
-    return await _queues(call).list(query)
+    return await call.coordinator.queues.list_all(call.organization, query.cursor, query.limit)
 
 
 @route("create_queue", "POST", QUEUES, MANAGE, status=201)
 async def create_queue(call: Call, body: NewQueue) -> QueueView:
     """Make a queue."""
-    return await _queues(call).create(**body.model_dump())
+    return await call.coordinator.queues.create(call.organization, **body.model_dump())
 
 
 @route("show_queue", "GET", QUEUE, *SEE)
 async def show_queue(call: Call, name: str) -> QueueView:
     """Show a queue."""
-    return await _queues(call).show(name)
+    return await call.coordinator.queues.show(call.organization, name)
 
 
 @route("change_queue", "PATCH", QUEUE, MANAGE)
 async def change_queue(call: Call, name: str, body: QueueChanges) -> QueueView:
     """Rename a queue, or change its options. What is left out stays."""
-    return await _queues(call).change(name, body.name, **body.model_dump(exclude_unset=True, exclude={"name"}))
+    options = body.model_dump(exclude_unset=True, exclude={"name"})
+    return await call.coordinator.queues.change(call.organization, name, body.name, **options)
 
 
 @route("remove_queue", "DELETE", QUEUE, MANAGE, status=204)
 async def remove_queue(call: Call, name: str) -> None:
     """Delete a queue, with its entries in every environment."""
-    await _queues(call).remove(name)
+    await call.coordinator.queues.remove(call.organization, name)
 
 
 @route("list_entries", "GET", f"{QUEUE}/entries", Permission.VIEW, MANAGE)
 async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[EntryView]:
     """List a queue's entries in one environment, oldest first. The status Broken-Process gives the broken queue."""
-
-    def read(connection: Connection) -> Page[EntryView]:
-        _, part = _queues(call).part(connection, name, query.environment)
-        return queues.list_entries(connection, part, query.status, query.cursor, query.limit)
-
-    return await call.read(read)
+    return await call.coordinator.queues.list_entries(
+        call.organization, name, query.environment, query.status, query.cursor, query.limit
+    )
 
 
 @route("add_entries", "POST", f"{QUEUE}/entries", MANAGE, status=201)
 async def add_entries(call: Call, name: str, body: NewEntries) -> Added:
     """Add entries: all of them, or none."""
-
-    def add(unit: UnitOfWork) -> Added:
-        queue, part = _queues(call).part(unit.connection, name, body.environment)
-        return Added(ids=[entry.id for entry in queue_entries.add(unit, queue, part, body.values, body.delay)])
-
-    return await call.coordinator.units.run(add)
+    ids = await call.coordinator.queues.add_entries(call.organization, name, body.environment, body.values, body.delay)
+    return Added(ids=ids)
 
 
 @route("show_entry", "GET", ENTRY, Permission.VIEW, MANAGE)
 async def show_entry(call: Call, name: str, id: str) -> EntryView:
     """Show an entry."""
-    return await call.read(lambda connection: queues.show_entry(connection, _queues(call).find(connection, name), id))
+    return await call.coordinator.queues.show_entry(call.organization, name, id)
 
 
 @route("edit_entry", "PATCH", ENTRY, MANAGE)
 async def edit_entry(call: Call, name: str, id: str, body: EntryValue) -> EntryView:
     """Replace the value of an entry that is scheduled or broken."""
-    return await call.coordinator.units.run(
-        lambda unit: queues.edit_entry(unit, _queues(call).find(unit.connection, name), id, body.value)
-    )
+    return await call.coordinator.queues.edit_entry(call.organization, name, id, body.value)
 
 
 @route("queue_entry_again", "POST", f"{ENTRY}/queue-again", MANAGE)
 async def queue_entry_again(call: Call, name: str, id: str, body: Delay) -> EntryView:
     """Put a broken entry back in the queue."""
-    return await call.coordinator.units.run(
-        lambda unit: queues.queue_again(unit, _queues(call).find(unit.connection, name), id, body.delay)
-    )
+    return await call.coordinator.queues.queue_again(call.organization, name, id, body.delay)
 
 
 @route("remove_entry", "DELETE", ENTRY, MANAGE, status=204)
 async def remove_entry(call: Call, name: str, id: str) -> None:
     """Delete an entry that is not being processed."""
-    await call.write(lambda connection: queues.remove_entry(connection, _queues(call).find(connection, name), id))
+    await call.coordinator.queues.remove_entry(call.organization, name, id)
 
 
 @route("purge_entries", "POST", f"{QUEUE}/entry-purges", MANAGE)
 async def purge_entries(call: Call, name: str, body: EntryPurge) -> PurgedEntries:
     """Delete all entries of one status, in one environment."""
-    (_, part), count = await call.read(lambda connection: _queues(call).part(connection, name, body.environment)), 0
-    while some := await call.write(lambda connection: queues.purge_some(connection, part, body.status)):
-        count += some
+    count = await call.coordinator.queues.purge_entries(call.organization, name, body.environment, body.status)
     return PurgedEntries(entries=count)
