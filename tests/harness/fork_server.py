@@ -19,7 +19,8 @@ import spider_cli.commands
 
 _IMPORTED = (
     *(each.name for each in pkgutil.walk_packages(spider_cli.commands.__path__, "spider_cli.commands.")),
-    *("spider_cli.client", "spider_cli.hosting", "spider_cli.packing", "spider_cli.serving", "psutil", "rich.cells"),
+    *("spider_cli.client", "spider_cli.daemon", "spider_cli.local_coordinator", "spider_cli.pack"),
+    *("psutil", "rich.cells"),
     *("sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql", "psycopg"),
 )
 
