@@ -1,6 +1,7 @@
 """Which tests run, and the fixtures that they share."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,32 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="Also run the tests marked `full`.")
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.get_closest_marker("full") and not config.getoption("--all"):
             item.add_marker(pytest.mark.skip(reason=_ONLY_WITH_ALL))
+    if hasattr(config, "workerinput"):
+        _put_slow_files_first(items)
+
+
+def _put_slow_files_first(items):
+    """So that no worker begins a long file when the others are about to finish."""
+    weights = Counter()
+    for item in items:
+        weights[item.path] += _weight(item)
+    items.sort(key=lambda item: (-weights[item.path], item.path))
+
+
+def _weight(item):
+    """A guess at the seconds that a test takes, from its marks and fixtures."""
+    if item.get_closest_marker("skip"):
+        return 0
+    if timeout := item.get_closest_marker("timeout"):
+        return timeout.args[0] / 10
+    if item.get_closest_marker("full"):
+        return 5
+    return 1 if any("fleet" in name for name in item.fixturenames) else 0.05
 
 
 def pytest_terminal_summary(terminalreporter):

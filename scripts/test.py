@@ -1,15 +1,21 @@
 """Sets up .venv and runs the tests. `--all` adds the slow ones; other arguments go to pytest."""
 
+import os
 import subprocess
 import sys
 
 from _environment import ROOT, set_up
 
+# Two workers for each core, since many tests mostly wait. A file stays with one worker, so that its fixtures are
+# made once, and files start in the order that conftest.py gives them.
+_WORKERS = min(2 * (os.cpu_count() or 1), 6)
+_PARALLEL = [f"--numprocesses={_WORKERS}", "--dist=loadfile", "--no-loadscope-reorder"]
+
 
 def main(arguments: list[str]) -> int:
     python = set_up("dev", "benchmarks", "deploy") if "--all" in arguments else set_up("dev")
     # Starting workers costs more than one file's tests take.
-    parallel = ["--numprocesses", "auto", "--maxprocesses", "4"] * (set(arguments) <= {"--all"})
+    parallel = _PARALLEL if set(arguments) <= {"--all"} else []
     return subprocess.run([python, "-m", "pytest", *parallel, *arguments], cwd=ROOT, check=False).returncode
 
 
