@@ -23,7 +23,7 @@ if [ ! -e "$python/complete" ]; then
   } </dev/null >/dev/null 2>&1
   x86_64-w64-mingw32-gcc -shared -s -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" \
     scripts/wine/bcryptprimitives.c -ladvapi32
-  micromamba create -y -q -p "$python" --platform win-64 -c conda-forge --always-copy "python=$version"
+  flock . micromamba create -y -q -p "$python" --platform win-64 -c conda-forge --always-copy "python=$version"
   rm -rf "${python:?}/lib" "${python:?}/bin"  # where packages for every platform land; lib would hide Lib
   touch "$python/complete"
 fi
@@ -31,5 +31,7 @@ fi
 .venv/bin/uv pip install -q --link-mode copy --target "$python/Lib/site-packages" --python .venv/bin/python \
   --python-platform x86_64-pc-windows-msvc --python-version "$version" \
   -r pyproject.toml pytest pytest-timeout hypothesis trustme 'psycopg[binary]'
+# Bytecode is the same on every platform. Without it, each start under Wine would compile all that it imports.
+.venv/bin/python -m compileall -q -j0 -x '/(tests?|idlelib|lib2to3|tkinter|pythonwin|[Dd]emos)/' "$python/Lib"
 mkdir -p "$python/Scripts"
 cp "$python/Lib/site-packages/bin/uv.exe" "$python/Scripts/"

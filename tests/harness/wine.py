@@ -35,7 +35,7 @@ class Wine:
         )
         self.packages = self.c / HOME / "Lib/site-packages"
         install = ["-m", "uv", "pip", "install", "-q", "--no-deps", "--link-mode=copy", "--target", self.packages, ROOT]
-        subprocess.run([sys.executable, *install, "--reinstall"], check=True)
+        subprocess.run([sys.executable, *install, "--reinstall", "--compile-bytecode"], check=True)
 
     def boot(self):
         # Wine's own processes first, or they would inherit the pipes of a command and keep them open.
