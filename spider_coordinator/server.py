@@ -17,7 +17,6 @@ from spider_coordinator.model.errors import CannotStart, StorageError
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.first_start import renew_admin_token, require_unused, set_up
-from spider_coordinator.services.catalogue.operations import publish_built_in
 from spider_coordinator.services.cluster import Cluster
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet.robot_restorer import Restorer
@@ -36,8 +35,8 @@ from spider_coordinator.store.keyring import CannotUnseal
 from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.web import descriptors
-from spider_coordinator.web.api.application import http_log, make_application
 from spider_coordinator.web.api.idle_clients import IdleClients
+from spider_coordinator.web.application import http_log, make_application
 
 log = logging.getLogger("spider.coordinator")
 
@@ -72,7 +71,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                 )
             else:
                 await database.write(coordinator.recover)
-            await publish_built_in(coordinator)
+            await coordinator.modules.publish_built_in()
             coordinator.scheduler.defer(failed_polls.settle_left)
         except OSError as error:
             raise CannotStart(

@@ -71,13 +71,13 @@ async def _upgrade_here(source: ProcessSource, modules: tuple[Path, ...], wish: 
     from pydantic import ValidationError
 
     from spider_coordinator.model.errors import Refused
-    from spider_coordinator.services.processes.upgrade import Wish
+    from spider_coordinator.services.processes.upgrade import UpgradeRequest
     from spider_coordinator.services.processes.upgrade import upgrade as upgrade_file
     from spider_sdk.contracts.model import explain
 
     try:
         return upgrade_file(
-            source.text, source.format, Wish(**wish), *await local_check_context(source, modules)
+            source.text, source.format, UpgradeRequest(**wish), *await local_check_context(source, modules)
         ).model_dump()
     except ValidationError as error:
         raise Failure("; ".join(explain(error))) from None

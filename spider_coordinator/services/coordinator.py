@@ -11,12 +11,15 @@ from spider_coordinator.services.accounts.members import Members
 from spider_coordinator.services.accounts.organizations import Organizations
 from spider_coordinator.services.accounts.passwords import Passwords
 from spider_coordinator.services.accounts.user_accounts import Users
+from spider_coordinator.services.catalogue.operations import Modules
+from spider_coordinator.services.catalogue.rollout import Rollouts
 from spider_coordinator.services.fleet.operations import find_agent, find_pool
 from spider_coordinator.services.fleet.presence import start_grace
 from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
 from spider_coordinator.services.issues.operations import Issues
+from spider_coordinator.services.processes.operations import Processes
 from spider_coordinator.services.resources.calls import ResourceCalls
 from spider_coordinator.services.resources.connections import Connections
 from spider_coordinator.services.resources.contents import Collections, Counters
@@ -82,6 +85,9 @@ class Coordinator:
         self.users = Users(database, self.ids, self.passwords, self.form_reviews, settings.session_seconds)
         self.members = Members(database, self.ids, self.passwords, self.form_reviews)
         self.organizations = Organizations(database, self.units, self.ids)
+        self.modules = Modules(database, self.units, self.catalogue, self.blobs, settings)
+        self.rollouts = Rollouts(database, self.units, self.catalogue, self.blobs)
+        self.processes = Processes(database, self.units, self.catalogue, self.plans, settings)
 
     def recover(self, transaction: Transaction) -> None:
         """Pick up where the last coordinator left off, on a database that has one at a time."""

@@ -7,8 +7,9 @@ import secrets
 import shutil
 import sys
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +40,8 @@ def release_path(sha256: str) -> str:
 class Blobs:
     def __init__(self, data: Path, is_shared: bool) -> None:
         self._data = data
-        self._changing = asyncio.Lock()
-        self._among_coordinators = filelock.AsyncFileLock(data / "changing.lock") if is_shared else nullcontext()
+        self._is_shared = is_shared
+        self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
         for left in data.glob("incoming/*"):
             with suppress(OSError):  # another coordinator may be clearing up too
                 # The readiness of one that runs keeps its folder fresh, and so does each upload.
@@ -54,10 +55,18 @@ class Blobs:
         self._incoming.mkdir(parents=True, exist_ok=True)
         return self._incoming
 
-    @asynccontextmanager
-    async def changing(self) -> AsyncIterator[None]:
+    def changing(self) -> AbstractAsyncContextManager[None]:
         """Held from a file's row to its contents, so that a purge cannot delete what is being uploaded again."""
-        async with self._changing, self._among_coordinators:
+        return self._holding("changing")
+
+    def publishing(self) -> AbstractAsyncContextManager[None]:
+        """Held while the gate judges a release, so that the next is judged beside it."""
+        return self._holding("publishing")
+
+    @asynccontextmanager
+    async def _holding(self, name: str) -> AsyncIterator[None]:
+        among_coordinators = filelock.AsyncFileLock(self._data / f"{name}.lock") if self._is_shared else nullcontext()
+        async with self._locks[name], among_coordinators:
             yield
 
     @asynccontextmanager

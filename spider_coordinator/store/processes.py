@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from spider_coordinator.language.document import Format
+from spider_coordinator.language.source import Source
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import process_versions, processes
 
@@ -20,12 +20,6 @@ class ProcessRow:
     version: int | None
     version_id: str | None
     draft_revision: int
-
-
-@dataclass(frozen=True)
-class Source:
-    format: Format
-    text: str
 
 
 _WITHOUT_DRAFT = select(*list(processes.c)[:-2])

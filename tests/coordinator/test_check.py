@@ -15,9 +15,9 @@ from spider_coordinator.language.check import CheckContext, check
 from spider_coordinator.language.file_schema import process_file_schema
 from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
 from spider_coordinator.language.scalars import read_plain
+from spider_coordinator.language.source import Source
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.services.processes.export import up_to_date
-from spider_coordinator.store.processes import Source
 from spider_sdk.contracts.wheels import read_wheel
 from tests.harness.sources import assign, parallel, subprocess
 

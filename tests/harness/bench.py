@@ -4,20 +4,18 @@ import math
 import shutil
 from functools import partial
 
+from spider_coordinator.language.source import Source
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.first_start import set_up
 from spider_coordinator.services.accounts.tokens import digest
-from spider_coordinator.services.catalogue.operations import publish_built_in
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import operations as fleet_operations
 from spider_coordinator.services.fleet import presence
-from spider_coordinator.services.processes import operations as process_operations
 from spider_coordinator.services.runs import engine, operations, reports, views
 from spider_coordinator.store import accounts, agents, history, runs
 from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.history import NodeFilter
-from spider_coordinator.store.processes import Source
 from spider_sdk.contracts import wire
 
 
@@ -45,7 +43,7 @@ class Bench:
         await write(partial(set_up, data=self.data, ids=coordinator.ids))
         coordinator.peers.me = None  # it is the only one, and needs no lease
         await write(coordinator.recover)
-        await publish_built_in(coordinator)
+        await coordinator.modules.publish_built_in()
         self.organization = await self.database.read(lambda each: accounts.get_organization(each, "default"))
 
     def close(self, remove=False):
@@ -91,11 +89,7 @@ class Bench:
 
     def start(self, source):
         name = f"p{next(self._numbers)}"
-        self.wait(
-            process_operations.publish(
-                self.coordinator, self.organization, Source("yaml", f"process: {name}\n{source}")
-            )
-        )
+        self.wait(self.coordinator.processes.publish(self.organization, Source("yaml", f"process: {name}\n{source}")))
         request = operations.StartRun(process=name, environment="Test")
         return self.wait(operations.start(self.coordinator, self.organization, request, None)).id
 

@@ -18,7 +18,7 @@ from spider_sdk.contracts.manifest import Manifest
 _MOST_LINES = 100
 
 
-class Vouching(NamedTuple):
+class GateOverride(NamedTuple):
     """Who overrides the gate where it cannot tell, and why."""
 
     user: str
@@ -46,13 +46,13 @@ def predecessors(releases: Iterable[Release], version: Version, standing: Standi
 
 
 def admit(
-    connection: Connection, catalogue: Catalogue, manifest: Manifest, standing: Standing, vouching: Vouching | None
+    connection: Connection, catalogue: Catalogue, manifest: Manifest, standing: Standing, override: GateOverride | None
 ) -> Admitted:
     """Raises Conflict if the release, in this standing, would break users of its major."""
     version = Version(manifest.version)
     earlier = predecessors(catalogue.modules.get(manifest.name, {}).values(), version, standing)
     olds = [catalogue.manifests.of(release) for release in earlier]
-    vouched = {text for override in standing.overrides for text in override.findings}
+    vouched = {text for each in standing.overrides for text in each.findings}
     found = {each.text: each for old in olds for each in breaks(old, manifest) if each.text not in vouched}
     warnings = list(dict.fromkeys(line for old in olds for line in _lost_agents(connection, old, manifest)))
     if not found:
@@ -62,8 +62,8 @@ def admit(
         return Admitted(
             standing, [*(f"A final release would be refused: {each}" for each in found.values()), *warnings]
         )
-    if vouching and not any(each.certain for each in found.values()):
-        overrides = (*standing.overrides, Override(vouching.user, vouching.reason, tuple(found)))
+    if override and not any(each.certain for each in found.values()):
+        overrides = (*standing.overrides, Override(override.user, override.reason, tuple(found)))
         return Admitted(replace(standing, overrides=overrides), [*(f"Overridden: {text}" for text in found), *warnings])
     users = Users(connection, manifest.name, version.major)
     raise Conflict(refusal(manifest, [old.version for old in olds], list(found.values()), users))
@@ -79,7 +79,8 @@ def refusal(manifest: Manifest, earlier: list[str], found: list[Break], users: U
         lines.append(f"- {each}")
         if users:
             lines.append(f"  It would hit {hit}." if (hit := users.hit_by(each)) else "  No process uses that today.")
-    lines += [f"- And {len(found) - _MOST_LINES} more."] * (len(found) > _MOST_LINES)
+    if len(found) > _MOST_LINES:
+        lines.append(f"- And {len(found) - _MOST_LINES} more.")
     remedy = f"Keep what {major}.* offers, or publish this as {major + 1}.0.0."
     if not certain:
         remedy += " If you know that it breaks nothing, an administrator can add --override REASON, on the record."

@@ -3,19 +3,23 @@
 import asyncio
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.catalogue import Catalogue, shown
-from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.files import Upload
+from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.releases import BUILT_IN, Release, Standing
 from spider_coordinator.model.schemas import Fields
-from spider_coordinator.services.catalogue.admission import Admitted, Vouching, admit
+from spider_coordinator.services.catalogue.admission import Admitted, GateOverride, admit
 from spider_coordinator.services.catalogue.bundled import write_bundled_wheel
+from spider_coordinator.services.catalogue.majors import ModuleMajors, list_majors
 from spider_coordinator.services.catalogue.rollout import known_environments, require_unchanged
 from spider_coordinator.services.catalogue.views import (
     ModuleDetails,
@@ -25,34 +29,114 @@ from spider_coordinator.services.catalogue.views import (
     release_named,
     require_module,
 )
-from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, releases
-from spider_coordinator.store.blobs import keeping
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import Connection, accounts, releases
+from spider_coordinator.store.blobs import Blobs, keeping
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts.manifest import Manifest
 from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
 
 
-async def publish(
-    coordinator: Coordinator,
-    upload: Upload,
-    activate_for: Organization | None,
-    environments: Sequence[str] = (),
-    vouching: Vouching | None = None,
-) -> Publication:
-    """To these environments only, if any are named."""
-    standing = Standing(environments=await coordinator.database.read(lambda c: known_environments(c, environments)))
-    async with coordinator.blobs.receive(upload, coordinator.settings.module_bytes, "module_bytes") as received:
-        return await _add(coordinator, received.path, received.sha256, activate_for, standing, vouching)
+@dataclass(frozen=True)
+class Modules:
+    database: Database
+    units: UnitsOfWork
+    catalogue: LiveCatalogue
+    blobs: Blobs
+    limits: Limits
 
+    async def list_all(self, organization: Organization, after: str, limit: int) -> Page[ModuleView]:
+        catalogue = self.catalogue.committed
+        names = [name for name in catalogue.modules if name > after][: limit + 1]
+        views = await asyncio.to_thread(lambda: [module_view(catalogue, organization, name) for name in names])
+        return page(views, limit, lambda module: module.name)
 
-async def publish_built_in(coordinator: Coordinator) -> None:
-    """Past the gate: nothing that was published under its name may keep the coordinator from starting."""
-    path = write_bundled_wheel(BUILT_IN, coordinator.blobs.incoming)
-    if Version(read_wheel(path).version) not in coordinator.catalogue.committed.modules.get(BUILT_IN, ()):
-        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-        await _add(coordinator, path, sha256, None, Standing(), None, gated=False)
-    path.unlink(missing_ok=True)
+    async def list_majors(self, organization: Organization, after: str, limit: int) -> Page[ModuleMajors]:
+        return await asyncio.to_thread(list_majors, self.catalogue.committed, organization.id, after, limit)
+
+    async def show(self, organization: Organization, name: str, version: str | None) -> ModuleDetails:
+        def read(catalogue: Catalogue) -> ModuleDetails:
+            manifest = catalogue.manifests.of(release_named(catalogue, name, version))
+            return ModuleDetails(**dict(module_view(catalogue, organization, name)), manifest=manifest)
+
+        return await asyncio.to_thread(read, self.catalogue.committed)
+
+    async def set_active(self, organization: Organization, name: str, active: bool) -> ModuleView:
+        def change(unit: UnitOfWork) -> ModuleView:
+            require_module(unit.roster.catalogue, name)
+            releases.set_active(unit.connection, organization.id, name, active)
+            unit.reload_catalogue()
+            return module_view(unit.roster.catalogue, organization, name)
+
+        return await self.units.run(change, [EVERYTHING], organization.id)
+
+    async def publish(
+        self, upload: Upload, activate_for: str | None, environments: Sequence[str], override: GateOverride | None
+    ) -> Publication:
+        """`activate_for` is an organization's name. If `environments` are named, only those get the release."""
+
+        def read(connection: Connection) -> tuple[Organization | None, Standing]:
+            organization = accounts.get_organization(connection, activate_for) if activate_for else None
+            if activate_for and organization is None:
+                raise NotFound(f"There is no organization '{activate_for}'.")
+            return organization, Standing(environments=known_environments(connection, environments))
+
+        organization, standing = await self.database.read(read)
+        async with self.blobs.receive(upload, self.limits.module_bytes, "module_bytes") as received:
+            return await self._add(received.path, received.sha256, organization, standing, override)
+
+    async def publish_built_in(self) -> None:
+        """This skips the gate, so that nothing published under its name can keep the coordinator from starting."""
+        path = write_bundled_wheel(BUILT_IN, self.blobs.incoming)
+        if Version(read_wheel(path).version) not in self.catalogue.committed.modules.get(BUILT_IN, ()):
+            sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+            await self._add(path, sha256, None, Standing(), None, gated=False)
+        path.unlink(missing_ok=True)
+
+    async def _add(
+        self,
+        path: Path,
+        sha256: str,
+        activate_for: Organization | None,
+        wanted: Standing,
+        override: GateOverride | None,
+        gated: bool = True,
+    ) -> Publication:
+        wheel, manifest = await asyncio.to_thread(read_packed, path)
+        manifests = self.catalogue.committed.manifests
+
+        def decide(connection: Connection) -> Admitted:
+            if known is None:
+                return admit(connection, catalogue, manifest, wanted, override) if gated else Admitted(wanted, [])
+            if (known.content_digest, manifests.of(known).demands) != (wheel.content_digest, manifest.demands):
+                raise Conflict(
+                    f"{wheel.module} {known.version} is already published with other contents, and a release never "
+                    "changes. Raise the version in pyproject.toml."
+                )
+            return Admitted(known.standing, _stays_as_it_is(known, wanted))
+
+        def add(unit: UnitOfWork) -> Publication:
+            require_unchanged(unit, catalogue, wheel.module)
+            if known is None:
+                release = Release(
+                    unit.ids.new(), wheel.module, wheel.version, sha256, wheel.content_digest, unit.now, standing
+                )
+                releases.add(unit.connection, release, manifest.model_dump_json())
+                unit.transaction.put(manifests.pending, release, manifest)
+                unit.transaction.after_commit(lambda: manifests.pending.pop(release))
+            if activate_for:
+                releases.set_active(unit.connection, activate_for.id, wheel.module, True)
+            unit.reload_catalogue()
+            return Publication(name=wheel.module, version=wheel.version, created=known is None, warnings=warnings)
+
+        async with self.blobs.publishing():
+            await self.catalogue.catch_up()
+            catalogue = self.catalogue.committed
+            known = catalogue.modules.get(wheel.module, {}).get(Version(wheel.version))
+            standing, warnings = await self.database.read(decide)
+            async with keeping(path, self.blobs.of_release(sha256), known is None):
+                return await self.units.run(add, [EVERYTHING])
 
 
 def read_packed(path: Path) -> tuple[Wheel, Manifest]:
@@ -78,51 +162,6 @@ def require_usable_schemas(manifest: Manifest) -> None:
             raise Invalid(f"{owner} has a schema that cannot be used: {error}.") from None
 
 
-async def _add(
-    coordinator: Coordinator,
-    path: Path,
-    sha256: str,
-    activate_for: Organization | None,
-    wanted: Standing,
-    vouching: Vouching | None,
-    gated: bool = True,
-) -> Publication:
-    wheel, manifest = await asyncio.to_thread(read_packed, path)
-    manifests = coordinator.catalogue.committed.manifests
-
-    def decide(connection: Connection) -> Admitted:
-        if known is None:
-            return admit(connection, catalogue, manifest, wanted, vouching) if gated else Admitted(wanted, [])
-        if (known.content_digest, manifests.of(known).demands) != (wheel.content_digest, manifest.demands):
-            raise Conflict(
-                f"{wheel.module} {known.version} is already published with other contents, and a release never "
-                "changes. Raise the version in pyproject.toml."
-            )
-        return Admitted(known.standing, _stays_as_it_is(known, wanted))
-
-    def add(unit: UnitOfWork) -> Publication:
-        require_unchanged(unit, catalogue, wheel.module)
-        if known is None:
-            release = Release(
-                unit.ids.new(), wheel.module, wheel.version, sha256, wheel.content_digest, unit.now, standing
-            )
-            releases.add(unit.connection, release, manifest.model_dump_json())
-            unit.transaction.put(manifests.pending, release, manifest)
-            unit.transaction.after_commit(lambda: manifests.pending.pop(release))
-        if activate_for:
-            releases.set_active(unit.connection, activate_for.id, wheel.module, True)
-        unit.reload_catalogue()
-        return Publication(name=wheel.module, version=wheel.version, created=known is None, warnings=warnings)
-
-    async with coordinator.blobs.changing():
-        await coordinator.catalogue.catch_up()
-        catalogue = coordinator.catalogue.committed
-        known = catalogue.modules.get(wheel.module, {}).get(Version(wheel.version))
-        standing, warnings = await coordinator.database.read(decide)
-        async with keeping(path, coordinator.blobs.of_release(sha256), known is None):
-            return await coordinator.units.run(add)
-
-
 def _stays_as_it_is(known: Release, wanted: Standing) -> list[str]:
     name = f"{known.module} {known.version}"
     if known.standing.yanked:
@@ -132,23 +171,3 @@ def _stays_as_it_is(known: Release, wanted: Standing) -> list[str]:
     if known.standing.environments is None:
         return [f"It stays published to every environment. To take it back: spider module yank {name}"]
     return [f"It stays {shown(known)}. To widen that: spider module promote {name}"]
-
-
-async def set_active(coordinator: Coordinator, organization: Organization, name: str, active: bool) -> ModuleView:
-    def change(unit: UnitOfWork) -> ModuleView:
-        require_module(unit.roster.catalogue, name)
-        releases.set_active(unit.connection, organization.id, name, active)
-        unit.reload_catalogue()
-        return module_view(unit.roster.catalogue, organization, name)
-
-    return await coordinator.units.run(change)
-
-
-def list_modules(catalogue: Catalogue, organization: Organization, after: str, limit: int) -> Page[ModuleView]:
-    names = [name for name in catalogue.modules if name > after][: limit + 1]
-    return page([module_view(catalogue, organization, name) for name in names], limit, lambda module: module.name)
-
-
-def show(catalogue: Catalogue, organization: Organization, name: str, version: str | None) -> ModuleDetails:
-    manifest = catalogue.manifests.of(release_named(catalogue, name, version))
-    return ModuleDetails(**dict(module_view(catalogue, organization, name)), manifest=manifest)

@@ -1,61 +1,87 @@
 """Changes which nodes get a published release: yanking it, undoing that, and promoting it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.releases import Release
-from spider_coordinator.services.catalogue.admission import Admitted, Vouching, admit, predecessors
+from spider_coordinator.services.catalogue.admission import Admitted, GateOverride, admit, predecessors
 from spider_coordinator.services.catalogue.gate import breaks
 from spider_coordinator.services.catalogue.impact import Users
 from spider_coordinator.services.catalogue.views import ChangedRelease, release_named, release_view
-from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, accounts, releases
+from spider_coordinator.store.blobs import Blobs
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts.suggestions import hint
 
 Decision = Callable[[Connection, Catalogue, Release], Admitted]
 
 
-async def yank(coordinator: Coordinator, name: str, version: str, reason: str | None) -> ChangedRelease:
-    """Never refused: a bad release must be stoppable, whatever follows."""
+@dataclass(frozen=True)
+class Rollouts:
+    database: Database
+    units: UnitsOfWork
+    catalogue: LiveCatalogue
+    blobs: Blobs
 
-    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
-        standing = replace(release.standing, yanked=True, yank_reason=reason or release.standing.yank_reason)
-        return Admitted(standing, _left_without(connection, catalogue, release))
+    async def yank(self, name: str, version: str, reason: str | None) -> ChangedRelease:
+        """This is never refused, since a bad release must be stoppable whatever follows."""
 
-    return await _change(coordinator, name, version, decide)
+        def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+            standing = replace(release.standing, yanked=True, yank_reason=reason or release.standing.yank_reason)
+            return Admitted(standing, _left_without(connection, catalogue, release))
 
+        return await self._change(name, version, decide)
 
-async def unyank(coordinator: Coordinator, name: str, version: str, vouching: Vouching | None) -> ChangedRelease:
-    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
-        if not release.standing.yanked:
-            return Admitted(release.standing, [])
-        standing = replace(release.standing, yanked=False, yank_reason=None)
-        return admit(connection, catalogue, catalogue.manifests.of(release), standing, vouching)
+    async def unyank(self, name: str, version: str, override: GateOverride | None) -> ChangedRelease:
+        def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+            if not release.standing.yanked:
+                return Admitted(release.standing, [])
+            standing = replace(release.standing, yanked=False, yank_reason=None)
+            return admit(connection, catalogue, catalogue.manifests.of(release), standing, override)
 
-    return await _change(coordinator, name, version, decide)
+        return await self._change(name, version, decide)
 
+    async def promote(
+        self, name: str, version: str, environments: Sequence[str], override: GateOverride | None
+    ) -> ChangedRelease:
+        """Add these environments to the release's. With none, it goes to all."""
 
-async def promote(
-    coordinator: Coordinator, name: str, version: str, environments: Sequence[str], vouching: Vouching | None
-) -> ChangedRelease:
-    """To these environments too; without any, to all."""
+        def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
+            standing, added = release.standing, known_environments(connection, environments)
+            if standing.yanked:
+                raise Conflict(
+                    f"{name} {release.version} is yanked. To use it: spider module yank {name} {version} --undo"
+                )
+            if standing.environments is None:
+                return Admitted(standing, [])
+            wider = added and (*standing.environments, *(each for each in added if not standing.reaches(each)))
+            manifest = catalogue.manifests.of(release)
+            return admit(connection, catalogue, manifest, replace(standing, environments=wider), override)
 
-    def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
-        standing, added = release.standing, known_environments(connection, environments)
-        if standing.yanked:
-            raise Conflict(f"{name} {release.version} is yanked. To use it: spider module yank {name} {version} --undo")
-        if standing.environments is None:
-            return Admitted(standing, [])
-        wider = added and (*standing.environments, *(each for each in added if not standing.reaches(each)))
-        manifest = catalogue.manifests.of(release)
-        return admit(connection, catalogue, manifest, replace(standing, environments=wider), vouching)
+        return await self._change(name, version, decide)
 
-    return await _change(coordinator, name, version, decide)
+    async def _change(self, name: str, version: str, decide: Decision) -> ChangedRelease:
+        def store(unit: UnitOfWork) -> ChangedRelease:
+            require_unchanged(unit, catalogue, name)
+            releases.set_standing(unit.connection, release.id, standing)
+            unit.reload_catalogue()
+            return ChangedRelease(
+                **dict(release_view(replace(release, standing=standing))), name=name, warnings=warnings
+            )
+
+        async with self.blobs.publishing():
+            await self.catalogue.catch_up()
+            catalogue = self.catalogue.committed
+            release = release_named(catalogue, name, version)
+            standing, warnings = await self.database.read(lambda each: decide(each, catalogue, release))
+            return await self.units.run(store, [EVERYTHING])
 
 
 def known_environments(connection: Connection, names: Sequence[str]) -> tuple[str, ...] | None:
@@ -77,21 +103,6 @@ def require_unchanged(unit: UnitOfWork, seen: Catalogue, name: str) -> None:
         raise Conflict(f"The releases of '{name}' changed meanwhile. Try again.")
 
 
-async def _change(coordinator: Coordinator, name: str, version: str, decide: Decision) -> ChangedRelease:
-    def store(unit: UnitOfWork) -> ChangedRelease:
-        require_unchanged(unit, catalogue, name)
-        releases.set_standing(unit.connection, release.id, standing)
-        unit.reload_catalogue()
-        return ChangedRelease(**dict(release_view(replace(release, standing=standing))), name=name, warnings=warnings)
-
-    async with coordinator.blobs.changing():
-        await coordinator.catalogue.catch_up()
-        catalogue = coordinator.catalogue.committed
-        release = release_named(catalogue, name, version)
-        standing, warnings = await coordinator.database.read(lambda each: decide(each, catalogue, release))
-        return await coordinator.units.run(store)
-
-
 def _left_without(connection: Connection, catalogue: Catalogue, yanked: Release) -> list[str]:
     """What the processes that get this release today lack in the ones that they fall back to."""
     version, siblings = Version(yanked.version), catalogue.modules[yanked.module]
@@ -107,7 +118,7 @@ def _left_without(connection: Connection, catalogue: Catalogue, yanked: Release)
     environments = yanked.standing.environments or [""]
     everywhere = all(any(each.standing.reaches(name) for each in earlier) for name in environments)
     if not everywhere and (hit := users.where(lambda use: True)):
-        where = " in some environments" * (len(usable) > 1)
+        where = " in some environments" if len(usable) > 1 else ""
         warnings.append(f"No release {version.major}.* is left{where}. That hits {hit}.")
     for release in earlier:
         for each in breaks(catalogue.manifests.of(yanked), catalogue.manifests.of(release)):

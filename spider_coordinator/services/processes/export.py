@@ -2,11 +2,11 @@
 
 from spider_coordinator.dispatch.requirements import DEMANDS
 from spider_coordinator.language.document import Unreadable
+from spider_coordinator.language.source import Source
 from spider_coordinator.language.value_edits import Editor
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.resources.resource_names import write_names
 from spider_coordinator.store.bindings import Binding
-from spider_coordinator.store.processes import Source
 from spider_sdk.contracts.demands import Demands
 
 

@@ -1,32 +1,39 @@
 """Checking, drafting, publishing and exporting processes."""
 
-from dataclasses import replace
+import asyncio
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Self
 
 from pydantic import Field
 
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.requirements import DEMANDS
-from spider_coordinator.language.check import CheckContext, Verdict, check
+from spider_coordinator.language.check import CheckContext, Verdict, check, outline
 from spider_coordinator.language.document import Format, Problem
+from spider_coordinator.language.node_demands import Match, match
 from spider_coordinator.language.plan import Plan
+from spider_coordinator.language.source import Source
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.agents import Agent, Pool
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts import form_users
-from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.processes import changes
 from spider_coordinator.services.processes.export import up_to_date
+from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest, upgrade
 from spider_coordinator.services.resources import resource_names
 from spider_coordinator.services.triggers.operations import put_in_force
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, accounts, agents, bindings, processes, triggers
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import Connection, accounts, agents, bindings, locks, processes, triggers
 from spider_coordinator.store.bindings import Binding
-from spider_coordinator.store.processes import ProcessRow, Source
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.processes import ProcessRow
 from spider_sdk.contracts.demands import Demands
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.resources import ResourceKind
@@ -89,79 +96,10 @@ def find(connection: Connection, organization: Organization, name: str) -> Proce
     return process
 
 
-async def check_source(coordinator: Coordinator, organization: Organization, source: Source) -> Verdict:
-    def run_check(connection: Connection) -> Verdict:
-        def parameters_of(name: str) -> Fields | None:
-            other = processes.get(connection, organization.id, name)
-            return (
-                coordinator.plans.get(connection, other.version_id).plan.parameters
-                if other and other.version_id
-                else None
-            )
-
-        fleet: tuple[Agent | Pool, ...] = (
-            *agents.list_all(connection, organization.id),
-            *agents.list_pools(connection, organization.id),
-        )
-        surroundings = CheckContext(
-            coordinator.catalogue.committed,
-            organization.id,
-            [each.capabilities for each in fleet],
-            parameters_of,
-            accounts.list_environments(connection, organization.id),
-            partial(resource_names.check_uses, connection, organization.id),
-            partial(form_users.obstacles, connection, organization.id),
-        )
-        return check(source.text, source.format, surroundings, coordinator.settings)
-
-    return await coordinator.database.read(run_check)
-
-
-async def valid_plan(coordinator: Coordinator, organization: Organization, source: Source) -> tuple[Plan, Verdict]:
-    verdict = await check_source(coordinator, organization, source)
-    if verdict.plan is None:
-        raise _not_valid(verdict)
-    return verdict.plan, verdict
-
-
-async def publish(coordinator: Coordinator, organization: Organization, source: Source) -> Saved:
-    """The file becomes the draft and, unless the latest version is this very text and means the same, the next."""
-    plan, verdict = await valid_plan(coordinator, organization, source)
-
-    def store(unit: UnitOfWork) -> Saved:
-        connection = unit.connection
-        known = processes.get(connection, organization.id, plan.name)
-        draft = processes.get_draft(connection, known.id) if known else source
-        process = _save_draft(unit, organization, plan, source)
-        version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
-        bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
-        for binding in bound:
-            bindings.mend(connection, process.id, binding)
-        latest = version_id and (
-            processes.get_source(connection, version_id),
-            set(bindings.of_version(connection, version_id)),
-        )
-        if version_id is None or latest != (source, bound):
-            number = (process.version or 0) + 1
-            version_id = add_version(unit, process, number, source, plan, bound)
-            processes.change(connection, process.id, version=number, version_id=version_id, title=plan.title)
-        put_in_force(unit, organization, process.id, version_id, plan)
-        _set_demands(unit, process, plan.demands)
-        changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands)
-        if latest:
-            changed += changes.of_triggers(in_force, triggers.in_force(connection, process_id=process.id))
-        if draft not in (source, latest and latest[0]):
-            changed.append(changes.DRAFT_REPLACED)
-        view, is_new = _view(find(connection, organization, plan.name)), version_id != process.version_id
-        return Saved(**dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed)
-
-    return await coordinator.units.run(store)
-
-
 def add_version(
     unit: UnitOfWork, process: ProcessRow, number: int | None, source: Source, plan: Plan, bound: set[Binding]
 ) -> str:
-    """Without a number it is the copy that a run of the draft uses."""
+    """A version without a number is the copy that a run of the draft uses."""
     version_id = unit.ids.new()
     processes.add_version(unit.connection, version_id, process.id, number, source, unit.now)
     bindings.add(unit.connection, version_id, bound)
@@ -169,84 +107,168 @@ def add_version(
     return version_id
 
 
-async def publish_draft(coordinator: Coordinator, organization: Organization, name: str) -> Saved:
-    return await publish(coordinator, organization, await draft_of(coordinator, organization, name))
+@dataclass(frozen=True)
+class Processes:
+    database: Database
+    units: UnitsOfWork
+    catalogue: LiveCatalogue
+    plans: Plans
+    limits: Limits
+    # Checking a large file takes seconds, so checks may not have all of the database's readers.
+    _checks: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2), init=False)
 
+    async def check(self, organization: Organization, source: Source) -> Verdict:
+        def run_check(connection: Connection) -> Verdict:
+            def parameters_of(name: str) -> Fields | None:
+                other = processes.get(connection, organization.id, name)
+                return (
+                    self.plans.get(connection, other.version_id).plan.parameters if other and other.version_id else None
+                )
 
-async def draft_of(coordinator: Coordinator, organization: Organization, name: str) -> Source:
-    return await coordinator.database.read(
-        lambda connection: processes.get_draft(connection, find(connection, organization, name).id)
-    )
+            fleet: tuple[Agent | Pool, ...] = (
+                *agents.list_all(connection, organization.id),
+                *agents.list_pools(connection, organization.id),
+            )
+            context = CheckContext(
+                self.catalogue.committed,
+                organization.id,
+                [each.capabilities for each in fleet],
+                parameters_of,
+                accounts.list_environments(connection, organization.id),
+                partial(resource_names.check_uses, connection, organization.id),
+                partial(form_users.obstacles, connection, organization.id),
+            )
+            return check(source.text, source.format, context, self.limits)
 
+        async with self._checks:
+            return await self.database.read(run_check)
 
-async def save_draft(
-    coordinator: Coordinator, organization: Organization, source: Source, revision: int | None
-) -> Saved:
-    """A draft may have errors, as long as it says which process it is."""
-    verdict = await check_source(coordinator, organization, source)
-    if verdict.outline is None or not verdict.outline.name:
-        raise _not_valid(verdict)
-    plan = verdict.outline
+    async def valid_plan(self, organization: Organization, source: Source) -> tuple[Plan, Verdict]:
+        verdict = await self.check(organization, source)
+        if verdict.plan is None:
+            raise _not_valid(verdict)
+        return verdict.plan, verdict
 
-    def store(unit: UnitOfWork) -> Saved:
-        known = processes.get(unit.connection, organization.id, plan.name)
-        if revision is not None and revision != (known.draft_revision if known else 0):
-            raise Conflict(f"The draft of '{plan.name}' has changed since revision {revision}. Nothing was saved.")
-        return Saved(**dict(_view(_save_draft(unit, organization, plan, source))), problems=verdict.problems)
+    async def publish(self, organization: Organization, source: Source) -> Saved:
+        """The file becomes the draft, and the next version unless the latest has the same text and bindings."""
+        plan, verdict = await self.valid_plan(organization, source)
+        await self.database.read(partial(self._load_trigger_plans, organization_id=organization.id, name=plan.name))
 
-    return await coordinator.units.run(store)
+        def store(unit: UnitOfWork) -> Saved:
+            connection = unit.connection
+            known = processes.get(connection, organization.id, plan.name)
+            draft = processes.get_draft(connection, known.id) if known else source
+            process = _save_draft(unit, organization, plan, source)
+            version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
+            bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
+            for binding in {(each.kind, each.key): each for each in bound}.values():
+                bindings.mend(connection, process.id, binding)
+            latest = version_id and (
+                processes.get_source(connection, version_id),
+                set(bindings.of_version(connection, version_id)),
+            )
+            if version_id is None or latest != (source, bound):
+                number = (process.version or 0) + 1
+                version_id = add_version(unit, process, number, source, plan, bound)
+                processes.change(connection, process.id, version=number, version_id=version_id, title=plan.title)
+            put_in_force(unit, organization, process.id, version_id, plan)
+            _set_demands(unit, process, plan.demands)
+            changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands)
+            if latest:
+                changed += changes.of_triggers(in_force, triggers.in_force(connection, process_id=process.id))
+            if draft not in (source, latest and latest[0]):
+                changed.append(changes.DRAFT_REPLACED)
+            view, is_new = _view(find(connection, organization, plan.name)), version_id != process.version_id
+            return Saved(**dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed)
 
+        return await self.units.run(store, [locks.EVERYTHING], organization.id)
 
-async def set_demands(coordinator: Coordinator, organization: Organization, name: str, demands: Demands) -> ProcessView:
-    def store(unit: UnitOfWork) -> ProcessView:
-        _set_demands(unit, find(unit.connection, organization, name), demands)
-        return _view(find(unit.connection, organization, name))
+    async def publish_draft(self, organization: Organization, name: str) -> Saved:
+        return await self.publish(organization, await self.draft_of(organization, name))
 
-    return await coordinator.units.run(store)
+    async def draft_of(self, organization: Organization, name: str) -> Source:
+        return await self.database.read(
+            lambda connection: processes.get_draft(connection, find(connection, organization, name).id)
+        )
 
+    async def save_draft(self, organization: Organization, source: Source, revision: int | None) -> Saved:
+        """A draft may have errors, as long as it says which process it is."""
+        verdict = await self.check(organization, source)
+        if verdict.outline is None or not verdict.outline.name:
+            raise _not_valid(verdict)
+        plan = verdict.outline
 
-def list_processes(connection: Connection, organization: Organization, after: str, limit: int) -> Page[ProcessView]:
-    rows = processes.list_all(connection, organization.id, after, limit + 1)
-    return page([_view(row) for row in rows], limit, lambda process: process.name)
+        def store(unit: UnitOfWork) -> Saved:
+            known = processes.get(unit.connection, organization.id, plan.name)
+            if revision is not None and revision != (known.draft_revision if known else 0):
+                raise Conflict(f"The draft of '{plan.name}' has changed since revision {revision}. Nothing was saved.")
+            return Saved(**dict(_view(_save_draft(unit, organization, plan, source))), problems=verdict.problems)
 
+        return await self.units.run(store, [locks.named("process", organization.id, plan.name)], organization.id)
 
-def list_versions(
-    connection: Connection, organization: Organization, name: str, after: int, limit: int
-) -> Page[VersionView]:
-    rows = processes.list_versions(connection, find(connection, organization, name).id, after, limit + 1)
-    views = [VersionView(number=number, created_at=as_datetime(at)) for number, _, at in rows]
-    return page(views, limit, lambda version: version.number)
+    async def set_demands(self, organization: Organization, name: str, demands: Demands) -> ProcessView:
+        def store(unit: UnitOfWork) -> ProcessView:
+            _set_demands(unit, find(unit.connection, organization, name), demands)
+            return _view(find(unit.connection, organization, name))
 
+        # Every coordinator matches waiting work against these.
+        return await self.units.run(store, [locks.EVERYTHING], organization.id)
 
-async def show(coordinator: Coordinator, organization: Organization, name: str, draft: bool) -> ProcessDetails:
-    process = await coordinator.database.read(lambda connection: find(connection, organization, name))
-    if (version_id := process.version_id) and not draft:
-        plan: Plan | None = (await coordinator.database.read(lambda each: coordinator.plans.get(each, version_id))).plan
-    else:
-        plan = (await check_source(coordinator, organization, await draft_of(coordinator, organization, name))).outline
-    description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
-    return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters)
+    async def list_all(self, organization: Organization, after: str, limit: int) -> Page[ProcessView]:
+        rows = await self.database.read(lambda each: processes.list_all(each, organization.id, after, limit + 1))
+        return page([_view(row) for row in rows], limit, lambda process: process.name)
 
+    async def list_versions(self, organization: Organization, name: str, after: int, limit: int) -> Page[VersionView]:
+        rows = await self.database.read(
+            lambda each: processes.list_versions(each, find(each, organization, name).id, after, limit + 1)
+        )
+        views = [VersionView(number=number, created_at=as_datetime(at)) for number, _, at in rows]
+        return page(views, limit, lambda version: version.number)
 
-async def export(
-    coordinator: Coordinator, organization: Organization, name: str, version: int | None, draft: bool
-) -> ProcessFile:
-    def read(connection: Connection) -> ProcessFile:
-        process = find(connection, organization, name)
-        if draft or (version is None and process.version is None):
-            source = processes.get_draft(connection, process.id)
-            names = resource_names.renamed(connection, process.version_id or "")
-            return ProcessFile(source=up_to_date(source, None, names), format=source.format)
-        number = version or process.version or 0
-        found = processes.list_versions(connection, process.id, number - 1, 1)
-        if not found:
-            raise NotFound(f"Process '{name}' has no version {number}.")
-        source, demands = processes.get_source(connection, found[0][1]), DEMANDS.validate_json(process.demands)
-        unchanged = coordinator.plans.get(connection, found[0][1]).plan.demands == demands
-        text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, found[0][1]))
-        return ProcessFile(source=text, format=source.format)
+    async def show(self, organization: Organization, name: str, draft: bool) -> ProcessDetails:
+        process = await self.database.read(lambda connection: find(connection, organization, name))
+        if (version_id := process.version_id) and not draft:
+            plan: Plan | None = (await self.database.read(lambda each: self.plans.get(each, version_id))).plan
+        else:
+            plan = (await self.check(organization, await self.draft_of(organization, name))).outline
+        description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
+        return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters)
 
-    return await coordinator.database.read(read)
+    async def export(self, organization: Organization, name: str, version: int | None, draft: bool) -> ProcessFile:
+        def read(connection: Connection) -> ProcessFile:
+            process = find(connection, organization, name)
+            if draft or (version is None and process.version is None):
+                source = processes.get_draft(connection, process.id)
+                names = resource_names.renamed(connection, process.version_id or "")
+                return ProcessFile(source=up_to_date(source, None, names), format=source.format)
+            number = version or process.version or 0
+            found = processes.list_versions(connection, process.id, number - 1, 1)
+            if not found:
+                raise NotFound(f"Process '{name}' has no version {number}.")
+            source, demands = processes.get_source(connection, found[0][1]), DEMANDS.validate_json(process.demands)
+            unchanged = self.plans.get(connection, found[0][1]).plan.demands == demands
+            text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, found[0][1]))
+            return ProcessFile(source=text, format=source.format)
+
+        return await self.database.read(read)
+
+    async def match(self, organization: Organization, source: Source, node_id: str) -> Match:
+        plan = await asyncio.to_thread(outline, source.text, source.format, self.limits)
+        if plan is None:
+            raise Invalid("The process file cannot be read. Check it to see why.")
+        fleet = await self.database.read(lambda connection: agents.list_all(connection, organization.id))
+        capabilities = [each.capabilities for each in fleet]
+        return await asyncio.to_thread(match, plan, node_id, self.catalogue.committed, capabilities)
+
+    async def upgrade(self, organization: Organization, source: Source, request: UpgradeRequest) -> Upgraded:
+        context = CheckContext(self.catalogue.committed, organization.id)
+        return await asyncio.to_thread(upgrade, source.text, source.format, request, context, self.limits)
+
+    def _load_trigger_plans(self, connection: Connection, organization_id: str, name: str) -> None:
+        """Publishing compares triggers with the earlier version's, and the writer must not have to parse that."""
+        known = processes.get(connection, organization_id, name)
+        if known and known.version_id and triggers.in_force(connection, process_id=known.id):
+            self.plans.get(connection, known.version_id)
 
 
 def _not_valid(verdict: Verdict) -> Invalid:

@@ -21,7 +21,7 @@ from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.versions import ActivityReference
 
 
-class Wish(Request):
+class UpgradeRequest(Request):
     module: Text | None = Field(default=None, description="By default every module that has a higher major")
     to: Text | None = Field(default=None, description="A major, or a release to pin; by default the highest major")
     nodes: list[Text] = Field(default=[], description="The ids of the nodes and triggers to move; by default all")
@@ -81,15 +81,17 @@ def carry_over(
     )
 
 
-def upgrade(source: str, file_format: Format, wish: Wish, surroundings: CheckContext, limits: Limits) -> Upgraded:
+def upgrade(
+    source: str, file_format: Format, request: UpgradeRequest, context: CheckContext, limits: Limits
+) -> Upgraded:
     """Stores nothing."""
-    catalogue, moves, stays = surroundings.catalogue, [], []
+    catalogue, moves, stays = context.catalogue, [], []
     try:
         editor = Editor(source, file_format, limits)
-        for use in _chosen(list(uses(editor)), wish, catalogue):
+        for use in _chosen(list(uses(editor)), request, catalogue):
             about = {"node_id": use.id, "node": use.name, "line": use.line}
             try:
-                if (target := _target(use.reference, wish, catalogue)) != use.reference:
+                if (target := _target(use.reference, request, catalogue)) != use.reference:
                     carried = _move(editor, use, target, catalogue)
                     moves.append(Move(**dict(carried) | about, old=str(use.reference), new=str(target)))
             except Unusable as error:
@@ -97,31 +99,31 @@ def upgrade(source: str, file_format: Format, wish: Wish, surroundings: CheckCon
         edited = editor.text() if moves else source
     except Unreadable as error:
         raise Invalid(f"Line {error.problem.line}: {error}", [error.problem]) from None
-    problems = check(edited, file_format, surroundings, limits).problems
+    problems = check(edited, file_format, context, limits).problems
     return Upgraded(moves=moves, stays=stays, source=edited, problems=problems)
 
 
-def _chosen(found: list[Use], wish: Wish, catalogue: Catalogue) -> list[Use]:
-    if wish.module:
+def _chosen(found: list[Use], request: UpgradeRequest, catalogue: Catalogue) -> list[Use]:
+    if request.module:
         modules = {use.reference.module for use in found}
-        if wish.module not in modules:
-            raise Invalid(f"The file does not use module '{wish.module}'.{hint(wish.module, modules)}")
-        require_module(catalogue, wish.module)
-        found = [use for use in found if use.reference.module == wish.module]
+        if request.module not in modules:
+            raise Invalid(f"The file does not use module '{request.module}'.{hint(request.module, modules)}")
+        require_module(catalogue, request.module)
+        found = [use for use in found if use.reference.module == request.module]
     ids = {use.id for use in found}
-    for node_id in wish.nodes:
+    for node_id in request.nodes:
         if node_id not in ids:
-            raise Invalid(f"No node '{node_id}' uses {wish.module or 'a module'}.{hint(node_id, ids)}")
-    found = [use for use in found if use.id in wish.nodes] if wish.nodes else found
-    if wish.to and len(modules := {use.reference.module for use in found}) > 1:
-        raise Invalid(f"Name the module that is to move to {wish.to}: {', '.join(sorted(modules))}.")
+            raise Invalid(f"No node '{node_id}' uses {request.module or 'a module'}.{hint(node_id, ids)}")
+    found = [use for use in found if use.id in request.nodes] if request.nodes else found
+    if request.to and len(modules := {use.reference.module for use in found}) > 1:
+        raise Invalid(f"Name the module that is to move to {request.to}: {', '.join(sorted(modules))}.")
     return found
 
 
-def _target(present: ActivityReference, wish: Wish, catalogue: Catalogue) -> ActivityReference:
-    if wish.to:
+def _target(present: ActivityReference, request: UpgradeRequest, catalogue: Catalogue) -> ActivityReference:
+    if request.to:
         try:
-            return present.at(wish.to.strip().removeprefix("@"))
+            return present.at(request.to.strip().removeprefix("@"))
         except ValueError as error:
             raise Invalid(str(error)) from None
     highest = catalogue.highest_major(present.module)

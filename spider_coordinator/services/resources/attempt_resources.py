@@ -23,7 +23,7 @@ class Supplied(NamedTuple):
 
 
 def given_to(attempt: AttemptRow) -> dict[str, str]:
-    """The ids, by input."""
+    """Return the ids of the attempt's resources, by input."""
     return dict(json.loads(attempt.resources or "{}"))
 
 

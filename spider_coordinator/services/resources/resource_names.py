@@ -23,11 +23,16 @@ class Names:
         known = processes.get(connection, organization_id, process)
         earlier = bindings.of_version(connection, known.version_id) if known and known.version_id else []
         self._earlier = {(each.kind, each.key): each.resource_id for each in earlier}
+        self._found: dict[tuple[ResourceKind, str], Resource | None] = {}
 
     def find(self, use: ResourceUse) -> Resource | None:
-        found = resources.named(self._connection, self._organization_id, use.kind, use.name.text)
-        earlier = self._earlier.get((use.kind, key_of(use.name.text)))
-        return found or resources.get(self._connection, earlier or "")
+        """Each name is looked up once, however many nodes use it."""
+        kind, name = use.kind, use.name.text
+        if (kind, name) not in self._found:
+            present = resources.named(self._connection, self._organization_id, kind, name)
+            earlier = self._earlier.get((kind, key_of(name)))
+            self._found[kind, name] = present or resources.get(self._connection, earlier or "")
+        return self._found[kind, name]
 
     def bind(self, uses: Iterable[ResourceUse]) -> set[Binding]:
         return {

@@ -47,8 +47,8 @@ async def start(coordinator: Coordinator, organization: Organization, request: S
     digest = key and hashlib.sha256(json.dumps(request.model_dump(), sort_keys=True).encode()).hexdigest()
     draft = None
     if request.draft:
-        source = await process_operations.draft_of(coordinator, organization, request.process)
-        draft = source, *await process_operations.valid_plan(coordinator, organization, source)
+        source = await coordinator.processes.draft_of(organization, request.process)
+        draft = source, *await coordinator.processes.valid_plan(organization, source)
 
     def create(transaction: Transaction) -> RunView:
         connection = transaction.connection

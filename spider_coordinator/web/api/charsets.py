@@ -15,7 +15,7 @@ _DECLARATION = re.compile(
 
 
 def text_of(data: bytes, charset: str) -> str | None:
-    """None if it is not text in that character set. A label means what it does to a browser, and a BOM overrules it."""
+    """Decode as a browser would, where a BOM overrules the label. Return None if that fails."""
     # To a browser ASCII is windows-1252, which would garble UTF-8 that is wrongly called so.
     encoding = None if "ascii" in charset.lower() else webencodings.lookup(charset)
     try:

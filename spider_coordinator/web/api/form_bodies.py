@@ -90,7 +90,7 @@ async def _multipart_pairs(request: web.Request) -> list[tuple[str, FormValue]]:
 
 
 def _text(name: str, data: bytes, media_type: str, forms_charset: str) -> str | None:
-    """Of a part with no file name. None if it is a document that is not text, and so a file."""
+    """Decode a part that has no file name. Return None for a binary document, which counts as a file."""
     parsed = parse_mimetype(media_type)
     kind = f"{parsed.type}/{parsed.subtype}"
     charset = parsed.parameters.get("charset") or declared_within(data, kind) or forms_charset

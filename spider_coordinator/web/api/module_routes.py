@@ -1,21 +1,16 @@
 """The routes for modules."""
 
-import asyncio
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from spider_coordinator.language.check import CheckContext
-from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.files import Upload
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Text
-from spider_coordinator.services.catalogue import operations, rollout
-from spider_coordinator.services.catalogue.admission import Vouching
+from spider_coordinator.services.catalogue.admission import GateOverride
 from spider_coordinator.services.catalogue.views import ChangedRelease, ModuleDetails, ModuleView, Publication
-from spider_coordinator.services.processes.upgrade import Upgraded, Wish, upgrade
-from spider_coordinator.store import accounts
+from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.process_routes import FileBody
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
@@ -35,8 +30,8 @@ class Gated(Request):
         default=None, description="Why the changes that the gate cannot judge break nothing. It goes on the record"
     )
 
-    def vouching(self, call: Call) -> Vouching | None:
-        return Vouching(call.user.name, self.override.strip()) if self.override else None
+    def gate_override(self, call: Call) -> GateOverride | None:
+        return GateOverride(call.user.name, self.override.strip()) if self.override else None
 
 
 class Reach(Gated):
@@ -47,7 +42,7 @@ class Yank(Request):
     reason: Text | None = None
 
 
-class UpgradeBody(FileBody, Wish):
+class UpgradeBody(FileBody, UpgradeRequest):
     pass
 
 
@@ -66,61 +61,52 @@ async def publish_release(call: Call, query: PublishRelease, upload: Upload) -> 
     Publishing the same contents again changes nothing. Other contents under the same version get 409, as does a
     release that would break users of its major.
     """
-    organization = None
-    if name := query.activate:
-        organization = await call.read(lambda connection: accounts.get_organization(connection, name))
-        if organization is None:
-            raise NotFound(f"There is no organization '{name}'.")
-    return await operations.publish(call.coordinator, upload, organization, query.environments, query.vouching(call))
+    return await call.coordinator.modules.publish(upload, query.activate, query.environments, query.gate_override(call))
 
 
 @route("yank_release", "POST", f"{RELEASE}/yank", Access.ADMINISTRATOR)
 async def yank_release(call: Call, name: str, version: str, body: Yank) -> ChangedRelease:
     """Have nodes skip a release, unless they pin it. Attempts that are on it finish."""
-    return await rollout.yank(call.coordinator, name, version, body.reason)
+    return await call.coordinator.rollouts.yank(name, version, body.reason)
 
 
 @route("unyank_release", "POST", f"{RELEASE}/unyank", Access.ADMINISTRATOR)
 async def unyank_release(call: Call, name: str, version: str, body: Gated) -> ChangedRelease:
     """Undo a yank. 409 if the release would now break users of its major."""
-    return await rollout.unyank(call.coordinator, name, version, body.vouching(call))
+    return await call.coordinator.rollouts.unyank(name, version, body.gate_override(call))
 
 
 @route("promote_release", "POST", f"{RELEASE}/promote", Access.ADMINISTRATOR)
 async def promote_release(call: Call, name: str, version: str, body: Reach) -> ChangedRelease:
     """Publish a release to more environments, or to all. 409 if it would break users of its major there."""
-    return await rollout.promote(call.coordinator, name, version, body.environments, body.vouching(call))
+    return await call.coordinator.rollouts.promote(name, version, body.environments, body.gate_override(call))
 
 
 @route("upgrade_process", "POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN)
 async def upgrade_process(call: Call, body: UpgradeBody) -> Upgraded:
     """Move a file's nodes to another major or release, and say what that keeps and drops. It stores nothing."""
-    surroundings = CheckContext(call.coordinator.catalogue.committed, call.organization.id)
-    return await asyncio.to_thread(upgrade, body.source, body.format, body, surroundings, call.coordinator.settings)
+    return await call.coordinator.processes.upgrade(call.organization, body.as_source(), body)
 
 
 @route("list_modules", "GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
 async def list_modules(call: Call, query: Paged) -> Page[ModuleView]:
     """List the published modules."""
-    catalogue = call.coordinator.catalogue.committed
-    return await asyncio.to_thread(operations.list_modules, catalogue, call.organization, query.cursor, query.limit)
+    return await call.coordinator.modules.list_all(call.organization, query.cursor, query.limit)
 
 
 @route("show_module", "GET", f"{MODULES}/{{name}}", Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
 async def show_module(call: Call, name: str, query: WhichRelease) -> ModuleDetails:
     """Show a module, with the manifest of one release."""
-    return await asyncio.to_thread(
-        operations.show, call.coordinator.catalogue.committed, call.organization, name, query.version
-    )
+    return await call.coordinator.modules.show(call.organization, name, query.version)
 
 
 @route("activate_module", "POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION)
 async def activate_module(call: Call, name: str) -> ModuleView:
     """Let the organization use a module."""
-    return await operations.set_active(call.coordinator, call.organization, name, True)
+    return await call.coordinator.modules.set_active(call.organization, name, True)
 
 
 @route("deactivate_module", "POST", f"{MODULES}/{{name}}/deactivate", Permission.MANAGE_ORGANIZATION)
 async def deactivate_module(call: Call, name: str) -> ModuleView:
     """Stop the organization using a module. Its waiting nodes fail, and its running ones finish."""
-    return await operations.set_active(call.coordinator, call.organization, name, False)
+    return await call.coordinator.modules.set_active(call.organization, name, False)

@@ -5,17 +5,15 @@ from typing import Any
 
 from pydantic import Field, RootModel
 
-from spider_coordinator.language.check import outline
 from spider_coordinator.language.document import Format
 from spider_coordinator.language.edits import Edit, Edited, edit
 from spider_coordinator.language.file_schema import process_file_schema
-from spider_coordinator.language.node_demands import Match, match
-from spider_coordinator.model.errors import Invalid
+from spider_coordinator.language.node_demands import Match
+from spider_coordinator.language.source import Source
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Text
-from spider_coordinator.services.catalogue.majors import ModuleMajors, list_majors
-from spider_coordinator.services.processes import operations
+from spider_coordinator.services.catalogue.majors import ModuleMajors
 from spider_coordinator.services.processes.operations import (
     Checked,
     ProcessDetails,
@@ -24,8 +22,6 @@ from spider_coordinator.services.processes.operations import (
     Saved,
     VersionView,
 )
-from spider_coordinator.store import agents
-from spider_coordinator.store.processes import Source
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Number, Paged, PagedByNumber, route
 from spider_sdk.contracts.demands import Demands
@@ -75,7 +71,7 @@ async def process_schema(call: Call) -> dict[str, Any]:
 @route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
 async def check_process(call: Call, body: FileBody) -> Checked:
     """Check a process file, and store nothing."""
-    verdict = await operations.check_source(call.coordinator, call.organization, body.as_source())
+    verdict = await call.coordinator.processes.check(call.organization, body.as_source())
     return Checked.of(verdict)
 
 
@@ -88,37 +84,31 @@ async def edit_process(call: Call, body: EditsBody) -> Edited:
 @route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
 async def match_node(call: Call, body: MatchBody) -> Match:
     """Give the demands of a file's node, and count the agents that meet them."""
-    plan = await asyncio.to_thread(outline, body.source, body.format, call.coordinator.settings)
-    if plan is None:
-        raise Invalid("The process file cannot be read. Check it to see why.")
-    fleet = await call.read(lambda connection: agents.list_all(connection, call.organization.id))
-    capabilities = [each.capabilities for each in fleet]
-    return await asyncio.to_thread(match, plan, body.node, call.coordinator.catalogue.committed, capabilities)
+    return await call.coordinator.processes.match(call.organization, body.as_source(), body.node)
 
 
 @route("list_module_majors", "GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN)
 async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
     """List the modules, with the activities and triggers that each of their majors has."""
-    catalogue = call.coordinator.catalogue.committed
-    return await asyncio.to_thread(list_majors, catalogue, call.organization.id, query.cursor, query.limit)
+    return await call.coordinator.modules.list_majors(call.organization, query.cursor, query.limit)
 
 
 @route("publish_process", "POST", PROCESSES, Permission.DESIGN, status=201)
 async def publish_process(call: Call, body: FileBody) -> Saved:
     """Publish a process file as the next version, and set the definition's demands from it."""
-    return await operations.publish(call.coordinator, call.organization, body.as_source())
+    return await call.coordinator.processes.publish(call.organization, body.as_source())
 
 
 @route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
 async def save_draft(call: Call, body: DraftBody) -> Saved:
     """Make a file, even one with errors, the draft of the process that it names."""
-    return await operations.save_draft(call.coordinator, call.organization, body.as_source(), body.revision)
+    return await call.coordinator.processes.save_draft(call.organization, body.as_source(), body.revision)
 
 
 @route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN)
 async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
     """List the processes."""
-    return await call.read(lambda each: operations.list_processes(each, call.organization, query.cursor, query.limit))
+    return await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
 
 
 @route("show_process", "GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
@@ -126,29 +116,28 @@ async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     """Show a process, with the parameters of its latest version or its draft."""
     if not any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN)):
         call.require(Permission.START_RUNS, name)
-    return await operations.show(call.coordinator, call.organization, name, query.draft)
+    return await call.coordinator.processes.show(call.organization, name, query.draft)
 
 
 @route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
 async def publish_draft(call: Call, name: str) -> Saved:
     """Publish the draft."""
-    return await operations.publish_draft(call.coordinator, call.organization, name)
+    return await call.coordinator.processes.publish_draft(call.organization, name)
 
 
 @route("list_versions", "GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)
 async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[VersionView]:
     """List the published versions."""
-    organization = call.organization
-    return await call.read(lambda each: operations.list_versions(each, organization, name, query.cursor, query.limit))
+    return await call.coordinator.processes.list_versions(call.organization, name, query.cursor, query.limit)
 
 
 @route("export_process", "GET", f"{PROCESS}/export", Permission.VIEW, Permission.DESIGN)
 async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
     """The file of a version, with the definition's present demands, or the draft; both with present names."""
-    return await operations.export(call.coordinator, call.organization, name, query.version, query.draft)
+    return await call.coordinator.processes.export(call.organization, name, query.version, query.draft)
 
 
 @route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN)
 async def set_demands(call: Call, name: str, body: DemandsBody) -> ProcessView:
     """Replace the definition's demands. They reach waiting nodes of every version at once."""
-    return await operations.set_demands(call.coordinator, call.organization, name, body.root)
+    return await call.coordinator.processes.set_demands(call.organization, name, body.root)

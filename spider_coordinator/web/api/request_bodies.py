@@ -31,7 +31,7 @@ from spider_sdk.contracts.values import shown_size, storable
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
 
 
-class Fielded:
+class TypedFields:
     """The fields of a posted form, each read as its type. Files are stored only when that is asked for."""
 
     def __init__(self, pairs: Iterable[tuple[str, FormValue]], fields: Fields) -> None:
@@ -94,7 +94,7 @@ class _Document:
 
 
 def query_of(request: web.Request) -> dict[str, str | list[str]]:
-    """A name that is repeated has a list."""
+    """Return the query's values by name. A repeated name has a list."""
     given: dict[str, list[str]] = {}
     for name, value in query_pairs(request):
         given.setdefault(name, []).append(value)
@@ -102,7 +102,7 @@ def query_of(request: web.Request) -> dict[str, str | list[str]]:
 
 
 def headers_of(request: web.Request) -> dict[str, str]:
-    """In lower case, and without credentials. The values of a name that is repeated are joined, as HTTP defines it."""
+    """Return the headers in lower case, without credentials. Repeated ones are joined, as HTTP defines it."""
     names = dict.fromkeys(name.lower() for name in request.headers)
     return {name: storable(", ".join(request.headers.getall(name))) for name in names if name not in _CREDENTIALS}
 
@@ -119,24 +119,24 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
         read = (
             await _read(call.request.clone(client_max_size=limit), fields, is_form)
             if call.form is None
-            else Fielded(call.form, fields)
+            else TypedFields(call.form, fields)
         )
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
-    values = read.values if isinstance(read, Fielded) else read
+    values = read.values if isinstance(read, TypedFields) else read
     if is_form and isinstance(values, dict):
         if problems := with_defaults(fields, values, "field")[1]:
             raise Invalid("\n".join([NOT_VALID, *problems[:100]]))
         stored = await asyncio.to_thread(call.coordinator.files.any_in, organization_id, list(values.values()))
         if stored or any(file_id for _, file_id in declared_files(values, fields.schema)):
             raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")
-    return await read.stored(call, organization_id) if isinstance(read, Fielded | _Document) else read
+    return await read.stored(call, organization_id) if isinstance(read, TypedFields | _Document) else read
 
 
 async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
     kind = request.content_type if "Content-Type" in request.headers else "application/json"
     if kind == MULTIPART:
-        return Fielded(await form_pairs(request), fields)
+        return TypedFields(await form_pairs(request), fields)
     is_json = kind == "application/json" or kind.endswith("+json")
     is_text = is_json or kind == URL_ENCODED or kind.startswith("text/") or kind.endswith("xml")
     if is_form and not is_text:
@@ -147,7 +147,7 @@ async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
     text = await asyncio.to_thread(text_of, data, charset) if is_text else None
     if text is None:
         if kind == URL_ENCODED and f"{CHARSET_FIELD}=".encode() in data:
-            return Fielded(await form_pairs(request), fields)
+            return TypedFields(await form_pairs(request), fields)
         if is_form:
             raise Refused(f"The body is not text in the character set {charset[:40]}.")
         return _Document(_file_name(request), data)
@@ -160,7 +160,7 @@ async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
             return await asyncio.to_thread(from_json, text, allow_inf_nan=False)
         except ValueError as error:
             raise Refused(f"The body is not valid JSON: {error}.") from None
-    return Fielded(await form_pairs(request), fields) if kind == URL_ENCODED and start != "<" else text
+    return TypedFields(await form_pairs(request), fields) if kind == URL_ENCODED and start != "<" else text
 
 
 def _file_name(request: web.Request) -> str:

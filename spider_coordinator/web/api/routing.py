@@ -54,7 +54,7 @@ class Call:
 
     @property
     def address(self) -> str:
-        """The client's. Behind a proxy it is the last that was forwarded: the client can make up the earlier ones."""
+        """The client's address. Behind a proxy that is the last forwarded one, as a client can forge the others."""
         forwarded = ",".join(self.request.headers.getall("X-Forwarded-For", ())).rpartition(",")[2].strip()
         trusted = self.coordinator.settings.behind_proxy and forwarded
         return storable(trusted or self.request.remote or "unknown")[:100]

@@ -9,7 +9,7 @@ from aiohttp import web
 from spider_coordinator.services.coordinator import Coordinator
 
 if TYPE_CHECKING:
-    from spider_coordinator.web.console.serving import Console
+    from spider_coordinator.web.console.request_handler import Console
 
 ROOT = "/console"
 
@@ -17,7 +17,7 @@ ROOT = "/console"
 def mount(application: web.Application, coordinator: Coordinator) -> None:
     @cache
     def load() -> "Console":
-        from spider_coordinator.web.console.serving import Console
+        from spider_coordinator.web.console.request_handler import Console
 
         return Console(coordinator)
 

@@ -12,7 +12,7 @@ from aiohttp import web
 from spider_coordinator.model.errors import Invalid, Refused
 from spider_coordinator.model.times import parse_duration, past_gap
 from spider_coordinator.web.api.form_bodies import FormValue
-from spider_coordinator.web.console.declaring import Go, View
+from spider_coordinator.web.console.routing import Redirect, View
 from spider_sdk.contracts.values import storable
 
 Control = Literal[
@@ -36,7 +36,7 @@ class Field:
     error: str = ""
 
     def read(self, given: list[FormValue], zone: tzinfo) -> Any:
-        """None if it was left empty. Raises ValueError."""
+        """Return None if it was left empty. Raise ValueError if it cannot be read."""
         if self.control in ("file", "files"):
             return [each for each in given if isinstance(each, web.FileField)] or None
         texts = [storable(each).replace("\r\n", "\n") for each in given if isinstance(each, str)]
@@ -80,7 +80,7 @@ class Form:
     title: str
     button: str
     back: str  # where Cancel leads, and what follows unless `submit` says otherwise
-    submit: Callable[[Values], Awaitable[Go | View]]
+    submit: Callable[[Values], Awaitable[Redirect | View]]
     fields: list[Field] = field(default_factory=list)
     text: str = ""
     dangerous: bool = False
@@ -103,23 +103,26 @@ class Form:
         return values
 
     def refuse(self, error: Refused) -> None:
-        """The API starts a line with the place that it is about, or else quotes what it was given."""
+        """Put each line of a refusal beside the field that it starts with, or whose value it quotes."""
         message, rest = str(error), []
         lines = _PREAMBLE.sub("", message).split("; ") if _PREAMBLE.match(message) else message.splitlines()
         for line in lines:
             place, _, reason = line.strip().partition(": ")
-            if reason and (named := self._named(place)):
+            if reason and (named := self._field_at(place)):
                 about, within = named
                 shown = f"{within}: {reason}" if within else reason[0].upper() + reason[1:]
                 about.error = f"{about.error}\n{_readable(shown)}".strip()
-            elif len(lines) == 1 and (meant := self._meant(line, isinstance(error, Invalid))):
+            elif len(lines) == 1 and (meant := self._likely_field(line, isinstance(error, Invalid))):
                 meant.error = line
             else:
                 rest.append(line)
         self.error = "\n".join(rest)
 
-    def _named(self, place: str) -> tuple[Field, str] | None:
-        """With the place within it. `windows.0.zone` is about the field `zone`, and `lines[2].count` about `lines`."""
+    def _field_at(self, place: str) -> tuple[Field, str] | None:
+        """Return the field that a place is in, and the place if it lies within that field's JSON.
+
+        `windows.0.zone` is about the field `zone`, and `lines[2].count` about `lines`.
+        """
         steps = re.split(r"[.\[]", place)
         # A parameter that is called `environment` comes before the form's own field of that name.
         by_name = {
@@ -129,7 +132,7 @@ class Form:
             return about, place if about.control == "json" and len(steps) > 1 else ""
         return (about, "") if " " not in place and (about := by_name.get(steps[-1])) else None
 
-    def _meant(self, line: str, is_about_a_value: bool) -> Field | None:
+    def _likely_field(self, line: str, is_about_a_value: bool) -> Field | None:
         quoted = (each for each in self.fields if each.control == "text" and f"'{each.value}'".lower() in line.lower())
         free = [each for each in self.fields if each.control in ("json", "code", "file")] or self.fields
         return next(quoted, free[0] if is_about_a_value and len(free) == 1 else None)
@@ -143,10 +146,10 @@ def _readable(reason: str) -> str:
 def command(
     title: str, back: str, act: Callable[[], Awaitable[Any]], done: str, warning: str = "", gone: bool = False
 ) -> Form:
-    """A form with only a button. With `gone`, the page that it came from will be no more."""
+    """Make a form with only a button. `gone` says that it deletes what the previous page showed."""
 
-    async def submit(_: Values) -> Go:
+    async def submit(_: Values) -> Redirect:
         await act()
-        return Go(back if gone else None, done)
+        return Redirect(back if gone else None, done)
 
     return Form(title, title.split()[0] if warning else title, back, submit, text=warning, dangerous=bool(warning))

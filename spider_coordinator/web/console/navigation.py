@@ -18,7 +18,7 @@ from spider_coordinator.web.api import (
     trigger_routes,
 )
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.declaring import address
+from spider_coordinator.web.console.routing import address
 from spider_coordinator.web.console.visit import Visit
 
 
@@ -70,8 +70,8 @@ def section_of(visit: Visit) -> str:
     return dict(_TABS).get(first, first)
 
 
-def switches(visit: Visit) -> dict[str, str]:
-    """By environment, this page there; or its list, if the page is about something that lives in one environment."""
+def environment_links(visit: Visit) -> dict[str, str]:
+    """Return this page's address in each environment. A page about one run, task or trigger leads to the list."""
     in_organization, parts = _parts(visit)
     kept = {name: visit.query.get(name) for name in ("status", "milestone", "period")}
     if not in_organization:

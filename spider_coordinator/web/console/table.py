@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 
 from spider_coordinator.web.console import pages
-from spider_coordinator.web.console.declaring import Page
+from spider_coordinator.web.console.routing import Page
 
 
 def all_pages() -> list[Page]:

@@ -16,17 +16,15 @@ from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.files import Upload
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.times import known_zone
-from spider_coordinator.services.resources.files import stored_in
-from spider_coordinator.store import Connection, accounts
 from spider_coordinator.web.api.access import allows
 from spider_coordinator.web.api.form_bodies import FormValue
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.routing import Call, Route
-from spider_coordinator.web.console.declaring import Go, address
+from spider_coordinator.web.console.routing import Redirect, address
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import looks_like_file, storable
 
-PLACE_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
+LOCATION_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
 
 
 @dataclass
@@ -52,7 +50,7 @@ class Visit:
 
     @cached_property
     def zone(self) -> tzinfo:
-        """The browser's, once its script has named it."""
+        """The browser's time zone, or UTC until its script has set the cookie."""
         try:
             return ZoneInfo(known_zone(self.cookie(ZONE_COOKIE) or "UTC"))
         except ValueError:
@@ -71,17 +69,16 @@ class Visit:
     def cookie(self, name: str) -> str:
         return storable(unquote(self.request.cookies.get(name, "")))
 
-    def locate(self, connection: Connection, path: dict[str, str]) -> None:
-        """From the address or, for a page about the whole server, where the user was last."""
-        user, (org, _, environment) = self.admission.user, self.cookie(PLACE_COOKIE).partition("/")
-        everyones = accounts.organizations_by_id(connection).values()
-        self.organizations = {each.name: each for each in everyones if user.belongs_to(each.id)}
-        known = self.organizations
+    async def locate(self, path: dict[str, str]) -> None:
+        """Take the organization and environment from the address, or else from where the user was last."""
+        user, (org, _, environment) = self.admission.user, self.cookie(LOCATION_COOKIE).partition("/")
+        service = self.admission.coordinator.organizations
+        self.organizations = known = await service.of_user(user)
         self.org = next((each for each in (path.get("org"), org, "default", *known) if each and each in known), "")
         if path.get("org", self.org) != self.org:
             raise NotFound(f"There is no organization '{path['org'][:100]}'.")
         if self.org:
-            self.environments = accounts.list_environments(connection, known[self.org].id)
+            self.environments = (await service.show(known[self.org])).environments
             wanted = (path.get("environment"), environment, "Test", *self.environments)
             self.environment = next((each for each in wanted if each and each in self.environments), "-")
         if (named := path.get("environment", "-")) not in (self.environment, "-"):
@@ -103,8 +100,10 @@ class Visit:
         organization = self.organizations.get(self.org if owner == "" else owner or "")
         return self.user is not None and allows(self.user, route.needs, organization.id if organization else None)
 
-    def is_file(self, connection: Connection, value: object) -> bool:
-        return looks_like_file(value) and bool(stored_in(connection, self.organizations[self.org].id, value))
+    def is_file(self, value: object) -> bool:
+        """This blocks, so call it on a thread."""
+        files = self.admission.coordinator.files
+        return looks_like_file(value) and files.any_in(self.organizations[self.org].id, value)
 
     def may_start(self, process: str) -> bool:
         return self.admission.user.may(Permission.START_RUNS, self.organizations[self.org].id, process)
@@ -119,7 +118,7 @@ class Visit:
         form: list[tuple[str, FormValue]] | None = None,
         **path: str,
     ) -> Any:
-        """As if the user had called it over HTTP, but the answer stays a model."""
+        """Call a route as the user would over HTTP. The answer stays a model."""
         path = {name: value for name, value in ({"org": self.org} | path).items() if f"{{{name}}}" in route.path}
         call = await admitted_call(self.admission.coordinator, self.request, route.needs, self.token, path)
         arguments: dict[str, Any] = dict(path)
@@ -132,14 +131,14 @@ class Visit:
             arguments["upload"] = upload
         return await perform(replace(call, form=form), route, arguments, route.path.format_map(path))
 
-    def sending(
+    def submit_to(
         self, route: Route, done: str, more: dict[str, Any] | None = None, **path: Any
-    ) -> Callable[[dict[str, Any]], Awaitable[Go]]:
-        """For a form whose values, with `more`, are the route's body."""
+    ) -> Callable[[dict[str, Any]], Awaitable[Redirect]]:
+        """Make a form's `submit`, which sends its values and `more` as the route's body."""
 
-        async def submit(values: dict[str, Any]) -> Go:
+        async def submit(values: dict[str, Any]) -> Redirect:
             await self.call(route, body=values | (more or {}), **path)
-            return Go(saying=done)
+            return Redirect(flash=done)
 
         return submit
 

@@ -88,7 +88,9 @@ def _of_numbers(given: Shape, taken: Shape) -> Iterator[Excess]:
             yield Excess(rule, _shown_bound(given, sign), _shown_bound(taken, sign))
     if "multipleOf" in taken:
         steps = [given["multipleOf"]] if "multipleOf" in given else []
-        if not any(Fraction(str(step)) % Fraction(str(taken["multipleOf"])) == 0 for step in steps + [1] * whole):
+        if not any(
+            Fraction(str(step)) % Fraction(str(taken["multipleOf"])) == 0 for step in ([*steps, 1] if whole else steps)
+        ):
             yield Excess("step", str(given.get("multipleOf", "none")), str(taken["multipleOf"]))
 
 

@@ -96,7 +96,8 @@ class Shapes:
     def _members(self, schema: object, around: Schema, within: tuple[str, ...]) -> Iterator[Schema]:
         """`around` has the rules that stood beside the references and unions that led here."""
         if not isinstance(schema, dict):
-            yield from [around] * (schema is not False)
+            if schema is not False:
+                yield around
             return
         rules = _rules(schema)
         members: list[object]

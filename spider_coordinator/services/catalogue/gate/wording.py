@@ -20,7 +20,7 @@ def shown_values(values: Iterable[object]) -> str:
 
 
 def listed(names: Sequence[str], most: int = _MOST_SHOWN) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _shown_type(shape: Shape) -> str:

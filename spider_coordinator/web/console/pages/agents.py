@@ -5,10 +5,10 @@ from functools import partial
 from spider_coordinator.services.fleet.operations import AgentView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api import service_routes
-from spider_coordinator.web.console.arranging import arranging
-from spider_coordinator.web.console.declaring import Go, View, address, dialog, page
+from spider_coordinator.web.console.arrangement_dialogs import arrangement_dialogs
+from spider_coordinator.web.console.formatters import typed_duration
 from spider_coordinator.web.console.forms import Field, Form, Values, command
-from spider_coordinator.web.console.showing import typed_duration
+from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 AGENT = "/agents/{agent}"
@@ -19,7 +19,7 @@ async def _find(visit: Visit, agent: str) -> AgentView:
     return found
 
 
-arrangements = arranging("agent", _find, api.change_agent)
+arrangements = arrangement_dialogs("agent", _find, api.change_agent)
 
 
 @page("/agents", api.list_agents)
@@ -66,11 +66,11 @@ async def agent_settings(visit: Visit, agent: str) -> Form:
         owners = {"": "Shared by all"} | {name: name for name in visit.organizations}
         fields.append(Field("organization", "Organization", "select", shown.organization or "", choices=owners))
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         if values.get("organization") == shown.organization:
             values.pop("organization", None)
         await visit.call(api.change_agent, agent=agent, body=values)
-        return Go(saying="The settings are saved.")
+        return Redirect(flash="The settings are saved.")
 
     return Form(f"Settings of {shown.name}", "Save", address("agents", agent), submit, fields)
 
@@ -90,7 +90,7 @@ async def link_robot(visit: Visit, agent: str) -> Form:
     advice = "As NAME or DOMAIN\\NAME. Leave it empty for the agent's robot account."
     fields.append(Field("account", "Windows account", value=getattr(robot, "account", None) or "", help=advice))
     text = "When the robot is missing, Spider asks the RPA server to schedule it, with these values."
-    submit = visit.sending(service_routes.link_robot, "The robot is linked.", agent=agent)
+    submit = visit.submit_to(service_routes.link_robot, "The robot is linked.", agent=agent)
     return Form("Link a robot", "Save", address("agents", agent), submit, fields, text)
 
 

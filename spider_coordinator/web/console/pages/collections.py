@@ -3,35 +3,35 @@
 from functools import partial
 
 from spider_coordinator.web.api import resource_routes as api
-from spider_coordinator.web.console import naming
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console import resource_dialogs
+from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
-from spider_coordinator.web.console.showing import as_json
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
-COLLECTION = f"{PLACE}/collections/{{name}}"
-new_collection = naming.creating("collection", api.create_collection)
-rename_collection = naming.renaming("collection", api.rename_collection)
-delete_collection = naming.deleting("collection", api.show_collection, api.remove_collection, "items")
-new_counter = naming.creating("counter", api.create_counter)
-rename_counter = naming.renaming("counter", api.rename_counter, has_page=False)
-delete_counter = naming.deleting("counter", api.show_counter, api.remove_counter, "value")
+COLLECTION = f"{ENVIRONMENT}/collections/{{name}}"
+new_collection = resource_dialogs.create_dialog("collection", api.create_collection)
+rename_collection = resource_dialogs.rename_dialog("collection", api.rename_collection)
+delete_collection = resource_dialogs.delete_dialog("collection", api.show_collection, api.remove_collection, "items")
+new_counter = resource_dialogs.create_dialog("counter", api.create_counter)
+rename_counter = resource_dialogs.rename_dialog("counter", api.rename_counter, has_page=False)
+delete_counter = resource_dialogs.delete_dialog("counter", api.show_counter, api.remove_counter, "value")
 
 
-@page(f"{PLACE}/counters", api.list_counters)
+@page(f"{ENVIRONMENT}/counters", api.list_counters)
 async def counters(visit: Visit) -> View:
     return View("counters.html", "Counters", counters=await visit.page(api.list_counters), live=True)
 
 
-@dialog(f"{PLACE}/counters/{{name}}/value", api.set_counter)
+@dialog(f"{ENVIRONMENT}/counters/{{name}}/value", api.set_counter)
 async def set_counter(visit: Visit, name: str) -> Form:
     value = (await visit.call(api.show_counter, name=name)).values.get(visit.environment, 0)
-    submit = visit.sending(api.set_counter, "The counter is set.", {"environment": visit.environment}, name=name)
+    submit = visit.submit_to(api.set_counter, "The counter is set.", {"environment": visit.environment}, name=name)
     field = Field("value", "Value", "number", str(value), required=True)
     return Form(f"Set {name} in {visit.environment}", "Set", visit.at("counters"), submit, [field])
 
 
-@page(f"{PLACE}/collections", api.list_collections)
+@page(f"{ENVIRONMENT}/collections", api.list_collections)
 async def collections(visit: Visit) -> View:
     return View("collections.html", "Collections", collections=await visit.page(api.list_collections))
 
@@ -56,9 +56,9 @@ async def set_item(visit: Visit, name: str) -> Form:
     else:
         fields.insert(0, Field("key", "Key", required=True, help="It replaces an item that has this key."))
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         await visit.call(api.set_item, name=name, body=item | values)
-        return Go(saying="The item is saved.")
+        return Redirect(flash="The item is saved.")
 
     title = f"Edit {item['key']}" if item["key"] else f"Add an item in {visit.environment}"
     return Form(title, "Save", visit.at("collections", name), submit, fields)

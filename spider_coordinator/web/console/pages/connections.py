@@ -4,18 +4,18 @@ from functools import partial
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.web.api import connection_routes as api
-from spider_coordinator.web.console import naming
-from spider_coordinator.web.console.asking import Asked
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console import resource_dialogs
 from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
+from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
 
-CONNECTION = f"{PLACE}/connections/{{name}}"
-rename = naming.renaming("connection", api.rename_connection)
-delete = naming.deleting("connection", api.show_connection, api.remove_connection, "settings")
+CONNECTION = f"{ENVIRONMENT}/connections/{{name}}"
+rename = resource_dialogs.rename_dialog("connection", api.rename_connection)
+delete = resource_dialogs.delete_dialog("connection", api.show_connection, api.remove_connection, "settings")
 
 
-@page(f"{PLACE}/connections", api.list_connections)
+@page(f"{ENVIRONMENT}/connections", api.list_connections)
 async def connections(visit: Visit) -> View:
     return View("connections.html", "Connections", connections=await visit.page(api.list_connections))
 
@@ -26,17 +26,20 @@ async def connection(visit: Visit, name: str) -> View:
     return View("connection.html", shown.name, connection=shown, crumbs=[("Connections", visit.at("connections"))])
 
 
-@dialog(f"{PLACE}/new-connection", api.create_connection)
+@dialog(f"{ENVIRONMENT}/new-connection", api.create_connection)
 async def new_connection(visit: Visit) -> Form:
     kinds = {kind.name: f"{kind.title} ({kind.name})" for kind in await visit.all(api.list_connection_kinds)}
     if not kinds:
         raise Conflict("No published module has a kind of connection. Publish one that has, such as email or http.")
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         made = await visit.call(api.create_connection, body=values)
-        return Go(visit.at("connections", made.name), "The connection is made. Now give it settings.")
+        return Redirect(visit.at("connections", made.name), "The connection is made. Now give it settings.")
 
-    fields = [naming.name_field(), Field("kind", "Kind", "select", choices=kinds, help="It cannot be changed later.")]
+    fields = [
+        resource_dialogs.name_field(),
+        Field("kind", "Kind", "select", choices=kinds, help="It cannot be changed later."),
+    ]
     return Form("New connection", "Create", visit.at("connections"), submit, fields)
 
 
@@ -47,15 +50,17 @@ async def connection_settings(visit: Visit, name: str, target: str) -> Form:
     if kind is None:
         raise Conflict(f"No published module has the kind {shown.kind} any more.")
     saved = shown.environments.get(target)
-    asked = Asked(kind.settings, saved.settings, saved.secrets) if saved else Asked(kind.settings)
+    schema_form = SchemaForm(kind.settings, saved.settings, saved.secrets) if saved else SchemaForm(kind.settings)
     optional = [each for each in saved.secrets if each not in kind.settings.get("required", ())] if saved else []
 
-    async def submit(values: Values) -> Go:
-        settings = dict.fromkeys(values.get("forget", ())) | await asked.answers(visit, values)
+    async def submit(values: Values) -> Redirect:
+        settings = dict.fromkeys(values.get("forget", ())) | await schema_form.answers(visit, values)
         await visit.call(api.set_connection_settings, name=name, environment=target, body={"settings": settings})
-        return Go(saying=f"The settings for {target} are saved.")
+        return Redirect(flash=f"The settings for {target} are saved.")
 
-    fields = asked.fields + [Field("forget", "Remove saved secrets", "checkboxes", choices=optional)] * bool(optional)
+    fields = list(schema_form.fields)
+    if optional:
+        fields.append(Field("forget", "Remove saved secrets", "checkboxes", choices=optional))
     return Form(f"{shown.name} in {target}", "Save", visit.at("connections", name), submit, fields, kind.description)
 
 

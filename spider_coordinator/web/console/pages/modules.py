@@ -9,15 +9,15 @@ from spider_coordinator.model.errors import NotFound
 from spider_coordinator.web.api import module_routes as api
 from spider_coordinator.web.api.request_bodies import upload_of
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
-MODULE = f"{PLACE}/modules/{{name}}"
+MODULE = f"{ENVIRONMENT}/modules/{{name}}"
 RELEASE = f"{MODULE}/releases/{{version}}"
 
 
-@page(f"{PLACE}/modules", api.list_modules)
+@page(f"{ENVIRONMENT}/modules", api.list_modules)
 async def modules(visit: Visit) -> View:
     found = await visit.page(api.list_modules)
     details = [await visit.call(api.show_module, name=each.name) for each in found.items]
@@ -84,7 +84,7 @@ def _verdict(visit: Visit, release: Any, done: str) -> View:
     return View("verdict.html", f"{release.name} {release.version}", done=done, warnings=release.warnings, to=onwards)
 
 
-@dialog(f"{PLACE}/upload-release", api.publish_release)
+@dialog(f"{ENVIRONMENT}/upload-release", api.publish_release)
 async def upload_release(visit: Visit) -> Form:
     async def submit(values: Values) -> View:
         upload, query = (
@@ -107,10 +107,12 @@ async def upload_release(visit: Visit) -> Form:
     return Form("Upload a release", "Upload", visit.at("modules"), submit, fields, text, most_bytes=limit)
 
 
-def _changing(visit: Visit, route: Route, verb: str, done: str, fields: list[Field], text: str, **path: str) -> Form:
-    async def submit(values: Values) -> Go | View:
+def _release_form(
+    visit: Visit, route: Route, verb: str, done: str, fields: list[Field], text: str, **path: str
+) -> Form:
+    async def submit(values: Values) -> Redirect | View:
         changed = await visit.call(route, body=values, **path)  # type: ignore[arg-type]
-        return _verdict(visit, changed, done) if changed.warnings else Go(saying=done)
+        return _verdict(visit, changed, done) if changed.warnings else Redirect(flash=done)
 
     back = visit.at("modules", path["name"], "releases")
     return Form(f"{verb} {path['name']} {path['version']}", verb, back, submit, fields, text, route is api.yank_release)
@@ -119,7 +121,7 @@ def _changing(visit: Visit, route: Route, verb: str, done: str, fields: list[Fie
 @dialog(f"{RELEASE}/yank", api.yank_release)
 async def yank(visit: Visit, **path: str) -> Form:
     text = "Nodes of every organization will skip it, unless they pin it. Attempts that are on it finish."
-    return _changing(
+    return _release_form(
         visit, api.yank_release, "Yank", "The release is yanked.", [Field("reason", "Reason")], text, **path
     )
 
@@ -127,10 +129,10 @@ async def yank(visit: Visit, **path: str) -> Form:
 @dialog(f"{RELEASE}/unyank", api.unyank_release)
 async def unyank(visit: Visit, **path: str) -> Form:
     text = "Nodes get it again, if it still passes the gate."
-    return _changing(visit, api.unyank_release, "Unyank", "The release is back.", [_override()], text, **path)
+    return _release_form(visit, api.unyank_release, "Unyank", "The release is back.", [_override()], text, **path)
 
 
 @dialog(f"{RELEASE}/promote", api.promote_release)
 async def promote(visit: Visit, **path: str) -> Form:
     fields, text = [_environments(visit, []), _override()], "It stays in the environments that it has."
-    return _changing(visit, api.promote_release, "Promote", "The release is promoted.", fields, text, **path)
+    return _release_form(visit, api.promote_release, "Promote", "The release is promoted.", fields, text, **path)

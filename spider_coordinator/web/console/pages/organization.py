@@ -6,11 +6,11 @@ from typing import Any
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.web.api import organization_routes as api
 from spider_coordinator.web.api import oversight_routes
-from spider_coordinator.web.console.declaring import PLACE, Go, View, address, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
-HOME = f"{PLACE}/organization"
+HOME = f"{ENVIRONMENT}/organization"
 
 
 def _tab(visit: Visit, tab: str, **values: Any) -> View:
@@ -47,7 +47,7 @@ async def save_member(visit: Visit) -> Form:
     if not known:
         advice = "Only for someone who is not a user yet. At least 10 characters."
         fields = [Field("name", "Name", required=True), Field("password", "Password", "password", help=advice), *fields]
-    submit = visit.sending(api.save_member, "The member is saved.", {"name": known.name} if known else {})
+    submit = visit.submit_to(api.save_member, "The member is saved.", {"name": known.name} if known else {})
     return Form(f"Roles of {known.name}" if known else "Add a member", "Save", visit.at("organization"), submit, fields)
 
 
@@ -67,12 +67,12 @@ async def save_role(visit: Visit) -> Form:
         Field("processes", "The processes that it may start", "lines", processes, advice),
     ]
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         # An empty field would turn a role that may start no process into one that may start all.
         if known and known.processes == [] and values["processes"] is None:
             values["processes"] = []
         await visit.call(api.save_role, body=({"name": known.name} if known else {}) | values)
-        return Go(saying="The role is saved.")
+        return Redirect(flash="The role is saved.")
 
     return Form(
         f"Role {known.name}" if known else "New role", "Save", visit.at("organization", "roles"), submit, fields
@@ -103,13 +103,16 @@ async def edit_organization(visit: Visit) -> Form:
             "support_email", "Support e-mail address", value=shown.support_email or "", help="For notices of issues."
         ),
     ]
-    submit = visit.sending(api.change_organization, "The settings are saved.")
+    submit = visit.submit_to(api.change_organization, "The settings are saved.")
     return Form(f"Settings of {visit.org}", "Save", visit.at("organization", "settings"), submit, fields)
 
 
 @dialog(f"{HOME}/new-environment", api.add_environment)
 async def new_environment(visit: Visit) -> Form:
-    submit, back = visit.sending(api.add_environment, "The environment is added."), visit.at("organization", "settings")
+    submit, back = (
+        visit.submit_to(api.add_environment, "The environment is added."),
+        visit.at("organization", "settings"),
+    )
     return Form("New environment", "Create", back, submit, [Field("name", "Name", required=True)])
 
 

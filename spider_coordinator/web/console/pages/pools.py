@@ -6,10 +6,10 @@ from spider_coordinator.model.errors import Forbidden, NotFound
 from spider_coordinator.services.fleet.operations import PoolView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api.access import Access
-from spider_coordinator.web.console.arranging import arranging
-from spider_coordinator.web.console.declaring import Go, View, address, dialog, page
+from spider_coordinator.web.console.arrangement_dialogs import arrangement_dialogs
+from spider_coordinator.web.console.formatters import typed_duration
 from spider_coordinator.web.console.forms import Field, Form, Values, command
-from spider_coordinator.web.console.showing import typed_duration
+from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 POOL = "/pools/{pool}"
@@ -22,7 +22,7 @@ async def _find(visit: Visit, pool: str) -> PoolView:
     raise NotFound(f"There is no pool with the id '{pool[:100]}'.")
 
 
-arrangements = arranging("pool", _find, api.change_pool)
+arrangements = arrangement_dialogs("pool", _find, api.change_pool)
 
 
 @page("/pools", api.list_pools)
@@ -52,10 +52,10 @@ async def new_pool(visit: Visit) -> Form:
     if not owners:
         raise Forbidden("Making a pool needs the permission 'Manage organization'.")
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         owner = values.pop("organization")
         made = await visit.call(api.create_own_pool if owner else api.create_shared_pool, org=owner or "", body=values)
-        return Go(address("pools", made.id), "The pool is made. Now make a token for it.")
+        return Redirect(address("pools", made.id), "The pool is made. Now make a token for it.")
 
     fields = [
         Field("name", "Name", required=True),
@@ -73,7 +73,7 @@ async def pool_settings(visit: Visit, pool: str) -> Form:
         Field("reconnect_grace", "Time to reconnect", "duration", typed_duration(shown.reconnect_grace), grace),
         Field("forget_after", "Forget members after", "duration", typed_duration(shown.forget_after), forget),
     ]
-    submit = visit.sending(api.change_pool, "The settings are saved.", pool=pool)
+    submit = visit.submit_to(api.change_pool, "The settings are saved.", pool=pool)
     return Form(f"Settings of {shown.name}", "Save", address("pools", pool), submit, fields)
 
 

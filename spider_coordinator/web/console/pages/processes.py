@@ -7,14 +7,14 @@ from typing import Any
 
 from spider_coordinator.model.errors import Conflict, Invalid, Refused
 from spider_coordinator.web.api import overview_routes, process_routes, run_routes, trigger_routes
-from spider_coordinator.web.console.asking import Asked
-from spider_coordinator.web.console.declaring import PLACE, Go, View, address, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_lists import listed_runs
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
+from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.demands import normal_key
 
-PROCESS = f"{PLACE}/processes/{{name}}"
+PROCESS = f"{ENVIRONMENT}/processes/{{name}}"
 _TESTS = (
     ("any", "has any value"),
     ("is", "is exactly"),
@@ -25,7 +25,7 @@ _TESTS = (
 )
 
 
-@page(f"{PLACE}/processes", process_routes.list_processes)
+@page(f"{ENVIRONMENT}/processes", process_routes.list_processes)
 async def processes(visit: Visit) -> View:
     return View("processes.html", "Processes", processes=await visit.page(process_routes.list_processes), live=True)
 
@@ -79,7 +79,7 @@ async def _change_demand(visit: Visit, name: str, key: str, new: dict[str, Any])
 
 @dialog(f"{PROCESS}/demands/add", process_routes.set_demands)
 async def add_demand(visit: Visit, name: str) -> Form:
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         test, value = values["test"], values["value"]
         try:
             key = normal_key(values["key"].strip())
@@ -92,7 +92,7 @@ async def add_demand(visit: Visit, name: str) -> Form:
             await _change_demand(visit, name, key, {key: value if test in ("any", "is") else {test: given}})
         except Invalid as error:
             raise Invalid(f"value: {str(error).rpartition(': ')[2]}") from None
-        return Go(saying="The demand is saved. It reaches waiting nodes at once.")
+        return Redirect(flash="The demand is saved. It reaches waiting nodes at once.")
 
     fields = [
         Field(
@@ -110,9 +110,9 @@ async def remove_demand(visit: Visit, name: str) -> Form:
     return command(f"Remove the demand {key}", visit.at("processes", name, "demands"), act, "The demand is removed.")
 
 
-@dialog(f"{PLACE}/new-process", process_routes.save_draft)
+@dialog(f"{ENVIRONMENT}/new-process", process_routes.save_draft)
 async def new_process(visit: Visit) -> Form:
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         name = values["name"].strip()
         title = f"title: {json.dumps(values['title'], ensure_ascii=False)}\n" if values["title"] else ""
         source = f"process: {name if name.replace('-', '_').isidentifier() else json.dumps(name)}\n{title}nodes: []\n"
@@ -122,7 +122,7 @@ async def new_process(visit: Visit) -> Form:
             raise Conflict(f"name: there is already a process '{name}'.") from None
         except Invalid as error:
             raise Invalid(f"name: {error.problems[0].message if error.problems else error}") from None
-        return Go(visit.at("processes", saved.name, "design"))
+        return Redirect(visit.at("processes", saved.name, "design"))
 
     fields = [
         Field("name", "Name", required=True, help="For addresses and commands, such as ship-order."),
@@ -131,9 +131,9 @@ async def new_process(visit: Visit) -> Form:
     return Form("New process", "Create", visit.at("processes"), submit, fields)
 
 
-@dialog(f"{PLACE}/publish", process_routes.publish_process)
+@dialog(f"{ENVIRONMENT}/publish", process_routes.publish_process)
 async def publish_file(visit: Visit) -> Form:
-    async def submit(values: Values) -> Go | View:
+    async def submit(values: Values) -> Redirect | View:
         file = values["file"][0]
         data = await asyncio.to_thread(file.file.read)
         try:
@@ -149,7 +149,7 @@ async def publish_file(visit: Visit) -> Form:
         done, onwards = f"Version {saved.version} of {saved.name} is published.", visit.at("processes", saved.name)
         if warnings := [*saved.changes, *map(_located, saved.problems)]:
             return View("verdict.html", "Published", done=done, warnings=warnings, to=onwards)
-        return Go(onwards, done)
+        return Redirect(onwards, done)
 
     field = Field("file", "Process file", "file", required=True, help="YAML or JSON. It is checked first.")
     limit = 4 * visit.admission.coordinator.settings.process_bytes  # the check has the exact limit, in UTF-8
@@ -164,21 +164,22 @@ def _located(problem: Any) -> str:
 async def start(visit: Visit, name: str) -> Form:
     draft = "draft" in visit.query
     process = await visit.call(process_routes.show_process, name=name, query={"draft": draft})
-    asked = Asked(process.parameters)
+    schema_form = SchemaForm(process.parameters)
 
-    async def submit(values: Values) -> Go:
-        body = {"process": name, "draft": draft, "parameters": await asked.answers(visit, values)}
+    async def submit(values: Values) -> Redirect:
+        body = {"process": name, "draft": draft, "parameters": await schema_form.answers(visit, values)}
         run = await visit.call(
             run_routes.start_run, body=body | {each: values[each] for each in ("environment", "start_at")}
         )
         if not visit.may(run_routes.show_run):
-            return Go(saying=f"Run {run.id} is {run.status}.")
-        return Go(address("orgs", visit.org, run.environment, "runs", run.id))
+            return Redirect(flash=f"Run {run.id} is {run.status}.")
+        return Redirect(address("orgs", visit.org, run.environment, "runs", run.id))
 
     fields = [
         Field("environment", "Environment", "select", visit.environment, choices=visit.environments),
-        *asked.fields,
+        *schema_form.fields,
         Field("start_at", "Start at", "moment", help="Leave it empty to start now."),
     ]
     back = visit.at("processes", name) if visit.may(process_routes.list_versions) else visit.here()
-    return Form(f"Start{' the draft' * draft}: {process.title}", "Start", back, submit, fields, process.description)
+    title = f"Start the draft: {process.title}" if draft else f"Start: {process.title}"
+    return Form(title, "Start", back, submit, fields, process.description)

@@ -4,19 +4,19 @@ from functools import partial
 
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.web.api import queue_routes as api
-from spider_coordinator.web.console import naming
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console import resource_dialogs
+from spider_coordinator.web.console.formatters import as_json, counted
 from spider_coordinator.web.console.forms import Field, Form, Values, command, ticked
-from spider_coordinator.web.console.showing import as_json, counted
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.resources import EntryStatus
 
-QUEUE = f"{PLACE}/queues/{{name}}"
+QUEUE = f"{ENVIRONMENT}/queues/{{name}}"
 ENTRY = f"{QUEUE}/entries/{{id}}"
-delete_queue = naming.deleting("queue", api.show_queue, api.remove_queue, "entries")
+delete_queue = resource_dialogs.delete_dialog("queue", api.show_queue, api.remove_queue, "entries")
 
 
-@page(f"{PLACE}/queues", api.list_queues)
+@page(f"{ENVIRONMENT}/queues", api.list_queues)
 async def queues(visit: Visit) -> View:
     return View(
         "queues.html", "Queues", queues=await visit.page(api.list_queues), statuses=list(EntryStatus), live=True
@@ -46,7 +46,7 @@ def _options(name: str, options: QueueOptions) -> list[Field]:
     schema = as_json(options.entry_schema) if options.entry_schema else ""
     once = "Otherwise an entry is removed when it is taken, and has one chance."
     return [
-        naming.name_field(name),
+        resource_dialogs.name_field(name),
         Field("mode", "Mode", "radios", options.mode, choices=modes, required=True),
         Field("parallel", "Entries at once", "number", str(options.parallel), "In managed mode.", required=True),
         Field("keep_broken", "Keep broken entries", "checkbox", ticked(options.keep_broken), once),
@@ -54,17 +54,17 @@ def _options(name: str, options: QueueOptions) -> list[Field]:
     ]
 
 
-@dialog(f"{PLACE}/new-queue", api.create_queue)
+@dialog(f"{ENVIRONMENT}/new-queue", api.create_queue)
 async def new_queue(visit: Visit) -> Form:
-    submit = visit.sending(api.create_queue, "The queue is made.")
+    submit = visit.submit_to(api.create_queue, "The queue is made.")
     return Form("New queue", "Create", visit.at("queues"), submit, _options("", QueueOptions()))
 
 
 @dialog(f"{QUEUE}/settings", api.change_queue)
 async def queue_settings(visit: Visit, name: str) -> Form:
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         changed = await visit.call(api.change_queue, name=name, body=values)
-        return Go(visit.at("queues", changed.name), "The queue is saved.")
+        return Redirect(visit.at("queues", changed.name), "The queue is saved.")
 
     shown = await visit.call(api.show_queue, name=name)
     return Form(f"Settings of {shown.name}", "Save", visit.at("queues", name), submit, _options(shown.name, shown))
@@ -72,10 +72,10 @@ async def queue_settings(visit: Visit, name: str) -> Form:
 
 @dialog(f"{QUEUE}/add", api.add_entries)
 async def add_entry(visit: Visit, name: str) -> Form:
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         body = {"environment": visit.environment, "values": [values["values"]], "delay": values["delay"] or 0}
         await visit.call(api.add_entries, name=name, body=body)
-        return Go(saying="The entry is added.")
+        return Redirect(flash="The entry is added.")
 
     fields = [
         Field("values", "Value", "json", help="As JSON.", required=True),
@@ -88,9 +88,9 @@ async def add_entry(visit: Visit, name: str) -> Form:
 async def purge_entries(visit: Visit, name: str) -> Form:
     wanted = {"environment": visit.environment, "status": visit.query.get("status", EntryStatus.SUCCESS)}
 
-    async def submit(_: Values) -> Go:
+    async def submit(_: Values) -> Redirect:
         purged = await visit.call(api.purge_entries, name=name, body=wanted)
-        return Go(saying=f"Deleted: {counted(purged.entries, 'entry', 'entries')}.")
+        return Redirect(flash=f"Deleted: {counted(purged.entries, 'entry', 'entries')}.")
 
     text = f"Every entry of {name} in {visit.environment} that is {wanted['status']} is deleted, for good."
     return Form("Delete all these entries?", "Delete all", visit.at("queues", name), submit, text=text, dangerous=True)
@@ -100,7 +100,7 @@ async def purge_entries(visit: Visit, name: str) -> Form:
 async def edit_entry(visit: Visit, name: str, id: str) -> Form:
     entry = await visit.call(api.show_entry, name=name, id=id)
     field = Field("value", "Value", "json", as_json(entry.value), "As JSON.", required=True)
-    submit = visit.sending(api.edit_entry, "The entry is saved.", name=name, id=id)
+    submit = visit.submit_to(api.edit_entry, "The entry is saved.", name=name, id=id)
     return Form(
         "Edit the entry", "Save", visit.at("queues", name, status=entry.status), submit, [field], entry.reason or ""
     )

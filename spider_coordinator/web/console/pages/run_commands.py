@@ -1,5 +1,6 @@
 """What a person can do to a run, and to its nodes."""
 
+import asyncio
 import json
 from functools import partial
 
@@ -7,10 +8,10 @@ from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.web.api import overview_routes, run_routes
 from spider_coordinator.web.api.request_bodies import upload_of
-from spider_coordinator.web.console.declaring import Go, dialog
+from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node
-from spider_coordinator.web.console.showing import as_json
+from spider_coordinator.web.console.routing import Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 
 NODE = f"{RUN}/nodes/{{key}}"
@@ -31,13 +32,13 @@ async def retry(visit: Visit, id: str) -> Form:
 @dialog(f"{RUN}/abort", run_routes.abort_run)
 async def abort(visit: Visit, id: str) -> Form:
     text = "The run ends for good: its forms are closed, its waiting work is withdrawn, and it cannot be retried."
-    submit = visit.sending(run_routes.abort_run, "The run is aborted.", id=id)
+    submit = visit.submit_to(run_routes.abort_run, "The run is aborted.", id=id)
     return Form("Abort this run?", "Abort", visit.at("runs", id), submit, [_stop()], text, dangerous=True)
 
 
 @dialog(f"{RUN}/start-now", run_routes.start_run_now)
 async def start_now(visit: Visit, id: str) -> Form:
-    submit = visit.sending(run_routes.start_run_now, "The run has started.", id=id)
+    submit = visit.submit_to(run_routes.start_run_now, "The run has started.", id=id)
     return Form("Start this run now?", "Start now", visit.at("runs", id), submit, text="It will not wait for its time.")
 
 
@@ -48,7 +49,7 @@ async def reschedule(visit: Visit, id: str) -> Form:
         start_at := (await visit.call(overview_routes.show_outline, id=id)).run.start_at
     ):
         field.value = f"{start_at.astimezone(visit.zone):%Y-%m-%dT%H:%M}"
-    submit = visit.sending(run_routes.reschedule_run, "The run is rescheduled.", id=id)
+    submit = visit.submit_to(run_routes.reschedule_run, "The run is rescheduled.", id=id)
     return Form("Reschedule", "Reschedule", visit.at("runs", id), submit, [field])
 
 
@@ -75,7 +76,7 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
         "Retry from here",
         "Retry from here",
         visit.at("runs", id),
-        visit.sending(run_routes.retry_from_here, f"The run is retried from '{node.name}'.", id=id, key=key),
+        visit.submit_to(run_routes.retry_from_here, f"The run is retried from '{node.name}'.", id=id, key=key),
         [Field("restore_variables", "Variables", "radios", "false", advice, True, choices)],
         f"'{node.name}' and all that followed from it will run again. Within a loop, the whole loop does.",
     )
@@ -87,7 +88,7 @@ async def cancel_node(visit: Visit, id: str, key: str) -> Form:
     text, fields = f"'{node.name}' fails with: Node cancelled by user.", [_stop()]
     if node.status is Status.FAILED:
         text, fields = f"Round {node.round} of '{node.name}' no longer counts, and the loop's outputs omit it.", []
-    submit = visit.sending(run_routes.cancel_node, "The node is cancelled.", id=id, key=key)
+    submit = visit.submit_to(run_routes.cancel_node, "The node is cancelled.", id=id, key=key)
     return Form("Cancel this node?", "Cancel node", visit.at("runs", id), submit, fields, text, dangerous=True)
 
 
@@ -99,10 +100,10 @@ async def edit_variable(visit: Visit, id: str, name: str) -> Form:
         Field("value", "Value", "code", current if is_text else as_json(current)),
         Field("kind", "Read it as", "radios", "Text" if is_text else "JSON", choices=["Text", "JSON"], required=True),
     ]
-    if await visit.admission.read(partial(visit.is_file, value=current)):
+    if await asyncio.to_thread(visit.is_file, current):
         fields = [Field("file", "Another file", "file", help=f"It is now {current['name']}.", required=True)]
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         if files := values.get("file"):
             value = await visit.call(
                 run_routes.upload_file, query={"name": files[0].filename}, upload=upload_of(files[0])
@@ -113,6 +114,6 @@ async def edit_variable(visit: Visit, id: str, name: str) -> Form:
             except (ValueError, RecursionError) as error:
                 raise Invalid(f"value: this is not valid JSON: {error}.") from None
         await visit.call(run_routes.edit_variables, id=id, body={name: value})
-        return Go(saying=f"The variable {name} is saved.")
+        return Redirect(flash=f"The variable {name} is saved.")
 
     return Form(f"Edit {name}", "Save", visit.at("runs", id, "variables"), submit, fields)

@@ -7,7 +7,7 @@ from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.web.api import fleet_routes, overview_routes, run_routes, trigger_routes
 from spider_coordinator.web.console.charts import GROUPS, chart, grouped
-from spider_coordinator.web.console.declaring import PLACE, View, page
+from spider_coordinator.web.console.routing import ENVIRONMENT, View, page
 from spider_coordinator.web.console.visit import Visit
 
 PERIODS = {"day": "24 hours", "week": "7 days", "month": "30 days"}
@@ -15,7 +15,7 @@ _NO_RUN = "0"  # sorts before every id
 
 
 def _starts(visit: Visit, period: str) -> list[datetime]:
-    """Of the period's hours or days, where the user is."""
+    """Return when each hour or day of the period starts, in the user's time zone."""
     now = datetime.now(visit.zone)
     if period not in PERIODS:
         raise Invalid(f"A period is {', '.join(PERIODS)}, and not '{period[:50]}'.")
@@ -27,7 +27,7 @@ def _starts(visit: Visit, period: str) -> list[datetime]:
 
 
 async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) -> dict[str, Any]:
-    """For runs.html. The rows stay where they are: a run that is made later is only counted, until it is asked for."""
+    """Return the values for runs.html. A refresh only counts newer runs, so that the rows do not move."""
     status, period, newest = (visit.query.get(name) for name in ("status", "period", "newest"))
     wanted = narrowed | {
         "environment": visit.environment,
@@ -35,7 +35,7 @@ async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) 
         "milestone": visit.query.get("milestone"),
     }
     route = trigger_routes.list_trigger_runs if of_triggers else run_routes.list_runs
-    # A list goes on below its cursor, and this is the lowest that is above the newest.
+    # A list starts below its cursor, so the cursor just above `newest` makes that the first row.
     cursor = visit.query.get("cursor") or (newest and newest + _NO_RUN)
     found = await visit.page(route, wanted | {"cursor": cursor, "variables": False})
     if period:
@@ -59,17 +59,17 @@ async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) 
     }
 
 
-@page(f"{PLACE}/runs", run_routes.list_runs)
+@page(f"{ENVIRONMENT}/runs", run_routes.list_runs)
 async def runs(visit: Visit) -> View:
     return View("all_runs.html", "Processes", **await listed_runs(visit))
 
 
-@page(f"{PLACE}/trigger-runs", trigger_routes.list_trigger_runs)
+@page(f"{ENVIRONMENT}/trigger-runs", trigger_routes.list_trigger_runs)
 async def trigger_runs(visit: Visit) -> View:
     return View("trigger_runs.html", "Triggers", **await listed_runs(visit, of_triggers=True))
 
 
-@page(f"{PLACE}/dashboard", run_routes.list_runs)
+@page(f"{ENVIRONMENT}/dashboard", run_routes.list_runs)
 async def dashboard(visit: Visit) -> View:
     period, here = visit.query.get("period", "week"), {"environment": visit.environment}
     starts = _starts(visit, period)

@@ -7,8 +7,8 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.runs.views import LineView, NodeView
 from spider_coordinator.web.api import run_routes
-from spider_coordinator.web.console.declaring import View, page
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node, nodes_by_key, run_tab
+from spider_coordinator.web.console.routing import View, page
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.work import Level
 
@@ -24,7 +24,7 @@ class Excerpt(NamedTuple):
 
 
 async def _excerpt(visit: Visit, run_id: str, wanted: dict[str, Any]) -> Excerpt:
-    """After `cursor`, up to `before`, or around `line`."""
+    """Return the lines after `cursor`, up to `before`, or around `line`."""
 
     async def part(cursor: object, limit: int, newest_first: bool = False) -> Page[LineView]:
         query = wanted | {"cursor": cursor, "limit": limit, "newest_first": newest_first}

@@ -8,11 +8,11 @@ from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.services.runs.explanation import Hold
 from spider_coordinator.services.runs.views import NodeView
 from spider_coordinator.web.api import overview_routes, run_routes, task_routes
-from spider_coordinator.web.console.declaring import PLACE, View, page
+from spider_coordinator.web.console.routing import ENVIRONMENT, View, page
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.work import Level
 
-RUN = f"{PLACE}/runs/{{id}}"
+RUN = f"{ENVIRONMENT}/runs/{{id}}"
 _MOST_HOLDS = 10
 
 

@@ -1,8 +1,8 @@
 """What concerns the whole server: issues, organizations, the audit trail, and services."""
 
 from spider_coordinator.web.api import organization_routes, oversight_routes, service_routes
-from spider_coordinator.web.console.declaring import View, address, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, ticked
+from spider_coordinator.web.console.routing import View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 
@@ -25,7 +25,7 @@ async def notices(visit: Visit) -> Form:
         ),
         Field("mail", "Mail each to its organization's Support e-mail address", "checkbox", ticked(shown.mail)),
     ]
-    submit = visit.sending(oversight_routes.set_notices, "The notices are saved.")
+    submit = visit.submit_to(oversight_routes.set_notices, "The notices are saved.")
     return Form("Notices of issues", "Save", address("issues"), submit, fields)
 
 
@@ -38,7 +38,7 @@ async def organizations(visit: Visit) -> View:
 
 @dialog("/new-organization", organization_routes.create_organization)
 async def new_organization(visit: Visit) -> Form:
-    submit = visit.sending(organization_routes.create_organization, "The organization is made.")
+    submit = visit.submit_to(organization_routes.create_organization, "The organization is made.")
     text = "It starts with the environments Test and Production, four roles, and the module spider."
     field = Field("name", "Name", required=True, help="Letters, digits, dots, dashes and underscores.")
     return Form("New organization", "Create", address("organizations"), submit, [field], text)

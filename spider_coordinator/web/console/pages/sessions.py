@@ -6,34 +6,34 @@ from spider_coordinator.web.api import account_routes
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, from_elsewhere
 from spider_coordinator.web.console import ROOT
-from spider_coordinator.web.console.declaring import PLACE, Go, View, address, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, Values
 from spider_coordinator.web.console.navigation import menu
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 
-def _first_page(visit: Visit) -> Go | View:
+def _first_page(visit: Visit) -> Redirect | View:
     sections = menu(visit)
-    return Go(sections[0][1]) if sections else View("welcome.html", "Welcome")
+    return Redirect(sections[0][1]) if sections else View("welcome.html", "Welcome")
 
 
 @page("/", Access.USER)
-async def home(visit: Visit) -> Go | View:
+async def home(visit: Visit) -> Redirect | View:
     return _first_page(visit)
 
 
-@page(PLACE, Access.MEMBER)
-async def organization_home(visit: Visit) -> Go | View:
+@page(ENVIRONMENT, Access.MEMBER)
+async def organization_home(visit: Visit) -> Redirect | View:
     return _first_page(visit)
 
 
-def _onwards(visit: Visit, token: str) -> Go:
+def _onwards(visit: Visit, token: str) -> Redirect:
     wanted = visit.query.get("next", "")
     is_ours = wanted.startswith(f"{ROOT}/") and wanted.isascii() and wanted.isprintable()
-    return Go(wanted if is_ours else address(), cookies={SESSION_COOKIE: token})
+    return Redirect(wanted if is_ours else address(), cookies={SESSION_COOKIE: token})
 
 
-async def _with_token(visit: Visit, token: str) -> Go:
+async def _with_token(visit: Visit, token: str) -> Redirect:
     visit.token = token.strip()
     try:
         await visit.call(account_routes.show_me)
@@ -56,8 +56,8 @@ def _token_form(visit: Visit) -> Form:
 
 
 @dialog("/sign-in", Access.OPEN)
-async def sign_in(visit: Visit) -> Form | Go:
-    async def submit(values: Values) -> Go:
+async def sign_in(visit: Visit) -> Form | Redirect:
+    async def submit(values: Values) -> Redirect:
         session = await visit.call(account_routes.sign_in, body=values | {"name": values["name"].strip()})
         return _onwards(visit, session.token)
 
@@ -68,7 +68,7 @@ async def sign_in(visit: Visit) -> Form | Go:
     form = Form("Sign in", "Sign in", "", submit, fields, template="sign_in.html")
     if token := visit.query.get("token"):
         if from_elsewhere(visit.request) or visit.request.method == "POST":
-            # Or another site could sign its visitors in as a user of its own.
+            # It asks first, or another site could sign its visitors in as a user of its own.
             text = "This link signs you in as the user who made it."
             return Form(
                 "Sign in with a link",
@@ -81,7 +81,7 @@ async def sign_in(visit: Visit) -> Form | Go:
         try:
             return await _with_token(visit, token)
         except Invalid:
-            return Go(address("sign-in"), "That link has expired, or was revoked.")
+            return Redirect(address("sign-in"), "That link has expired, or was revoked.")
     return form
 
 
@@ -92,10 +92,10 @@ async def sign_in_with_token(visit: Visit) -> Form:
 
 @dialog("/sign-out", Access.USER)
 async def sign_out(visit: Visit) -> Form:
-    async def submit(_: Values) -> Go:
+    async def submit(_: Values) -> Redirect:
         # An API token that someone has signed in with is still needed elsewhere.
         if visit.admission.credential.name == SESSION:
             await visit.call(account_routes.revoke_token, id=visit.admission.credential.id)
-        return Go(address("sign-in"), "You are signed out.", {SESSION_COOKIE: ""})
+        return Redirect(address("sign-in"), "You are signed out.", {SESSION_COOKIE: ""})
 
     return Form("Sign out", "Sign out", address(), submit)

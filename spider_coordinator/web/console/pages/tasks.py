@@ -3,13 +3,13 @@
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services.runs.tasks import is_for
 from spider_coordinator.web.api import task_routes, trigger_routes
-from spider_coordinator.web.console.asking import Asked
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
 from spider_coordinator.web.console.forms import Form, Values
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
+from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
 
 
-@page(f"{PLACE}/tasks", task_routes.list_tasks)
+@page(f"{ENVIRONMENT}/tasks", task_routes.list_tasks)
 async def tasks(visit: Visit) -> View:
     status = visit.query.get("status", TaskStatus.OPEN)
     wanted = {"status": status, "environment": visit.environment, "mine": "mine" in visit.query}
@@ -18,15 +18,15 @@ async def tasks(visit: Visit) -> View:
     return View("tasks.html", "Tasks", tasks=found, status=status, statuses=statuses, live=True)
 
 
-@dialog(f"{PLACE}/tasks/{{id}}", task_routes.show_task)
+@dialog(f"{ENVIRONMENT}/tasks/{{id}}", task_routes.show_task)
 async def task(visit: Visit, id: str) -> Form | View:
     shown = await visit.call(task_routes.show_task, id=id)
     visit.environment = shown.environment
-    asked, about = Asked(shown.fields), {"task": shown, "crumbs": [("Tasks", visit.at("tasks"))]}
+    schema_form, about = SchemaForm(shown.fields), {"task": shown, "crumbs": [("Tasks", visit.at("tasks"))]}
 
-    async def submit(values: Values) -> Go:
-        await visit.call(task_routes.submit_task, id=id, body={"answers": await asked.answers(visit, values)})
-        return Go(saying="The form is submitted.")
+    async def submit(values: Values) -> Redirect:
+        await visit.call(task_routes.submit_task, id=id, body={"answers": await schema_form.answers(visit, values)})
+        return Redirect(flash="The form is submitted.")
 
     is_theirs = visit.may(task_routes.submit_task) and is_for(shown.users, visit.admission.user)
     # Whoever submits a form that has just been closed is told why by the API, and keeps what they typed.
@@ -37,7 +37,7 @@ async def task(visit: Visit, id: str) -> Form | View:
         "Submit",
         visit.at("tasks"),
         submit,
-        asked.fields,
+        schema_form.fields,
         shown.description,
         template="task.html",
         values=about,
@@ -49,11 +49,11 @@ async def public_form(visit: Visit, secret: str) -> Form | View:
     shown = await visit.call(trigger_routes.show_public_form, secret=secret)
     if "sent" in visit.query:
         return View("form_sent.html", shown.title)
-    asked = Asked(shown.fields)
+    schema_form = SchemaForm(shown.fields)
 
-    async def submit(values: Values) -> Go:
-        await visit.call(trigger_routes.submit_public_form, secret=secret, form=asked.pairs(values))
-        return Go(visit.here(sent="true"))
+    async def submit(values: Values) -> Redirect:
+        await visit.call(trigger_routes.submit_public_form, secret=secret, form=schema_form.pairs(values))
+        return Redirect(visit.here(sent="true"))
 
     limit = visit.admission.coordinator.settings.webhook_bytes
-    return Form(shown.title, "Submit", "", submit, asked.fields, shown.description, most_bytes=limit)
+    return Form(shown.title, "Submit", "", submit, schema_form.fields, shown.description, most_bytes=limit)

@@ -4,15 +4,15 @@ from functools import partial
 
 from spider_coordinator.language.plan import FORM, WEBHOOK
 from spider_coordinator.web.api import run_routes, trigger_routes
-from spider_coordinator.web.console.declaring import PLACE, Go, View, dialog, page
+from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
-from spider_coordinator.web.console.showing import as_json
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
-TRIGGER = f"{PLACE}/triggers/{{name}}/{{trigger}}"
+TRIGGER = f"{ENVIRONMENT}/triggers/{{name}}/{{trigger}}"
 
 
-@page(f"{PLACE}/triggers", trigger_routes.list_triggers)
+@page(f"{ENVIRONMENT}/triggers", trigger_routes.list_triggers)
 async def triggers(visit: Visit) -> View:
     found = await visit.page(trigger_routes.list_triggers, {"environment": visit.environment})
     return View("triggers.html", "Triggers", triggers=found, live=True)
@@ -31,7 +31,7 @@ async def trigger(visit: Visit, name: str, trigger: str) -> View:
     )
 
 
-def _pausing(visit: Visit, name: str, trigger: str, paused: bool) -> Form:
+def _pause_form(visit: Visit, name: str, trigger: str, paused: bool) -> Form:
     act = partial(visit.call, trigger_routes.change_trigger, name=name, trigger=trigger, body={"paused": paused})
     title, done = ("Pause", "paused") if paused else ("Resume", "resumed")
     return command(title, visit.at("triggers", name, trigger), act, f"The trigger is {done}.")
@@ -39,21 +39,21 @@ def _pausing(visit: Visit, name: str, trigger: str, paused: bool) -> Form:
 
 @dialog(f"{TRIGGER}/pause", trigger_routes.change_trigger)
 async def pause_trigger(visit: Visit, name: str, trigger: str) -> Form:
-    return _pausing(visit, name, trigger, True)
+    return _pause_form(visit, name, trigger, True)
 
 
 @dialog(f"{TRIGGER}/resume", trigger_routes.change_trigger)
 async def resume_trigger(visit: Visit, name: str, trigger: str) -> Form:
-    return _pausing(visit, name, trigger, False)
+    return _pause_form(visit, name, trigger, False)
 
 
 @dialog(f"{TRIGGER}/fire", trigger_routes.fire_trigger)
 async def fire_trigger(visit: Visit, name: str, trigger: str) -> Form:
     shown = await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         run = await visit.call(trigger_routes.fire_trigger, name=name, trigger=trigger, body=values)
-        return Go(visit.at("runs", run.id) if visit.may(run_routes.show_run) else None, "The trigger has fired.")
+        return Redirect(visit.at("runs", run.id) if visit.may(run_routes.show_run) else None, "The trigger has fired.")
 
     fields = [Field("body", "Answers" if shown.kind == FORM else "Body", "json", "{}", "As JSON.")]
     text = f"This starts {name} in {shown.environment}, as if the trigger had fired by itself."
@@ -72,5 +72,5 @@ async def renew_address(visit: Visit, name: str, trigger: str) -> Form:
 async def edit_state(visit: Visit, name: str, trigger: str) -> Form:
     state = (await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)).state
     field = Field("state", "Saved state", "json", as_json(state), "As JSON. With null the trigger starts afresh.")
-    submit = visit.sending(trigger_routes.change_trigger, "The state is saved.", name=name, trigger=trigger)
+    submit = visit.submit_to(trigger_routes.change_trigger, "The state is saved.", name=name, trigger=trigger)
     return Form("Edit the saved state", "Save", visit.at("triggers", name, trigger), submit, [field])

@@ -5,8 +5,8 @@ from functools import partial
 from spider_coordinator.model.errors import Forbidden, NotFound
 from spider_coordinator.web.api import account_routes as api
 from spider_coordinator.web.api import oversight_routes
-from spider_coordinator.web.console.declaring import Go, View, address, dialog, page
 from spider_coordinator.web.console.forms import Field, Form, Values, command, ticked
+from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 _LONG_ENOUGH = "At least 10 characters."
@@ -31,7 +31,7 @@ async def new_user(visit: Visit) -> Form:
         Field("password", "Password", "password", help=advice),
         _server_role(None),
     ]
-    return Form("New user", "Create", address("users"), visit.sending(api.create_user, "The user is made."), fields)
+    return Form("New user", "Create", address("users"), visit.submit_to(api.create_user, "The user is made."), fields)
 
 
 @dialog("/users/{name}", api.change_user)
@@ -40,11 +40,11 @@ async def edit_user(visit: Visit, name: str) -> Form:
     if user is None:
         raise NotFound(f"There is no user '{name[:200]}'.")
 
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         if values["password"] is None:
             del values["password"]
         await visit.call(api.change_user, name=name, body=values)
-        return Go(saying="The user is saved.")
+        return Redirect(flash="The user is saved.")
 
     fields = [
         Field("password", "New password", "password", help=f"{_LONG_ENOUGH} Leave it empty to keep the present one."),
@@ -68,12 +68,12 @@ async def account(visit: Visit) -> View:
 
 @dialog("/account/password", api.change_password)
 async def change_password(visit: Visit) -> Form:
-    async def submit(values: Values) -> Go:
+    async def submit(values: Values) -> Redirect:
         try:
             await visit.call(api.change_password, body=values)
         except Forbidden as error:
             raise Forbidden(f"current_password: {error}") from None
-        return Go(address("sign-in"), "Your password is changed. Sign in with the new one.")
+        return Redirect(address("sign-in"), "Your password is changed. Sign in with the new one.")
 
     fields = [
         Field("current_password", "Current password", "password", required=True, autocomplete="current-password"),

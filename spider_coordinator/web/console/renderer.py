@@ -7,13 +7,13 @@ import jinja2
 
 from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_coordinator.web.api.table import all_routes
-from spider_coordinator.web.console import ROOT, showing
-from spider_coordinator.web.console.declaring import View, address
-from spider_coordinator.web.console.navigation import menu, section_of, switches
+from spider_coordinator.web.console import ROOT, formatters
+from spider_coordinator.web.console.navigation import environment_links, menu, section_of
+from spider_coordinator.web.console.routing import View, address
 from spider_coordinator.web.console.visit import Visit
-from spider_sdk.contracts.values import looks_like_file, shown_size, storable
+from spider_sdk.contracts.values import shown_size, storable
 
-SAYING_COOKIE = "spider_saying"
+FLASH_COOKIE = "spider_saying"
 
 
 class Templates:
@@ -33,11 +33,11 @@ class Templates:
             "api": SimpleNamespace(**{route.name: route for route in all_routes()}),
         }
         self._jinja.filters |= {
-            "shown_time": showing.shown_time,
-            "duration": showing.shown_duration,
-            "json": showing.as_json,
-            "clipped": showing.clipped,
-            "counted": showing.counted,
+            "shown_time": formatters.shown_time,
+            "duration": formatters.shown_duration,
+            "json": formatters.as_json,
+            "clipped": formatters.clipped,
+            "counted": formatters.counted,
             "number": "{:,}".format,
             "size": shown_size,
             "demands": shown_demands,
@@ -57,9 +57,9 @@ class Templates:
             "fragment": "HX-Request" in visit.request.headers,
             "menu": menu(visit),
             "section": section_of(visit),
-            "switches": switches(visit),
+            "switches": environment_links(visit),
             "theme": theme if theme in ("light", "dark") else "",
-            "saying": visit.cookie(SAYING_COOKIE),
+            "flash": visit.cookie(FLASH_COOKIE),
         }
         return storable(self._jinja.get_template(view.template).render(frame | view.values))
 
@@ -68,7 +68,4 @@ class Templates:
 def _is_file(context: jinja2.runtime.Context, value: object) -> bool:
     """Templates are rendered on a thread, so this may read the database."""
     visit: Visit = context["visit"]
-    if not looks_like_file(value):
-        return False
-    with visit.admission.coordinator.database.reading() as connection:
-        return visit.is_file(connection, value)
+    return visit.is_file(value)

@@ -7,15 +7,15 @@ from spider_coordinator.model.agents import Arrangements
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.maintenance_windows import Day
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.declaring import Go, Page, address, dialog
 from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import Page, Redirect, address, dialog
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.demands import normal_key
 
 Finder = Callable[[Visit, str], Awaitable[Arrangements]]
 
 
-def arranging(noun: str, find: Finder, change: Route) -> tuple[Page, ...]:
+def arrangement_dialogs(noun: str, find: Finder, change: Route) -> tuple[Page, ...]:
     """`noun` is `agent` or `pool`, which also names the id in the route's path."""
     subject = f"/{noun}s/{{{noun}}}"
 
@@ -24,13 +24,13 @@ def arranging(noun: str, find: Finder, change: Route) -> tuple[Page, ...]:
 
     @dialog(f"{subject}/override", change)
     async def set_override(visit: Visit, **path: str) -> Form:
-        async def submit(values: Values) -> Go:
+        async def submit(values: Values) -> Redirect:
             try:
                 key = normal_key(values["key"].strip())
             except ValueError as error:
                 raise Invalid(f"key: {error}") from None
             await save(visit, path, overrides=(await find(visit, path[noun])).overrides | {key: values["value"] or ""})
-            return Go(saying=f"The capability {key} is saved. It takes effect at once.")
+            return Redirect(flash=f"The capability {key} is saved. It takes effect at once.")
 
         fields = [
             Field("key", "Key", value=visit.query.get("key", ""), required=True, help="In any letter case."),
@@ -52,9 +52,9 @@ def arranging(noun: str, find: Finder, change: Route) -> tuple[Page, ...]:
 
     @dialog(f"{subject}/window", change)
     async def add_window(visit: Visit, **path: str) -> Form:
-        async def submit(values: Values) -> Go:
+        async def submit(values: Values) -> Redirect:
             await save(visit, path, windows=[*(await find(visit, path[noun])).windows, values])
-            return Go(saying="The window is added.")
+            return Redirect(flash="The window is added.")
 
         fields = [
             Field("day", "Day", "select", "Saturday", choices=get_args(Day)),

@@ -1,7 +1,6 @@
 """Serves the table of routes: credentials, bodies, answers and problem documents."""
 
 import asyncio
-import errno
 import json
 import logging
 import typing
@@ -24,14 +23,12 @@ from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access
 from spider_coordinator.web.api.agent_routes import SOCKETS
 from spider_coordinator.web.api.cookies import session_token
 from spider_coordinator.web.api.form_bodies import query_pairs
-from spider_coordinator.web.api.idle_clients import IdleClients
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.openapi import ProblemDocument
 from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Route
 from spider_coordinator.web.api.run_routes import start_run
 from spider_coordinator.web.api.table import DOCUMENT, all_routes
 from spider_coordinator.web.api.trigger_routes import show_public_form
-from spider_coordinator.web.console import ROOT, mount
 from spider_sdk.contracts.values import shown_size, storable
 
 log = logging.getLogger("spider.coordinator")
@@ -39,40 +36,24 @@ _OPEN_BODY_BYTES = 16 << 10
 _NO_FIELDS: TypeAdapter[Request | None] = TypeAdapter(Request | None)
 
 
-def make_application(coordinator: Coordinator, idle_clients: IdleClients) -> web.Application:
-    application = web.Application(middlewares=[idle_clients.middleware, _problems])
+def mount(application: web.Application, coordinator: Coordinator, form_pages: str) -> None:
+    """A browser that opens a public form is sent to its page, below `form_pages`."""
     application[SOCKETS] = set()
     application.on_shutdown.append(_close_sockets)
     # aiohttp tries an organization's routes one by one, so the busiest comes first.
     for route in sorted(all_routes(), key=lambda route: route is not start_run):
-        application.router.add_route(route.method, route.path, partial(_handle, coordinator, route))
-    mount(application, coordinator)
-    return application
-
-
-def http_log() -> logging.Logger:
-    """For aiohttp, which would log a traceback, and a line of the request, for each malformed one that it refuses."""
-    logger = logging.getLogger("spider.coordinator.http")
-    logger.addFilter(_is_the_servers_fault)
-    return logger
-
-
-def _is_the_servers_fault(record: logging.LogRecord) -> bool:
-    error = record.exc_info[1] if record.exc_info else None
-    # That is how the system ends a connection whose client takes nothing of a download.
-    has_timed_out = isinstance(error, TimeoutError) and error.errno == errno.ETIMEDOUT
-    return not (has_timed_out or isinstance(error, DAMAGED_REQUEST))
+        application.router.add_route(route.method, route.path, partial(_handle, coordinator, form_pages, route))
 
 
 async def _close_sockets(application: web.Application) -> None:
     await asyncio.gather(*(socket.close(code=1001) for socket in list(application[SOCKETS])))
 
 
-async def _handle(coordinator: Coordinator, route: Route, request: web.Request) -> web.StreamResponse:
+async def _handle(coordinator: Coordinator, form_pages: str, route: Route, request: web.Request) -> web.StreamResponse:
     arguments: dict[str, Any] = dict(request.match_info)
     if route is show_public_form and "text/html" in request.headers.get("Accept", ""):
         return web.Response(
-            status=302, headers={"Location": f"{ROOT}/forms/{quote(arguments['secret'], safe='', errors='replace')}"}
+            status=302, headers={"Location": f"{form_pages}/{quote(arguments['secret'], safe='', errors='replace')}"}
         )
     call = await admitted_call(coordinator, request, route.needs, _token(request, route), arguments)
     if query := route.hints.get("query"):
@@ -144,7 +125,7 @@ def _file_response(download: Download) -> web.StreamResponse:
 
 
 @web.middleware
-async def _problems(
+async def problem_documents(
     request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
 ) -> web.StreamResponse:
     try:

@@ -10,13 +10,13 @@ from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.console import ROOT
 
 # What belongs to an organization has its environment in the address too, so that a link shows everyone the same.
-PLACE = "/orgs/{org}/{environment}"
+ENVIRONMENT = "/orgs/{org}/{environment}"
 Handler = Callable[..., Awaitable[Any]]
 
 
 @dataclass(frozen=True)
 class Page:
-    """Its handler takes the visit, and the path's parameters but for those of PLACE."""
+    """Its handler takes the visit, and the path's parameters except `org` and `environment`."""
 
     path: str
     handler: Handler
@@ -25,7 +25,7 @@ class Page:
 
 
 def page(path: str, like: Route | Access) -> Callable[[Handler], Page]:
-    """For whoever may call that route. The handler gives a View, or a Go."""
+    """Declare a page for whoever may call that route. The handler gives a View, or a Redirect."""
     return lambda handler: Page(ROOT + path, handler, like if isinstance(like, Access) else like.needs, False)
 
 
@@ -42,16 +42,16 @@ class View:
 
 
 @dataclass(frozen=True)
-class Go:
-    """On to an address, or with none back to the page that the form came from."""
+class Redirect:
+    """Sends the browser to an address, or with none back to the page that the form came from."""
 
     to: str | None = None
-    saying: str = ""
+    flash: str = ""  # a message that the next page shows once
     cookies: dict[str, str] = field(default_factory=dict)  # an empty one is deleted
 
 
 def address(*parts: object, **query: object) -> str:
-    """Below the console's root. Empty values are left out of the query."""
+    """Return an address below the console's root. Empty values are left out of the query."""
     given = {name: value for name, value in query.items() if value not in (None, "", [])}
     path = "/".join(quote(str(part), safe="") for part in parts)
-    return f"{ROOT}/{path}" + f"?{urlencode(given, doseq=True, quote_via=quote)}" * bool(given)
+    return f"{ROOT}/{path}?{urlencode(given, doseq=True, quote_via=quote)}" if given else f"{ROOT}/{path}"

@@ -8,9 +8,9 @@ from typing import Any
 from spider_coordinator.language.scalars import read_typed
 from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, inner, is_file
 from spider_coordinator.web.api.form_bodies import FormValue
-from spider_coordinator.web.api.request_bodies import Fielded
+from spider_coordinator.web.api.request_bodies import TypedFields
+from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Control, Field, Values, ticked
-from spider_coordinator.web.console.showing import as_json
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.values import is_secret
 
@@ -19,7 +19,7 @@ _PREFIX = "asked."
 _LONG_TEXT = 200
 
 
-class Asked:
+class SchemaForm:
     def __init__(self, schema: Schema, current: Values | None = None, saved_secrets: Collection[str] = ()) -> None:
         self._schema = schema
         self._cleared: set[str] = set()  # the texts for which an empty field means "", and not their default
@@ -37,9 +37,13 @@ class Asked:
                 choices[_typed(each, types)] = "Yes" if each is True else "No" if each is False else _typed(each, types)
         if control in ("text", "area") and types and "string" in types and notes.get("default"):
             self._cleared.add(name)
-        advice = {"json": _json_advice(types), "text": "Text, a number, or JSON." * (types is None)}.get(control, "")
+        advice = ""
         if is_saved:
             advice = "It is set. Leave this empty to keep it."
+        elif control == "json":
+            advice = _json_advice(types)
+        elif control == "text" and types is None:
+            advice = "Text, a number, or JSON."
         text = "" if value is None or control in ("password", "file", "files") else _typed(value, types)
         return Field(
             _PREFIX + name,
@@ -52,12 +56,13 @@ class Asked:
         )
 
     def pairs(self, values: Values) -> list[tuple[str, FormValue]]:
-        """As a plain HTML form would post them to the API."""
+        """Return the values as a plain HTML form would post them to the API."""
         pairs: list[tuple[str, FormValue]] = []
         for field in self.fields:
             name, value = field.name.removeprefix(_PREFIX), values[field.name]
             if value is None:
-                pairs += [(name, "")] * (name in self._cleared)
+                if name in self._cleared:
+                    pairs.append((name, ""))
             elif field.control in ("file", "files"):
                 pairs += [(name, each) for each in value]
             else:
@@ -65,26 +70,26 @@ class Asked:
         return pairs
 
     async def answers(self, visit: Visit, values: Values) -> Values:
-        """Each as its type, with its files stored."""
-        fielded = Fielded(self.pairs(values), Fields(self._schema))
-        return await fielded.stored(visit.admission, visit.admission.organization.id)
+        """Convert each value to its type, and store the files."""
+        typed = TypedFields(self.pairs(values), Fields(self._schema))
+        return await typed.stored(visit.admission, visit.admission.organization.id)
 
 
 def _json_advice(types: set[str] | None) -> str:
-    """With an example, since those who start runs and fill in forms need not know JSON."""
+    """The advice has an example, since those who start runs and fill in forms need not know JSON."""
     examples = {"array": '[12.5, 80] or ["pen", "ink"]', "object": '{"name": "pen", "count": 2}'}
     fitting = [example for kind, example in examples.items() if kind in (types or ())]
     return f"As JSON, such as {fitting[0]}." if fitting else "As JSON."
 
 
 def _choices(schemas: list[Schema]) -> list[Any]:
-    """Empty unless only certain values will do."""
+    """Return the allowed values, or nothing if the schema does not list them."""
     choices: list[Any] = []
     for schema in schemas:
         if "enum" in schema or "const" in schema:
             choices += schema.get("enum", [schema.get("const")])
         elif (types := allowed_types([schema])) and types <= {"boolean", "null"}:
-            choices += [True, False] * ("boolean" in types)
+            choices += [True, False] if "boolean" in types else []
         else:
             return []
     return [each for each in choices if each is not None]
@@ -113,7 +118,7 @@ def _control(schemas: list[Schema], root: Schema, value: Any) -> Control:
 
 
 def _typed(value: Any, types: set[str] | None) -> str:
-    """What to type for it."""
+    """Return the text that a person would type for the value."""
     with suppress(ValueError):
         if isinstance(value, str) and read_typed(value, types) == value:
             return value

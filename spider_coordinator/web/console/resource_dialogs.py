@@ -3,8 +3,8 @@
 from functools import partial
 
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.declaring import PLACE, Go, Page, dialog
 from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import ENVIRONMENT, Page, Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 
 
@@ -12,21 +12,21 @@ def name_field(value: str = "") -> Field:
     return Field("name", "Name", value=value, required=True, help="Process files refer to it by this name.")
 
 
-def creating(noun: str, create: Route) -> Page:
-    @dialog(f"{PLACE}/new-{noun}", create)
+def create_dialog(noun: str, create: Route) -> Page:
+    @dialog(f"{ENVIRONMENT}/new-{noun}", create)
     async def new(visit: Visit) -> Form:
-        submit = visit.sending(create, f"The {noun} is made.")
+        submit = visit.submit_to(create, f"The {noun} is made.")
         return Form(f"New {noun}", "Create", visit.at(f"{noun}s"), submit, [name_field()])
 
     return new
 
 
-def renaming(noun: str, change: Route, has_page: bool = True) -> Page:
-    @dialog(f"{PLACE}/{noun}s/{{name}}/rename", change)
+def rename_dialog(noun: str, change: Route, has_page: bool = True) -> Page:
+    @dialog(f"{ENVIRONMENT}/{noun}s/{{name}}/rename", change)
     async def rename(visit: Visit, name: str) -> Form:
-        async def submit(values: Values) -> Go:
+        async def submit(values: Values) -> Redirect:
             renamed = await visit.call(change, name=name, body=values)
-            return Go(visit.at(f"{noun}s", renamed.name) if has_page else None, f"The {noun} is renamed.")
+            return Redirect(visit.at(f"{noun}s", renamed.name) if has_page else None, f"The {noun} is renamed.")
 
         text = "Published processes keep it under its new name."
         return Form(f"Rename {name}", "Rename", visit.at(f"{noun}s"), submit, [name_field(name)], text)
@@ -34,8 +34,8 @@ def renaming(noun: str, change: Route, has_page: bool = True) -> Page:
     return rename
 
 
-def deleting(noun: str, show: Route, remove: Route, contents: str) -> Page:
-    @dialog(f"{PLACE}/{noun}s/{{name}}/delete", remove)
+def delete_dialog(noun: str, show: Route, remove: Route, contents: str) -> Page:
+    @dialog(f"{ENVIRONMENT}/{noun}s/{{name}}/delete", remove)
     async def delete(visit: Visit, name: str) -> Form:
         warning = f"This also deletes its {contents} in every environment, for good."
         if users := (await visit.call(show, name=name)).used_by:

@@ -12,7 +12,8 @@ def shown_time(moment: datetime, zone: tzinfo) -> str:
     local, now = moment.astimezone(zone), datetime.now(zone)
     if local.date() == now.date():
         return f"Today {local:%H:%M:%S}"
-    return f"{local.day} {local:%b}{f' {local.year}' * (local.year != now.year)} {local:%H:%M}"
+    year = "" if local.year == now.year else f" {local.year}"
+    return f"{local.day} {local:%b}{year} {local:%H:%M}"
 
 
 def shown_duration(seconds: float) -> str:
@@ -23,12 +24,13 @@ def shown_duration(seconds: float) -> str:
     left, words = round(seconds), []
     for unit, size in _UNITS:
         count, left = divmod(left, size)
-        words += [f"{count}{unit}"] * bool(count)
+        if count:
+            words.append(f"{count}{unit}")
     return " ".join(words[:2])
 
 
 def typed_duration(seconds: float | None) -> str:
-    """For a field: it loses nothing."""
+    """Write a duration exactly, so that a field can hold it."""
     if seconds is None:
         return ""
     unit, size = next(((unit, size) for unit, size in _UNITS if seconds and seconds % size == 0), ("s", 1))

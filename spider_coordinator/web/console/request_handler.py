@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from contextlib import suppress
-from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from types import MappingProxyType
@@ -21,11 +20,11 @@ from spider_coordinator.web.api.form_bodies import form_pairs
 from spider_coordinator.web.api.invocation import admitted_call
 from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Call
 from spider_coordinator.web.console import ROOT
-from spider_coordinator.web.console.declaring import Go, Page, View, address
 from spider_coordinator.web.console.forms import Form
-from spider_coordinator.web.console.rendering import SAYING_COOKIE, Templates
+from spider_coordinator.web.console.renderer import FLASH_COOKIE, Templates
+from spider_coordinator.web.console.routing import Page, Redirect, View, address
 from spider_coordinator.web.console.table import all_pages
-from spider_coordinator.web.console.visit import PLACE_COOKIE, Visit
+from spider_coordinator.web.console.visit import LOCATION_COOKIE, Visit
 from spider_sdk.contracts.values import shown_size
 
 log = logging.getLogger("spider.coordinator")
@@ -72,7 +71,9 @@ class Console:
             back = request.path_qs if request.method == "GET" and request.path != f"{ROOT}/" else None
             # A form stays on the screen, with what was typed, while its user signs in again in another tab.
             is_typed = request.method == "POST" and "HX-Request" in request.headers
-            response = web.Response(status=401) if is_typed else self._go(visit, Go(address("sign-in", next=back)))
+            response = (
+                web.Response(status=401) if is_typed else self._redirect(visit, Redirect(address("sign-in", next=back)))
+            )
         except Refused as error:
             response = await self._refusal(visit, error.status, str(error))
         except DAMAGED_REQUEST:
@@ -96,7 +97,7 @@ class Console:
         subject = {} if page.needs is Access.ADMINISTRATOR else path
         visit.admission = await admitted_call(self._coordinator, request, page.needs, visit.token, subject)
         if visit.user:
-            await visit.admission.read(partial(visit.locate, path=path))
+            await visit.locate(path)
         elif page.needs not in WITHOUT_TOKEN:
             raise Unauthorized("The token is no user's.")
         own = {name: value for name, value in path.items() if name not in ("org", "environment")}
@@ -105,18 +106,18 @@ class Console:
             answer, status = await self._submitted(visit, answer) if request.method == "POST" else (_view(answer), 200)
         if isinstance(answer, web.Response):
             return answer
-        if isinstance(answer, Go):
-            return self._go(visit, answer)
+        if isinstance(answer, Redirect):
+            return self._redirect(visit, answer)
         response = await self._show(visit, answer, status)
-        # What a page asks for by itself, in another tab perhaps, is not where the user is.
+        # A page's own refreshes may come from another tab, so they say nothing of where the user is.
         if "X-Live" not in request.headers and "HX-Request" not in request.headers:
-            if visit.cookie(SAYING_COOKIE):
-                self._set_cookie(visit, response, SAYING_COOKIE, "")
+            if visit.cookie(FLASH_COOKIE):
+                self._set_cookie(visit, response, FLASH_COOKIE, "")
             if "org" in path:
-                self._set_cookie(visit, response, PLACE_COOKIE, f"{visit.org}/{visit.environment}")
+                self._set_cookie(visit, response, LOCATION_COOKIE, f"{visit.org}/{visit.environment}")
         return response
 
-    async def _submitted(self, visit: Visit, form: Form) -> tuple[View | Go, int]:
+    async def _submitted(self, visit: Visit, form: Form) -> tuple[View | Redirect, int]:
         settings = self._coordinator.settings
         limit = settings.message_bytes if visit.user else _ANONYMOUS_BYTES
         if any(each.control in ("file", "files") for each in form.fields):
@@ -133,8 +134,8 @@ class Console:
                 raise
             form.refuse(error)
             return _view(form), 403 if isinstance(error, Unauthorized) else error.status
-        if isinstance(answer, Go) and answer.to is None and visit.request.headers.get("HX-Target") != "drawer":
-            return Go(form.back, answer.saying, answer.cookies), 200
+        if isinstance(answer, Redirect) and answer.to is None and visit.request.headers.get("HX-Target") != "drawer":
+            return Redirect(form.back, answer.flash, answer.cookies), 200
         return answer, 200
 
     async def _refusal(self, visit: Visit, status: int, message: str) -> web.Response:
@@ -148,12 +149,16 @@ class Console:
         text = await asyncio.to_thread(self._templates.render, visit, view)
         return web.Response(status=status, text=text, content_type="text/html")
 
-    def _go(self, visit: Visit, go: Go) -> web.Response:
+    def _redirect(self, visit: Visit, redirect: Redirect) -> web.Response:
         if "HX-Request" in visit.request.headers:
-            response = web.Response(status=204, headers={"HX-Redirect": go.to} if go.to else {"HX-Refresh": "true"})
+            response = web.Response(
+                status=204, headers={"HX-Redirect": redirect.to} if redirect.to else {"HX-Refresh": "true"}
+            )
         else:
-            response = web.Response(status=303, headers={"Location": go.to or address()})
-        for name, value in (go.cookies | ({SAYING_COOKIE: go.saying[:300]} if go.saying else {})).items():
+            response = web.Response(status=303, headers={"Location": redirect.to or address()})
+        for name, value in (
+            redirect.cookies | ({FLASH_COOKIE: redirect.flash[:300]} if redirect.flash else {})
+        ).items():
             self._set_cookie(visit, response, name, value)
         return response
 
@@ -173,8 +178,8 @@ def _view(form: Form) -> View:
 
 
 async def _recognize(visit: Visit) -> None:
-    """So that a user who has lost their way still has the menu."""
+    """Find the user of a refused request, so that the error page still has their menu."""
     coordinator = visit.admission.coordinator
     with suppress(Refused):
         visit.admission = await admitted_call(coordinator, visit.request, Access.USER, visit.token, {})
-        await visit.admission.read(partial(visit.locate, path={}))
+        await visit.locate({})
