@@ -48,6 +48,7 @@ jobs:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git python3-venv
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0  # the last release is built from the history
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
         with:

@@ -1,0 +1,227 @@
+"""The last release's programs and modules work with today's."""
+
+import importlib
+import json
+from contextlib import closing
+
+import pytest
+import trustme
+
+from modules.email.tests.mail_servers import Smtp
+from spider_sdk import __version__ as todays_sdk
+from tests.harness.api import Api, Run
+from tests.harness.commands import ROOT
+from tests.harness.fleet import Service
+from tests.harness.projects import write_project
+from tests.harness.waiting import until
+
+pytestmark = pytest.mark.full
+BUNDLED = sorted(path.parent.name for path in ROOT.glob("modules/*/spider-manifest.json"))
+
+
+@pytest.fixture(scope="module")
+def old_kit(released, tmp_path_factory):
+    return released.pack(released.release.source / "tests/modules/kit", tmp_path_factory.mktemp("old-kit"))
+
+
+@pytest.fixture(scope="module")
+def upgraded(released, new_coordinator, old_kit, chromium, tmp_path_factory):
+    """Today's coordinator with the release's kit. Its agent `old` is the release's, and `new` is today's."""
+    released.spider("module", "publish", old_kit, "--activate", at=new_coordinator)
+    with released.agent(tmp_path_factory.mktemp("old-agent"), new_coordinator, "old"):
+        new_coordinator.add_agent("new")
+        yield new_coordinator
+
+
+def run_on(api, agent, nodes, **parameters):
+    """The nodes are lines of YAML, each one node."""
+    declared = json.dumps({name: {} for name in parameters})
+    lines = [f"demands: {{instance.name: {agent}}}", f"parameters: {declared}", "nodes:"]
+    return api.run("\n".join(lines + [f"  - {node}" for node in nodes]), **parameters)
+
+
+def does_every_kind_of_work(api, agent, stage):
+    """Each kind of message passes between the coordinator and the agent."""
+    counter, collection, queue = (api.make(kind) for kind in ("counter", "collection", "queue"))
+    api.connect("Shop", url="https://shop.example", password="only for this test")
+    given = f"service: Shop, counter: {counter}, collection: {collection}, queue: {queue}"
+    code = """
+ctx.log.info("The password is %s", service.password.get_secret_value())
+collection.set("key", "kept")
+queue.add("entry")
+result = [service.url, counter.increase(), collection.get("key")]
+"""
+    nodes = [
+        "{id: make, activity: kit/make_files@1, inputs: {names: [Größe.txt], size: 20}, outputs: {files: files}}",
+        '{id: read, activity: kit/read_files@1, inputs: {files: "${files}"}, outputs: {read: result}}',
+        f'{{id: use, activity: kit/using@1, inputs: {{code: "${{code}}", {given}}}, outputs: {{used: result}}}}',
+        f"{{id: block, subprocess: {{same_agent: true, nodes: [{stage.step('held')}, {stage.step('spoilt')}]}}}}",
+        "{id: nap, activity: kit/nap@1, inputs: {seconds: 600}}",
+    ]
+    stage.spoil("spoilt")
+    run = run_on(api, agent, nodes, code=code).fails()
+    assert run.error("spoilt") == "spoilt is spoilt"
+    variables = run["variables"]
+    assert [(file["name"], file["bytes"]) for file in variables["read"]] == [("Größe.txt", 20)]
+    assert variables["used"] == ["https://shop.example", 1, "kept"]
+    assert api.get(f"queues/{queue}")["counts"]["Test"]["Scheduled"] == 1
+    assert "only for this test" not in run.logs_line("The password is")["text"]
+
+    stage.mend("spoilt")
+    api.post(f"{run.path}/retry")
+    run.logs_line("Napping")
+    run.command("abort", stop=True)
+    until(lambda: api.agents()[agent]["status"] == "Idle", "the activity to stop")
+
+    (stage.folder / "inbox").write_text('{"word": "polled"}\n')
+    process = api.publish(f"""
+        demands: {{instance.name: {agent}}}
+        parameters: {{word: {{type: string}}}}
+        triggers:
+          - {{id: poll, environment: Test, trigger: kit/new_lines@1, every: 1w, inputs: {{stage: "{stage.path}"}}}}
+        nodes: [{{id: say, activity: spider/write_line@1, inputs: {{text: "It was ${{word}}"}}}}]
+    """)
+    (started,) = until(lambda: api.all("runs", process=process), "the poll's run")
+    assert "It was polled" in Run(api, started["id"]).succeeds().texts()
+    assert api.get(f"processes/{process}/triggers/poll")["state"] == 1
+    assert not api.agents()[agent]["maintenance"]
+
+
+def test_released_agent_works_for_todays_coordinator(upgraded, stage):
+    does_every_kind_of_work(upgraded, "old", stage)
+
+
+def test_todays_agent_works_for_the_released_coordinator(old_coordinator, old_kit, stage, tmp_path):
+    old_coordinator.release(old_kit)
+    arguments = ["agent", "run", "--url", old_coordinator.url, "--data", tmp_path / "agent", "--name", "new"]
+    agent = Service(arguments, tmp_path / "agent.log", {"SPIDER_AGENT_TOKEN": old_coordinator.agent_token})
+    try:
+        agent.says("is connected")
+        does_every_kind_of_work(old_coordinator, "new", stage)
+    finally:
+        agent.kill()
+    assert "Traceback" not in agent.output()
+
+
+def test_released_command_works_with_todays_coordinator(released, upgraded, tmp_path):
+    upgraded.post("/api/v1/orgs", {"name": "commanded"})
+    api = Api(upgraded.url, upgraded.token, "commanded")
+
+    def spider(*arguments, **options):
+        return released.spider(*arguments, at=api, **options)
+
+    (process := tmp_path / "shares.yaml").write_text("""
+        process: shares
+        parameters: {people: {type: integer}}
+        triggers: [{id: hook, environment: Test, webhook: true}]
+        nodes:
+          - {id: divide, activity: spider/write_line@1, inputs: {text: "Each gets ${60 // people}"}}
+          - {id: approve, form: {fields: {approved: {type: boolean}}}, outputs: {approved: approved}}
+    """)
+    spider("process", "publish", process)
+    followed = spider("process", "start", "shares", "--environment", "Test", "-p", "people=0", "--follow", status=1)
+    assert "Node 'divide' failed" in followed.output
+    assert "Node 'divide' failed" in spider("issues", "list").stdout
+    run = Run(api, spider("runs", "list", "--json").json["items"][0]["id"])
+    spider("runs", "set", run.id, "people=4")
+    spider("runs", "retry", run.id, "divide")
+    spider("tasks", "submit", run.task()["id"], "approved=yes")
+    assert "Each gets 15" in spider("runs", "logs", run.id, "--follow").stdout
+    assert run.succeeds()["variables"] == {"people": 4, "approved": True}
+    assert "approve" in spider("runs", "show", run.id).stdout
+    assert "/api/v1/hooks/" in spider("triggers", "show", "shares", "hook").stdout
+    assert "Idle" in spider("agents", "show", "new").stdout
+    spider("queues", "create", "Work")
+    spider("runs", "purge", run.id)
+    assert "create_queue" in spider("audit").stdout
+    assert api.all("runs") == []
+
+
+def test_module_packed_without_a_range_runs_on_todays_agent_but_a_typed_demand_stays_exact(
+    released, upgraded, tmp_path
+):
+    code = """
+        @module.activity
+        def sdk() -> str:
+            import spider_sdk
+            return spider_sdk.__version__
+    """
+    project = write_project(tmp_path, "unranged", "1.0.0", code, module="Module()")
+    upgraded.release(released.pack(project, tmp_path / "packed"))
+    old_sdk = upgraded.agents()["old"]["capabilities"]["sdk.version"]
+    assert upgraded.get("modules/unranged")["manifest"]["demands"] == {"sdk.version": old_sdk}
+    node = "{id: ask, activity: unranged/sdk@1, outputs: {sdk: result}}"
+    for agent, sdk in (("old", old_sdk), ("new", todays_sdk)):
+        assert run_on(upgraded, agent, [node]).succeeds()["variables"] == {"sdk": sdk}
+
+    # Right after a release the two have the same SDK, so one agent is made to claim a later one.
+    upgraded.change_agent("new", overrides={"sdk.version": f"{old_sdk.partition('.')[0]}.999.0"})
+    run_on(upgraded, "new", [node]).succeeds()
+    typed = f'{{id: say, activity: spider/write_line@1, inputs: {{text: x}}, demands: {{sdk.version: "{old_sdk}"}}}}'
+    run_on(upgraded, "old", [typed]).succeeds()
+    waiting = run_on(upgraded, "new", [typed]).reaches("Waiting for an agent")
+    assert [node["reason"] for node in waiting.why()["nodes"]] == ["no agent meets the demands"]
+    waiting.command("abort")
+    upgraded.change_agent("new", overrides={})
+
+
+class TestTodaysBundledModulesRunOnTheReleasedAgent:
+    """There is a test for each module, named after it."""
+
+    @pytest.fixture
+    def run(self, upgraded, request):
+        name = request.node.name.removeprefix("test_").replace("_", "-")
+        if name != "spider":
+            upgraded.spider("module", "publish", "--bundled", name, "--activate")
+        version = json.loads((ROOT / "modules" / name / "spider-manifest.json").read_text("utf-8"))["version"]
+
+        def run(*nodes):
+            run = run_on(upgraded, "old", nodes)
+            assert not [each for each in run.why()["nodes"] if each["reason"] == "no agent meets the demands"]
+            attempts = [attempt for node in run.succeeds().nodes() for attempt in node["attempts"] if attempt["agent"]]
+            assert {(attempt["agent"], attempt["release"]) for attempt in attempts} == {("old", version)}
+            return run["variables"]
+
+        return run
+
+    def test_none_is_left_out(self):
+        assert [name for name in BUNDLED if not hasattr(self, f"test_{name.replace('-', '_')}")] == []
+
+    def test_spider(self, run):
+        node = '{id: map, activity: spider/map@1, inputs: {shape: "No. {item}", items: [1]}, outputs: {rows: value}}'
+        assert run(node) == {"rows": ["No. 1"]}
+
+    def test_documents(self, run):
+        variables = run(
+            "{id: put, activity: documents/write_table@1, inputs: {rows: [{n: A}], name: a.xlsx}, outputs: {f: file}}",
+            '{id: get, activity: documents/read_table@1, inputs: {file: "${f}"}, outputs: {rows: rows}}',
+        )
+        assert variables["rows"] == [{"n": "A"}]
+
+    def test_http(self, run, upgraded):
+        inputs = f'{{url: "{upgraded.url}/health/live"}}'
+        node = f"{{id: get, activity: http/request@1, inputs: {inputs}, outputs: {{body: body}}}}"
+        assert run(node) == {"body": {"status": "live"}}
+
+    def test_browser(self, run, upgraded):
+        nodes = [
+            f'{{id: open, activity: browser/open@1, inputs: {{url: "{upgraded.url}/health/live"}}}}',
+            "{id: read, activity: browser/read_text@1, inputs: {target: pre}, outputs: {text: text}}",
+        ]
+        variables = run(f"{{id: block, subprocess: {{same_agent: true, nodes: [{', '.join(nodes)}]}}}}")
+        assert json.loads(variables["text"]) == {"status": "live"}
+
+    def test_email(self, run, upgraded):
+        with closing(Smtp(trustme.CA(), passwords=["for-the-test"])) as smtp:
+            settings = smtp.mailbox().model_dump(exclude_unset=True) | {"password": "for-the-test"}
+            upgraded.call("PUT", "connections/Mail/settings/Test", {"kind": "email", "settings": settings})
+            run("{id: send, activity: email/send@1, inputs: {mailbox: Mail, to: [j@example.com], subject: Hello}}")
+        assert [message.rcpt_tos for message in smtp.received] == [["j@example.com"]]
+
+    def test_graph_email(self, run, upgraded):
+        stand_ins = importlib.import_module("modules.graph-email.tests.graph_stand_in")
+        with closing(stand_ins.StandIn()) as graph:
+            settings = graph.mailbox().model_dump(exclude_unset=True) | {"client_secret": stand_ins.SECRET}
+            upgraded.call("PUT", "connections/Graph/settings/Test", {"kind": "graph-email", "settings": settings})
+            run("{id: send, activity: graph-email/send@1, inputs: {mailbox: Graph, to: [j@example.com], subject: Hi}}")
+        assert len(graph.calls("POST .*/send")) == 1
