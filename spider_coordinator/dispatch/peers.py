@@ -5,6 +5,7 @@ from functools import partial
 
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.store import coordinators, server_values
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.transaction import Transaction
 
 # What is sent is one of these, a colon, and the id of a group of waiting work or of a run.
@@ -30,5 +31,6 @@ class Peers:
     def tell_of_change(self, transaction: Transaction) -> None:
         """In the catalogue, a definition's demands or an agent. No coordinator writes again before it has caught up."""
         if self.me:
+            transaction.lock(EVERYTHING)
             server_values.put(transaction.connection, coordinators.EPOCH, self._ids.new())
             self.tell(transaction, CHANGE)

@@ -15,8 +15,9 @@ from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, coordinators, runs, server_values
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.signals import Signals
-from spider_coordinator.store.transaction import Transaction, Work
+from spider_coordinator.store.transaction import Transaction
 
 log = logging.getLogger("spider.coordinator")
 
@@ -48,17 +49,19 @@ class Cluster:
                 await database.write(partial(self._dismiss, ids=[self._id]))
             signals.close()
 
-    def enter(self, connection: Connection) -> Work | None:
+    def enter(self, transaction: Transaction) -> None:
         self._batch += 1
+        connection = transaction.connection
         clock = self._coordinator.database.clock
         asked_at = clock.now()
         renewed = coordinators.renew(connection, self._id, self._batch)
         now, epoch = renewed or (coordinators.now(connection), None)
         if jump := clock.follow(now, asked_at):
-            return partial(self._take_jump, jump=jump)
-        if renewed is None:
-            return self._take_lease
-        return None if epoch == self._coordinator.catalogue.epoch else self._catch_up
+            self._take_jump(transaction, jump)
+        elif renewed is None:
+            self._take_lease(transaction)
+        elif epoch != self._coordinator.catalogue.epoch:
+            self._catch_up(transaction)
 
     def has_committed(self, connection: Connection) -> bool:
         return coordinators.last_batch(connection, self._id) == self._batch
@@ -78,10 +81,12 @@ class Cluster:
             self._coordinator.watchers.wake()
 
     def _take_jump(self, transaction: Transaction, jump: float) -> None:
+        transaction.lock(EVERYTHING)
         self._timekeeper.take_jump(transaction, jump)
         self._take_lease(transaction)
 
     def _take_lease(self, transaction: Transaction) -> None:
+        transaction.lock(EVERYTHING)
         connection = transaction.connection
         nobody_was_working = not coordinators.running(connection)
         if nobody_was_working and self._started_at:

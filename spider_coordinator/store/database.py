@@ -18,7 +18,8 @@ from spider_coordinator.store.locks import EVERYTHING, Locks
 from spider_coordinator.store.steady_clock import SteadyClock
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.upgrade import upgrade
-from spider_coordinator.store.writer import BeforeCommit, Writer
+from spider_coordinator.store.write_queue import BeforeCommit
+from spider_coordinator.store.writer import Writer
 
 T = TypeVar("T")
 REMEMBER_SECONDS = 0.1

@@ -17,12 +17,10 @@ _POSTGRES_SETTINGS = (
     "SET jit = off; SET enable_seqscan = off; SET default_transaction_isolation = 'read committed';"
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
-_ALONE = (
-    f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{LEASE_SECONDS}s'; SELECT pg_advisory_xact_lock({_LOCK})"
-)
-# Waiting long for a row could be a deadlock. The transaction is then repeated alone.
-_ALONGSIDE = _ALONE.replace("xact_lock", "xact_lock_shared") + "; SET LOCAL lock_timeout = '100ms'"
+_BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{LEASE_SECONDS}s'"
 _NOT_NOW = ("25006", "25P03")  # a standby, and a session that was ended for being idle
+_LOCK_WAITS = ("55P03", "40P01")  # a lock that was not free in time, and a deadlock
+_TOO_LARGE = "54"  # the class of errors for a value or a statement beyond PostgreSQL's limits
 
 
 def open_engine(url: URL, writes: bool = True) -> Engine:
@@ -63,9 +61,17 @@ def is_postgres(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
-def begin_writing(connection: Connection, alone: bool = True) -> None:
-    """Unless it is alone, other coordinators may be writing too, and it has to lock the runs that it changes."""
-    control(connection, (_ALONE if alone else _ALONGSIDE) if is_postgres(connection) else "BEGIN IMMEDIATE")
+def begin_writing(connection: Connection, alone: bool = True, lock_wait_seconds: float | None = None) -> None:
+    """A transaction that is alone holds the global lock. Any other shares it, and has to lock what it changes."""
+    if not is_postgres(connection):
+        control(connection, "BEGIN IMMEDIATE")
+        return
+    milliseconds = 0 if lock_wait_seconds is None else max(round(lock_wait_seconds * 1000), 1)  # 0 is for ever
+    limit = f"SET LOCAL lock_timeout = {milliseconds}"
+    if alone:
+        control(connection, f"{_BEGIN}; {limit}; SELECT pg_advisory_xact_lock({_LOCK})")
+    else:  # While another session holds the global lock nothing can be written, so that wait has no limit.
+        control(connection, f"{_BEGIN}; SELECT pg_advisory_xact_lock_shared({_LOCK}); {limit}")
 
 
 def begin_reading(connection: Connection) -> None:
@@ -95,12 +101,18 @@ def _is(error: BaseException, *names: str) -> bool:
 
 def is_storage_error(error: BaseException) -> bool:
     """Whether the database failed, rather than the statement or its values."""
-    cause = cause_of(error)
-    return (
-        _is(cause, "OperationalError")
-        or type(cause) is sqlite3.DatabaseError
-        or getattr(cause, "sqlstate", "") in _NOT_NOW
-    )
+    if _is(error, "OperationalError"):
+        return not _sqlstate(error).startswith(_TOO_LARGE)
+    return type(cause_of(error)) is sqlite3.DatabaseError or _sqlstate(error) in _NOT_NOW
+
+
+def is_lock_wait(error: BaseException) -> bool:
+    """Whether another session holds a lock that is needed. It is a storage error too, so that work lets it through."""
+    return _sqlstate(error) in _LOCK_WAITS
+
+
+def _sqlstate(error: BaseException) -> str:
+    return getattr(cause_of(error), "sqlstate", None) or ""
 
 
 def is_clash(error: BaseException) -> bool:

@@ -14,10 +14,11 @@ T = TypeVar("T")
 class Transaction:
     """What memory mirrors of the database is changed through `assign` and `put`, so that a rollback undoes it too."""
 
-    def __init__(self, connection: Connection, now: float, is_alone: bool = True) -> None:
+    def __init__(self, connection: Connection, now: float, is_alone: bool = True, has_waited: bool = False) -> None:
         """`is_alone` says that no other coordinator can be writing."""
         self.connection = connection
         self.now = now
+        self.has_waited = has_waited  # whether an earlier try of this work met a lock that another session held
         self.is_awaited = True  # if not, its commit may wait a moment for another transaction to share it
         self.effects: list[Callable[[], object]] = []
         self.locks: set[Lock] = set()

@@ -1,22 +1,26 @@
-"""The one thread that writes. Transactions that arrive together share a commit."""
+"""The one thread that writes. Transactions that arrive together form a batch, which shares a commit."""
 
 import asyncio
+import itertools
 import logging
+import math
 import queue
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sqlalchemy import Connection
 
+from spider_coordinator.model.errors import StorageError
 from spider_coordinator.store.engines import (
+    LEASE_SECONDS,
     begin_writing,
     control,
     is_clash,
+    is_lock_wait,
     is_postgres,
     is_storage_error,
     storage_error,
@@ -24,41 +28,41 @@ from spider_coordinator.store.engines import (
 from spider_coordinator.store.locks import EVERYTHING, Lock, NeedsEverything
 from spider_coordinator.store.postgres import require_primary
 from spider_coordinator.store.transaction import Transaction, Work
+from spider_coordinator.store.write_queue import BeforeCommit, Write, WriteQueue
 
 log = logging.getLogger("spider.coordinator")
-BeforeCommit = Callable[[Transaction, Any], None]
 _BATCH_SECONDS = 0.02
 _LINGER_SECONDS = 0.01
+# Most locks are free again when another coordinator's batch ends, so that is worth waiting for. After a wait in vain
+# the writer does not wait for a while, so held locks take a fifth of its time at most.
+_LOCK_WAIT_SECONDS, _NO_WAIT_SECONDS = 0.1, 0.4
+_MOST_CLASHES = 3
 
 
 class Membership(Protocol):
     """A coordinator's place among those that share the database. It is asked on the writer's thread."""
 
-    def enter(self, connection: Connection) -> Work | None:
-        """At the start of each batch. Return what has to be done, alone, before any other work."""
+    def enter(self, transaction: Transaction) -> None:
+        """At the start of each batch, catch up with what the others have done."""
 
     def has_committed(self, connection: Connection) -> bool:
         """Whether the batch that it entered last is in the database."""
 
 
+class TooSlow(Exception):
+    """PostgreSQL has twice ended the session while this work computed. Another try would end the same way."""
+
+
+class _StartOver(Exception):
+    """The batch has to be rolled back, through no fault of the writes that are left in it."""
+
+
 @dataclass
-class _Job:
-    work: Work
-    future: asyncio.Future[Any] | None
-    before_commit: BeforeCommit | None = None
-    locks: frozenset[Lock] = frozenset()
-    lane: str | None = None
-    transaction: Transaction | None = None
-    result: Any = None
-    error: BaseException | None = None
-
-    @property
-    def alongside(self) -> bool:
-        return EVERYTHING not in self.locks
-
-
-class _NeedsCare(Exception):
-    pass
+class _Batch:
+    is_alone: bool
+    waits_for_locks: bool = False
+    writes: list[Write] = field(default_factory=list)
+    transactions: list[Transaction] = field(default_factory=list)
 
 
 class Writer:
@@ -69,8 +73,10 @@ class Writer:
         self._is_shared = is_postgres(connection)
         self._last_error: str | None = None
         self._loop = asyncio.get_running_loop()
-        self._jobs: deque[_Job] = deque()
-        self._arrived = queue.SimpleQueue[None]()
+        self._numbers = itertools.count()
+        self._inbox = queue.SimpleQueue[Write | None]()
+        self._queue = WriteQueue()
+        self._no_wait_until = 0.0
         self._closing = self._hurries = False
         self._thread = threading.Thread(target=self._write_for_ever, name="spider-writer", daemon=True)
         self._thread.start()
@@ -79,99 +85,172 @@ class Writer:
         self, work: Work, before_commit: BeforeCommit | None, locks: frozenset[Lock], lane: str | None
     ) -> asyncio.Future[Any]:
         future = self._loop.create_future()
-        self._jobs.append(_Job(work, future, before_commit, locks, lane))
-        self._arrived.put(None)
+        # Work on runs seldom fails, so it is spared the savepoint until it does.
+        needs_savepoint = not all(lock.is_for_runs for lock in locks)
+        self._inbox.put(Write(work, future, before_commit, locks, lane, next(self._numbers), needs_savepoint))
         return future
 
     def hurry(self, hurries: bool) -> None:
         """While it hurries, no commit waits for another transaction to share it."""
         self._hurries = hurries
-        self._arrived.put(None)
+        self._inbox.put(None)
 
     async def close(self) -> None:
+        """Finish the work that was submitted. Work that waits for a lock fails."""
         self._closing = True
-        self._arrived.put(None)
+        self._inbox.put(None)
         await asyncio.to_thread(self._thread.join)
 
     def _write_for_ever(self) -> None:
         with self._connection:
-            while self._jobs or not self._closing:
-                self._arrived.get()
-                while self._jobs:
-                    self._loop.call_soon_threadsafe(self._announce, self._write([self._jobs.popleft()]))
+            while True:
+                is_closing = self._closing
+                if self._next():
+                    self._write(self._queue.pop())
+                elif is_closing:
+                    break
+                elif not self._closing:
+                    self._wait(until=self._queue.next_retry_at)
+            self._refuse(self._queue.take_all(), StorageError("The coordinator is stopping, and stored nothing."))
 
-    def _write(self, batch: list[_Job]) -> list[_Job]:
-        careful = not batch[0].alongside
+    def _next(self) -> Write | None:
+        while not self._inbox.empty():
+            if write := self._inbox.get():
+                self._queue.add(write)
+        return self._queue.peek()
+
+    def _wait(self, until: float) -> None:
+        with suppress(queue.Empty):
+            if write := self._inbox.get(timeout=None if until == math.inf else max(until - time.monotonic(), 0)):
+                self._queue.add(write)
+
+    def _write(self, first: Write) -> None:
+        batch = _Batch(self._is_alone(first), writes=[first])
         try:
-            try:
-                self._carry_out(batch, careful)
-            except Exception as error:
-                if not self._is_shared and (careful or is_storage_error(error)):
-                    raise
-                self._undo(batch)
-                self._carry_out(batch, careful=True)
-            self._commit()
-            self._last_error = None
+            self._begin(batch)
+            self._fill(batch)
+        except _StartOver:
+            self._undo(batch)
+            for write in batch.writes:
+                write.needs_savepoint = True
+            self._queue.put_back(batch.writes)
         except Exception as error:
             self._undo(batch)
-            self._fail(batch, error)
-        return batch
+            self._retry_or_fail(batch.writes, error)
+        else:
+            self._commit(batch)
 
-    def _carry_out(self, batch: list[_Job], careful: bool) -> None:
-        """A careful batch is alone, and has a savepoint for each job. Any other holds only work that is `alongside`."""
-        connection, began = self._connection, time.monotonic()
-        begin_writing(connection, alone=careful)
-        if first := self.membership and self.membership.enter(connection):
-            if not careful:
-                raise _NeedsCare
-            batch.insert(0, _Job(first, None, locks=frozenset([EVERYTHING])))
-        for job in batch:  # which grows
-            is_only = len(batch) == 1
-            if careful and not is_only:
-                control(connection, "SAVEPOINT job")
-            if not self._run(job, careful):
-                if is_only:
-                    connection.rollback()
-                    return
-                if not careful:
-                    raise _NeedsCare
-                control(connection, "ROLLBACK TO job")
-            if careful and not is_only:
-                control(connection, "RELEASE job")
-            if job is batch[-1] and time.monotonic() < began + _BATCH_SECONDS:
-                if not any(each.error or (each.transaction and each.transaction.is_awaited) for each in batch):
-                    self._linger(until=began + _LINGER_SECONDS)
-                if self._jobs and (careful or self._jobs[0].alongside):
-                    batch.append(self._jobs.popleft())
+    def _is_alone(self, write: Write) -> bool:
+        return EVERYTHING in write.locks or not self._is_shared
+
+    def _begin(self, batch: _Batch) -> None:
+        has_waited = False
+        while True:
+            batch.waits_for_locks = time.monotonic() >= self._no_wait_until
+            try:
+                begin_writing(self._connection, batch.is_alone, _LOCK_WAIT_SECONDS if batch.waits_for_locks else 0)
+                if self.membership:
+                    self.membership.enter(self._new_transaction(batch, has_waited))
+                return
+            except NeedsEverything:
+                self._undo(batch)
+                batch.is_alone = True
+            except Exception as error:
+                if self._closing or not is_lock_wait(error):
+                    raise
+                if EVERYTHING in batch.writes[0].locks and not batch.transactions:
+                    self._park(batch, batch.writes[0])
+                    raise _StartOver from None
+                # Any other batch would have to catch up as well, so no work could go ahead meanwhile.
+                self._undo(batch)
+                has_waited = True
+                time.sleep(0.005)
+
+    def _fill(self, batch: _Batch) -> None:
+        """Run the batch's first write, and then others until its time is up."""
+        began, write = time.monotonic(), batch.writes[0]
+        while self._run(batch, write) and time.monotonic() < began + _BATCH_SECONDS:
+            if not any(each.error or (each.transaction and each.transaction.is_awaited) for each in batch.writes):
+                self._linger(until=began + _LINGER_SECONDS)
+            if (following := self._next()) is None or self._is_alone(following) != batch.is_alone:
+                return
+            batch.writes.append(write := self._queue.pop())
 
     def _linger(self, until: float) -> None:
-        with suppress(queue.Empty):
-            while not (self._jobs or self._closing or self._hurries):
-                self._arrived.get(timeout=max(until - time.monotonic(), 0))
+        while not (self._next() or self._closing or self._hurries) and time.monotonic() < until:
+            self._wait(until)
 
-    def _run(self, job: _Job, careful: bool) -> bool:
-        job.transaction, job.error = Transaction(self._connection, self._now(), careful or not self._is_shared), None
+    def _new_transaction(self, batch: _Batch, has_waited: bool) -> Transaction:
+        batch.transactions.append(Transaction(self._connection, self._now(), batch.is_alone, has_waited))
+        return batch.transactions[-1]
+
+    def _run(self, batch: _Batch, write: Write) -> bool:
+        """Return whether the batch can take more work."""
+        connection, began = self._connection, time.monotonic()
+        is_first = len(batch.writes) == 1
+        has_savepoint = write.needs_savepoint and not is_first
+        write.transaction = transaction = self._new_transaction(batch, write.lock_waits > 0)
+        write.error = None
+        if has_savepoint:
+            control(connection, "SAVEPOINT work")
         try:
-            for lock in sorted(job.locks):
-                job.transaction.lock(lock)
-            job.result = job.work(job.transaction)
-            if job.before_commit:
-                job.before_commit(job.transaction, job.result)
-        except NeedsEverything:
-            raise _NeedsCare from None
-        except Exception as error:
-            if is_storage_error(error) or job.future is None or (not careful and is_clash(error)):
+            for lock in sorted(write.locks):
+                transaction.lock(lock)
+            write.result = write.work(transaction)
+            if write.before_commit:
+                write.before_commit(transaction, write.result)
+        except (Exception, NeedsEverything) as error:
+            if is_storage_error(error) and not is_lock_wait(error):
+                write.overruns += time.monotonic() - began > LEASE_SECONDS
                 raise
-            job.transaction.roll_back()
-            job.error = error
-        return job.error is None
+            transaction.roll_back()
+            self._handle_failure(batch, write, error)
+            if has_savepoint:
+                control(connection, "ROLLBACK TO work")
+            elif is_first and write.error:
+                self._undo(batch)
+                return False
+            else:
+                raise _StartOver from None
+        finally:
+            self._queue.charge(write.lane, time.monotonic() - began)
+        if has_savepoint:
+            control(connection, "RELEASE work")
+        return True
 
-    def _commit(self) -> None:
+    def _handle_failure(self, batch: _Batch, write: Write, error: BaseException) -> None:
+        """The write leaves the batch if another try may succeed."""
+        if is_lock_wait(error):
+            self._park(batch, write)
+            return
+        if isinstance(error, NeedsEverything):
+            write.locks |= {EVERYTHING}
+        elif is_clash(error) and not batch.is_alone and write.clashes < _MOST_CLASHES:
+            write.clashes += 1
+        else:
+            write.error = error
+            return
+        write.needs_savepoint = True
+        batch.writes.remove(write)
+        self._queue.put_back([write])
+
+    def _park(self, batch: _Batch, write: Write) -> None:
+        if batch.waits_for_locks:
+            self._no_wait_until = time.monotonic() + _NO_WAIT_SECONDS
+        write.needs_savepoint = True
+        batch.writes.remove(write)
+        self._queue.park(write)
+
+    def _commit(self, batch: _Batch) -> None:
         try:
             self._connection.commit()
         except Exception as error:
             if not (self.membership and self._arrived_anyway(self.membership, error)):
-                raise
+                self._undo(batch)
+                self._fail(batch.writes, error)
+                return
+        self._last_error = None
+        self._loop.call_soon_threadsafe(self._announce, batch.writes, batch.transactions)
 
     def _arrived_anyway(self, membership: Membership, error: Exception) -> bool:
         """The connection broke during a commit. Nothing more can be written until it is known what became of that."""
@@ -183,7 +262,7 @@ class Writer:
                 self._connection.rollback()
                 return outcome
             except Exception:
-                self._loop.call_soon_threadsafe(self._announce, self._fail([], error))
+                self._fail([], error)
                 time.sleep(0.2)
         return False
 
@@ -202,38 +281,52 @@ class Writer:
             connection.invalidate()
             connection.rollback()
 
-    def _undo(self, batch: list[_Job]) -> None:
+    def _undo(self, batch: _Batch) -> None:
         self._reset()
-        for job in reversed(batch):
-            if job.transaction:
-                job.transaction.roll_back()
-        batch[:] = [job for job in batch if job.future]
+        while batch.transactions:
+            batch.transactions.pop().roll_back()
 
-    def _fail(self, batch: list[_Job], error: Exception) -> list[_Job]:
+    def _retry_or_fail(self, writes: list[Write], error: Exception) -> None:
+        """On PostgreSQL the connection may have been broken for long, so each write gets one try on a new one."""
+        for write in writes:
+            write.storage_failures += 1
+        if slow := [write for write in writes if write.overruns > 1]:
+            self._refuse(slow, TooSlow(f"The work took more than {LEASE_SECONDS} s between two statements."))
+            self._queue.put_back(write for write in writes if write not in slow)
+        elif self._is_shared and writes and writes[0].storage_failures == 1:
+            self._queue.put_back(writes)
+        else:
+            self._fail(writes, error)
+
+    def _fail(self, writes: list[Write], error: Exception) -> None:
         failure = storage_error(error)
         if self._last_error != str(failure):
             log.error("%s", failure)
         self._last_error = str(failure)
         # With the server out of reach, each of those that wait would take long to find that out for itself.
-        while self._jobs and self._connection.invalidated:
-            batch.append(self._jobs.popleft())
-        for job in batch:
-            job.error = failure
-        return batch
+        if self._connection.invalidated:
+            self._next()
+            writes = writes + self._queue.take_all()
+        self._refuse(writes, failure)
 
-    def _announce(self, batch: list[_Job]) -> None:
-        if not all(lock.is_for_runs for job in batch if job.transaction for lock in job.transaction.locks):
+    def _refuse(self, writes: list[Write], error: Exception) -> None:
+        for write in writes:
+            write.error = error
+        self._loop.call_soon_threadsafe(self._announce, writes, [])
+
+    def _announce(self, writes: list[Write], transactions: list[Transaction]) -> None:
+        if not all(lock.is_for_runs for transaction in transactions for lock in transaction.locks):
             self._changed()
         # Those who await a result go on after the effects, and ahead of any task that an effect wakes.
-        for job in batch:
-            if job.future is None or job.future.cancelled():
+        for write in writes:
+            if write.future.cancelled():
                 continue
-            if job.error:
-                job.future.set_exception(job.error)
+            if write.error:
+                write.future.set_exception(write.error)
             else:
-                job.future.set_result(job.result)
-        for job in batch:
-            for effect in job.transaction.effects if job.transaction else ():
+                write.future.set_result(write.result)
+        for transaction in transactions:
+            for effect in transaction.effects:
                 try:
                     effect()
                 except Exception:
