@@ -19,13 +19,11 @@ from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.first_start import renew_admin_token, require_unused, set_up
 from spider_coordinator.services.cluster import Cluster
 from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.services.fleet.robot_restorer import Restorer
-from spider_coordinator.services.fleet.upkeep import look_after_agents
-from spider_coordinator.services.health.vitals import Job
+from spider_coordinator.services.fleet.robot_restorer import RobotRestorer
+from spider_coordinator.services.health.vitals import BackgroundJob
 from spider_coordinator.services.issues.notifier import Notifier
 from spider_coordinator.services.plugins import load_plugins
 from spider_coordinator.services.resources.operations import finish_removals
-from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.store import releases
 from spider_coordinator.store.addresses import locate, sqlite_file
@@ -62,10 +60,10 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             if database.is_shared:
                 await database.write(partial(_check_folder, data=settings.data))
             await _open_keyring(coordinator)
-            timekeeper = Timekeeper(coordinator)
-            await database.write(timekeeper.start)
+            await database.write(coordinator.timekeeper.start)
             if database.is_shared:
-                await stack.enter_async_context((cluster := Cluster(coordinator, timekeeper)).joined())
+                cluster = Cluster(coordinator.units, coordinator.watchers, coordinator.timekeeper.take_jump)
+                await stack.enter_async_context(cluster.joined())
                 stack.callback(
                     asyncio.create_task(_every_second(coordinator.vitals.job("lease"), cluster.keep_up)).cancel
                 )
@@ -94,13 +92,16 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                 f"The coordinator cannot listen on {settings.host}:{settings.port}: {cause}. "
                 "Choose another --port or --host."
             ) from None
+        robots = RobotRestorer(database, plugins, lambda: vitals.started_at)
         for job in (
-            coordinator.scheduler.run(database, coordinator.units.run, timekeeper.check, vitals.job("clock")),
-            _every_second(vitals.job("agents"), partial(look_after_agents, coordinator)),
+            coordinator.scheduler.run(
+                database, coordinator.units.run, coordinator.timekeeper.check, vitals.job("clock")
+            ),
+            _every_second(vitals.job("agents"), coordinator.fleet.look_after),
             _every_second(
                 vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)
             ),
-            _every_second(vitals.job("robots"), Restorer(database, plugins, vitals).ask_for_missing_robots),
+            _every_second(vitals.job("robots"), robots.ask_for_missing_robots),
             idle_clients.sweep_for_ever(runner.server),
             _finish_interrupted_work(coordinator),
         ):
@@ -151,7 +152,7 @@ async def _finish_interrupted_work(coordinator: Coordinator) -> None:
         await finish_removals(coordinator.database)
 
 
-async def _every_second(job: Job, work: Callable[[], Awaitable[None]]) -> None:
+async def _every_second(job: BackgroundJob, work: Callable[[], Awaitable[None]]) -> None:
     while True:
         try:
             await work()

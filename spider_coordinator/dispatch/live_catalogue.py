@@ -41,7 +41,7 @@ class LiveCatalogue:
 
         result, epoch = await self._database.read_cached(with_epoch, key)
         if self._peers.me and epoch != self.committed_epoch:
-            await self._database.write(lambda transaction: None)
+            await self._database.write(lambda transaction: None, locks=())  # each batch begins by catching up
         return result
 
     async def catch_up(self) -> None:

@@ -32,7 +32,10 @@ class AgentConnection:
     organization_id: str | None = None
     capabilities: Capabilities = field(default_factory=dict)
     attempts: frozenset[str] = frozenset()
+    # The time to confirm a hand-over counts from its sending. So the deadline that its transaction has set is extended
+    # by the delay until then, and without end before the sending and after the answer.
     confirm_by: float = math.inf
+    confirm_delay: float = 0
     block: str | None = None
     maintenance: bool = False
     leaving: bool = False
@@ -45,7 +48,13 @@ class AgentConnection:
 
     def has(self, transaction: Transaction, attempts: frozenset[str], confirm_by: float = math.inf) -> None:
         transaction.assign(self, "attempts", attempts)
+        if confirm_by < math.inf:
+            transaction.assign(self, "confirm_delay", math.inf)
+            transaction.after_commit(lambda: setattr(self, "confirm_delay", transaction.age_seconds))
         transaction.assign(self, "confirm_by", confirm_by)
+
+    def is_overdue(self, now: float) -> bool:
+        return self.confirm_by + self.confirm_delay <= now
 
     def fits(self, need: Requirements, resolved: Resolved) -> bool:
         return self.block == need.block and self.is_able(need, resolved)
@@ -76,10 +85,11 @@ class Roster:
         self.catalogue = catalogue
         self.seats: dict[str, AgentConnection] = {}
         self.groups: dict[str, Group] = {}
+        # The agents that have said hello, and whose arrival still waits for the writer. The event loop keeps this.
+        self.arriving: list[str] = []
         self._resolved: dict[str, Resolved | str] = {}
-        self._able: dict[
-            Resolved, list[AgentConnection]
-        ] = {}  # so that agents which cannot do the work cost it nothing
+        # Kept so that agents which cannot do some work cost that work no time.
+        self._able: dict[Resolved, list[AgentConnection]] = {}
 
     def seat(self, transaction: Transaction, agent_id: str, seat: AgentConnection | None) -> None:
         # A new dictionary keeps the order of registration, also through a rollback.

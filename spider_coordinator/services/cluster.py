@@ -4,16 +4,15 @@ import asyncio
 import itertools
 import logging
 import socket
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from spider_coordinator.dispatch.peers import CHANGE, REST, WORK
 from spider_coordinator.model.errors import StorageError
-from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import presence
-from spider_coordinator.services.timekeeper import Timekeeper
-from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.services.watchers import Watchers
 from spider_coordinator.store import Connection, coordinators, runs, server_values
 from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.signals import Signals
@@ -23,10 +22,13 @@ log = logging.getLogger("spider.coordinator")
 
 
 class Cluster:
-    def __init__(self, coordinator: Coordinator, timekeeper: Timekeeper) -> None:
-        assert coordinator.peers.me
-        self._coordinator, self._peers, self._id = coordinator, coordinator.peers, coordinator.peers.me
-        self._timekeeper = timekeeper
+    def __init__(
+        self, units: UnitsOfWork, watchers: Watchers, follow_jump: Callable[[Transaction, float], None]
+    ) -> None:
+        assert units.peers.me
+        self._units, self._watchers, self._follow_jump = units, watchers, follow_jump
+        self._database, self._catalogue, self._roster = units.database, units.catalogue, units.catalogue.roster
+        self._peers, self._id = units.peers, units.peers.me
         self._batch = 0
         self._started_at: float | None = None
         self._beats = itertools.count()
@@ -35,7 +37,7 @@ class Cluster:
 
     @asynccontextmanager
     async def joined(self) -> AsyncIterator[None]:
-        database, loop = self._coordinator.database, asyncio.get_running_loop()
+        database, loop = self._database, asyncio.get_running_loop()
         database.writer.membership = self
         signals = Signals(database.engine, self._id, lambda words: loop.call_soon_threadsafe(self._hear, words))
         self._peers.send = signals.send
@@ -46,13 +48,13 @@ class Cluster:
         finally:
             heeding.cancel()
             with suppress(StorageError):
-                await database.write(partial(self._dismiss, ids=[self._id]))
+                await database.write(partial(self._dismiss, ids=[self._id]), [EVERYTHING])
             signals.close()
 
     def enter(self, transaction: Transaction) -> None:
         self._batch += 1
         connection = transaction.connection
-        clock = self._coordinator.database.clock
+        clock = self._database.clock
         asked_at = clock.now()
         renewed = coordinators.renew(connection, self._id, self._batch)
         now, epoch = renewed or (coordinators.now(connection), None)
@@ -60,7 +62,7 @@ class Cluster:
             self._take_jump(transaction, jump)
         elif renewed is None:
             self._take_lease(transaction)
-        elif epoch != self._coordinator.catalogue.epoch:
+        elif epoch != self._catalogue.epoch:
             self._catch_up(transaction)
 
     def has_committed(self, connection: Connection) -> bool:
@@ -75,14 +77,14 @@ class Cluster:
             _offer(unit, runs.waiting_groups(unit.connection))
             return bool(coordinators.expired(unit.connection))
 
-        if await self._coordinator.units.run(look, locks=()):
-            await self._coordinator.database.write(self._dismiss_expired)
+        if await self._units.run(look, locks=()):
+            await self._database.write(self._dismiss_expired, [EVERYTHING])
         if next(self._beats) % 5 == 0:
-            self._coordinator.watchers.wake()
+            self._watchers.wake()
 
     def _take_jump(self, transaction: Transaction, jump: float) -> None:
         transaction.lock(EVERYTHING)
-        self._timekeeper.take_jump(transaction, jump)
+        self._follow_jump(transaction, jump)
         self._take_lease(transaction)
 
     def _take_lease(self, transaction: Transaction) -> None:
@@ -94,7 +96,7 @@ class Cluster:
         transaction.assign(self, "_started_at", self._started_at or transaction.now)
         coordinators.take_lease(connection, self._id, socket.gethostname(), self._started_at or 0, self._batch)
         self._dismiss_expired(transaction)
-        presence.start_grace(transaction, self._coordinator.settings, anew=nobody_was_working)
+        presence.start_grace(transaction, self._units.limits, anew=nobody_was_working)
         self._catch_up(transaction)
 
     def _dismiss_expired(self, transaction: Transaction) -> None:
@@ -105,15 +107,15 @@ class Cluster:
         """Their agents start their time to come back."""
         for each in ids:
             coordinators.end_lease(transaction.connection, each)
-        presence.start_grace(transaction, self._coordinator.settings, anew=False)
-        transaction.after_commit(partial(self._coordinator.scheduler.wake, transaction.now))
+        presence.start_grace(transaction, self._units.limits, anew=False)
+        transaction.after_commit(partial(self._units.wake_clock, transaction.now))
 
     def _catch_up(self, transaction: Transaction) -> None:
-        self._coordinator.catalogue.load(transaction)
+        self._catalogue.load(transaction)
         epoch = server_values.get(transaction.connection, coordinators.EPOCH)
-        transaction.assign(self._coordinator.catalogue, "epoch", epoch)
-        transaction.after_commit(partial(setattr, self._coordinator.catalogue, "committed_epoch", epoch))
-        with self._coordinator.units.within(transaction) as unit:
+        transaction.assign(self._catalogue, "epoch", epoch)
+        transaction.after_commit(partial(setattr, self._catalogue, "committed_epoch", epoch))
+        with self._units.within(transaction) as unit:
             presence.catch_up(unit, coordinators.seated_at(unit.connection, self._id))
             unit.roster.note_groups(transaction, runs.waiting_groups(unit.connection))
             unit.rematch()
@@ -122,14 +124,14 @@ class Cluster:
         for word in words:
             what, _, subject = word.partition(":")
             if what == REST:
-                self._coordinator.watchers.wake(subject)
-            elif what == CHANGE or subject not in self._coordinator.roster.groups or self._has_free_agent():
+                self._watchers.wake(subject)
+            elif what == CHANGE or subject not in self._roster.groups or self._has_free_agent():
                 self._heard.add(word)
                 self._has_heard.set()
 
     def _has_free_agent(self) -> bool:
-        now = self._coordinator.database.now()
-        return any(seat.is_free(now) for seat in self._coordinator.roster.seats.values())
+        now = self._database.now()
+        return any(seat.is_free(now) for seat in self._roster.seats.values())
 
     async def _heed_for_ever(self) -> None:
         def look(unit: UnitOfWork, keys: list[str]) -> None:
@@ -140,7 +142,7 @@ class Cluster:
             keys = [word.partition(":")[2] for word in self._heard if word.startswith(WORK)]
             self._heard.clear()
             try:
-                await self._coordinator.units.run(partial(look, keys=keys), locks=())
+                await self._units.run(partial(look, keys=keys), locks=())
             except StorageError:
                 pass  # the database has logged it
             except Exception:

@@ -13,7 +13,9 @@ from spider_coordinator.services.accounts.passwords import Passwords
 from spider_coordinator.services.accounts.user_accounts import Users
 from spider_coordinator.services.catalogue.operations import Modules
 from spider_coordinator.services.catalogue.rollout import Rollouts
-from spider_coordinator.services.fleet.operations import find_agent, find_pool
+from spider_coordinator.services.fleet.heartbeats import Heartbeats
+from spider_coordinator.services.fleet.operations import Fleet, find_agent, find_pool
+from spider_coordinator.services.fleet.pools import Pools
 from spider_coordinator.services.fleet.presence import start_grace
 from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
@@ -28,6 +30,7 @@ from spider_coordinator.services.resources.queues import Queues
 from spider_coordinator.services.resources.rotation import KeyRotation
 from spider_coordinator.services.runs.engine import finish
 from spider_coordinator.services.scheduler import Clock
+from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers.throttle import Throttle
 from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.services.watchers import Watchers
@@ -50,13 +53,13 @@ class Coordinator:
         self.scheduler = Clock(settings.fire_triggers)
         self.keyring = Keyring(settings.secret_key_file or settings.data / KEY_FILE)
         self.throttle = Throttle(settings.webhook_calls)
-        self.metrics = Metrics()
         self.passwords = Passwords(settings.failed_sign_ins)
         self.readiness = Readiness(database, self.blobs)
-        self.vitals = Vitals(database.now)
+        self.vitals = Vitals(database.now, self.readiness)
         self.watchers = Watchers(database.writer.hurry)
         self.catalogue = LiveCatalogue(database, self.peers)
         self.roster = self.catalogue.roster
+        self.metrics = Metrics(database, self.catalogue)
         self.units = UnitsOfWork(
             database,
             settings,
@@ -71,6 +74,10 @@ class Coordinator:
             self.metrics.observe_step,
             finish,
         )
+        self.fleet = Fleet(self.units, self.watchers)
+        self.pools = Pools(self.units)
+        self.heartbeats = Heartbeats(database, lambda: self.vitals.started_at)
+        self.timekeeper = Timekeeper(self.units, self.vitals.move_times)
         self.audit = AuditTrail(database, self.ids)
         self.callers = Callers(database, self.catalogue, find_agent, find_pool)
         self.files = Files(database, self.blobs, settings, self.catalogue)

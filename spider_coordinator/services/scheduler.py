@@ -10,7 +10,7 @@ from typing import Any
 
 from spider_coordinator.model.errors import StorageError
 from spider_coordinator.services.fleet.presence import expire
-from spider_coordinator.services.health.vitals import Job
+from spider_coordinator.services.health.vitals import BackgroundJob
 from spider_coordinator.services.runs.engine import wake_nodes, wake_run
 from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.services.unit_of_work import UnitOfWork
@@ -44,7 +44,7 @@ class Clock:
         database: Database,
         transact: Callable[[Work, Locks], asyncio.Future[Any]],
         check_time: Callable[[], Awaitable[None]],
-        job: Job,
+        job: BackgroundJob,
     ) -> None:
         while True:
             self._woken.clear()

@@ -5,16 +5,18 @@ Moments stay as they are: the times of schedules and scheduled runs, `wait` unti
 
 import logging
 import socket
+from collections.abc import Callable
 from functools import partial
 
 from spider_coordinator.language.plan import WaitStep
 from spider_coordinator.model.ids import made_at
 from spider_coordinator.services.accounts.user_accounts import SESSION
-from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.issues import clock_issues
 from spider_coordinator.services.triggers import firing
+from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.store import Connection, coordinators, deadlines, issues, machines, server_values
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.steady_clock import JUMP_SECONDS, MARK_SECONDS, SteadyClock, elapsed, unsettled
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.model import Contract
@@ -32,9 +34,10 @@ class Mark(Contract):
 
 
 class Timekeeper:
-    def __init__(self, coordinator: Coordinator) -> None:
-        self._coordinator, self._database = coordinator, coordinator.database
-        self._clock = coordinator.database.clock
+    def __init__(self, units: UnitsOfWork, has_jumped: Callable[[float], None]) -> None:
+        """`has_jumped` is called after the commit, for the times that the event loop keeps."""
+        self._units, self._has_jumped = units, has_jumped
+        self._database, self._clock = units.database, units.database.clock
         # With PostgreSQL the database's clock counts, and the cluster reads it. The machine's is only watched.
         self._machine = SteadyClock() if self._database.is_shared else self._clock
         self._mark_at = elapsed() + MARK_SECONDS
@@ -50,13 +53,13 @@ class Timekeeper:
             mark = self._move_stored(transaction, mark, jump)
         lead = max(mark.id_lead, made_at(deadlines.newest_id(connection)) - transaction.now)
         self._store(transaction, mark.model_copy(update={"id_lead": lead}))
-        with self._coordinator.units.within(transaction) as unit:
+        with self._units.within(transaction) as unit:
             firing.bring_forward(unit)
 
     async def check(self) -> None:
         """About every second."""
         if self._machine.follow_machine():
-            await self._database.write(self._machine_has_jumped)
+            await self._database.write(self._machine_has_jumped, [EVERYTHING])
         if elapsed() >= self._mark_at:
             self._mark_at = elapsed() + MARK_SECONDS
             await self._database.write(self._mark, locks=())
@@ -68,7 +71,7 @@ class Timekeeper:
         if seconds := unsettled(jump, transaction.now - mark.at):
             mark = self._move_stored(transaction, mark, seconds)
         self._store(transaction, mark)
-        with self._coordinator.units.within(transaction) as unit:
+        with self._units.within(transaction) as unit:
             firing.bring_forward(unit)
             presence.move_times(unit, jump)
             unit.wake_clock(unit.now)
@@ -94,7 +97,7 @@ class Timekeeper:
     def _move_memory(self, transaction: Transaction, seconds: float) -> None:
         transaction.assign(self._clock, "offset", self._clock.offset + seconds)
         transaction.now = self._clock.now()
-        transaction.after_commit(partial(self._coordinator.vitals.move_times, seconds))
+        transaction.after_commit(partial(self._has_jumped, seconds))
 
     def _move_stored(self, transaction: Transaction, mark: Mark, seconds: float) -> Mark:
         connection = transaction.connection
@@ -112,17 +115,17 @@ class Timekeeper:
         return self._report(transaction, mark, name, seconds, self._clock)
 
     def _is_moment(self, connection: Connection, wait: tuple[str, str]) -> bool:
-        step = self._coordinator.plans.get(connection, wait[0]).plan.nodes[wait[1]].step
+        step = self._units.plans.get(connection, wait[0]).plan.nodes[wait[1]].step
         return isinstance(step, WaitStep) and step.until
 
     def _report(self, transaction: Transaction, mark: Mark, name: str, jump: float, clock: SteadyClock) -> Mark:
         title, paragraph = clock_issues.described(name, jump, clock.now(), counts=clock is self._clock)
-        clock_issues.report(transaction, self._coordinator.ids, title, paragraph)
+        clock_issues.report(transaction, self._units.ids, title, paragraph)
         transaction.after_commit(partial(log.warning, "%s. %s", title, paragraph))
         return mark.model_copy(update={"issue_until": transaction.now + clock_issues.OPEN_SECONDS})
 
     def _store(self, transaction: Transaction, mark: Mark) -> None:
-        transaction.assign(self._coordinator.ids, "lead_seconds", mark.id_lead)
+        transaction.assign(self._units.ids, "lead_seconds", mark.id_lead)
         present = mark.model_copy(update={"at": transaction.now})
         server_values.put(transaction.connection, _MARK, present.model_dump_json())
 

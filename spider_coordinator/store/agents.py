@@ -21,6 +21,10 @@ def _stored(values: dict[str, Any]) -> dict[str, Any]:
     return {name: column(value) for name, value in values.items()}
 
 
+def _update(connection: Connection, table: Table, row_id: str, **values: object) -> None:
+    connection.execute(update(table).where(table.c.id == row_id).values(_stored(values)))
+
+
 def _serving(table: Table, organization_id: str | None) -> ColumnElement[bool]:
     column = table.c.organization_id
     return or_(column.is_(None), column == organization_id) if organization_id else true()
@@ -65,8 +69,12 @@ def list_pools(connection: Connection, organization_id: str | None = None) -> li
     return _pools(connection, _serving(pools, organization_id))
 
 
-def change_pool(connection: Connection, pool_id: str, **values: Any) -> None:
-    connection.execute(update(pools).where(pools.c.id == pool_id).values(_stored(values)))
+def arrange_pool(connection: Connection, pool_id: str, arrangements: Arrangements, forget_after: float | None) -> None:
+    _update(connection, pools, pool_id, arrangements=arrangements, forget_after_seconds=forget_after)
+
+
+def set_pool_capabilities(connection: Connection, pool_id: str, reported: dict[str, str]) -> None:
+    _update(connection, pools, pool_id, last_reported=reported)
 
 
 def remove_pool(connection: Connection, pool_id: str) -> None:
@@ -97,8 +105,39 @@ def busy(connection: Connection) -> list[Agent]:
     return _agents(connection, _BUSY | agents.c.block.is_not(None))
 
 
-def change(connection: Connection, agent_id: str, **values: Any) -> None:
-    connection.execute(update(agents).where(agents.c.id == agent_id).values(_stored(values)))
+def mark_connected(connection: Connection, agent_id: str, name: str, reported: dict[str, str], now: float) -> None:
+    _update(connection, agents, agent_id, name=name, reported=reported, connected=True, deadline=None, seen_at=now)
+
+
+def mark_disconnected(connection: Connection, agent_id: str, now: float, deadline: float | None) -> None:
+    _update(connection, agents, agent_id, connected=False, deadline=deadline, seen_at=now)
+
+
+def set_deadline(connection: Connection, agent_id: str, deadline: float | None) -> None:
+    """The time by which the agent must be back, or else loses its work."""
+    _update(connection, agents, agent_id, deadline=deadline)
+
+
+def set_capabilities(connection: Connection, agent_id: str, reported: dict[str, str]) -> None:
+    _update(connection, agents, agent_id, reported=reported)
+
+
+def arrange(connection: Connection, agent_id: str, arrangements: Arrangements) -> None:
+    _update(connection, agents, agent_id, arrangements=arrangements)
+
+
+def set_owner(connection: Connection, agent_id: str, organization_id: str | None) -> None:
+    """None shares the agent."""
+    _update(connection, agents, agent_id, organization_id=organization_id)
+
+
+def set_maintenance(connection: Connection, agent_id: str, reason: str | None) -> None:
+    _update(connection, agents, agent_id, maintenance=reason)
+
+
+def set_block(connection: Connection, agent_id: str, block: str | None) -> None:
+    """The same_agent block that holds the agent."""
+    _update(connection, agents, agent_id, block=block)
 
 
 def remove(connection: Connection, agent_id: str) -> None:
@@ -119,11 +158,13 @@ def next_deadlines(connection: Connection) -> list[tuple[float, str]]:
     return [(at, agent_id) for at, agent_id in connection.execute(statement.order_by(agents.c.deadline).limit(100))]
 
 
-def long_gone(connection: Connection, now: float) -> list[str]:
+def long_gone(connection: Connection, now: float, only: str | None = None) -> list[str]:
     """Offline for longer than their pool allows, and not in maintenance, holding work or linked to a robot."""
     idle = [~agents.c.connected, agents.c.maintenance.is_(None), agents.c.block.is_(None), ~_BUSY]
     idle.append(~exists().where(machines.c.agent_id == agents.c.id, machines.c.link.is_not(None)))
-    # One that was given to an organization would come back shared.
+    if only:
+        idle.append(agents.c.id == only)
+    # An agent that was given to an organization is kept, since it would register anew as a shared one.
     idle.append(agents.c.organization_id.is_not_distinct_from(pools.c.organization_id))
     statement = select(agents.c.id).join(pools).where(*idle, agents.c.seen_at + pools.c.forget_after_seconds < now)
     return list(connection.scalars(statement.limit(100)))

@@ -11,10 +11,14 @@ from sqlalchemy import BigInteger, Connection, bindparam, cast, func, select
 
 from spider_coordinator.store.engines import is_postgres
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import runs
+from spider_coordinator.store.schema import agents, runs
 
-_RUN, _MESSAGES = "run", "messages"
-_LOCK_ROW = Prepared(select(runs.c.id).where(runs.c.id == bindparam("id")).with_for_update())
+_RUN, _AGENT, _MESSAGES = "run", "agent", "messages"
+# These two are the locks of their rows. PostgreSQL has room for any number of those, unlike advisory locks.
+_LOCK_ROW = {
+    _RUN: Prepared(select(runs.c.id).where(runs.c.id == bindparam("id")).with_for_update()),
+    _AGENT: Prepared(select(agents.c.id).where(agents.c.id == bindparam("id")).with_for_update(key_share=True)),
+}
 _LOCK_KEY = Prepared(select(func.pg_advisory_xact_lock(cast(bindparam("key"), BigInteger))))
 
 
@@ -55,7 +59,12 @@ def trigger(trigger_id: str) -> Lock:
 
 
 def agent(agent_id: str) -> Lock:
-    return Lock("agent", agent_id)
+    return Lock(_AGENT, agent_id)
+
+
+def pool(pool_id: str) -> Lock:
+    """Guards what is set for the pool, its tokens, and which agents are its members."""
+    return Lock("pool", pool_id)
 
 
 def messages(agent_id: str) -> Lock:
@@ -72,8 +81,8 @@ def take(connection: Connection, lock: Lock) -> None:
     """Hold the lock until the transaction ends."""
     if not is_postgres(connection) or lock.kind == _MESSAGES:
         return
-    if lock.kind == _RUN:
-        _LOCK_ROW.rows(connection, {"id": lock.name})
+    if lock.kind in _LOCK_ROW:
+        _LOCK_ROW[lock.kind].rows(connection, {"id": lock.name})
     else:
         digest = hashlib.sha256(ascii(tuple(lock)).encode()).digest()
         _LOCK_KEY.rows(connection, {"key": int.from_bytes(digest[:8], signed=True)})

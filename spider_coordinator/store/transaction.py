@@ -1,5 +1,6 @@
 """One piece of work's hold on the database, and on what memory mirrors of it."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -23,7 +24,13 @@ class Transaction:
         self.effects: list[Callable[[], object]] = []
         self.locks: set[Lock] = set()
         self._is_alone = is_alone
+        self._began = time.monotonic()
         self._undo: list[Callable[[], object]] = []
+
+    @property
+    def age_seconds(self) -> float:
+        """How far `now` is behind."""
+        return time.monotonic() - self._began
 
     def lock(self, lock: Lock) -> None:
         """Take a lock that could not be named beforehand. Read what it guards only after this."""

@@ -77,6 +77,8 @@ class Writer:
         self._inbox = queue.SimpleQueue[Write | None]()
         self._queue = WriteQueue()
         self._no_wait_until = 0.0
+        self._committed_at = -math.inf
+        self._is_working = False
         self._closing = self._hurries = False
         self._thread = threading.Thread(target=self._write_for_ever, name="spider-writer", daemon=True)
         self._thread.start()
@@ -94,6 +96,10 @@ class Writer:
         """While it hurries, no commit waits for another transaction to share it."""
         self._hurries = hurries
         self._inbox.put(None)
+
+    def has_worked_since(self, moment: float) -> bool:
+        """Whether it has committed since then, or is inside a piece of work: not beginning or committing in vain."""
+        return self._is_working or self._committed_at > moment
 
     async def close(self) -> None:
         """Finish the work that was submitted. Work that waits for a lock fails."""
@@ -194,6 +200,7 @@ class Writer:
         if has_savepoint:
             control(connection, "SAVEPOINT work")
         try:
+            self._is_working = True
             for lock in sorted(write.locks):
                 transaction.lock(lock)
             write.result = write.work(transaction)
@@ -213,6 +220,7 @@ class Writer:
             else:
                 raise _StartOver from None
         finally:
+            self._is_working = False
             self._queue.charge(write.lane, time.monotonic() - began)
         if has_savepoint:
             control(connection, "RELEASE work")
@@ -249,7 +257,7 @@ class Writer:
                 self._undo(batch)
                 self._fail(batch.writes, error)
                 return
-        self._last_error = None
+        self._last_error, self._committed_at = None, time.monotonic()
         self._loop.call_soon_threadsafe(self._announce, batch.writes, batch.transactions)
 
     def _arrived_anyway(self, membership: Membership, error: Exception) -> bool:

@@ -8,11 +8,10 @@ from sqlalchemy import delete, update
 
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.services.accounts import tokens, user_accounts
-from spider_coordinator.services.fleet import heartbeats, presence
+from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.resources import queue_entries
 from spider_coordinator.services.resources.operations import Encoded
 from spider_coordinator.services.runs import recovery
-from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers, users
 from spider_coordinator.store.resources import Part, Resource
@@ -36,7 +35,7 @@ def bench(tmp_path, database):
 def start(bench, seconds_ahead=0):
     bench.restart()
     bench.database.wall_time = lambda connection: time.time() + seconds_ahead
-    timekeeper = Timekeeper(bench.coordinator)
+    timekeeper = bench.coordinator.timekeeper
     bench.wait(bench.database.write(timekeeper.start))
     return timekeeper
 
@@ -52,8 +51,8 @@ def test_agents_have_as_long_as_before(bench, seconds):
     seat, now = bench.seats["one"], bench.database.now
     bench.start(process(LINE))
     beat = Heartbeat(signed_in=[{"account": "robot", "session": 1, "state": "Active", "seconds": 60}])
-    bench.wait(bench.database.write(lambda transaction: heartbeats.record(transaction, seat.agent_id, beat)))
-    bench.transact(lambda unit: agents.change(unit.connection, seat.agent_id, deadline=unit.now + 600))
+    bench.wait(bench.coordinator.heartbeats.record(seat.agent_id, beat))
+    bench.transact(lambda unit: agents.set_deadline(unit.connection, seat.agent_id, unit.now + 600))
     jump(bench, timekeeper, seconds)
     bench.transact(presence.keep_time, seat=seat)
     (agent,), (machine,) = bench.read(agents.list_all), bench.read(machines.list_all)

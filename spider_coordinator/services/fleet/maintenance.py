@@ -4,7 +4,7 @@ import logging
 from functools import partial
 
 from spider_coordinator.services.unit_of_work import Task, UnitOfWork
-from spider_coordinator.store import agents, issues
+from spider_coordinator.store import agents, issues, locks
 from spider_coordinator.store.issues import IssueRow
 
 log = logging.getLogger("spider.coordinator")
@@ -12,7 +12,7 @@ log = logging.getLogger("spider.coordinator")
 
 def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None:
     """None ends it."""
-    agents.change(unit.connection, agent_id, maintenance=reason)
+    agents.set_maintenance(unit.connection, agent_id, reason)
     if reason is None:
         issues.resolve(unit.connection, agent_id, unit.now)
     if seat := unit.seat_of(agent_id):
@@ -23,6 +23,7 @@ def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None
 def suspect(unit: UnitOfWork, task: Task, how: str, details: str) -> None:
     """Automatic maintenance. Every organization that shares the agent sees `how`; only the issue has `details`."""
     agent_id, organization_id = task.attempt.agent_id or "", task.run.row.organization_id
+    unit.transaction.lock(locks.agent(agent_id))
     if agent := agents.get(unit.connection, agent_id):
         set_maintenance(unit, agent_id, agent.maintenance or f"It {how}.")
         title = f"Agent {agent.name} is in maintenance: it {how}"

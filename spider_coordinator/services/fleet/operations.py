@@ -1,26 +1,34 @@
-"""Registering agents, and looking at and arranging them and their pools."""
+"""The fleet: registering agents, serving their connections, and looking at and arranging them."""
 
+import asyncio
 import time
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
+from aiohttp import web
 from pydantic import Field
 
 from spider_coordinator.model.accounts import Credential, CredentialKind, Organization
 from spider_coordinator.model.agents import Agent, Arrangements, Pool
 from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
+from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import Principal
-from spider_coordinator.model.requests import Name, Seconds, Text
+from spider_coordinator.model.requests import Text
 from spider_coordinator.model.statuses import AgentStatus
 from spider_coordinator.model.times import as_datetime
-from spider_coordinator.services.accounts.first_start import FORGET_AFTER_SECONDS
 from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.fleet.agent_session import AgentSession
 from spider_coordinator.services.fleet.maintenance import set_maintenance
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, accounts, agents
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.services.watchers import Watchers
+from spider_coordinator.store import Connection, accounts, agents, locks
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.wire import Registration
+
+# An answer that has come during a stall of the event loop is read within this time.
+_READING_SECONDS = 0.1
 
 
 class AgentView(Arrangements):
@@ -38,26 +46,9 @@ class AgentView(Arrangements):
     registered_at: datetime
 
 
-class PoolView(Arrangements):
-    id: str
-    name: str
-    organization: str | None = Field(description="Null if it is shared")
-    forget_after: float | None
-
-
 class AgentChanges(Arrangements):
     maintenance: bool = False
     organization: Text | None = Field(default=None, description="For server administrators; null shares the agent")
-
-
-class PoolChanges(Arrangements):
-    forget_after: Seconds | None = Field(
-        default=FORGET_AFTER_SECONDS, description="Seconds offline until a member is forgotten; null for never"
-    )
-
-
-class NewPool(PoolChanges):
-    name: Name
 
 
 class Identity(Contract):
@@ -65,7 +56,7 @@ class Identity(Contract):
     name: str
 
 
-def _owner(organization_id: str | None, organizations: dict[str, Organization]) -> str | None:
+def owner_name(organization_id: str | None, organizations: dict[str, Organization]) -> str | None:
     return organizations[organization_id].name if organization_id else None
 
 
@@ -86,19 +77,9 @@ def agent_view(agent: Agent, organizations: dict[str, Organization]) -> AgentVie
         capability_sources={key: source for source, capabilities in layers for key in capabilities},
         pool=agent.pool.name,
         pool_id=agent.pool.id,
-        organization=_owner(agent.organization_id, organizations),
+        organization=owner_name(agent.organization_id, organizations),
         connected=agent.connected,
         registered_at=as_datetime(agent.registered_at),
-    )
-
-
-def pool_view(pool: Pool, organizations: dict[str, Organization]) -> PoolView:
-    return PoolView(
-        **dict(pool.arrangements),
-        id=pool.id,
-        name=pool.name,
-        organization=_owner(pool.organization_id, organizations),
-        forget_after=pool.forget_after_seconds,
     )
 
 
@@ -128,21 +109,9 @@ def register(unit: UnitOfWork, pool_token: Credential, registration: Registratio
         accounts.add_credential(unit.connection, credential)
 
 
-def _changed(arrangements: Arrangements, changes: Arrangements) -> Arrangements:
+def with_changes(arrangements: Arrangements, changes: Arrangements) -> Arrangements:
     given = changes.model_fields_set & Arrangements.model_fields.keys()
     return arrangements.model_copy(update={name: getattr(changes, name) for name in given})
-
-
-def change_agent(unit: UnitOfWork, actor: Principal, agent_id: str, changes: AgentChanges) -> AgentView:
-    agent = find_agent(unit.connection, actor, agent_id)
-    agents.change(unit.connection, agent_id, arrangements=_changed(agent.arrangements, changes))
-    if "organization" in changes.model_fields_set:
-        agents.change(unit.connection, agent_id, organization_id=_new_owner(unit.connection, actor, agent, changes))
-    if "maintenance" in changes.model_fields_set and changes.maintenance != (agent.maintenance is not None):
-        set_maintenance(unit, agent_id, "An administrator started it." if changes.maintenance else None)
-    agent = find_agent(unit.connection, actor, agent_id)
-    presence.refresh(unit, agent)
-    return agent_view(agent, accounts.organizations_by_id(unit.connection))
 
 
 def _new_owner(connection: Connection, actor: Principal, agent: Agent, changes: AgentChanges) -> str | None:
@@ -157,26 +126,67 @@ def _new_owner(connection: Connection, actor: Principal, agent: Agent, changes: 
     raise NotFound(f"There is no organization '{changes.organization}'.")
 
 
-def create_pool(unit: UnitOfWork, organization_id: str | None, new: NewPool) -> PoolView:
-    pools = agents.list_pools(unit.connection)
-    if any((pool.organization_id, pool.name.lower()) == (organization_id, new.name.lower()) for pool in pools):
-        raise Conflict(f"There is already a pool '{new.name}'.")
-    pool = Pool(unit.ids.new(), new.name, organization_id, _changed(Arrangements(), new), new.forget_after, {})
-    agents.add_pool(unit.connection, pool)
-    return pool_view(pool, accounts.organizations_by_id(unit.connection))
+class Fleet:
+    def __init__(self, units: UnitsOfWork, watchers: Watchers) -> None:
+        self._units, self._watchers, self._database = units, watchers, units.database
+
+    async def register(self, pool_token: Credential, registration: Registration) -> None:
+        work = partial(register, pool_token=pool_token, registration=registration)
+        await self._units.run(work, [locks.pool(pool_token.pool_id or "")])
+
+    async def identify(self, agent_id: str) -> Identity:
+        agent = await self._database.read(partial(agents.get, agent_id=agent_id))
+        if agent is None:
+            raise NotFound("This agent was removed.")
+        return Identity(id=agent.id, name=agent.name)
+
+    async def serve(self, agent_id: str, socket: web.WebSocketResponse) -> None:
+        await AgentSession(self._units, self._watchers, agent_id, socket).serve()
+
+    async def page(self, actor: Principal, cursor: str, limit: int) -> Page[AgentView]:
+        def read(connection: Connection) -> Page[AgentView]:
+            organizations, fleet = accounts.organizations_by_id(connection), agents.list_all(connection, after=cursor)
+            views = (agent_view(each, organizations) for each in fleet if actor.sees_fleet_of(each.organization_id))
+            return page_of(views, cursor, limit, lambda agent: agent.id)
+
+        return await self._database.read(read)
+
+    async def show(self, actor: Principal, agent_id: str) -> AgentView:
+        return await self._database.read(
+            lambda each: agent_view(find_agent(each, actor, agent_id), accounts.organizations_by_id(each))
+        )
+
+    async def change(self, actor: Principal, agent_id: str, changes: AgentChanges) -> AgentView:
+        def change(unit: UnitOfWork) -> AgentView:
+            connection, given = unit.connection, changes.model_fields_set
+            agent = find_agent(connection, actor, agent_id)
+            agents.arrange(connection, agent_id, with_changes(agent.arrangements, changes))
+            if "organization" in given:
+                agents.set_owner(connection, agent_id, _new_owner(connection, actor, agent, changes))
+            if "maintenance" in given and changes.maintenance != (agent.maintenance is not None):
+                set_maintenance(unit, agent_id, "An administrator started it." if changes.maintenance else None)
+            agent = find_agent(connection, actor, agent_id)
+            presence.refresh(unit, agent)
+            return agent_view(agent, accounts.organizations_by_id(connection))
+
+        return await self._units.run(change, [locks.agent(agent_id)])
+
+    async def remove(self, agent_id: str) -> None:
+        await self._units.run(partial(presence.remove, agent_id=agent_id), [locks.agent(agent_id)])
+
+    async def look_after(self) -> None:
+        """Every second: end maintenance windows and times to confirm, and forget agents that are long gone."""
+        now, seats = self._database.now(), self._units.catalogue.roster.seats.values()
+        due = [seat for seat in seats if seat.window[1] <= now or seat.is_overdue(now)]
+        if any(seat.is_overdue(now) for seat in due):
+            await asyncio.sleep(_READING_SECONDS)
+        await asyncio.gather(
+            *(self._units.run(partial(presence.keep_time, seat=seat), [locks.messages(seat.agent_id)]) for seat in due)
+        )
+        gone = await self._database.read(partial(agents.long_gone, now=now))
+        await asyncio.gather(*(self._units.run(partial(_forget, agent_id=each), [locks.agent(each)]) for each in gone))
 
 
-def change_pool(unit: UnitOfWork, actor: Principal, pool_id: str, changes: PoolChanges) -> PoolView:
-    pool = find_pool(unit.connection, actor, pool_id)
-    forget_after = changes.forget_after if "forget_after" in changes.model_fields_set else pool.forget_after_seconds
-    arrangements = _changed(pool.arrangements, changes)
-    agents.change_pool(unit.connection, pool_id, arrangements=arrangements, forget_after_seconds=forget_after)
-    for agent in agents.members(unit.connection, pool_id):
-        presence.refresh(unit, agent)
-    return pool_view(find_pool(unit.connection, actor, pool_id), accounts.organizations_by_id(unit.connection))
-
-
-def remove_pool(unit: UnitOfWork, pool_id: str) -> None:
-    if members := agents.members(unit.connection, pool_id):
-        raise Conflict(f"The pool still has {len(members)} agent(s). Remove them first.")
-    agents.remove_pool(unit.connection, pool_id)
+def _forget(unit: UnitOfWork, agent_id: str) -> None:
+    if agents.long_gone(unit.connection, unit.now, only=agent_id):
+        presence.remove(unit, agent_id)

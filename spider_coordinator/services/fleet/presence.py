@@ -12,7 +12,7 @@ from spider_coordinator.services.fleet.maintenance import suspect
 from spider_coordinator.services.runs import flow, handover
 from spider_coordinator.services.runs.withdrawal import end_block
 from spider_coordinator.services.unit_of_work import Task, UnitOfWork
-from spider_coordinator.store import agents, coordinators, issues, runs
+from spider_coordinator.store import agents, coordinators, issues, locks, runs
 from spider_coordinator.store.coordinators import Occupant
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts import wire
@@ -23,7 +23,8 @@ _REMOVED = "an administrator has removed it"
 
 
 def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[Contract], None]) -> AgentConnection:
-    """AgentConnection the agent, and settle each attempt that either side believes it has."""
+    """Take the agent into the roster, and settle each attempt that either side believes it has."""
+    unit.transaction.lock(locks.agent(agent_id))
     earlier = unit.roster.seats.get(agent_id)
     anywhere = earlier or (coordinators.occupant(unit.connection, agent_id) if unit.peers.me else None)
     if anywhere and anywhere.instance != hello.instance:
@@ -33,14 +34,13 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
     if earlier:
         unit.send(earlier, wire.Refusal(reason="this agent has connected anew", lasting=False))
         depart(unit, earlier, "reconnected while running an activity")
-    connected = {"connected": True, "deadline": None, "seen_at": unit.now}
-    agents.change(unit.connection, agent_id, name=hello.name, reported=hello.capabilities, **connected)
+    agents.mark_connected(unit.connection, agent_id, hello.name, hello.capabilities, unit.now)
     agent = agents.get(unit.connection, agent_id)
     if agent is None:
         raise NotFound("this agent was removed")
     common = {key: value for key, value in hello.capabilities.items() if not key.startswith("instance.")}
     if common != agent.pool.last_reported:
-        agents.change_pool(unit.connection, agent.pool.id, last_reported=common)
+        agents.set_pool_capabilities(unit.connection, agent.pool.id, common)
     seat = AgentConnection(
         agent_id=agent_id,
         instance=hello.instance,
@@ -99,12 +99,12 @@ def start_grace(transaction: Transaction, settings: CoordinatorSettings, anew: b
     for agent in agents.busy(transaction.connection):
         if agent.id in cut_off or (anew and not agent.connected):
             grace = max(settings.restart_grace_seconds, agent.reconnect_grace)
-            agents.change(transaction.connection, agent.id, deadline=transaction.now + grace)
+            agents.set_deadline(transaction.connection, agent.id, transaction.now + grace)
 
 
 def report_capabilities(unit: UnitOfWork, seat: AgentConnection, capabilities: dict[str, str]) -> None:
     if unit.roster.seats.get(seat.agent_id) is seat:
-        agents.change(unit.connection, seat.agent_id, reported=capabilities)
+        agents.set_capabilities(unit.connection, seat.agent_id, capabilities)
         if agent := agents.get(unit.connection, seat.agent_id):
             refresh(unit, agent)
 
@@ -134,6 +134,7 @@ def leave(unit: UnitOfWork, seat: AgentConnection) -> None:
 def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connection while running an activity") -> None:
     if unit.roster.seats.get(seat.agent_id) is not seat:
         return
+    unit.transaction.lock(locks.agent(seat.agent_id))
     unit.roster.seat(unit.transaction, seat.agent_id, None)
     coordinators.seat(unit.connection, seat.agent_id, None)
     agent = agents.get(unit.connection, seat.agent_id) if seat.attempts or seat.block else None
@@ -141,7 +142,7 @@ def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connect
     if seat.block and not seat.attempts:  # no outcome is at stake, and it may come back with all that it kept
         grace = max(grace, unit.limits.restart_grace_seconds)
     deadline = unit.now + grace if grace else None
-    agents.change(unit.connection, seat.agent_id, connected=False, seen_at=unit.now, deadline=deadline)
+    agents.mark_disconnected(unit.connection, seat.agent_id, unit.now, deadline)
     if deadline:
         unit.wake_clock(deadline)
     else:
@@ -149,12 +150,18 @@ def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connect
 
 
 def expire(unit: UnitOfWork, agent_id: str) -> None:
+    """Give up the work of an agent that has not come back by its deadline."""
+    unit.transaction.lock(locks.agent(agent_id))
     agent = agents.get(unit.connection, agent_id)
-    if agent and agent.deadline is not None and agent.deadline <= unit.now:
-        agents.change(unit.connection, agent_id, deadline=None)
-        _lose_all(unit, agent_id, "did not come back in time while running an activity")
-        if agent.block:
-            handover.break_block(unit, agent.block)
+    if agent is None or agent.deadline is None or agent.deadline > unit.now:
+        return
+    if agent_id in unit.roster.arriving:  # It is back, and only this coordinator is late.
+        agents.set_deadline(unit.connection, agent_id, unit.now + 1)
+        return
+    agents.set_deadline(unit.connection, agent_id, None)
+    _lose_all(unit, agent_id, "did not come back in time while running an activity")
+    if agent.block:
+        handover.break_block(unit, agent.block)
 
 
 def keep_time(unit: UnitOfWork, seat: AgentConnection) -> None:
@@ -163,7 +170,7 @@ def keep_time(unit: UnitOfWork, seat: AgentConnection) -> None:
         return
     if seat.window[1] <= unit.now and (agent := agents.get(unit.connection, seat.agent_id)):
         refresh(unit, agent)
-    if seat.confirm_by <= unit.now:
+    if seat.is_overdue(unit.now):
         for task in filter(None, map(unit.task, seat.attempts)):
             if task.attempt.state is not AttemptState.RESERVED:
                 continue
@@ -184,6 +191,7 @@ def move_times(unit: UnitOfWork, seconds: float) -> None:
 
 def remove(unit: UnitOfWork, agent_id: str) -> None:
     """Forget the agent, and revoke its credential."""
+    unit.transaction.lock(locks.agent(agent_id))
     if seat := unit.seat_of(agent_id):
         unit.send(seat, wire.Refusal(reason=_REMOVED))
         unit.roster.seat(unit.transaction, agent_id, None)

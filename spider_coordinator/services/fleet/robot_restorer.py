@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 from spider_coordinator.model.robots import ROBOT_SECONDS, Machine, RobotState, robot_state
 from spider_coordinator.model.times import as_datetime
-from spider_coordinator.services.health.vitals import Vitals
-from spider_coordinator.store import Connection, agents, machines
+from spider_coordinator.store import Connection, agents, locks, machines
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.plugins import Plugins, answer_after
@@ -19,14 +19,14 @@ log = logging.getLogger("spider.coordinator")
 _HOOK_SECONDS = 30
 
 
-class Restorer:
-    def __init__(self, database: Database, plugins: Plugins, vitals: Vitals) -> None:
-        self._database, self._plugins, self._vitals = database, plugins, vitals
+class RobotRestorer:
+    def __init__(self, database: Database, plugins: Plugins, listening_since: Callable[[], float]) -> None:
+        self._database, self._plugins, self._listening_since = database, plugins, listening_since
 
     async def ask_for_missing_robots(self) -> None:
         for agent_id in await self._database.read(self._due):
-            # Recorded first: a coordinator that dies in between asks too late, and never too often.
-            if robot := await self._database.write(partial(self._claim, agent_id=agent_id)):
+            # The request is recorded first, so a coordinator that dies in between asks too late, never too often.
+            if robot := await self._database.write(partial(self._claim, agent_id=agent_id), [locks.agent(agent_id)]):
                 await self._ask(robot)
 
     def _due(self, connection: Connection) -> list[str]:
@@ -41,10 +41,10 @@ class Restorer:
 
     def _missing(self, connection: Connection, machine: Machine, now: float) -> MissingRobot | None:
         link, last_start = machine.link, machine.last_start
-        if link is None or last_start is None or machine.has_robot(now, self._vitals.started_at):
+        if link is None or last_start is None or machine.has_robot(now, self._listening_since()):
             return None
         agent = agents.get(connection, machine.agent_id)
-        if agent is None or robot_state(machine, agent, now, self._vitals.started_at) is not RobotState.MISSING:
+        if agent is None or robot_state(machine, agent, now, self._listening_since()) is not RobotState.MISSING:
             return None
         return MissingRobot(
             agent_id=agent.id,
@@ -73,4 +73,6 @@ class Restorer:
             return
         text = storable(" ".join(errors))[:2000]
         log.warning("The robot of agent %s is missing. %s", robot.agent, text)
-        await self._database.write(lambda each: machines.set_error(each.connection, robot.agent_id, text))
+        await self._database.write(
+            lambda each: machines.set_error(each.connection, robot.agent_id, text), [locks.agent(robot.agent_id)]
+        )

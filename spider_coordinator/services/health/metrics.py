@@ -6,18 +6,21 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest
 
+from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.requirements import Requirements, resolve_requirements
-from spider_coordinator.model.catalogue import Catalogue, Unusable
+from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.statuses import AgentStatus
 from spider_coordinator.store import Connection, accounts, agents, issues, processes, runs
+from spider_coordinator.store.database import Database
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600)
 
 
 class Metrics:
-    def __init__(self) -> None:
-        self._lasting = CollectorRegistry()
-        histogram = partial(Histogram, buckets=_SECONDS, registry=self._lasting)
+    def __init__(self, database: Database, catalogue: LiveCatalogue) -> None:
+        self._database, self._catalogue = database, catalogue
+        self._histograms = CollectorRegistry()
+        histogram = partial(Histogram, buckets=_SECONDS, registry=self._histograms)
         self._waits = histogram("spider_step_wait_seconds", "From the start of an attempt to its hand-over")
         self._steps = histogram("spider_step_seconds", "From the hand-over of an attempt to its stored outcome")
 
@@ -25,8 +28,11 @@ class Metrics:
         self._waits.observe(waited_seconds)
         self._steps.observe(took_seconds)
 
-    def exposition(self, connection: Connection, catalogue: Catalogue) -> bytes:
-        registry, now = CollectorRegistry(), time.time()
+    async def exposition(self) -> bytes:
+        return await self._database.read(self._gauges) + generate_latest(self._histograms)
+
+    def _gauges(self, connection: Connection) -> bytes:
+        registry, catalogue, now = CollectorRegistry(), self._catalogue.committed, time.time()
         gauge = partial(Gauge, registry=registry)
         by_status = gauge("spider_agents", "Agents", ["organization", "pool", "status"])
         in_maintenance = gauge("spider_agents_in_maintenance", "Agents in maintenance", ["organization", "pool"])
@@ -60,4 +66,4 @@ class Metrics:
             in_maintenance.labels(*labels).set(flagged[pool.id])
             for status in AgentStatus:
                 by_status.labels(*labels, status).set(statuses[pool.id, status])
-        return generate_latest(registry) + generate_latest(self._lasting)
+        return generate_latest(registry)

@@ -1,6 +1,6 @@
-"""One coordinator's signs of life: when its background jobs ran, and who keeps watch on it.
+"""One coordinator's signs of life: when its background jobs ran, and which services send it keep-alives.
 
-They are its own, and stay in its memory.
+Each coordinator keeps its own, in memory.
 """
 
 import socket
@@ -11,11 +11,12 @@ from pydantic import Field
 
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime, moment
+from spider_coordinator.services.health.readiness import Readiness
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.wire import AgentName
 
 _LATE_SECONDS = 120
-_MOST_WATCHERS = 100
+_MOST_SERVICES = 100
 
 
 class KeepAlive(Request):
@@ -44,7 +45,7 @@ class StatusView(Contract):
     jobs: list[JobView]
 
 
-class Job:
+class BackgroundJob:
     def __init__(self, now: Callable[[], float]) -> None:
         self._now = now
         self.ran_at: float | None = None
@@ -55,28 +56,29 @@ class Job:
 
 
 class Vitals:
-    def __init__(self, now: Callable[[], float]) -> None:
-        self.now = now
+    def __init__(self, now: Callable[[], float], readiness: Readiness) -> None:
+        self._now, self._readiness = now, readiness
         self.started_at = now()
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, BackgroundJob] = {}
         self._keep_alives: dict[str, tuple[float, float]] = {}
 
-    def job(self, name: str) -> Job:
-        return self._jobs.setdefault(name, Job(self.now))
+    def job(self, name: str) -> BackgroundJob:
+        return self._jobs.setdefault(name, BackgroundJob(self._now))
 
     def keep_alive(self, message: KeepAlive) -> None:
         others = [each for each in self._keep_alives.items() if each[0] != message.name]
-        self._keep_alives = dict([(message.name, (self.now(), message.every)), *others][:_MOST_WATCHERS])
+        self._keep_alives = dict([(message.name, (self._now(), message.every)), *others][:_MOST_SERVICES])
 
     def move_times(self, seconds: float) -> None:
-        """With the clock, so that nothing seems late, or never to be."""
+        """Follow a jump of the clock, so that the jump neither makes anything late nor hides that it is."""
         self.started_at += seconds
         self._keep_alives = {name: (at + seconds, every) for name, (at, every) in self._keep_alives.items()}
         for job in self._jobs.values():
             job.ran_at = job.ran_at and job.ran_at + seconds
 
-    def view(self, problem: str | None) -> StatusView:
-        now = self.now()
+    async def status(self) -> StatusView:
+        problem = await self._readiness.problem()
+        now = self._now()
         return StatusView(
             host=socket.gethostname(),
             started_at=as_datetime(self.started_at),

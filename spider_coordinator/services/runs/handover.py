@@ -193,7 +193,7 @@ def _hand_over(
         }
         run.change(block)
         unit.transaction.assign(seat, "block", _block_name(block))
-        agents.change(unit.connection, seat.agent_id, block=seat.block)
+        agents.set_block(unit.connection, seat.agent_id, seat.block)
     screenshots, setting = _screenshots(run, run.planned(node))
     run.log(node, Level.VERBOSE, f"Reserved agent {seat.name}")
     run.log(node, Level.VERBOSE, f"Screenshots: {screenshots}, by the setting of the {setting}")

@@ -41,7 +41,7 @@ def release_agent(unit: UnitOfWork, run: LiveRun, node: NodeRow) -> None:
         return
     node.progress.agent_id = None
     run.change(node)
-    agents.change(unit.connection, agent_id, block=None)
+    agents.set_block(unit.connection, agent_id, None)
     if seat := unit.seat_of(agent_id):
         end_block(unit, seat)
 

@@ -2,12 +2,9 @@
 
 from aiohttp import web
 
-from spider_coordinator.dispatch.agent_socket import Session
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.files import Download, Upload
-from spider_coordinator.services.fleet import operations, presence
 from spider_coordinator.services.fleet.operations import Identity
-from spider_coordinator.store import agents
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import Call, route
 from spider_coordinator.web.api.run_routes import FileName
@@ -22,22 +19,19 @@ ATTEMPT = f"{AGENT_ROUTES}/attempts/{{attempt}}"
 @route("register_agent", "POST", f"{AGENT_ROUTES}/registrations", Access.POOL, status=204)
 async def register_agent(call: Call, body: Registration) -> None:
     """For agents: join a pool."""
-    await call.coordinator.units.run(lambda unit: operations.register(unit, call.credential, body))
+    await call.coordinator.fleet.register(call.credential, body)
 
 
 @route("identify_agent", "GET", f"{AGENT_ROUTES}/identity", Access.AGENT)
 async def identify_agent(call: Call) -> Identity:
     """For agents: check that their credential holds."""
-    agent = await call.read(lambda connection: agents.get(connection, call.credential.agent_id or ""))
-    if agent is None:
-        raise NotFound("This agent was removed.")
-    return Identity(id=agent.id, name=agent.name)
+    return await call.coordinator.fleet.identify(call.credential.agent_id or "")
 
 
 @route("withdraw_agent", "DELETE", f"{AGENT_ROUTES}/identity", Access.AGENT, status=204)
 async def withdraw_agent(call: Call) -> None:
     """For agents: be forgotten, when they are uninstalled."""
-    await call.coordinator.units.run(lambda unit: presence.remove(unit, call.credential.agent_id or ""))
+    await call.coordinator.fleet.remove(call.credential.agent_id or "")
 
 
 @route("connect_agent", "GET", f"{AGENT_ROUTES}/socket", Access.AGENT, status=101)
@@ -48,7 +42,7 @@ async def connect_agent(call: Call) -> web.WebSocketResponse:
     await socket.prepare(call.request)
     call.request.app[SOCKETS].add(socket)
     try:
-        await Session(call.coordinator, call.credential.agent_id or "", socket).serve()
+        await call.coordinator.fleet.serve(call.credential.agent_id or "", socket)
     finally:
         call.request.app[SOCKETS].discard(socket)
     return socket

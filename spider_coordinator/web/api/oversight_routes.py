@@ -57,5 +57,5 @@ async def list_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
 @route("show_metrics", "GET", "/metrics", Access.METRICS)
 async def show_metrics(call: Call) -> web.Response:
     """Metrics, in Prometheus's text format."""
-    text = await call.read(lambda each: call.coordinator.metrics.exposition(each, call.coordinator.catalogue.committed))
+    text = await call.coordinator.metrics.exposition()
     return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})

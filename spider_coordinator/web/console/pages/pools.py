@@ -3,7 +3,7 @@
 from functools import partial
 
 from spider_coordinator.model.errors import Forbidden, NotFound
-from spider_coordinator.services.fleet.operations import PoolView
+from spider_coordinator.services.fleet.pools import PoolView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.console.arrangement_dialogs import arrangement_dialogs

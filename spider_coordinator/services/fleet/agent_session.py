@@ -1,0 +1,148 @@
+"""One agent's WebSocket, from its hello to its departure."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+from aiohttp import WSCloseCode, WSMessage, WSMsgType, web
+from pydantic import TypeAdapter, ValidationError
+
+from spider_coordinator.dispatch.roster import AgentConnection
+from spider_coordinator.model.errors import Refused, StorageError
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.runs import reports
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.services.watchers import Watchers
+from spider_coordinator.store import locks
+from spider_sdk.contracts import wire
+from spider_sdk.contracts.model import Contract, explain
+from spider_sdk.contracts.work import Cause, Outcome
+
+log = logging.getLogger("spider.coordinator")
+_MESSAGES: TypeAdapter[wire.FromAgent] = TypeAdapter(wire.FromAgent)
+_HELLO_SECONDS = 30
+# An agent waits for each report's acknowledgement, so more than this are never under way.
+_MOST_PENDING = 110
+
+
+class AgentSession:
+    def __init__(self, units: UnitsOfWork, watchers: Watchers, agent_id: str, socket: web.WebSocketResponse) -> None:
+        self._units, self._watchers = units, watchers
+        self._agent_id = agent_id
+        self._socket = socket
+        self._seat: AgentConnection | None = None
+        # Reports name no lock but this, which costs no statement. It keeps all of the agent's messages in order.
+        self._in_order = [locks.messages(agent_id)]
+        self._outbox: asyncio.Queue[tuple[Contract, float]] = asyncio.Queue()
+        self._pending: set[asyncio.Future[None]] = set()
+
+    async def serve(self) -> None:
+        tasks: list[asyncio.Task[object]] = [asyncio.create_task(self._send_for_ever())]
+        try:
+            hello = _parse(await asyncio.wait_for(self._socket.receive(), _HELLO_SECONDS))
+            if isinstance(hello, wire.Hello):
+                # The socket answers pings only while it is read, and the arrival may have to wait.
+                tasks.append(frame := asyncio.create_task(self._socket.receive()))
+                if seat := await self._arrive(hello):
+                    await self._listen(seat, frame)
+        except ValidationError as error:
+            log.warning("Agent %s sent a message that is not valid: %s", self._agent_id, "; ".join(explain(error, 3)))
+            await self._socket.close(code=WSCloseCode.POLICY_VIOLATION, message=b"The message is not valid")
+        except (TimeoutError, ConnectionError):
+            pass
+        finally:
+            for task in tasks:
+                task.cancel()
+            if self._seat:
+                await self._until_stored(partial(presence.depart, seat=self._seat))
+                log.info("Agent %s has disconnected", self._seat.name)
+
+    async def _arrive(self, hello: wire.Hello) -> AgentConnection | None:
+        refusal = wire.Refusal(reason=f"it speaks protocol {hello.protocol}, and the coordinator {wire.PROTOCOL}")
+        if hello.protocol == wire.PROTOCOL:
+            arrive = partial(presence.arrive, agent_id=self._agent_id, hello=hello, send=self._send)
+            arriving = self._units.catalogue.roster.arriving
+            arriving.append(self._agent_id)
+            try:
+                self._seat = await self._units.run(arrive, [*self._in_order, locks.agent(self._agent_id)])
+            except Refused as error:
+                refusal = wire.Refusal(reason=str(error), lasting=False)
+            else:
+                log.info("Agent %s has connected", self._seat.name)
+                return self._seat
+            finally:
+                arriving.remove(self._agent_id)
+        await self._socket.send_str(refusal.model_dump_json())
+        return None
+
+    async def _listen(self, seat: AgentConnection, first_frame: Awaitable[WSMessage] | None) -> None:
+        """Never waits for the database, or the socket's heartbeat would take a slow disk for a dead agent."""
+        while len(self._pending) < _MOST_PENDING:
+            frame, first_frame = await (first_frame or self._socket.receive()), None
+            match _parse(frame):
+                case wire.Report() as report:
+                    if report.attempt in seat.attempts:  # It has confirmed, however long that takes to store.
+                        seat.confirm_delay = math.inf
+                    # Submitted here and not in a task, so that it is recorded before a disconnection that follows.
+                    recorded = self._units.run(partial(reports.record, seat=seat, report=report), self._in_order)
+                    self._keep(recorded)
+                    recorded.add_done_callback(partial(self._check_recorded, seat, report))
+                case wire.Leaving():
+                    self._keep(asyncio.create_task(self._until_stored(partial(presence.leave, seat=seat))))
+                case wire.Capabilities(capabilities=found):
+                    changed = partial(presence.report_capabilities, seat=seat, capabilities=found)
+                    self._keep(asyncio.create_task(self._until_stored(changed)))
+                case _:
+                    return
+
+    def _keep(self, pending: asyncio.Future[None]) -> None:
+        self._pending.add(pending)
+        pending.add_done_callback(self._pending.discard)
+
+    def _check_recorded(self, seat: AgentConnection, report: wire.Report, recorded: asyncio.Future[None]) -> None:
+        if recorded.exception():
+            self._keep(asyncio.create_task(self._recover(recorded, seat, report)))
+
+    async def _recover(self, recorded: asyncio.Future[None], seat: AgentConnection, report: wire.Report) -> None:
+        """After a failure of the storage the agent sends the report again. After any other, its node fails."""
+        try:
+            try:
+                await recorded
+            except StorageError:
+                raise
+            except Exception as error:
+                log.exception("The report on attempt %s cannot be recorded", report.attempt)
+                failed = Outcome.failed(f"The activity ran, but its result cannot be stored: {error!r}", Cause.LIMIT)
+                bare = wire.Report(attempt=report.attempt, outcome=report.outcome and failed)
+                await self._units.run(partial(reports.record, seat=seat, report=bare), self._in_order)
+        except Exception:
+            self._send(wire.Acknowledgement(attempt=report.attempt, stored=False))
+
+    async def _until_stored(self, work: Callable[[UnitOfWork], None]) -> None:
+        # When the coordinator itself stops, its agents keep their activities.
+        while not self._watchers.is_stopping:
+            with suppress(StorageError):
+                return await self._units.run(work, self._in_order)
+            await asyncio.sleep(1)
+        return None
+
+    def _send(self, message: Contract) -> None:
+        self._outbox.put_nowait((message, time.monotonic()))
+
+    async def _send_for_ever(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                message, queued_at = await self._outbox.get()
+                if self._seat and isinstance(message, wire.Work):
+                    self._seat.confirm_delay += time.monotonic() - queued_at
+                await self._socket.send_str(message.model_dump_json())
+                if isinstance(message, wire.Refusal):
+                    await self._socket.close()
+
+
+def _parse(frame: WSMessage) -> wire.FromAgent | None:
+    return _MESSAGES.validate_json(frame.data) if frame.type is WSMsgType.TEXT else None

@@ -1,0 +1,141 @@
+"""Time that the coordinator spends on other work counts against no agent, and does not make it unready."""
+
+import asyncio
+import threading
+import time
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+from aiohttp import WSMessage, WSMsgType
+
+from spider_coordinator.model.agents import Arrangements
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.store import agents
+from spider_sdk.contracts import wire
+from tests.harness.bench import Bench
+from tests.harness.sources import process
+
+LINE = process("{id: a, activity: spider/write_line@1, inputs: {text: x}}")
+CONFIRM_SECONDS = 120
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path)
+    bench.connect("one")
+    yield bench
+    bench.close()
+
+
+@contextmanager
+def busy(bench):
+    go = threading.Event()
+    bench.database.write(lambda transaction: go.wait(), locks=())
+    try:
+        yield
+    finally:
+        go.set()
+
+
+class Socket:
+    """The agent's end of its connection, which says hello at once."""
+
+    def __init__(self, bench, holding=()):
+        self._bench, self._frames, self._sent = bench, asyncio.Queue(), asyncio.Queue()
+        self.agent_id = bench.seats["one"].agent_id
+        bench.wait(self._open())
+        self.say(wire.Hello(name="one", capabilities={"sdk.version": "1.0.0"}, instance="one", holding=list(holding)))
+
+    async def _open(self):
+        self._session = asyncio.create_task(self._bench.coordinator.fleet.serve(self.agent_id, self))
+
+    async def receive(self):
+        frame = await self._frames.get()
+        self._frames.task_done()
+        return frame
+
+    async def send_str(self, text):
+        self._sent.put_nowait(text)
+
+    def say(self, message):
+        """Return when the coordinator has read it."""
+        self._frames.put_nowait(WSMessage(WSMsgType.TEXT, message.model_dump_json(), None))
+        self._bench.wait(self._frames.join())
+        for _ in range(5):  # The session passes a message on within these rounds of the event loop.
+            self._bench.wait(asyncio.sleep(0))
+
+    def expect(self, kind):
+        return kind.model_validate_json(self._bench.wait(self._sent.get()))
+
+    def hang_up(self):
+        self._frames.put_nowait(WSMessage(WSMsgType.CLOSED, None, None))
+        self._bench.wait(self._session)
+
+
+def maintenance(bench):
+    return bench.read(agents.list_all)[0].maintenance
+
+
+def test_time_to_confirm_counts_from_the_sending(bench):
+    seat, now = bench.seats["one"], bench.database.now
+    seen = {}
+
+    def slow_commit(transaction, result):
+        if seat.attempts and not seen:
+            time.sleep(0.05)
+            seen.update(ended=now(), overdue=seat.is_overdue(now() + 10 * CONFIRM_SECONDS))
+
+    earlier = bench.database.before_commit.set(slow_commit)
+    bench.start(LINE)
+    bench.database.before_commit.reset(earlier)
+    assert not seen["overdue"] and not seat.is_overdue(seen["ended"] + CONFIRM_SECONDS - 0.01)
+    assert seat.is_overdue(now() + CONFIRM_SECONDS + 1)
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_confirmation_that_waits_for_the_writer_is_in_time(bench, answers):
+    socket = Socket(bench)
+    socket.expect(wire.Welcome)
+    bench.start(LINE)
+    attempt, seat = socket.expect(wire.Work).job.attempt, bench.coordinator.roster.seats[socket.agent_id]
+    with busy(bench):
+        bench.seconds_ahead += 2 * CONFIRM_SECONDS
+        checked = bench.coordinator.units.run(partial(presence.keep_time, seat=seat), locks=())
+        if answers:
+            socket.say(wire.Report(attempt=attempt))
+    bench.wait(checked)
+    assert (maintenance(bench) is None) == answers
+    socket.hang_up()
+
+
+@pytest.mark.parametrize("is_back", [True, False])
+def test_agent_whose_arrival_waits_for_the_writer_is_back_in_time(bench, is_back):
+    seat = bench.seats["one"]
+    bench.start(LINE)
+    ((_, work),) = bench.take_work()
+    bench.transact(lambda unit: agents.arrange(unit.connection, seat.agent_id, Arrangements(reconnect_grace=10)))
+    bench.transact(presence.depart, seat=seat)
+    with busy(bench):
+        bench.seconds_ahead += 20
+        expired = bench.coordinator.units.run(partial(presence.expire, agent_id=seat.agent_id), locks=())
+        socket = Socket(bench, holding=[work.job.attempt]) if is_back else None
+    bench.wait(expired)
+    assert (maintenance(bench) is None) == is_back
+    if socket:
+        socket.expect(wire.Welcome)
+        assert bench.read(agents.next_deadlines) == []
+        socket.hang_up()
+
+
+def test_busy_writer_leaves_the_coordinator_ready(bench):
+    with busy(bench):
+        assert bench.wait(bench.coordinator.readiness.problem()) is None
+    assert bench.wait(bench.coordinator.readiness.problem()) is None
+
+
+def test_database_that_does_not_let_the_writer_begin_makes_it_unready(bench, monkeypatch):
+    monkeypatch.setattr("spider_coordinator.services.health.readiness._PATIENCE_SECONDS", 0.6)
+    with bench.database.engine.connect() as other:
+        other.exec_driver_sql("BEGIN IMMEDIATE")
+        assert "has not answered" in bench.wait(bench.coordinator.readiness.problem())
