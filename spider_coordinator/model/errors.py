@@ -52,6 +52,13 @@ class StorageError(Refused):
     """Nothing of the operation was stored, and it may be repeated."""
 
     status = 503
+    is_passing = True
+
+
+class NeverStored(StorageError):
+    """The database works, but has given up on this operation more than once. Another try would end the same way."""
+
+    is_passing = False
 
 
 class CannotStart(Exception):

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from sqlalchemy import Connection
 
-from spider_coordinator.model.errors import StorageError
+from spider_coordinator.model.errors import NeverStored, StorageError
 from spider_coordinator.store.engines import (
     LEASE_SECONDS,
     begin_writing,
@@ -47,10 +47,6 @@ class Membership(Protocol):
 
     def has_committed(self, connection: Connection) -> bool:
         """Whether the batch that it entered last is in the database."""
-
-
-class TooSlow(Exception):
-    """PostgreSQL has twice ended the session while this work computed. Another try would end the same way."""
 
 
 class _StartOver(Exception):
@@ -299,7 +295,10 @@ class Writer:
         for write in writes:
             write.storage_failures += 1
         if slow := [write for write in writes if write.overruns > 1]:
-            self._refuse(slow, TooSlow(f"The work took more than {LEASE_SECONDS} s between two statements."))
+            self._refuse(
+                slow,
+                NeverStored(f"PostgreSQL ended this transaction twice, each time after more than {LEASE_SECONDS} s."),
+            )
             self._queue.put_back(write for write in writes if write not in slow)
         elif self._is_shared and writes and writes[0].storage_failures == 1:
             self._queue.put_back(writes)

@@ -10,9 +10,12 @@ import pytest
 from aiohttp import WSMessage, WSMsgType
 
 from spider_coordinator.model.agents import Arrangements
+from spider_coordinator.model.errors import NeverStored, StorageError
 from spider_coordinator.services.fleet import presence
-from spider_coordinator.store import agents
+from spider_coordinator.services.runs import reports
+from spider_coordinator.store import agents, issues
 from spider_sdk.contracts import wire
+from spider_sdk.contracts.work import Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import process
 
@@ -126,6 +129,24 @@ def test_agent_whose_arrival_waits_for_the_writer_is_back_in_time(bench, is_back
         socket.expect(wire.Welcome)
         assert bench.read(agents.next_deadlines) == []
         socket.hang_up()
+
+
+@pytest.mark.parametrize("error", [StorageError, NeverStored])
+def test_result_that_can_never_be_stored_fails_its_node_and_any_other_is_sent_again(bench, monkeypatch, error):
+    socket, record = Socket(bench), reports.record
+
+    def refuse_success(unit, seat, report):
+        if report.outcome.failure is None:
+            raise error("It was not stored.")
+        record(unit, seat, report)
+
+    monkeypatch.setattr(reports, "record", refuse_success)
+    socket.expect(wire.Welcome)
+    run_id = bench.start(LINE)
+    socket.say(wire.Report(attempt=socket.expect(wire.Work).job.attempt, outcome=Outcome()))
+    seen = socket.expect(wire.Acknowledgement).stored, bench.run(run_id).status, bench.read(issues.count_open)
+    assert seen == ((False, "Running", 0) if error.is_passing else (True, "Failed", 1)) and not maintenance(bench)
+    socket.hang_up()
 
 
 def test_busy_writer_leaves_the_coordinator_ready(bench):

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import insert, text
 
-from spider_coordinator.model.errors import StorageError
+from spider_coordinator.model.errors import NeverStored, StorageError
 from spider_coordinator.store import locks, schema
 from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.engines import begin_writing
-from spider_coordinator.store.writer import TooSlow
 from tests.coordinator.test_store import add, stored, with_database
 
 A, B = locks.queue("a"), locks.queue("b")
@@ -200,4 +199,4 @@ def test_work_that_outlasts_its_session_twice_fails_for_good_and_alone(shared, m
         return await asyncio.gather(*writes, return_exceptions=True), await database.read(stored)
 
     results, names = with_database(shared, use)
-    assert [type(result) for result in results] == [type(None), TooSlow, type(None)] and names == {"a", "b"}
+    assert [type(result) for result in results] == [type(None), NeverStored, type(None)] and names == {"a", "b"}

@@ -108,13 +108,13 @@ class AgentSession:
             self._keep(asyncio.create_task(self._recover(recorded, seat, report)))
 
     async def _recover(self, recorded: asyncio.Future[None], seat: AgentConnection, report: wire.Report) -> None:
-        """After a failure of the storage the agent sends the report again. After any other, its node fails."""
+        """After a passing failure of the storage the agent sends the report again. After any other, its node fails."""
         try:
             try:
                 await recorded
-            except StorageError:
-                raise
             except Exception as error:
+                if isinstance(error, StorageError) and error.is_passing:
+                    raise
                 log.exception("The report on attempt %s cannot be recorded", report.attempt)
                 failed = Outcome.failed(f"The activity ran, but its result cannot be stored: {error!r}", Cause.LIMIT)
                 bare = wire.Report(attempt=report.attempt, outcome=report.outcome and failed)
