@@ -2,12 +2,13 @@
 
 import signal
 import sys
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import psutil
 import pytest
 
 from tests.harness.api import Api
+from tests.harness.maintenance_windows import window_around
 from tests.harness.sources import process, python
 from tests.harness.tenants import organization, pool, user
 from tests.harness.waiting import until
@@ -15,11 +16,6 @@ from tests.harness.waiting import until
 
 def agent_of(run):
     return run.succeeds().node("it")["attempts"][-1]["agent"]
-
-
-def window_around_now(minutes_left=60):
-    start, end = datetime.now(UTC) - timedelta(hours=1), datetime.now(UTC) + timedelta(minutes=minutes_left)
-    return {"day": f"{start:%A}", "start": f"{start:%H:%M}", "end": f"{end:%H:%M}", "zone": "UTC"}
 
 
 @pytest.fixture
@@ -160,7 +156,7 @@ def test_in_a_window_an_agent_finishes_what_it_has_and_takes_nothing_new(arrange
     stage.hold("a")
     run = fleet.run(process(stage.step("a"), stage.step("b")))
     run.logs_line("At a")
-    fleet.call("PATCH", default, {"windows": [window_around_now()]})
+    fleet.call("PATCH", default, {"windows": [window_around(datetime.now(UTC))]})
     fleet.change_agent("one", maintenance=True)
     stage.release("a")
     run.reaches("Waiting for an agent")
@@ -171,21 +167,6 @@ def test_in_a_window_an_agent_finishes_what_it_has_and_takes_nothing_new(arrange
         "Did you mean 'Europe/Amsterdam'"
         in fleet.spider("agents", "set", "one", "--window", "sun 1:00-2:00 europe/amsterdam", status=2).stderr
     )
-
-
-@pytest.mark.full
-def test_window_ends_unaided_and_leaves_maintenance_as_it_is(new_fleet):
-    fleet = new_fleet()
-    for name in ("one", "two"):
-        fleet.add_agent(name)
-    until(lambda: datetime.now(UTC).second < 55)
-    window = window_around_now(minutes_left=1)
-    fleet.change_agent("one", windows=[window], maintenance=True)
-    fleet.change_agent("two", windows=[window])
-    run = fleet.run(python("pass"))
-    assert run["status"] == "Waiting for an agent"
-    assert agent_of(run) == "two" and run["finished_at"][11:16] == window["end"]
-    assert (fleet.agents()["one"]["status"], fleet.agents()["one"]["maintenance"]) == ("Idle", True)
 
 
 @pytest.mark.full

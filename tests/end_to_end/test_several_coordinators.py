@@ -9,6 +9,7 @@ import pytest
 from tests.harness.api import Run
 from tests.harness.commands import spider
 from tests.harness.fleet import Fleet
+from tests.harness.robots import Desk, whole_round
 from tests.harness.sources import process, subprocess, using
 from tests.harness.waiting import until
 
@@ -123,3 +124,23 @@ def test_agents_of_a_frozen_coordinator_move_or_run_out_of_time(new_fleet, postg
     stage.release("b")
     Run(other, lost.id).logs_line("A late result")
     assert sorted(stage.ran) == ["a", "b"] and not fleet.agents()["far"]["maintenance"]
+
+
+def test_coordinators_on_one_database_ask_once_between_them(rpa, postgres, tmp_path):
+    with closing(
+        Fleet(
+            tmp_path,
+            {
+                "SPIDER_ROBOT_URL": rpa.url + "/{robot}",
+                "SPIDER_ROBOT_METHOD": "put",
+                "SPIDER_DATABASE": postgres.new_database(),
+            },
+        )
+    ) as fleet:
+        others = [fleet.add_coordinator(), fleet.add_coordinator()]
+        desks = [Desk(fleet, f"twin-{number}").signed_out(400).link() for number in range(10)]
+        for each in (fleet, *others):
+            whole_round(each)
+        fleet.restart_coordinator()
+        whole_round(fleet)
+    assert [len(rpa.asked_for(desk.name)) for desk in desks] == [1] * 10

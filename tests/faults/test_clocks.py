@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from spider_sdk.contracts.wire import AGENT_ROUTES
-from tests.end_to_end.test_triggers import Triggered, arrive, polled
 from tests.harness.api import Api
 from tests.harness.fleet import Fleet
 from tests.harness.postgres import Postgres
 from tests.harness.sources import process
+from tests.harness.triggers import Triggered, arrive, polled
 from tests.harness.waiting import until
 
 pytestmark = pytest.mark.full

@@ -12,6 +12,9 @@ from tests.harness.commands import ROOT
 from tests.harness.fleet import Fleet
 from tests.harness.projects import pack
 
+pytest_plugins = ["tests.harness.robots"]
+AGENTS = {"one": {"seat": "one", "office": "2021", "flag": "True"}, "two": {"seat": "two", "office": "2016"}}
+
 
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory, request):
@@ -72,8 +75,8 @@ def shared_fleets(tmp_path_factory, kit):
         def on(database):
             fleet = stack.enter_context(closing(Fleet(tmp_path_factory.mktemp("fleet"), settings_for(database))))
             fleet.release(kit)
-            fleet.add_agent("one", {"seat": "one", "office": "2021", "flag": "True"})
-            fleet.add_agent("two", {"seat": "two", "office": "2016"})
+            for name, capabilities in AGENTS.items():
+                fleet.add_agent(name, capabilities)
             return fleet
 
         yield on

@@ -44,49 +44,18 @@ class Service:
         return self.process.wait(60)
 
 
-class Fleet(Api):
-    """A coordinator and its agents, each a process of its own."""
+class Admin(Api):
+    """A coordinator as its administrator has it: the API, the command line, the data folder and the database."""
 
-    def __init__(self, folder, env=None, arguments=(), **options):
-        self.folder, self.data, self.services = folder, folder / "coordinator", {}
-        folder.mkdir(exist_ok=True)
-        serve = ["coordinator", "serve", "--data", self.data, *arguments, "--port", 0]
-        self.coordinator = Service(serve, folder / "coordinator.log", env, **options)
-        url = self.coordinator.says(r"listening on (\S+)\s")[1]
-        self.coordinator.arguments[-1] = url.rpartition(":")[2]
-        self.agent_token = (self.data / "agent-token").read_text().strip()
-        super().__init__(url, (self.data / "admin-token").read_text().strip())
-
-    def add_coordinator(self):
-        """Another one on the same database and folder. Return its view of the API, which has it as `coordinator`."""
-        name = f"coordinator-{len(self.services)}"
-        service = Service([*self.coordinator.arguments[:-1], 0], self.folder / f"{name}.log", self.coordinator.env)
-        self.services[name] = service
-        api = Api(service.says(r"listening on (\S+)\s")[1], self.token)
-        api.coordinator, service.arguments[-1] = service, api.url.rpartition(":")[2]
-        return api
+    def __init__(self, url, data, database):
+        self.data, self.database = data, database
+        self.agent_token = (data / "agent-token").read_text().strip()
+        super().__init__(url, (data / "admin-token").read_text().strip())
 
     def query(self, statement):
-        url = locate(self.coordinator.env.get("SPIDER_DATABASE"), self.data)
+        url = locate(self.database, self.data)
         with create_engine(url, poolclass=NullPool).begin() as connection:
             return connection.exec_driver_sql(statement).all()
-
-    def start_coordinator(self):
-        self.coordinator.start()
-        self.coordinator.says("listening on")
-
-    def restart_coordinator(self):
-        self.coordinator.kill()
-        self.start_coordinator()
-
-    def add_agent(self, name="one", capabilities=None, *, env=None, url=None, token=None, wait=True, **options):
-        given = [word for key, value in (capabilities or {}).items() for word in ("--capability", f"{key}={value}")]
-        arguments = ["agent", "run", "--url", url or self.url, "--data", self.folder / name, "--name", name, *given]
-        env = {"SPIDER_AGENT_TOKEN": token or self.agent_token, "SPIDER_AGENT_STOP_SECONDS": "0.5"} | (env or {})
-        self.services[name] = agent = Service(arguments, self.folder / f"{name}.log", env, **options)
-        if wait:
-            agent.says("is connected")
-        return agent
 
     def change_agent(self, name, **changes):
         return self.call("PATCH", f"/api/v1/agents/{self.agents()[name]['id']}", changes)
@@ -111,6 +80,45 @@ class Fleet(Api):
             for run in runs:
                 self.request("POST", f"runs/{run['id']}/abort", {"stop": True})
         until(lambda: all(agent["status"] == "Idle" for agent in self.agents().values()), self.agents)
+
+
+class Fleet(Admin):
+    """A coordinator and its agents, each a process of its own."""
+
+    def __init__(self, folder, env=None, arguments=(), **options):
+        self.folder, self.data, self.services = folder, folder / "coordinator", {}
+        folder.mkdir(exist_ok=True)
+        serve = ["coordinator", "serve", "--data", self.data, *arguments, "--port", 0]
+        self.coordinator = Service(serve, folder / "coordinator.log", env, **options)
+        url = self.coordinator.says(r"listening on (\S+)\s")[1]
+        self.coordinator.arguments[-1] = url.rpartition(":")[2]
+        super().__init__(url, self.data, self.coordinator.env.get("SPIDER_DATABASE"))
+
+    def add_coordinator(self):
+        """Another one on the same database and folder. Return its view of the API, which has it as `coordinator`."""
+        name = f"coordinator-{len(self.services)}"
+        service = Service([*self.coordinator.arguments[:-1], 0], self.folder / f"{name}.log", self.coordinator.env)
+        self.services[name] = service
+        api = Api(service.says(r"listening on (\S+)\s")[1], self.token)
+        api.coordinator, service.arguments[-1] = service, api.url.rpartition(":")[2]
+        return api
+
+    def start_coordinator(self):
+        self.coordinator.start()
+        self.coordinator.says("listening on")
+
+    def restart_coordinator(self):
+        self.coordinator.kill()
+        self.start_coordinator()
+
+    def add_agent(self, name="one", capabilities=None, *, env=None, url=None, token=None, wait=True, **options):
+        given = [word for key, value in (capabilities or {}).items() for word in ("--capability", f"{key}={value}")]
+        arguments = ["agent", "run", "--url", url or self.url, "--data", self.folder / name, "--name", name, *given]
+        env = {"SPIDER_AGENT_TOKEN": token or self.agent_token, "SPIDER_AGENT_STOP_SECONDS": "0.5"} | (env or {})
+        self.services[name] = agent = Service(arguments, self.folder / f"{name}.log", env, **options)
+        if wait:
+            agent.says("is connected")
+        return agent
 
     def close(self):
         for service in (self.coordinator, *self.services.values()):

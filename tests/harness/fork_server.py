@@ -15,14 +15,17 @@ import sys
 import threading
 from contextlib import suppress
 
-import spider_cli.commands
+import spider_cli
 
-_IMPORTED = (
-    *(each.name for each in pkgutil.walk_packages(spider_cli.commands.__path__, "spider_cli.commands.")),
-    *("spider_cli.client", "spider_cli.daemon", "spider_cli.local_coordinator", "spider_cli.pack"),
-    *("psutil", "rich.cells"),
-    *("sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql", "psycopg"),
-)
+_NO_COMMANDS = ("spider_cli.__main__", "spider_cli.pytest_plugin")
+_IMPORTED_LATE = ("psutil", "psycopg", "rich.cells", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite")
+
+
+def import_spider():
+    found = [each.name for each in pkgutil.walk_packages(spider_cli.__path__, "spider_cli.")]
+    for name in (*found, *_IMPORTED_LATE):
+        if name not in _NO_COMMANDS:
+            importlib.import_module(name)
 
 
 def next_request(requests):
@@ -78,8 +81,7 @@ def run_command():
 
 if __name__ == "__main__":
     gc.disable()
-    for name in _IMPORTED:
-        importlib.import_module(name)
+    import_spider()
     gc.freeze()  # so that no child's collector copies all the memory that it shares
     gc.enable()
     first, *others = next_request(socket.socket(fileno=int(sys.argv[1])))

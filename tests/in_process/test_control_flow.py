@@ -1,6 +1,6 @@
 """Gateways, loops, sub-processes, waits and started runs."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -171,8 +171,8 @@ def test_end_ends_only_its_own_list_and_a_subprocess_fails_as_one_node(fleet, st
     assert started == finished == {node["key"] for node in run.nodes()}
 
 
-def test_wait_takes_a_duration_or_a_time(fleet):
-    until_then = datetime.now(UTC) + timedelta(seconds=0.5)
+def test_wait_takes_a_duration_or_a_time(fleet, clock):
+    until_then = clock.now() + timedelta(days=2)
     run = fleet.run(f"""
         variables: {{ms: 200}}
         nodes:
@@ -180,6 +180,8 @@ def test_wait_takes_a_duration_or_a_time(fleet):
           - {{id: until, wait: {{until: "{until_then.isoformat()}"}}}}
           - {{id: long, wait: 1h 30m}}
     """)
+    run.node_reaches("until", "Waiting")
+    clock.advance(days=2)
     run.node_reaches("long", "Waiting")
     started, finished = (datetime.fromisoformat(run.node("for")[name]) for name in ("started_at", "finished_at"))
     assert finished - started >= timedelta(milliseconds=199)
@@ -188,6 +190,8 @@ def test_wait_takes_a_duration_or_a_time(fleet):
     assert abs(due - datetime.fromisoformat(run.node("long")["started_at"]) - timedelta(minutes=90)) < timedelta(
         seconds=1
     )
+    clock.advance(minutes=90)
+    assert datetime.fromisoformat(run.succeeds().node("long")["finished_at"]) >= due
 
 
 def test_started_run_has_the_same_environment_and_succeeds_or_fails_alone(fleet, stage):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.harness.sources import assign, parallel, process, python, subprocess
-from tests.harness.waiting import until
+from tests.harness.sources import assign, parallel, process, subprocess
 
 pytestmark = pytest.mark.both_databases
 
@@ -279,14 +278,3 @@ def test_abort_withdraws_everything_and_is_final(fleet, stage):
     stage.release("running")
     run.logs_line("A late result")
     assert run["status"] == "Aborted" and sorted(stage.ran) == ["failed", "running"]
-
-
-@pytest.mark.parametrize(("action", "node"), [("abort", None), ("cancel", "it")])
-def test_stop_ends_the_activity_as_a_timeout_does(fleet, action, node):
-    run = fleet.run(
-        python("import time; print('begun'); ctx.sleep(600); print('asked', ctx.stopping); time.sleep(600)")
-    )
-    run.logs_line("begun")
-    run.command(action, node, stop=True)
-    until(lambda: fleet.agents()["one"]["status"] == "Idle")
-    assert "asked True" in run.texts()

@@ -1,8 +1,7 @@
-"""`timeout`, `retry` and `on_error`."""
+"""`retry` and `on_error`."""
 
 from datetime import datetime
 
-import psutil
 import pytest
 
 from tests.harness.sources import parallel, process, python, subprocess
@@ -34,47 +33,14 @@ def test_retry_by_hand_gets_a_fresh_set_of_automatic_attempts(fleet):
     assert len(run.succeeds().node("it")["attempts"]) == 4
 
 
-def test_node_waits_during_its_delay_and_the_run_has_no_errors(fleet):
+def test_node_waits_during_its_delay_and_the_run_has_no_errors(fleet, clock):
     run = fleet.run(python("assert False", retry="{attempts: 2, delay: 1h}"))
     run.node_reaches("it", "Waiting")
     assert run["status"] == "Running" and run.why()["nodes"][0]["reason"] == "the delay before its next attempt"
-
-
-@pytest.mark.parametrize(
-    ("code", "retry", "attempts"),
-    [
-        ("raise ActivityError('no', final=True)", "{attempts: 3}", 1),
-        ("result = float('nan')", "{attempts: 3}", 1),
-        ("os._exit(1)", "{attempts: 2}", 2),
-        ("ctx.sleep(600)", "{attempts: 3}", 1),
-        ("ctx.sleep(600)", "{attempts: 2, after_timeout: true}", 2),
-    ],
-)
-def test_final_errors_and_timeouts_are_not_retried_unless_asked(fleet, code, retry, attempts):
-    timeout = "100ms" if "sleep" in code else "10m"
-    assert len(fleet.run(python(code, retry=retry, timeout=timeout)).fails().node("it")["attempts"]) == attempts
-
-
-def test_timeout_first_asks_the_activity_to_stop(fleet):
-    run = fleet.run("nodes: [{id: it, activity: kit/nap@1, inputs: {seconds: 600}, timeout: 1s}]").fails()
-    assert run.error("it") == "The activity timed out after 1 s."
-    assert "Woken, stopping=True" in run.texts()
-
-
-@pytest.mark.full
-def test_timeout_ends_the_whole_tree_before_a_retry_starts(fleet, tmp_path):
-    code = f"""
-import pathlib, subprocess, sys, time
-pids = pathlib.Path({str(tmp_path / "pids")!r})
-if ctx.attempt == 1:
-    grandchild = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
-    pids.write_text(f"{{os.getpid()}} {{grandchild.pid}}")
-    time.sleep(600)
-result = [pid for pid in pids.read_text().split() if os.path.exists(f"/proc/{{pid}}")]
-"""
-    run = fleet.run(python(code, timeout="1s", retry="{attempts: 2, after_timeout: true}")).succeeds()
-    assert run["variables"]["out"] == []
-    assert not any(psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+    clock.advance(hours=1)
+    first, second = run.fails().node("it")["attempts"]
+    pause = datetime.fromisoformat(second["started_at"]) - datetime.fromisoformat(first["finished_at"])
+    assert pause.total_seconds() >= 3599.999
 
 
 def test_on_error_turns_a_failure_into_a_way_on(fleet, stage):

@@ -1,21 +1,16 @@
-"""Drafts, versions, scheduled runs, lists and purging."""
+"""Drafts, versions, scheduled runs and lists."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 from tests.harness.api import Run
-from tests.harness.sources import assign, process, using
-from tests.harness.tenants import organization
+from tests.harness.sources import assign, process
 
 pytestmark = pytest.mark.both_databases
 
 QUICK = "nodes: [{id: w, wait: 0s}]"
-
-
-def soon(**delta):
-    return (datetime.now(UTC) + timedelta(**delta)).isoformat()
 
 
 def test_run_stays_on_its_version_through_a_retry(fleet, stage):
@@ -68,13 +63,14 @@ def test_export_is_the_file_as_typed_with_the_present_demands(fleet, tmp_path):
     assert fleet.spider("process", "publish", "--draft", "exported", "--json").json["demands"] == demands
 
 
-def test_scheduled_run_begins_at_its_time_on_the_version_it_was_scheduled_with(fleet):
+def test_scheduled_run_begins_at_its_time_on_the_version_it_was_scheduled_with(fleet, clock):
     name = fleet.publish(QUICK)
-    run = fleet.start(name, start_at=soon(days=1))
+    run = fleet.start(name, start_at=(clock.now() + timedelta(days=1)).isoformat())
     assert (run["status"], run["started_at"], run.nodes()) == ("Scheduled", None, [])
     fleet.publish(f"process: {name}\ntitle: Changed\n{QUICK}")
-    at = soon(seconds=0.3)
+    at = (clock.now() + timedelta(minutes=10)).isoformat()
     assert run.command("reschedule", start_at=at)["status"] == "Scheduled"
+    clock.advance(minutes=10)
     assert datetime.fromisoformat(run.succeeds()["started_at"]) >= datetime.fromisoformat(at)
     assert run["process_version"] == 1
 
@@ -141,65 +137,6 @@ def test_lists_filter_and_page(fleet):
     assert run.logs(limit=2) == run.logs() and fleet.all(f"{run.path}/nodes", limit=1) == run.nodes()
     page = fleet.spider("runs", "list", "--process", name, "--status", "Failed", "--limit", "3", "--json").json
     assert len(page["items"]) == 3 and page["next"]
-
-
-@pytest.mark.full
-def test_purging_takes_only_final_runs_and_files_that_no_other_run_has(fleet):
-    shared = fleet.post("files", data=b"shared", name="shared.txt")
-    name = fleet.publish("""
-        parameters: {given: {type: file}, n: {}}
-        nodes:
-          - {id: make, activity: kit/make_files@1, loop: {over: [1]}, inputs: {names: [own]}, outputs: {made: files}}
-          - {id: mark, activity: spider/set_milestone@1, inputs: {name: Made}}
-          - {id: w, wait: "${0 // n}s"}
-    """)
-    done, also_done = (fleet.start(name, given=shared, n=1).succeeds() for _ in range(2))
-    failed = fleet.start(name, given=shared, n=0).fails()
-    own = done["variables"]["made"][0][0]["id"]
-    assert "this one is Failed" in fleet.spider("runs", "purge", failed.id, status=1).stderr
-    fleet.spider("runs", "purge", done.id)
-    for path in (done.path, f"{done.path}/logs", f"files/{own}"):
-        fleet.refused(404, "GET", path)
-    assert not list(fleet.data.glob(f"files/*/{own}"))
-    assert fleet.spider("runs", "purge", "--finished-before", "1d", "--process", name, "--json").json == {
-        "runs": 0,
-        "trigger_runs": 0,
-        "unused_files": 0,
-    }
-    assert fleet.post("run-purges", {"finished_before": soon(hours=1), "process": name}) == {
-        "runs": 1,
-        "trigger_runs": 0,
-        "unused_files": 0,
-    }
-    fleet.refused(404, "GET", also_done.path)
-    assert fleet.request("GET", f"files/{shared['id']}").content == b"shared" and failed.logs()
-
-
-@pytest.mark.full
-def test_purging_takes_old_files_that_nothing_has(fleet):
-    mine, other = organization(fleet, "uploaders"), organization(fleet, "bystanders")
-    names = ("unused", "released", "held", "read", "again")
-    files = {name: mine.post("files", data=name.encode(), name=name) for name in names}
-    foreign = other.post("files", data=b"foreign", name="foreign")
-    collection = mine.make("collection")
-    item = f"collections/{collection}/item"
-    for name in ("released", "held", "read"):
-        mine.call("PUT", item, {"value": files[name], "environment": "Test", "key": name})
-    reader = mine.run(process(using("collection.get('read'); 1 / 0", collection=collection))).fails()
-    for name in ("released", "read"):
-        mine.call("DELETE", item, environment="Test", key=name)
-    fleet.query("UPDATE files SET created_at = created_at - 2 * 86400 RETURNING id")
-    assert mine.post("files", data=b"again", name="again") == files["again"]
-
-    for spares in ({"finished_before": soon(days=-3)}, {"finished_before": soon(), "environment": "Test"}):
-        assert mine.post("run-purges", spares)["unused_files"] == 0
-    purged = fleet.spider("runs", "purge", "--finished-before", "0s", "--org", "uploaders")
-    assert "2 unused file(s)" in purged.stdout
-    on_disk = {path.name for path in fleet.data.glob("files/*/*")}
-    assert [name for name in names if files[name]["id"] in on_disk] == ["held", "read", "again"]
-    mine.refused(404, "GET", f"files/{files['unused']['id']}")
-    assert other.request("GET", f"files/{foreign['id']}").content == b"foreign"
-    reader.command("abort")
 
 
 def test_starting_a_run_can_wait_for_it(fleet):

@@ -1,11 +1,6 @@
 """The missing-robot rule, with heartbeats that the test makes up and an RPA server on loopback."""
 
-import http.server
 import json
-import secrets
-import threading
-import time
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
@@ -17,80 +12,24 @@ from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.fleet.robot_call import RobotCall
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.hooks import MissingRobot
-from tests.end_to_end.test_fleet import window_around_now
-from tests.harness.api import Api
-from tests.harness.fleet import Fleet
+from tests.harness.maintenance_windows import window_around
+from tests.harness.robots import ROBOT, Desk, whole_round
 from tests.harness.waiting import until
 
-ROBOT = "CORP\\Robot"
-
 
 @pytest.fixture(scope="module")
-def rpa():
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_PUT(self):
-            server.calls.append((self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(503 if "refused" in self.path else 204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        server.asked_for = lambda name: [json.loads(body) for path, _, body in server.calls if path == f"/{name}"]
-        server.settings = {"SPIDER_ROBOT_URL": server.url + "/{robot}", "SPIDER_ROBOT_METHOD": "put"}
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
+def settings(rpa):
+    return {"robot_url": rpa.url + "/{robot}", "robot_method": "put"}
 
 
-@pytest.fixture(scope="module")
-def plant(tmp_path_factory, rpa):
-    with closing(Fleet(tmp_path_factory.mktemp("plant"), rpa.settings)) as fleet:
-        yield fleet
-
-
-class Desk:
-    """An agent's machine. Its robot has the agent's name."""
-
-    def __init__(self, fleet, name):
-        self.fleet, self.name, self.api = fleet, name, Api(fleet.url, secrets.token_urlsafe(32))
-        registration = {"name": name, "credential": self.api.token}
-        Api(fleet.url, fleet.agent_token).post("/api/v1/agent/registrations", registration)
-        self.id = fleet.agents()[name]["id"]
-
-    def link(self, **more):
-        link = {"robot": self.name, "machine": "VM 7", "bot": "invoices"} | more
-        self.fleet.call("PUT", f"/api/v1/agents/{self.id}/robot", link)
-        return self
-
-    def beat(self, account=None, seconds=0, state="Active"):
-        sessions = [{"account": account, "session": 1, "state": state, "seconds": seconds}] if account else []
-        self.api.call("PUT", "/api/v1/agent/heartbeat", {"signed_in": sessions, "robot_account": ROBOT})
-        return self
-
-    def signed_out(self, started_seconds_ago):
-        return self.beat(ROBOT, started_seconds_ago).beat()
-
-    def was_asked(self, seconds_ago):
-        asked_at = time.time() - seconds_ago
-        self.fleet.query(f"UPDATE machines SET asked_at = {asked_at} WHERE agent_id = '{self.id}' RETURNING asked_at")
-
-    @property
-    def robot(self):
-        return self.fleet.get(f"/api/v1/agents/{self.id}/heartbeat")["robot"]
-
-
-def whole_round(fleet):
-    """Returns when a round of the job has both begun and ended."""
-
-    def ran_at():
-        return next(job["ran_at"] for job in fleet.get("/api/v1/status")["jobs"] if job["name"] == "robots")
-
-    for _ in range(2):
-        until(lambda before=ran_at(): ran_at() != before)  # noqa: B008
+@pytest.fixture
+def plant(files_fleet):
+    """It is not tidied, since that waits for every agent to be idle."""
+    return files_fleet
 
 
 @pytest.mark.full
-def test_each_condition_alone_keeps_a_robot_from_being_missing(plant, rpa):
+def test_each_condition_alone_keeps_a_robot_from_being_missing(plant, rpa, clock):
     desks = {
         "Signed in": Desk(plant, "present").beat(ROBOT, 400, "Disconnected"),
         "Started lately": Desk(plant, "recent").signed_out(200),
@@ -98,7 +37,7 @@ def test_each_condition_alone_keeps_a_robot_from_being_missing(plant, rpa):
         "Update": Desk(plant, "updating").signed_out(400),
         "In maintenance": Desk(plant, "resting").signed_out(400),
     }
-    plant.change_agent("updating", windows=[window_around_now(minutes_left=30)])
+    plant.change_agent("updating", windows=[window_around(clock.now(), minutes_left=30)])
     plant.change_agent("resting", maintenance=True)
     Desk(plant, "unlinked").signed_out(400)
     for desk in desks.values():
@@ -115,7 +54,7 @@ def test_each_condition_alone_keeps_a_robot_from_being_missing(plant, rpa):
 
 
 @pytest.mark.full
-def test_robot_is_asked_for_five_minutes_after_its_last_start_and_not_again_for_five_minutes(plant, rpa):
+def test_robot_is_asked_for_five_minutes_after_its_last_start_and_not_again_for_five_minutes(plant, rpa, clock):
     desk = Desk(plant, "late").signed_out(297).link()
     (call,) = until(lambda: rpa.asked_for("late"))
     robot = desk.robot
@@ -124,34 +63,23 @@ def test_robot_is_asked_for_five_minutes_after_its_last_start_and_not_again_for_
     assert start_at <= datetime.fromisoformat(robot["asked_at"]) and robot["state"] == "Missing"
     values = {"robot": "late", "machine": "VM 7", "bot": "invoices", "account": ROBOT, "agent": "late"}
     assert call == values | {"agent_id": desk.id, "last_start": robot["last_start"]}
-    desk.was_asked(seconds_ago=240)
+    clock.advance(seconds=240)
     plant.call("DELETE", f"/api/v1/agents/{desk.id}/robot")
     whole_round(desk.link().fleet)
     assert len(rpa.asked_for("late")) == 1
-    desk.was_asked(seconds_ago=300)
+    clock.advance(seconds=60)
     until(lambda: len(rpa.asked_for("late")) == 2)
 
 
 @pytest.mark.full
-def test_robot_is_asked_for_when_its_window_ends(plant, rpa):
+def test_robot_is_asked_for_when_its_window_ends(plant, rpa, clock):
     desk = Desk(plant, "patched").signed_out(400)
-    until(lambda: datetime.now(UTC).second < 55)
-    plant.change_agent("patched", windows=[window := window_around_now(minutes_left=1)])
+    clock.advance(seconds=60 - clock.now().second)
+    plant.change_agent("patched", windows=[window := window_around(clock.now(), minutes_left=30)])
     assert desk.link().robot["state"] == "Update"
-    until(lambda: rpa.asked_for("patched"), seconds=120)
+    clock.advance(seconds=30 * 60 - 1 - clock.now().second)
+    until(lambda: rpa.asked_for("patched"))
     assert desk.robot["asked_at"][11:16] == window["end"]
-
-
-@pytest.mark.full
-def test_coordinators_on_one_database_ask_once_between_them(rpa, postgres, tmp_path):
-    with closing(Fleet(tmp_path, rpa.settings | {"SPIDER_DATABASE": postgres.new_database()})) as fleet:
-        others = [fleet.add_coordinator(), fleet.add_coordinator()]
-        desks = [Desk(fleet, f"twin-{number}").signed_out(400).link() for number in range(10)]
-        for each in (fleet, *others):
-            whole_round(each)
-        fleet.restart_coordinator()
-        whole_round(fleet)
-    assert [len(rpa.asked_for(desk.name)) for desk in desks] == [1] * 10
 
 
 @pytest.mark.full
