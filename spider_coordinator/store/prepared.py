@@ -5,7 +5,6 @@ Going through `Connection.execute` each time took a third of a step's work in th
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +12,6 @@ from sqlalchemy import ClauseElement, Connection
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Record = dict[str, Any]
-_MOST_AT_ONCE = 16
 
 
 class Prepared:
@@ -45,9 +43,6 @@ class Prepared:
         cursor = connection.connection.cursor()
         if len(rows) == 1:
             cursor.execute(sql, rows[0])  # psycopg would set up a pipeline
-        elif len(rows) <= _MOST_AT_ONCE and sql.startswith("INSERT") and sql.endswith("?)"):
-            # SQLite's driver lets other threads in at each row, and then has to wait for its turn.
-            cursor.execute(sql + f", {sql[sql.rindex('(') :]}" * (len(rows) - 1), list(chain.from_iterable(rows)))
         else:
             cursor.executemany(sql, rows)
 

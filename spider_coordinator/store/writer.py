@@ -32,6 +32,8 @@ from spider_coordinator.store.write_queue import BeforeCommit, Write, WriteQueue
 
 log = logging.getLogger("spider.coordinator")
 _BATCH_SECONDS = 0.02
+# A batch that nobody awaits (see `Transaction.is_awaited`) lingers this long for more work, unless the writer hurries.
+# In a burst of one-step runs on SQLite that makes 1.0 synced commits for each run, instead of 1.5.
 _LINGER_SECONDS = 0.01
 # Most locks are free again when another coordinator's batch ends, so that is worth waiting for. After a wait in vain
 # the writer does not wait for a while, so held locks take a fifth of its time at most.
