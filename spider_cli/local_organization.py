@@ -10,7 +10,8 @@ from spider_cli.json_files import read_object
 from spider_cli.parameters import read_parameters
 from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import note
-from spider_coordinator.language.check import constant_users, outline
+from spider_coordinator.language.check import outline
+from spider_coordinator.language.nodes.form import constant_users
 from spider_coordinator.language.plan import FormStep
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.store.resources import key_of

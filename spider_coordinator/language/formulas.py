@@ -31,6 +31,10 @@ class Formula:
         return {name for template, _ in self.templates.values() for name in template.names}
 
     @property
+    def is_one_expression(self) -> bool:
+        return () in self.templates and self.templates[()][0].is_single
+
+    @property
     def unknown_paths(self) -> frozenset[Path]:
         """Where the value depends on the run."""
         return frozenset(path for path, (template, _) in self.templates.items() if not template.is_constant)

@@ -87,7 +87,7 @@ def _schema(reader: Reader, tree: Tree) -> Any:
     if "enum" in schema:
         choices = [{"type": "array", "items": typed}]
         schema["enum"] = _constant(tree.values["enum"], choices)
-        reader.findings.doubt(doubts_in(tree.values["enum"], choices))
+        reader.findings.warn_once(doubts_in(tree.values["enum"], choices))
     for key in {"const", "default"} & schema.keys():
         part, schemas = tree.values[key], alternatives(typed, {})
         takes_text = "string" in (allowed_types(schemas) or ())
@@ -95,7 +95,7 @@ def _schema(reader: Reader, tree: Tree) -> Any:
             schema[key] = None
         else:
             schema[key] = _constant(part, schemas)
-            reader.findings.doubt(doubts_in(part, [*schemas, {"type": "null"}]))
+            reader.findings.warn_once(doubts_in(part, [*schemas, {"type": "null"}]))
     return schema | FILE_SCHEMA.copy() if declared == "file" else schema
 
 

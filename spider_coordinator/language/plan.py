@@ -1,9 +1,9 @@
 """A process as the engine runs it. A plan depends on nothing but its file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from spider_coordinator.language.document import Place
 from spider_coordinator.language.formulas import Formula
@@ -17,6 +17,7 @@ START, END = "start", "end"
 SCHEDULE, WEBHOOK, FORM, QUEUE, POLL = "schedule", "webhook", "form", "queue", "trigger"
 TRIGGER_PREFIX = "trigger/"  # of the id of a trigger's node; no id in a file has a slash
 SUBMITTED_BY = "submitted_by"
+PARALLEL_IN_BLOCK = "Nothing can run in parallel"
 # For each kind of trigger, what its mapping to parameters can read. The first is what it has fired on.
 GIVEN = MappingProxyType(
     {SCHEDULE: ("time",), WEBHOOK: ("body", "query", "headers"), FORM: ("answers",), QUEUE: ("entry",), POLL: ("item",)}
@@ -30,17 +31,45 @@ class Word(NamedTuple):
     place: Place
 
 
+class Step:
+    """What a node does. The checks of a file's structure know a step only by these members."""
+
+    kind: ClassVar[str]  # as the API names it
+    refusal_in_block: ClassVar[str | None] = None  # begins the error, if it cannot be in a `same_agent` sub-process
+
+    def formulas(self) -> Iterable[Formula | None]:
+        """Return the values that it evaluates, apart from the initial ones of its own variables."""
+        return ()
+
+    def own_variables(self) -> dict[str, Formula]:
+        return {}
+
+    def lists(self) -> list[list["Node"]]:
+        """Return the lists of nodes inside it."""
+        return []
+
+    def targets(self, usual: Word) -> list[Word]:
+        """Return the nodes that may follow it, given the one that its `next` or its position names."""
+        return [usual]
+
+
 @dataclass
-class EventStep:
+class EventStep(Step):
     """The start and the end; and, while a file is being checked, a node whose kind could not be read."""
 
+    kind = "event"
+
 
 @dataclass
-class ActivityStep:
+class ActivityStep(Step):
+    kind = "activity"
     reference: ActivityReference
     place: Place
     inputs: dict[str, Formula]
     input_places: dict[str, Place]
+
+    def formulas(self) -> Iterable[Formula]:
+        return self.inputs.values()
 
 
 @dataclass
@@ -51,59 +80,77 @@ class Choice:
 
 
 @dataclass
-class ExclusiveStep:
+class ExclusiveStep(Step):
+    kind = "exclusive"
     choices: list[Choice]
 
+    def formulas(self) -> Iterable[Formula | None]:
+        return [choice.when for choice in self.choices]
+
+    def targets(self, usual: Word) -> list[Word]:
+        return [choice.next for choice in self.choices]
+
 
 @dataclass
-class ParallelStep:
+class ParallelStep(Step):
+    kind, refusal_in_block = "parallel", PARALLEL_IN_BLOCK
     branches: list[list["Node"]]
 
+    def lists(self) -> list[list["Node"]]:
+        return self.branches
+
 
 @dataclass
-class SubprocessStep:
+class SubprocessStep(Step):
+    kind = "subprocess"
     nodes: list["Node"]
     variables: dict[str, Formula]
     same_agent: bool
 
+    def own_variables(self) -> dict[str, Formula]:
+        return self.variables
+
+    def lists(self) -> list[list["Node"]]:
+        return [self.nodes]
+
 
 @dataclass
-class WaitStep:
+class WaitStep(Step):
+    kind = "wait"
     time: Formula
     until: bool
 
+    def formulas(self) -> Iterable[Formula]:
+        return [self.time]
+
 
 @dataclass
-class StartRunStep:
+class StartRunStep(Step):
+    kind = "start_run"
     process: Word
     parameters: dict[str, Formula]
     parameter_places: dict[str, Place]
     start_at: Formula | None
 
+    def formulas(self) -> Iterable[Formula | None]:
+        return [*self.parameters.values(), self.start_at]
+
 
 @dataclass
-class FormStep:
+class FormStep(Step):
+    kind, refusal_in_block = "form", "A form cannot be"
     fields: Fields
-    # Of `title`, `description`, `show` and `users`, those that it has.
-    parts: dict[str, Formula]
+    parts: dict[str, Formula]  # those of `title`, `description`, `show` and `users` that it has
+
+    def formulas(self) -> Iterable[Formula]:
+        return self.parts.values()
 
 
 @dataclass
-class LaunchStep:
-    """All that a trigger run does, unless it polls a module."""
+class LaunchStep(Step):
+    """The step of a trigger run that polls no module. It only starts the runs."""
 
-
-Step = (
-    EventStep
-    | ActivityStep
-    | ExclusiveStep
-    | ParallelStep
-    | SubprocessStep
-    | WaitStep
-    | StartRunStep
-    | FormStep
-    | LaunchStep
-)
+    kind = "trigger"
 
 
 @dataclass
@@ -156,9 +203,7 @@ class Node:
 
     @property
     def lists(self) -> list[list["Node"]]:
-        if isinstance(self.step, SubprocessStep):
-            return [self.step.nodes]
-        return self.step.branches if isinstance(self.step, ParallelStep) else []
+        return self.step.lists()
 
     @property
     def same_agent(self) -> bool:
@@ -169,10 +214,14 @@ class Node:
         """The outermost `same_agent` sub-process around it."""
         return next((node for node in reversed(list(self.outwards())[1:]) if node.same_agent), None)
 
+    @property
+    def own_names(self) -> list[str]:
+        names = list(self.step.own_variables())
+        return [*names, self.loop.item] if self.loop else names
+
     def owns(self, variable: str) -> bool:
-        """Whether each of its rounds, or runs, has this variable to itself."""
-        own = self.step.variables if isinstance(self.step, SubprocessStep) else ()
-        return variable in own or (self.loop is not None and self.loop.item == variable)
+        """Whether each round or visit of this node has its own copy of the variable."""
+        return variable in self.step.own_variables() or (self.loop is not None and self.loop.item == variable)
 
     def outwards(self) -> Iterator["Node"]:
         """This node, and those around it."""
@@ -224,7 +273,7 @@ class Plan:
 
     @property
     def every_node(self) -> list[Node]:
-        """Those of its triggers too."""
+        """All nodes, including those of the triggers."""
         return [*self.nodes.values(), *(trigger.node for trigger in self.triggers.values())]
 
     def for_trigger(self, trigger: Trigger) -> "Plan":
@@ -234,7 +283,7 @@ class Plan:
 
     @property
     def variable_names(self) -> set[str]:
-        """Of the run itself, as against those that rounds and sub-processes have to themselves."""
+        """The run's own variables, without those that rounds and sub-processes have to themselves."""
         names = {*self.parameters.names, *self.variables}
         for node in self.nodes.values():
             names.update(word.text for word in written_by(node) if owner(node.parent, word.text) is None)
@@ -247,5 +296,5 @@ def written_by(node: Node) -> list[Word]:
 
 
 def owner(inside: Node | None, variable: str) -> Node | None:
-    """The node that has the variable to itself, as seen from inside a node. None stands for the run."""
+    """Return the nearest node, from `inside` outwards, that owns the variable. None means that the run does."""
     return next((node for node in inside.outwards() if node.owns(variable)), None) if inside else None

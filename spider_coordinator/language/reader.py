@@ -1,5 +1,6 @@
 """Takes typed parts out of a document. It notes each problem and goes on, so that all are reported at once."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
@@ -7,20 +8,18 @@ from typing import Any, Literal, TypeVar
 from spider_coordinator.language.document import Entries, Items, Place, Problem, Scalar, Style, Tree
 from spider_coordinator.language.expressions import RESERVED_NAMES, ExpressionError, parse_template
 from spider_coordinator.language.formulas import Formula, scalars
-from spider_coordinator.language.plan import ActivityStep, EventStep, Node, Word
+from spider_coordinator.language.plan import Node, Word
 from spider_coordinator.language.scalars import read_scalar
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.times import parse_duration
-from spider_sdk.contracts.demands import Demands, Test, normal_key
 from spider_sdk.contracts.manifest import check_name
 from spider_sdk.contracts.suggestions import hint
-from spider_sdk.contracts.versions import ActivityReference
 
 T = TypeVar("T", bound=str)
 MOST_PROBLEMS = 200
 
 
-class Enough(Exception):
+class TooManyErrors(Exception):
     """So many errors were found that looking for more would only take time."""
 
 
@@ -28,37 +27,37 @@ class Findings:
     def __init__(self) -> None:
         self.problems: list[Problem] = []
         self.errors = 0
-        self._node: Node | None = None
-        self._doubted: set[Place] = set()
+        self.node: Node | None = None  # the one that is being read or checked
+        self._warned: set[Place] = set()
 
     @contextmanager
     def about(self, node: Node) -> Iterator[None]:
-        outer, self._node = self._node, node
+        outer, self.node = self.node, node
         try:
             yield
         finally:
-            self._node = outer
+            self.node = outer
 
     def error(self, place: Place, message: str) -> None:
         self._add("error", place, message)
         self.errors += 1
         if self.errors == MOST_PROBLEMS:
             self._add("warning", place, f"The check stopped after {MOST_PROBLEMS} errors.")
-            raise Enough
+            raise TooManyErrors
 
     def warn(self, place: Place, message: str) -> None:
         if len(self.problems) - self.errors < MOST_PROBLEMS:
             self._add("warning", place, message)
 
-    def doubt(self, doubts: Iterable[tuple[Place, str]]) -> None:
-        """Warn once of each place, however many aliases lead to it. These leave room for other warnings."""
-        for place, message in doubts:
-            if place not in self._doubted and len(self._doubted) < MOST_PROBLEMS // 2:
-                self._doubted.add(place)
+    def warn_once(self, warnings: Iterable[tuple[Place, str]]) -> None:
+        """Warn once of each place, however many aliases lead to it. Half of the room stays for other warnings."""
+        for place, message in warnings:
+            if place not in self._warned and len(self._warned) < MOST_PROBLEMS // 2:
+                self._warned.add(place)
                 self.warn(place, message)
 
     def _add(self, severity: Literal["error", "warning"], place: Place, message: str) -> None:
-        node_id, name = (self._node.id, self._node.name) if self._node else (None, None)
+        node_id, name = (self.node.id, self.node.name) if self.node else (None, None)
         self.problems.append(
             Problem(
                 severity=severity, line=place.line, column=place.column, node_id=node_id, node=name, message=message
@@ -66,7 +65,7 @@ class Findings:
         )
 
 
-class Reader:
+class Reader(ABC):
     """Each method takes None for a part that is absent, and returns nothing useful for one that is wrong."""
 
     def __init__(self, findings: Findings, limits: Limits) -> None:
@@ -74,6 +73,10 @@ class Reader:
         self.limits = limits
         self.error = findings.error
         self._not_mappings: set[Place] = set()
+
+    @abstractmethod
+    def nodes(self, tree: Tree | None) -> list[Node]:
+        """Read a list of nodes, which are inside the node that is being read."""
 
     def entries(self, tree: Tree | None, what: str, keys: Collection[str] | None = None) -> Entries:
         if not isinstance(tree, Entries):
@@ -111,7 +114,7 @@ class Reader:
         return None
 
     def label(self, tree: Tree | None, what: str) -> str | None:
-        """One line of text that people read."""
+        """Read one line of text that is meant for people."""
         word = self.word(tree, what)
         if word and (len(word.text) > 500 or "\0" in word.text):
             self.error(word.place, f"{_capital(what)} takes at most 500 characters, and no NUL.")
@@ -170,62 +173,22 @@ class Reader:
                 try:
                     template = parse_template(scalar.text, max_characters=self.limits.expression_characters)
                 except ExpressionError as error:
-                    cut_short = scalar.style is Style.PLAIN and scalar.text.count("{") > scalar.text.count("}")
-                    self.error(scalar.place, f"{error}{' Put the value in quotes, or YAML ends it early.' * cut_short}")
-                    template = parse_template("${null}")  # stands in, so that no second problem is reported
+                    message = str(error)
+                    if scalar.style is Style.PLAIN and scalar.text.count("{") > scalar.text.count("}"):
+                        message += " Put the value in quotes, or YAML ends it early."
+                    self.error(scalar.place, message)
+                    template = parse_template("${null}")  # so that no second problem is reported
                 templates[path] = (template, scalar.place)
         return Formula(tree, templates)
 
     def formulas(self, entries: Entries) -> dict[str, Formula]:
         return {name: self.formula(tree) for name, tree in entries.values.items()}
 
-    def activity(self, tree: Entries, key: str) -> ActivityStep | EventStep:
-        """Or a module's trigger, which is named and given inputs in the same way."""
-        inputs = self.entries(tree.values.get("inputs"), "'inputs'")
-        formulas = self.formulas(inputs)
-        if word := self.word(tree.values[key], f"'{key}'"):
-            try:
-                return ActivityStep(ActivityReference.parse(word.text), word.place, formulas, inputs.key_places)
-            except ValueError as error:
-                self.error(word.place, str(error))
-        return EventStep()
-
-    def variables(self, tree: Tree | None) -> dict[str, Formula]:
-        entries = self.entries(tree, "'variables'")
+    def variables(self, tree: Tree | None, what: str) -> dict[str, Formula]:
+        entries = self.entries(tree, what)
         for name, place in entries.key_places.items():
             self.variable(Word(name, place))
         return self.formulas(entries)
-
-    def demands(self, tree: Tree | None) -> Demands:
-        entries = self.entries(tree, "'demands'")
-        demands: Demands = {}
-        for key, wanted in entries.values.items():
-            try:
-                if normal_key(key) in demands:
-                    raise ValueError("it is already there in another letter case")
-                demands[normal_key(key)] = self._demand(wanted)
-            except ValueError as error:
-                self.error(entries.key_places[key], f"Demand '{key[:100]}': {error}.")
-        return demands
-
-    def _demand(self, wanted: Tree) -> str | Test | None:
-        if isinstance(wanted, Items):
-            raise ValueError("to accept any of several values, write {one_of: [a, b]}")
-        if any("${" in scalar.text for _, scalar in scalars(wanted)):
-            raise ValueError("a demand cannot hold an expression")
-        if isinstance(wanted, Scalar):
-            return None if wanted.is_null else wanted.text
-        errors = self.findings.errors
-        parts: dict[str, Any] = {}
-        for key, part in self.entries(wanted, "a demand", ("version", "at_least", "one_of", "not")).values.items():
-            if key == "one_of":
-                words = (self.word(item, "a value") for item in self.items(part, "'one_of'"))
-                parts[key] = [word.text for word in words if word]
-            elif key == "at_least":
-                parts[key] = self.number(part, "'at_least'")
-            elif word := self.word(part, f"'{key}'"):
-                parts[key] = word.text
-        return Test.parse(parts) if errors == self.findings.errors else None
 
     def _typed(self, tree: Tree | None, what: str, json_type: str, kind: Any, wanted: str) -> Any:
         if tree is None:
@@ -238,7 +201,7 @@ class Reader:
 
 
 def is_nothing(tree: Tree) -> bool:
-    """Where a mapping or list could stand."""
+    """Whether it is null, in a place where a mapping or a list could stand."""
     return isinstance(tree, Scalar) and tree.is_null_in_any_spelling
 
 

@@ -19,26 +19,21 @@ def check_structure(process: Plan, findings: Findings) -> None:
                 _check_list(process, nodes, findings)
             _check_reads(node, known, findings)
             _check_writes(node, findings)
-            if node.block and (isinstance(node.step, plan.ParallelStep) or (node.loop and node.loop.parallel > 1)):
-                findings.error(
-                    node.place, f"Nothing can run in parallel inside '{node.block.name}': it has same_agent."
-                )
-            if node.block and isinstance(node.step, plan.FormStep):
-                findings.error(node.place, f"A form cannot be inside '{node.block.name}': it has same_agent.")
+            if block := node.block:
+                refusals = [plan.PARALLEL_IN_BLOCK] if node.loop and node.loop.parallel > 1 else []
+                for refusal in filter(None, dict.fromkeys([*refusals, node.step.refusal_in_block])):
+                    findings.error(node.place, f"{refusal} inside '{block.name}': it has same_agent.")
     for trigger in process.triggers.values():
         with findings.about(trigger.node):
             _check_reads(trigger.node, set(), findings)
-            for formula in trigger.form.parts.values() if trigger.form else ():
+            for formula in trigger.form.formulas() if trigger.form else ():
                 _check_names(formula, None, set(), findings)
             for formula in trigger.parameters.values():
                 _check_names(formula, None, set(plan.GIVEN[trigger.kind]), findings)
 
 
 def _targets(node: Node) -> Iterator[Word]:
-    if isinstance(node.step, plan.ExclusiveStep):
-        yield from (choice.next for choice in node.step.choices)
-    else:
-        yield node.next or Word(node.below, node.place)
+    yield from node.step.targets(node.next or Word(node.below, node.place))
     if node.on_error and node.on_error.next:
         yield node.on_error.next
     elif node.on_error:
@@ -47,15 +42,15 @@ def _targets(node: Node) -> Iterator[Word]:
 
 def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
     ids = {node.id for node in nodes} | {END}
-    ways_on: dict[str, list[str]] = {}
+    successors: dict[str, list[str]] = {}
     for node in nodes:
-        # Where a way on could not be read, assume the likely ones: one mistake is not to make the rest unreachable.
-        ways_on[node.id] = [node.below] if isinstance(node.step, plan.EventStep) else []
+        # Assume the likely successor where it could not be read, or one mistake would make the rest unreachable.
+        successors[node.id] = [node.below] if isinstance(node.step, plan.EventStep) else []
         for target, place in dict(_targets(node)).items():
             if target in ids:
-                ways_on[node.id].append(target)
+                successors[node.id].append(target)
                 continue
-            ways_on[node.id].append(near_miss(target, ids) or node.below)
+            successors[node.id].append(near_miss(target, ids) or node.below)
             with findings.about(node):
                 if target in process.nodes:
                     findings.error(place, f"'{target}' is not in this list of nodes, and 'next' cannot leave it.")
@@ -65,7 +60,7 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
     while frontier:
         if (node_id := frontier.pop()) not in reached:
             reached.add(node_id)
-            frontier += ways_on[node_id]
+            frontier += successors[node_id]
     for node in nodes:
         if node.id not in reached:
             with findings.about(node):
@@ -75,21 +70,8 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
 def _check_reads(node: Node, run_variables: set[str], findings: Findings) -> None:
     if node.loop:
         _check_names(node.loop.over, node.parent, run_variables, findings)
-    formulas: list[Formula | None] = []
-    match node.step:
-        case plan.ActivityStep(inputs=inputs):
-            formulas += inputs.values()
-        case plan.ExclusiveStep(choices=choices):
-            formulas += [choice.when for choice in choices]
-        case plan.WaitStep(time=time):
-            formulas.append(time)
-        case plan.StartRunStep(parameters=parameters, start_at=start_at):
-            formulas += [*parameters.values(), start_at]
-        case plan.FormStep(parts=parts):
-            formulas += parts.values()
-        case plan.SubprocessStep(variables=variables):
-            _check_initial_values(variables, node, run_variables, findings)
-    for formula in filter(None, formulas):
+    _check_initial_values(node.step.own_variables(), node, run_variables, findings)
+    for formula in filter(None, node.step.formulas()):
         _check_names(formula, node, run_variables, findings)
 
 
@@ -114,13 +96,9 @@ def _check_names(
     for template, place in formula.templates.values():
         for name in sorted(template.names):
             if name not in run_variables and name not in also and owner(inside, name) is None:
-                visible = run_variables.union(also, *map(_own_names, inside.outwards() if inside else ()))
+                around = inside.outwards() if inside else ()
+                visible = run_variables.union(also, *(node.own_names for node in around))
                 findings.error(place, f"There is no variable '{name}'.{hint(name, visible)}")
-
-
-def _own_names(node: Node) -> list[str]:
-    names = list(node.step.variables) if isinstance(node.step, plan.SubprocessStep) else []
-    return [*names, node.loop.item] if node.loop else names
 
 
 def _check_writes(node: Node, findings: Findings) -> None:
@@ -135,8 +113,3 @@ def _check_writes(node: Node, findings: Findings) -> None:
                     "Put it under the sub-process's own 'variables', and collect it with 'outputs'.",
                 )
                 break
-    if isinstance(node.step, plan.SubprocessStep):
-        for name, place in (output.source for output in node.outputs if not node.owns(output.source.text)):
-            findings.error(
-                place, f"'{name}' is not under this sub-process's 'variables'.{hint(name, _own_names(node))}"
-            )

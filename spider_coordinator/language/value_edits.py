@@ -1,11 +1,13 @@
 """Changes values in a process file, and leaves all else as it was typed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from spider_coordinator.language.document import Entries, Format, Items, Tree, Unreadable, Written
+from spider_coordinator.language.file_schema import FILE, NODE
 from spider_coordinator.language.formulas import Path
+from spider_coordinator.language.keys import NODES, Key
 from spider_coordinator.language.parser import NO_LIMITS, read_document
 from spider_coordinator.language.serializer import Content, Leaf, Spliced, content_of, content_of_value
 from spider_coordinator.language.text_rewriter import rewrite
@@ -28,7 +30,7 @@ class Editor:
 
     def nodes(self) -> Iterator[tuple[Path, Entries]]:
         """Every node, at any depth, in the file's order."""
-        return _nodes_in((), self.root)
+        return _nodes_in((), self.root, FILE.keys) if isinstance(self.root, Entries) else iter(())
 
     def triggers(self) -> Iterator[tuple[Path, Entries]]:
         return _listed((), self.root, "triggers")
@@ -141,12 +143,20 @@ def _changed_texts(wanted: Content, says: Content | None) -> Iterator[str]:
             yield from _changed_texts(part, says[index] if isinstance(says, list) and index < len(says) else None)
 
 
-def _nodes_in(path: Path, holder: Tree | None) -> Iterator[tuple[Path, Entries]]:
-    for at, node in _listed(path, holder, "nodes"):
-        yield at, node
-        yield from _nodes_in((*at, "subprocess"), node.values.get("subprocess"))
-        for branch in _listed(at, node, "branches"):
-            yield from _nodes_in(*branch)
+def _nodes_in(path: Path, holder: Entries, keys: Mapping[str, Key]) -> Iterator[tuple[Path, Entries]]:
+    for name, tree in holder.values.items():
+        if name not in keys:
+            continue
+        value_type = keys[name].type
+        if value_type is NODES:
+            for at, node in _listed(path, holder, name):
+                yield at, node
+                yield from _nodes_in(at, node, NODE.keys)
+        elif value_type.schema.get("type") == "array":
+            for at, item in _listed(path, holder, name):
+                yield from _nodes_in(at, item, value_type.keys)
+        elif isinstance(tree, Entries):
+            yield from _nodes_in((*path, name), tree, value_type.keys)
 
 
 def _listed(path: Path, holder: Tree | None, key: str) -> Iterator[tuple[Path, Entries]]:

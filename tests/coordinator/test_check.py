@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from spider_cli.local_modules import catalogue_of
 from spider_cli.pack import Packed
 from spider_coordinator.language.check import CheckContext, check
-from spider_coordinator.language.file_schema import process_file_schema
-from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
+from spider_coordinator.language.file_schema import FILE, process_file_schema
+from spider_coordinator.language.nodes import NODE_KINDS
 from spider_coordinator.language.scalars import read_plain
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.limits import Limits
@@ -82,8 +82,10 @@ def test_file_with_every_key_passes_the_check_and_the_editors_schema(verdict):
     document = yaml.safe_load(EVERYTHING)
     jsonschema_rs.validate(schema, document)
     assert not jsonschema_rs.is_valid(schema, document | {"nodes": [{"id": "a", "wait": "1s", "timeout": "1s"}]})
-    assert schema["properties"].keys() == set(FILE_KEYS)
-    assert schema["$defs"]["nodes"]["items"]["properties"].keys() == set(NODE_KEYS).union(*NODE_KEYS.values())
+    assert schema["properties"].keys() == FILE.keys.keys()
+    assert schema["$defs"]["nodes"]["items"]["properties"].keys() == set().union(
+        *(kind.keys for kind in NODE_KINDS.values())
+    )
 
 
 def test_every_problem_is_found_at_once_by_name_line_and_column(verdict):

@@ -15,8 +15,8 @@ import spider_sdk.hooks
 import spider_sdk.testing
 from spider_agent.settings import AgentSettings
 from spider_cli.settings import PackingSettings
-from spider_coordinator.language.parser import FILE_KEYS, NODE_KEYS
-from spider_coordinator.language.trigger_reader import TRIGGER_KEYS
+from spider_coordinator.language.file_schema import FILE, NODE
+from spider_coordinator.language.triggers import TRIGGER_KEYS
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.permissions import FIRST_ROLES, Permission
 from spider_coordinator.model.settings import CoordinatorSettings
@@ -121,7 +121,7 @@ def test_api_page_has_every_route_but_the_agents_and_no_page_has_another():
 
 
 def test_process_file_page_has_every_key():
-    assert set(FILE_KEYS).union(NODE_KEYS, *NODE_KEYS.values()) <= set(spans("docs/process-file.md"))
+    assert {*FILE.keys, *NODE.keys} <= set(spans("docs/process-file.md"))
 
 
 def test_process_file_page_has_every_bundled_activity_with_its_inputs_and_outputs():
@@ -141,7 +141,7 @@ def test_authors_pages_have_every_public_name():
 
 
 def test_triggers_page_has_every_key():
-    assert set(TRIGGER_KEYS).union(*TRIGGER_KEYS.values()) <= set(spans("docs/triggers.md"))
+    assert set(TRIGGER_KEYS) <= set(spans("docs/triggers.md"))
 
 
 def test_statuses_page_has_every_status():

@@ -2,7 +2,7 @@
 
 from pydantic_core import to_json
 
-from spider_coordinator.language.form_reader import PARTS
+from spider_coordinator.language.nodes.form import PARTS
 from spider_coordinator.language.plan import FormStep
 from spider_coordinator.model.accounts import user_names
 from spider_coordinator.model.runs import NodeRow

@@ -1,4 +1,5 @@
 // Reads the nodes of a file, which may have any error in it.
+import { BLOCKS } from "./blocks.js";
 import { at, entries, items, text } from "./tree.js";
 
 /**
@@ -18,7 +19,8 @@ import { at, entries, items, text } from "./tree.js";
  */
 
 export const END = "end";
-const KINDS = ["activity", "gateway", "subprocess", "wait", "start_run", "form"];
+// The first key of a new block is the one that names its kind.
+const KINDS = ["activity", ...Object.values(BLOCKS).map(({ keys }) => Object.keys(keys)[0])];
 
 /** @param {Tree} root @returns {Outline} */
 export function outlineOf(root) {

@@ -1,0 +1,69 @@
+"""A form, which is a node or a trigger."""
+
+from spider_coordinator.language import keys, plan
+from spider_coordinator.language.checker import Checker
+from spider_coordinator.language.document import Place
+from spider_coordinator.language.expressions import Budget
+from spider_coordinator.language.keys import Key, Values
+from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, NodeKind
+from spider_coordinator.model.accounts import user_names
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.schemas import Fields
+from spider_coordinator.model.times import as_datetime
+
+_TEXT_FORMULA = keys.formula("string", "number", "boolean")
+PUBLIC_FORM_KEYS = (
+    Key(
+        "fields",
+        keys.fields("field"),
+        "What it asks, written like `parameters`. `title` and `description` in a field's schema are shown with it",
+    ),
+    Key("title", _TEXT_FORMULA, "The heading that the person sees; by default the node's name"),
+    Key("description", _TEXT_FORMULA, "Text for the person"),
+)
+_FORM = keys.section(
+    *PUBLIC_FORM_KEYS,
+    Key("show", keys.formula("object", "string"), "`label: value`. A file can be downloaded from the form"),
+    Key(
+        "users",
+        keys.formula("array", "string"),
+        "The names of those who may submit it, besides server administrators. By default anyone with `Fill in forms`",
+    ),
+)
+_TEXT = {"type": "string"}
+_USERS = {"anyOf": [{"type": "array", "items": _TEXT, "maxItems": 1000}, _TEXT]}
+# The values other than `fields` must fit these once their expressions are evaluated.
+PARTS = Fields({"properties": {"title": _TEXT, "description": _TEXT, "show": {"type": "object"}, "users": _USERS}})
+
+
+def read_form(form: Values) -> plan.FormStep:
+    fields = form["fields"]
+    if plan.SUBMITTED_BY in fields.names:
+        form.error("fields", f"'{plan.SUBMITTED_BY}' is an output of every form. Rename the field.")
+    parts = [name for name in form.entries.values if name in form.keys and name != "fields"]
+    return plan.FormStep(fields, {name: form[name] for name in parts})
+
+
+def constant_users(form: plan.FormStep, limits: Limits) -> list[str]:
+    """Return the form's users that are named in the file itself, rather than by an expression."""
+    if "users" not in form.parts:
+        return []
+    given = form.parts["users"].evaluate(None, Budget.within(limits), as_datetime(0), _USERS, PARTS.schema)
+    names = given[:1000] if isinstance(given, list) else [given]
+    return user_names([name for name in names if isinstance(name, str)])
+
+
+def check_form(checker: Checker, node: plan.Node, form: plan.FormStep) -> None:
+    checker.fields(PARTS, "form", form.parts, {}, Place(1, 1))
+    if (users := form.parts.get("users")) and (obstacles_of := checker.context.obstacles_of):
+        for why in obstacles_of(constant_users(form, checker.limits)).values():
+            checker.findings.warn(users.place, f"The form is for a user who cannot submit it. {why}")
+    checker.outputs(node, [*form.fields.names, plan.SUBMITTED_BY])
+
+
+KIND = NodeKind(
+    Key("form", _FORM, "[Asks a person](#forms)"),
+    (NEXT, LOOP, OUTPUTS),
+    lambda _, values: read_form(values["form"]),
+    {plan.FormStep: check_form},
+)
