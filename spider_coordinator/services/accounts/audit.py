@@ -109,7 +109,7 @@ class AuditTrail:
 
 
 def _summary(result: Any) -> dict[str, Any]:
-    """What names the thing that was made; or the counts, of an answer that has nothing else."""
+    """Return the id, name and version of what was made, or the whole answer if it holds only counts."""
     made = {name: value for name in ("id", "name", "version") if (value := getattr(result, name, None))}
     if not made and isinstance(result, Contract) and all(type(value) is int for _, value in result):
         return dict(result)

@@ -10,7 +10,7 @@ _MOST_NAMED = 10
 
 
 def obstacles(connection: Connection, organization_id: str, names: Collection[str]) -> dict[str, str]:
-    """For each user who cannot submit a form in the organization, a sentence that says why."""
+    """Return, for each user who cannot submit a form in the organization, a sentence that says why."""
     known, disabled = users.principals_named(connection, names)
     found = {}
     for name in names:
@@ -25,7 +25,7 @@ def obstacles(connection: Connection, organization_id: str, names: Collection[st
 
 
 def why_nobody_can(connection: Connection, organization_id: str, names: Collection[str]) -> str | None:
-    """None if one of them can submit it, or if it is for anyone."""
+    """Return why none of the named users can submit the form. None means that one can, or that it names nobody."""
     found = obstacles(connection, organization_id, names)
     return worded(found) if names and len(found) == len(names) else None
 

@@ -81,7 +81,7 @@ class Organizations:
     ids: Ids
 
     async def of_user(self, user: Principal) -> dict[str, Organization]:
-        """By name, in order."""
+        """Return the organizations that the user belongs to, by name and in order."""
         everyones = await self.database.read(accounts.organizations_by_id)
         return {each.name: each for each in everyones.values() if user.belongs_to(each.id)}
 

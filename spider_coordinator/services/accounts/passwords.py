@@ -25,7 +25,7 @@ _MOST_KEYS = 100_000
 class Passwords:
     def __init__(self, most_failures: int) -> None:
         self._hasher = PasswordHasher()
-        self._hashing = asyncio.Lock()  # each takes 64 MiB
+        self._hashing = asyncio.Lock()  # Each hash takes 64 MiB.
         self._most_failures = most_failures
         self._failures: OrderedDict[tuple[str, str], list[float]] = OrderedDict()
 
@@ -34,7 +34,7 @@ class Passwords:
             return await asyncio.to_thread(self._hasher.hash, password.get_secret_value())
 
     async def verify(self, password: SecretStr, hashed: str | None) -> bool:
-        """Takes as long without a hash, so that the time tells nobody which users exist."""
+        """This takes as long without a hash, so that the time tells nobody which users exist."""
         if hashed is None:
             await self.hash(password)
             return False
@@ -45,7 +45,7 @@ class Passwords:
 
     @contextmanager
     def attempt(self, name: str, address: str) -> Iterator[None]:
-        """Counts as a failure from the start, so that guesses sent at once count too, unless the block succeeds.
+        """Count a failure at once, so that parallel guesses count too, and take it back if the block succeeds.
 
         The wider limits are higher, so that one stranger cannot lock a user out.
         """

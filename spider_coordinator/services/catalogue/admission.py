@@ -19,7 +19,7 @@ _MOST_LINES = 100
 
 
 class GateOverride(NamedTuple):
-    """Who overrides the gate where it cannot tell, and why."""
+    """An administrator's word that changes which the gate cannot judge break nothing."""
 
     user: str
     reason: str
@@ -58,7 +58,7 @@ def admit(
     if not found:
         return Admitted(standing, warnings)
     if version.is_prerelease:
-        # Only a node that pins it gets it.
+        # A pre-release breaks nobody, since only nodes that pin it get it.
         return Admitted(
             standing, [*(f"A final release would be refused: {each}" for each in found.values()), *warnings]
         )

@@ -13,7 +13,7 @@ def bundled_folder(name: str) -> Path:
 
 
 def bundled_names() -> list[str]:
-    """Those that are published on request, which is all but the built-in one."""
+    """Return the names of the modules that are published on request, which are all but the built-in one."""
     return sorted({path.parent.name for path in _all_folders().glob(f"*/{MANIFEST_FILE}")} - {BUILT_IN})
 
 

@@ -19,7 +19,7 @@ class Users:
         self._connection, self._module, self._major = connection, module, major
 
     def hit_by(self, change: Break) -> str:
-        """The processes and their nodes, as text; empty if there is none."""
+        """Name the processes and nodes that the change hits. The text is empty if it hits none."""
         return self.where(lambda use: change.hits(use.reference.activity, use.inputs, use.outputs.values()))
 
     def where(self, test: Callable[[Use], bool]) -> str:
@@ -46,7 +46,7 @@ class Users:
 
 
 def known_fleet(connection: Connection) -> dict[str, Capabilities]:
-    """The agents, and the pools that have had members but have none now, as one that is scaled to zero."""
+    """Return the capabilities of the agents, and of the pools that are scaled to zero."""
     known = agents.list_all(connection)
     names, manned = Counter(each.name for each in known), {each.pool.id for each in known}
     empty = (pool for pool in agents.list_pools(connection) if pool.last_reported and pool.id not in manned)

@@ -156,7 +156,7 @@ def require_usable_schemas(manifest: Manifest) -> None:
     for owner, some in schemas.items():
         try:
             for schema in some:
-                # Also as a whole, for the keywords beside its properties.
+                # The second check covers the keywords beside the schema's properties.
                 Fields(schema), Fields(schema | {"properties": {"whole": schema}})
         except ValueError as error:
             raise Invalid(f"{owner} has a schema that cannot be used: {error}.") from None

@@ -85,7 +85,7 @@ class Rollouts:
 
 
 def known_environments(connection: Connection, names: Sequence[str]) -> tuple[str, ...] | None:
-    """As an organization spells them. None, which stands for all, if none is named."""
+    """Return the names as an organization spells them. With no names, return None, which stands for all."""
     known = {
         name.lower(): name
         for organization_id in (accounts.organizations_by_id(connection) if names else ())
@@ -104,7 +104,7 @@ def require_unchanged(unit: UnitOfWork, seen: Catalogue, name: str) -> None:
 
 
 def _left_without(connection: Connection, catalogue: Catalogue, yanked: Release) -> list[str]:
-    """What the processes that get this release today lack in the ones that they fall back to."""
+    """Warn of what processes lose when they fall back from the yanked release to an earlier one."""
     version, siblings = Version(yanked.version), catalogue.modules[yanked.module]
     usable = {
         each: release

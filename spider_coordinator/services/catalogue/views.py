@@ -60,7 +60,7 @@ def require_module(catalogue: Catalogue, name: str) -> None:
 
 
 def release_named(catalogue: Catalogue, name: str, version: str | None) -> Release:
-    """By default the highest."""
+    """Without a version, return the highest release."""
     require_module(catalogue, name)
     try:
         return catalogue.modules[name][Version(version)] if version else catalogue.latest(name)

@@ -49,11 +49,11 @@ def write_notices(connection: Connection, notices: Notices) -> Notices:
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, *arguments: Any, **options: Any) -> None:
-        """Following one would turn the POST into a GET, and lose the notice without a word."""
+        """Following a redirect would turn the POST into a GET, and lose the notice without a word."""
 
 
 def own_authorities(settings: CoordinatorSettings) -> list[str]:
-    """Those that outgoing calls trust besides the system's."""
+    """Return the certificate authorities that outgoing calls trust besides the system's."""
     try:
         return read_ca_file(settings.ca_file)
     except BadCaFile as error:
@@ -61,7 +61,7 @@ def own_authorities(settings: CoordinatorSettings) -> list[str]:
 
 
 def _tls_context(authorities: list[str]) -> ssl.SSLContext:
-    """A new one for each call, since truststore lets one handshake at a time use a context."""
+    """Each call gets its own, since truststore lets one handshake at a time use a context."""
     return also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), authorities)
 
 

@@ -23,7 +23,7 @@ _ADVICE = "Check the time service of that machine. This issue resolves a day aft
 
 
 def described(clock: str, jump: float, now: float, counts: bool) -> tuple[str, str]:
-    """A title, and a paragraph. `counts` says whether this is the clock that the coordinator goes by."""
+    """Return a title and a paragraph. `counts` says whether this is the clock that the coordinator goes by."""
     was_set = f"was set {'back' if jump < 0 else 'forward'}"
     effects = (_BACK if jump < 0 else _FORWARD) if counts else _UNUSED
     paragraph = f"It {was_set} from {shown_moment(max(now - jump, 0))} to {shown_moment(now)}. {effects}"

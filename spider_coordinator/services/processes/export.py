@@ -11,7 +11,7 @@ from spider_sdk.contracts.demands import Demands
 
 
 def up_to_date(source: Source, demands: Demands | None, names: dict[Binding, str]) -> str:
-    """None stands for demands that have not changed."""
+    """Return the file's text with the changes. `demands` is None if they have not changed."""
     if demands is None and not names:
         return source.text
     editor = Editor(source.text, source.format)

@@ -44,7 +44,7 @@ def secret_names(kind: ConnectionKind) -> set[str]:
 
 
 def problems_of(settings: Settings, kind: ConnectionKind) -> list[str]:
-    """No line shows a secret."""
+    """Return a line for each setting that does not fit the kind. No line shows a secret."""
     fields, secret = Fields(kind.settings), secret_names(kind).union(settings.secret)
     lines = fields.problems(
         {name: value for name, value in settings.values.items() if name not in secret},
@@ -60,7 +60,7 @@ def problems_of(settings: Settings, kind: ConnectionKind) -> list[str]:
 
 
 def secrets_in(settings: Settings, kind: ConnectionKind) -> list[str]:
-    """What an agent has to mask."""
+    """Return the texts that an agent has to mask."""
     root, declared = kind.settings, secret_names(kind)
 
     def visit(value: Any, schemas: list[Schema], within: bool) -> Iterator[str]:

@@ -58,7 +58,7 @@ class KindView(ConnectionKind):
 
 
 def declared_kinds(catalogue: Catalogue) -> Kinds:
-    """By name, as the highest release of each major declares them; the highest major of a module first."""
+    """Return the kinds by name, as each major's highest release declares them. Higher majors come first."""
     found: Kinds = {}
     for versions in catalogue.modules.values():
         for release in reversed({version.major: release for version, release in versions.items()}.values()):

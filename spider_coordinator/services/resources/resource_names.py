@@ -16,7 +16,7 @@ from spider_sdk.contracts.resources import ResourceKind
 
 
 class Names:
-    """A name that nothing has any more still stands for what the process's latest version means by it."""
+    """Finds the resources that a file names. The old name of a renamed one still works if the process used it."""
 
     def __init__(self, connection: Connection, organization_id: str, process: str) -> None:
         self._connection, self._organization_id = connection, organization_id
@@ -47,7 +47,7 @@ class Names:
 def check_uses(
     connection: Connection, organization_id: str, plan: Plan, uses: list[ResourceUse], findings: Findings
 ) -> None:
-    """What is lacking is only a warning: it can be made after the process is published."""
+    """A missing resource is only a warning, since it can be made after the process is published."""
     names, told = Names(connection, organization_id, plan.name), set[tuple[str, str]]()
     fires_in = {trigger.node.id: trigger.environment.text for trigger in plan.triggers.values()}
     for use in uses:
@@ -75,7 +75,7 @@ def _check_connection(
     told: set[tuple[str, str]],
     findings: Findings,
 ) -> None:
-    """Settings that are lacking are told of once, at the first use that needs them."""
+    """Missing settings get one warning, at the first use that needs them."""
     kind, have = resource.options["kind"], resources.sealed_settings(connection, resource.id)
     if kind not in use.connection_kinds:
         wanted = " or ".join(use.connection_kinds)
@@ -91,7 +91,7 @@ def _check_connection(
 
 
 def renamed(connection: Connection, version_id: str) -> dict[Binding, str]:
-    """The present name, where that is no longer the one in the version's file."""
+    """Return the present names of the resources that were renamed after the version was published."""
     found = (
         (each, resources.get(connection, each.resource_id or ""))
         for each in bindings.of_version(connection, version_id)

@@ -62,7 +62,7 @@ def sizes(shape: Shape) -> tuple[float, float]:
 
 
 def whole_numbers(shape: Shape) -> range | None:
-    """All that lie within the bounds of a whole number, if they are few."""
+    """List the whole numbers within the bounds, if they are few."""
     if shape["type"] != "integer":
         return None
     least, most = _bound(shape, 1, True).value, -_bound(shape, -1, True).value

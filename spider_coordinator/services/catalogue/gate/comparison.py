@@ -100,7 +100,7 @@ class Comparison:
         return list(dict.fromkeys(gaps))[:_MOST_GAPS]
 
     def _choices(self, shape: Shape) -> list[Any] | None:
-        """All its values, if it names them."""
+        """Return the values that the shape allows, if it lists them."""
         of_type: dict[str, list[Any]] = {"boolean": [True, False], "null": [None]}
         values: list[Any] | None = shape.get("enum", of_type.get(shape["type"]))
         if values is None or shape.keys() <= {"type", "enum"}:

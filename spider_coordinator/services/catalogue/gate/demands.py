@@ -43,7 +43,7 @@ def tightenings(old: Description, new: Description, fleet: Mapping[str, Capabili
 
 
 def _is_tighter(demand: Demand, before: list[Demand]) -> bool:
-    """Tries an agent without the key, and one with each value at which any of the demands changes its mind."""
+    """Try an agent without the key, and one with each value at which a demand's verdict changes."""
     values = {"0", "other value", *(value for each in (demand, *before) for value in _edges(each))}
     agents = [{}, *({demand.key: value} for value in values)]
     return any(all(each.met_by(agent) for each in before) and not demand.met_by(agent) for agent in agents)

@@ -87,7 +87,7 @@ class Shapes:
                 kept["$ref"] = numbers[reference]
             return kept
 
-        return [bare(part) for part in parts]  # which grows on the way
+        return [bare(part) for part in parts]  # `bare` appends to `parts`.
 
     def _target(self, reference: object) -> object:
         folder, _, name = str(reference).rpartition("/")
