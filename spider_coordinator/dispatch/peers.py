@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from spider_coordinator.model.ids import Ids
-from spider_coordinator.store import coordinators, server_values
-from spider_coordinator.store.locks import EVERYTHING
+from spider_coordinator.store import coordinators, locks, server_values
 from spider_coordinator.store.transaction import Transaction
 
 # What is sent is one of these, a colon, and the id of a group of waiting work or of a run.
@@ -29,8 +28,17 @@ class Peers:
             transaction.after_commit(partial(self.send, f"{what}:{subject}"))
 
     def tell_of_change(self, transaction: Transaction) -> None:
-        """In the catalogue, a definition's demands or an agent. No coordinator writes again before it has caught up."""
+        """The catalogue or a definition's demands have changed. No coordinator writes again before it has caught up."""
         if self.me:
-            transaction.lock(EVERYTHING)
+            transaction.lock(locks.EVERYTHING)
             server_values.put(transaction.connection, coordinators.EPOCH, self._ids.new())
             self.tell(transaction, CHANGE)
+
+    def tell_of_agent(self, transaction: Transaction, agent_id: str) -> None:
+        """If another coordinator has the agent, that one reloads it before it writes again."""
+        if self.me:
+            transaction.lock(locks.agent(agent_id))  # so that it does not connect anywhere meanwhile
+            host = coordinators.host_of(transaction.connection, agent_id)
+            if host and host.coordinator_id != self.me:
+                coordinators.note_changed_agent(transaction.connection, host.coordinator_id, agent_id)
+                self.tell(transaction, CHANGE)

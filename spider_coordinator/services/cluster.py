@@ -31,7 +31,7 @@ class Cluster:
         self._peers, self._id = units.peers, units.peers.me
         self._batch = 0
         self._started_at: float | None = None
-        self._beats = itertools.count()
+        self._rounds = itertools.count()
         self._heard: set[str] = set()
         self._has_heard = asyncio.Event()
 
@@ -41,35 +41,35 @@ class Cluster:
         database.writer.membership = self
         signals = Signals(database.engine, self._id, lambda words: loop.call_soon_threadsafe(self._hear, words))
         self._peers.send = signals.send
-        heeding = asyncio.create_task(self._heed_for_ever())
+        tasks = [asyncio.create_task(self._renew_for_ever()), asyncio.create_task(self._answer_for_ever())]
         try:
             await self.keep_up()
             yield
         finally:
-            heeding.cancel()
+            for task in tasks:
+                task.cancel()
             with suppress(StorageError):
                 await database.write(partial(self._dismiss, ids=[self._id]), [EVERYTHING])
             signals.close()
 
     def enter(self, transaction: Transaction) -> None:
         self._batch += 1
-        connection = transaction.connection
         clock = self._database.clock
         asked_at = clock.now()
-        renewed = coordinators.renew(connection, self._id, self._batch)
-        now, epoch = renewed or (coordinators.now(connection), None)
-        if jump := clock.follow(now, asked_at):
-            self._take_jump(transaction, jump)
-        elif renewed is None:
+        news = coordinators.begin_batch(transaction.connection, self._id, self._batch)
+        if jump := clock.follow(news.now if news else coordinators.now(transaction.connection), asked_at):
+            transaction.lock(EVERYTHING)
+            self._follow_jump(transaction, jump)
+        if jump or news is None:
             self._take_lease(transaction)
-        elif epoch != self._catalogue.epoch:
-            self._catch_up(transaction)
+        elif news.changed_agents or news.epoch != self._catalogue.epoch:
+            self._catch_up(transaction, news.changed_agents, catalogue=news.epoch != self._catalogue.epoch)
 
     def has_committed(self, connection: Connection) -> bool:
         return coordinators.last_batch(connection, self._id) == self._batch
 
     async def keep_up(self) -> None:
-        """Every second: renews the lease, and makes up for signals that were lost."""
+        """Every second: make up for signals that were lost, and dismiss coordinators whose lease has expired."""
 
         def look(unit: UnitOfWork) -> bool:
             others = [each for each in coordinators.running(unit.connection) if each != self._id]
@@ -79,13 +79,18 @@ class Cluster:
 
         if await self._units.run(look, locks=()):
             await self._database.write(self._dismiss_expired, [EVERYTHING])
-        if next(self._beats) % 5 == 0:
+        if next(self._rounds) % 5 == 0:
             self._watchers.wake()
 
-    def _take_jump(self, transaction: Transaction, jump: float) -> None:
-        transaction.lock(EVERYTHING)
-        self._follow_jump(transaction, jump)
-        self._take_lease(transaction)
+    async def _renew_for_ever(self) -> None:
+        while True:
+            try:
+                await self._database.renew_lease(self._id)
+            except StorageError:
+                pass  # The writer meets the same failure, and logs it.
+            except Exception:
+                log.exception("The coordinator's lease could not be renewed")
+            await asyncio.sleep(1)
 
     def _take_lease(self, transaction: Transaction) -> None:
         transaction.lock(EVERYTHING)
@@ -97,28 +102,32 @@ class Cluster:
         coordinators.take_lease(connection, self._id, socket.gethostname(), self._started_at or 0, self._batch)
         self._dismiss_expired(transaction)
         presence.start_grace(transaction, self._units.limits, anew=nobody_was_working)
-        self._catch_up(transaction)
+        self._catch_up(transaction, self._roster.seats, catalogue=True)
 
     def _dismiss_expired(self, transaction: Transaction) -> None:
-        if expired := coordinators.expired(transaction.connection):
+        if expired := coordinators.expired(transaction.connection, lock=True):
             self._dismiss(transaction, expired)
 
     def _dismiss(self, transaction: Transaction, ids: list[str]) -> None:
-        """Their agents start their time to come back."""
+        """End these coordinators' leases. The time that their agents have to come back begins now."""
         for each in ids:
             coordinators.end_lease(transaction.connection, each)
         presence.start_grace(transaction, self._units.limits, anew=False)
         transaction.after_commit(partial(self._units.wake_clock, transaction.now))
 
-    def _catch_up(self, transaction: Transaction) -> None:
-        self._catalogue.load(transaction)
-        epoch = server_values.get(transaction.connection, coordinators.EPOCH)
-        transaction.assign(self._catalogue, "epoch", epoch)
-        transaction.after_commit(partial(setattr, self._catalogue, "committed_epoch", epoch))
+    def _catch_up(self, transaction: Transaction, agent_ids: Iterable[str], catalogue: bool) -> None:
+        """Reload these agents, and the catalogue if that is asked for."""
+        if catalogue:
+            epoch = server_values.get(transaction.connection, coordinators.EPOCH)
+            self._catalogue.load(transaction)
+            transaction.assign(self._catalogue, "epoch", epoch)
+            transaction.after_commit(partial(setattr, self._catalogue, "committed_epoch", epoch))
         with self._units.within(transaction) as unit:
-            presence.catch_up(unit, coordinators.seated_at(unit.connection, self._id))
-            unit.roster.note_groups(transaction, runs.waiting_groups(unit.connection))
-            unit.rematch()
+            for agent_id in sorted(agent_ids):
+                presence.reload(unit, agent_id)
+            self._roster.note_groups(transaction, runs.waiting_groups(unit.connection))
+            if catalogue:
+                unit.rematch()
 
     def _hear(self, words: set[str]) -> None:
         for word in words:
@@ -133,7 +142,7 @@ class Cluster:
         now = self._database.now()
         return any(seat.is_free(now) for seat in self._roster.seats.values())
 
-    async def _heed_for_ever(self) -> None:
+    async def _answer_for_ever(self) -> None:
         def look(unit: UnitOfWork, keys: list[str]) -> None:
             _offer(unit, [group for key in keys for group in runs.waiting_group(unit.connection, key)])
 

@@ -125,7 +125,7 @@ class UnitOfWork:
     def seat_of(self, agent_id: str) -> AgentConnection | None:
         """For an agent about which something has changed. If another coordinator has it, that one will look."""
         if agent_id not in self.roster.seats:
-            self.peers.tell_of_change(self.transaction)
+            self.peers.tell_of_agent(self.transaction, agent_id)
         return self.roster.seats.get(agent_id)
 
     def send(self, seat: AgentConnection, message: Contract) -> None:

@@ -105,6 +105,11 @@ def busy(connection: Connection) -> list[Agent]:
     return _agents(connection, _BUSY | agents.c.block.is_not(None))
 
 
+def attempts_to_stop(connection: Connection, agent_id: str) -> list[str]:
+    """Those that the agent still has, and was asked to stop."""
+    return list(connection.scalars(select(attempts.c.id).filter_by(busy_agent_id=agent_id, stop_asked=True)))
+
+
 def mark_connected(connection: Connection, agent_id: str, name: str, reported: dict[str, str], now: float) -> None:
     _update(connection, agents, agent_id, name=name, reported=reported, connected=True, deadline=None, seen_at=now)
 

@@ -1,44 +1,77 @@
-"""The coordinators that share a PostgreSQL database, their leases on its clock, and whose agents are whose."""
+"""The coordinators that share a PostgreSQL database, their leases on its clock, and whose agents are whose.
+
+Each has two rows. Its lease is in `coordinators`, which no batch holds, so it is renewed however busy the writer is.
+Each of its batches holds its row in `writers`. Whoever changes one of its agents notes that there, and so commits
+between two of its batches: no batch works with an agent that has changed or moved.
+"""
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Double, bindparam, cast, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, Double, bindparam, cast, delete, exists, func, select, update
 
 from spider_coordinator.store.engines import LEASE_SECONDS
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import coordinators, seats, server_values
+from spider_coordinator.store.schema import coordinators, seats, server_values, writers
 from spider_coordinator.store.upsert import put_row
 
-# Gets a new value when anything changes of which coordinators keep a copy in memory.
+# It gets a new value whenever the catalogue or a definition's demands change, which coordinators keep in memory.
 EPOCH = "epoch"
 _NOW = cast(func.extract("epoch", func.clock_timestamp()), Double)
 _HOLDS = coordinators.c.lease_until > _NOW
-_RENEW = Prepared(
-    update(coordinators)
-    .where(coordinators.c.id == bindparam("me"), _HOLDS)
-    .values(batch=bindparam("number"), lease_until=_NOW + LEASE_SECONDS)
-    .returning(_NOW, select(server_values.c.value).where(server_values.c.name == EPOCH).scalar_subquery())
+_BEGIN_BATCH = Prepared(
+    update(writers)
+    .where(writers.c.coordinator_id == bindparam("me"), exists().where(coordinators.c.id == bindparam("me"), _HOLDS))
+    .values(batch=bindparam("number"))
+    .returning(
+        _NOW,
+        select(server_values.c.value).where(server_values.c.name == EPOCH).scalar_subquery(),
+        writers.c.changed_agents,
+    )
 )
 
 
-class Occupant(NamedTuple):
+class Host(NamedTuple):
+    """The coordinator that an agent is connected to, and the agent's process that has connected."""
+
     coordinator_id: str
     instance: str
+
+
+class News(NamedTuple):
+    """What a coordinator learns at the start of a batch."""
+
+    now: float
+    epoch: str | None
+    changed_agents: set[str]
 
 
 def now(connection: Connection) -> float:
     return float(connection.execute(select(_NOW)).scalar_one())
 
 
-def renew(connection: Connection, coordinator_id: str, batch: int) -> tuple[float, str | None] | None:
-    """The database's time and the epoch; or None if the coordinator has no lease."""
-    row = _RENEW.first(connection, {"me": coordinator_id, "number": batch})
-    return (row[0], row[1]) if row else None
+def begin_batch(connection: Connection, coordinator_id: str, batch: int) -> News | None:
+    """Store the batch's number, and take the news. Return None if the coordinator has no lease."""
+    row = _BEGIN_BATCH.first(connection, {"me": coordinator_id, "number": batch})
+    if row and row[2]:
+        connection.execute(update(writers).filter_by(coordinator_id=coordinator_id).values(changed_agents=""))
+    return News(row[0], row[1], set(row[2].split())) if row else None
+
+
+def note_changed_agent(connection: Connection, coordinator_id: str, agent_id: str) -> None:
+    longer = writers.c.changed_agents + f" {agent_id}"
+    connection.execute(update(writers).filter_by(coordinator_id=coordinator_id).values(changed_agents=longer))
 
 
 def take_lease(connection: Connection, coordinator_id: str, name: str, started_at: float, batch: int) -> None:
-    values = {"name": name, "started_at": started_at, "batch": batch, "lease_until": _NOW + LEASE_SECONDS}
-    put_row(connection, coordinators, {"id": coordinator_id}, **values)
+    lease = {"name": name, "started_at": started_at, "lease_until": _NOW + LEASE_SECONDS}
+    put_row(connection, coordinators, {"id": coordinator_id}, **lease)
+    put_row(connection, writers, {"coordinator_id": coordinator_id}, batch=batch, changed_agents="")
+
+
+def renew_lease(connection: Connection, coordinator_id: str) -> None:
+    """A lease that has expired stays so: the coordinator's agents may have been given up."""
+    held = update(coordinators).filter_by(id=coordinator_id).where(_HOLDS)
+    connection.execute(held.values(lease_until=_NOW + LEASE_SECONDS))
 
 
 def extend_all(connection: Connection) -> None:
@@ -46,13 +79,13 @@ def extend_all(connection: Connection) -> None:
 
 
 def move_leases(connection: Connection, seconds: float) -> None:
-    """With the clock. After it was set back, one that is no longer than a lease can be has been renewed since."""
+    """Follow a jump of the clock. After a jump back, a lease of normal length was renewed since, and is left alone."""
     statement = update(coordinators).values(lease_until=coordinators.c.lease_until + seconds)
     connection.execute(statement.where(coordinators.c.lease_until > _NOW + LEASE_SECONDS) if seconds < 0 else statement)
 
 
 def last_batch(connection: Connection, coordinator_id: str) -> int | None:
-    batch: int | None = connection.scalar(select(coordinators.c.batch).filter_by(id=coordinator_id))
+    batch: int | None = connection.scalar(select(writers.c.batch).filter_by(coordinator_id=coordinator_id))
     return batch
 
 
@@ -61,16 +94,18 @@ def running(connection: Connection) -> list[str]:
     return list(connection.scalars(select(coordinators.c.id).where(_HOLDS).order_by(coordinators.c.id)))
 
 
-def expired(connection: Connection) -> list[str]:
-    """Those that still have agents, or whose row has served its purpose."""
+def expired(connection: Connection, lock: bool = False) -> list[str]:
+    """Those without a lease that still have agents, or whose rows can go. `lock` waits for a renewal under way."""
     has_agents = coordinators.c.id.in_(select(seats.c.coordinator_id))
-    return list(connection.scalars(select(coordinators.c.id).where(~_HOLDS, has_agents | _is_old())))
+    statement = select(coordinators.c.id).where(~_HOLDS, has_agents | _is_old())
+    return list(connection.scalars(statement.with_for_update() if lock else statement))
 
 
 def end_lease(connection: Connection, coordinator_id: str) -> None:
-    """Its row stays for a day: if it was only cut off, it needs that to learn whether its last commit arrived."""
+    """Its rows stay for a day: if it was only cut off, it needs them to learn whether its last commit arrived."""
     connection.execute(delete(seats).filter_by(coordinator_id=coordinator_id))
-    connection.execute(delete(coordinators).filter_by(id=coordinator_id).where(_is_old()))
+    if connection.execute(delete(coordinators).filter_by(id=coordinator_id).where(_is_old())).rowcount:
+        connection.execute(delete(writers).filter_by(coordinator_id=coordinator_id))
     connection.execute(update(coordinators).filter_by(id=coordinator_id).where(_HOLDS).values(lease_until=_NOW))
 
 
@@ -78,17 +113,13 @@ def _is_old() -> ColumnElement[bool]:
     return coordinators.c.lease_until < _NOW - 86400
 
 
-def occupant(connection: Connection, agent_id: str) -> Occupant | None:
+def host_of(connection: Connection, agent_id: str) -> Host | None:
     row = connection.execute(select(seats).filter_by(agent_id=agent_id)).first()
-    return Occupant(row.coordinator_id, row.instance) if row else None
+    return Host(row.coordinator_id, row.instance) if row else None
 
 
-def seat(connection: Connection, agent_id: str, new: Occupant | None) -> None:
+def set_host(connection: Connection, agent_id: str, new: Host | None) -> None:
     if new:
         put_row(connection, seats, {"agent_id": agent_id}, **new._asdict())
     else:
         connection.execute(delete(seats).filter_by(agent_id=agent_id))
-
-
-def seated_at(connection: Connection, coordinator_id: str) -> set[str]:
-    return set(connection.scalars(select(seats.c.agent_id).filter_by(coordinator_id=coordinator_id)))

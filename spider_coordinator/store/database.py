@@ -43,10 +43,11 @@ class Database:
             raise cannot_open(url, error) from None
         self._loop = asyncio.get_running_loop()
         self._readers = ThreadPoolExecutor(4, "spider-reader")
-        self._at_hand = None if self.is_shared else self.engine.connect()
-        self._remembered: dict[Hashable, Any] = {}
+        self._lease_keeper = ThreadPoolExecutor(1, "spider-lease")
+        self._loop_connection = None if self.is_shared else self.engine.connect()
+        self._cached: dict[Hashable, Any] = {}
         self._forget_at = 0.0
-        self.writer = Writer(self.engine.connect(), self.now, self._remembered.clear)
+        self.writer = Writer(self.engine.connect(), self.now, self._cached.clear)
 
     def now(self) -> float:
         return self.clock.now()
@@ -65,17 +66,24 @@ class Database:
         """
         return self.writer.submit(work, self.before_commit.get(), frozenset(locks), lane)
 
+    async def renew_lease(self, coordinator_id: str) -> None:
+        """On a thread and a connection of its own, so that it waits neither for the writer nor for readers."""
+
+        def renew() -> None:
+            with self.engine.connect() as connection:
+                coordinators.renew_lease(connection, coordinator_id)
+                connection.commit()
+
+        with _as_storage_error():
+            await self._loop.run_in_executor(self._lease_keeper, renew)
+
     async def read(self, work: Callable[[Connection], T]) -> T:
         def run() -> T:
             with self.reading() as connection:
                 return work(connection)
 
-        try:
+        with _as_storage_error():
             return await self._loop.run_in_executor(self._readers, run)
-        except Exception as error:
-            if is_storage_error(error):
-                raise storage_error(error) from None
-            raise
 
     async def read_cached(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
         """As `read`, for a few rows found by their keys. SQLite has those sooner than a thread is woken.
@@ -83,23 +91,19 @@ class Database:
         Work that reads nothing of runs may name a `key`. Its result then serves again until a transaction has held
         any lock but a run's, and for REMEMBER_SECONDS at most, which another process that writes has to wait out.
         """
-        if self._at_hand is None:
+        if self._loop_connection is None:
             return await self.read(work)
         if (now := time.monotonic()) > self._forget_at:
-            self._remembered.clear()
+            self._cached.clear()
             self._forget_at = now + REMEMBER_SECONDS
-        if key is None or key not in self._remembered:
-            try:
+        if key is None or key not in self._cached:
+            with _as_storage_error():
                 try:
-                    begin_reading(self._at_hand)
-                    self._remembered[key] = work(self._at_hand)
+                    begin_reading(self._loop_connection)
+                    self._cached[key] = work(self._loop_connection)
                 finally:
-                    self._at_hand.rollback()
-            except Exception as error:
-                if is_storage_error(error):
-                    raise storage_error(error) from None
-                raise
-        return cast(T, self._remembered[key])
+                    self._loop_connection.rollback()
+        return cast(T, self._cached[key])
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -117,6 +121,17 @@ class Database:
     async def close(self) -> None:
         await self.writer.close()
         await asyncio.to_thread(self._readers.shutdown)
-        if self._at_hand:
-            self._at_hand.close()
+        await asyncio.to_thread(self._lease_keeper.shutdown)
+        if self._loop_connection:
+            self._loop_connection.close()
         self.engine.dispose()
+
+
+@contextmanager
+def _as_storage_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_storage_error(error):
+            raise storage_error(error) from None
+        raise

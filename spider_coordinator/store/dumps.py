@@ -16,7 +16,7 @@ from spider_coordinator.store.engines import begin_reading, begin_writing, is_po
 from spider_coordinator.store.upgrade import VERSION, migrate, revision_of
 
 # These say who is running now, and mean nothing elsewhere.
-_LEFT_OUT = (VERSION.name, schema.coordinators.name, schema.seats.name)
+_LEFT_OUT = (VERSION.name, schema.coordinators.name, schema.seats.name, schema.writers.name)
 _BATCH_ROWS, _BATCH_BYTES = 2000, 4 << 20
 
 

@@ -132,7 +132,14 @@ coordinators = Table(
     _required("name"),
     _required("started_at", Double),
     _required("lease_until", Double),
+)
+
+writers = Table(
+    "writers",
+    metadata,
+    _key("coordinator_id"),
     _required("batch", BigInteger),  # the last that it has committed
+    _required("changed_agents"),  # the ids of those that it has to reload, with spaces between them
 )
 
 seats = Table("seats", metadata, _key("agent_id"), _required("coordinator_id"), _required("instance"))

@@ -13,7 +13,7 @@ from spider_coordinator.services.runs import flow, handover
 from spider_coordinator.services.runs.withdrawal import end_block
 from spider_coordinator.services.unit_of_work import Task, UnitOfWork
 from spider_coordinator.store import agents, coordinators, issues, locks, runs
-from spider_coordinator.store.coordinators import Occupant
+from spider_coordinator.store.coordinators import Host
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.model import Contract
@@ -26,11 +26,11 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
     """Take the agent into the roster, and settle each attempt that either side believes it has."""
     unit.transaction.lock(locks.agent(agent_id))
     earlier = unit.roster.seats.get(agent_id)
-    anywhere = earlier or (coordinators.occupant(unit.connection, agent_id) if unit.peers.me else None)
+    anywhere = earlier or (coordinators.host_of(unit.connection, agent_id) if unit.peers.me else None)
     if anywhere and anywhere.instance != hello.instance:
         raise Conflict("another agent with this identity is connected; a copy needs an empty --data folder")
-    if anywhere and not earlier:  # the coordinator that it comes from has not missed it, and may well be dead
-        unit.peers.tell_of_change(unit.transaction)
+    if anywhere and not earlier:  # The coordinator that it comes from has not noticed that it left, and may be dead.
+        unit.peers.tell_of_agent(unit.transaction, agent_id)
     if earlier:
         unit.send(earlier, wire.Refusal(reason="this agent has connected anew", lasting=False))
         depart(unit, earlier, "reconnected while running an activity")
@@ -53,7 +53,7 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
     )
     unit.roster.seat(unit.transaction, agent_id, seat)
     if unit.peers.me:
-        coordinators.seat(unit.connection, agent_id, Occupant(unit.peers.me, hello.instance))
+        coordinators.set_host(unit.connection, agent_id, Host(unit.peers.me, hello.instance))
     refresh(unit, agent)
     unit.send(seat, wire.Welcome(block=agent.block))
     for attempt_id in dict.fromkeys([*runs.attempts_of_agent(unit.connection, agent_id), *hello.holding]):
@@ -74,23 +74,22 @@ def refresh(unit: UnitOfWork, agent: Agent) -> None:
         unit.freed.append(seat)
 
 
-def catch_up(unit: UnitOfWork, seated_here: set[str]) -> None:
-    """With what other coordinators have done to the agents of this one."""
-    known = {agent.id: agent for agent in agents.list_all(unit.connection)} if unit.roster.seats else {}
-    for seat in unit.roster.seats.values():
-        if (agent := known.get(seat.agent_id)) is None or agent.id not in seated_here:
-            unit.send(
-                seat, wire.Refusal(reason="this connection no longer counts" if agent else _REMOVED, lasting=not agent)
-            )
-            unit.roster.seat(unit.transaction, seat.agent_id, None)
-            continue
-        unit.transaction.assign(seat, "maintenance", agent.maintenance is not None)
-        if seat.block and not agent.block:
-            end_block(unit, seat)
-        refresh(unit, agent)
-    for attempt_id, agent_id in runs.asked_to_stop(unit.connection):
-        if here := unit.roster.seats.get(agent_id):
-            unit.send(here, wire.Stop(attempt=attempt_id))
+def reload(unit: UnitOfWork, agent_id: str) -> None:
+    """Catch up with what another coordinator has done to an agent that is connected here."""
+    if (seat := unit.roster.seats.get(agent_id)) is None:
+        return
+    agent, host = agents.get(unit.connection, agent_id), coordinators.host_of(unit.connection, agent_id)
+    if agent is None or host is None or host.coordinator_id != unit.peers.me:
+        reason = "this connection no longer counts" if agent else _REMOVED
+        unit.send(seat, wire.Refusal(reason=reason, lasting=not agent))
+        unit.roster.seat(unit.transaction, agent_id, None)
+        return
+    unit.transaction.assign(seat, "maintenance", agent.maintenance is not None)
+    if seat.block and not agent.block:
+        end_block(unit, seat)
+    refresh(unit, agent)
+    for attempt_id in agents.attempts_to_stop(unit.connection, agent_id):
+        unit.send(seat, wire.Stop(attempt=attempt_id))
 
 
 def start_grace(transaction: Transaction, settings: CoordinatorSettings, anew: bool) -> None:
@@ -136,7 +135,7 @@ def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connect
         return
     unit.transaction.lock(locks.agent(seat.agent_id))
     unit.roster.seat(unit.transaction, seat.agent_id, None)
-    coordinators.seat(unit.connection, seat.agent_id, None)
+    coordinators.set_host(unit.connection, seat.agent_id, None)
     agent = agents.get(unit.connection, seat.agent_id) if seat.attempts or seat.block else None
     grace = agent.reconnect_grace if agent else 0
     if seat.block and not seat.attempts:  # no outcome is at stake, and it may come back with all that it kept

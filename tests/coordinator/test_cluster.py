@@ -1,0 +1,124 @@
+"""Two coordinators on one PostgreSQL database, with the test in the place of their agents."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+import pytest
+from sqlalchemy import select
+
+from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services.accounts.first_start import set_up
+from spider_coordinator.services.cluster import Cluster
+from spider_coordinator.services.coordinator import Coordinator
+from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.fleet.maintenance import set_maintenance
+from spider_coordinator.store import agents, locks, schema
+from spider_coordinator.store.addresses import locate
+from spider_coordinator.store.database import Database
+from spider_sdk.contracts import wire
+
+pytestmark = pytest.mark.full
+HELLO = wire.Hello(name="agent", capabilities={}, instance="one", holding=[])
+
+
+@pytest.fixture
+def with_pair(postgres, tmp_path):
+    url = locate(postgres.new_database(), None)
+
+    @asynccontextmanager
+    async def joined():
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback((database := Database(url)).close)
+            coordinator = Coordinator(CoordinatorSettings(data=tmp_path), database)
+            await database.write(partial(set_up, data=tmp_path, ids=coordinator.ids), [locks.EVERYTHING])
+            cluster = Cluster(coordinator.units, coordinator.watchers, coordinator.timekeeper.take_jump)
+            await stack.enter_async_context(cluster.joined())
+            yield coordinator
+
+    async def main(use):
+        async with joined() as first, joined() as second:
+            await use(first, second)
+
+    return lambda use: asyncio.run(main(use))
+
+
+async def register(coordinator, count):
+    ids = [coordinator.ids.new() for _ in range(count)]
+
+    def add(transaction):
+        for each in ids:
+            agents.add(transaction.connection, each, "agent", agents.list_pools(transaction.connection)[0], 0)
+
+    await coordinator.database.write(add, locks=())
+    return ids
+
+
+def arrive(coordinator, agent_id, send=lambda message: None):
+    return coordinator.units.run(partial(presence.arrive, agent_id=agent_id, hello=HELLO, send=send), locks=())
+
+
+def write_nothing(coordinator):
+    return coordinator.database.write(lambda transaction: None, locks=())
+
+
+def test_agent_that_moves_is_loaded_once_by_each_coordinator_and_no_other_agent_is(with_pair, monkeypatch):
+    loaded, load, sent = [], agents._agents, defaultdict(list)
+
+    def counting(*arguments):
+        loaded.extend(agent.id for agent in load(*arguments))
+        return load(*arguments)
+
+    async def use(first, second):
+        ids = await register(first, 20)
+        for each in ids:
+            await arrive(first, each, sent[each].append)
+        monkeypatch.setattr(agents, "_agents", counting)
+        for each in ids:
+            await arrive(second, each)
+            await write_nothing(first)
+            assert each not in first.roster.seats and isinstance(sent[each][-1], wire.Refusal)
+        assert sorted(loaded) == sorted(ids * 2) and list(second.roster.seats) == ids
+
+    with_pair(use)
+
+
+def test_change_to_an_agent_of_another_coordinator_falls_between_two_of_its_batches(with_pair):
+    async def use(first, second):
+        (agent_id,) = await register(first, 1)
+        seat, has_begun, may_end = await arrive(first, agent_id), threading.Event(), threading.Event()
+        batch = first.database.write(lambda transaction: (has_begun.set(), may_end.wait()), locks=())
+        try:
+            await asyncio.to_thread(has_begun.wait)
+            change = second.units.run(partial(set_maintenance, agent_id=agent_id, reason="Testing."), locks=())
+            await write_nothing(second)
+            assert not change.done()
+        finally:
+            may_end.set()
+        await asyncio.gather(batch, change)
+        assert await first.database.write(lambda transaction: seat.maintenance, locks=())
+
+    with_pair(use)
+
+
+@pytest.mark.parametrize("held", [(), [locks.EVERYTHING]], ids=["nothing", "everything"])
+def test_leases_are_renewed_while_a_writer_is_busy(with_pair, held):
+    def leases(connection):
+        return connection.scalars(select(schema.coordinators.c.lease_until)).all()
+
+    async def use(first, second):
+        has_begun, may_end = threading.Event(), threading.Event()
+        batch = first.database.write(lambda transaction: (has_begun.set(), may_end.wait()), held)
+        try:
+            await asyncio.to_thread(has_begun.wait)
+            latest = max(await first.database.read(leases))
+            async with asyncio.timeout(10):  # before PostgreSQL ends the busy session
+                while min(await first.database.read(leases)) <= latest:
+                    await asyncio.sleep(0.05)
+        finally:
+            may_end.set()
+        await batch
+
+    with_pair(use)
