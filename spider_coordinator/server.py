@@ -25,13 +25,12 @@ from spider_coordinator.services.issues.notifier import Notifier
 from spider_coordinator.services.plugins import load_plugins
 from spider_coordinator.services.resources.operations import finish_removals
 from spider_coordinator.services.triggers import failed_polls
-from spider_coordinator.store import releases
+from spider_coordinator.store import Connection, releases
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.blobs import release_path
 from spider_coordinator.store.database import REMEMBER_SECONDS, Database
 from spider_coordinator.store.keyring import CannotUnseal
 from spider_coordinator.store.locks import EVERYTHING
-from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.web import descriptors
 from spider_coordinator.web.api.idle_clients import IdleClients
 from spider_coordinator.web.application import http_log, make_application
@@ -56,11 +55,11 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             database = Database(url)
             stack.push_async_callback(database.close)
             coordinator = Coordinator(settings, database)
-            await database.write(partial(set_up, data=settings.data, ids=coordinator.ids))
+            await database.write(partial(set_up, data=settings.data, ids=coordinator.ids), [EVERYTHING])
             if database.is_shared:
-                await database.write(partial(_check_folder, data=settings.data))
+                await database.read(partial(_check_folder, data=settings.data))
             await _open_keyring(coordinator)
-            await database.write(coordinator.timekeeper.start)
+            await database.write(coordinator.timekeeper.start, [EVERYTHING])
             if database.is_shared:
                 cluster = Cluster(coordinator.units, coordinator.watchers, coordinator.timekeeper.take_jump)
                 await stack.enter_async_context(cluster.joined())
@@ -68,7 +67,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
                     asyncio.create_task(_every_second(coordinator.vitals.job("lease"), cluster.keep_up)).cancel
                 )
             else:
-                await database.write(coordinator.recover)
+                await database.write(coordinator.recover, [EVERYTHING])
             await coordinator.modules.publish_built_in()
             coordinator.scheduler.defer(failed_polls.settle_left)
         except OSError as error:
@@ -118,7 +117,7 @@ async def renew_token(settings: CoordinatorSettings) -> None:
         raise CannotStart(f"There is no database {path}. Give the coordinator's --data, and its --database if any.")
     database = Database(url)
     try:
-        await database.write(partial(renew_admin_token, data=settings.data, ids=Ids(database.now)))
+        await database.write(partial(renew_admin_token, data=settings.data, ids=Ids(database.now)), [EVERYTHING])
     except StorageError as error:
         raise CannotStart(str(error)) from None
     finally:
@@ -126,8 +125,8 @@ async def renew_token(settings: CoordinatorSettings) -> None:
     await asyncio.sleep(REMEMBER_SECONDS)  # until a running coordinator has forgotten the old one
 
 
-def _check_folder(transaction: Transaction, data: Path) -> None:
-    if not all((data / release_path(each.sha256)).exists() for each in releases.list_all(transaction.connection)[:1]):
+def _check_folder(connection: Connection, data: Path) -> None:
+    if not all((data / release_path(each.sha256)).exists() for each in releases.list_all(connection)[:1]):
         raise CannotStart(
             f"{data} lacks this database's releases. Its coordinators must all have the same data folder."
         )

@@ -74,7 +74,7 @@ class Cluster:
         def look(unit: UnitOfWork) -> bool:
             others = [each for each in coordinators.running(unit.connection) if each != self._id]
             unit.transaction.assign(self._peers, "others", others)
-            _offer(unit, runs.waiting_groups(unit.connection))
+            _offer_to_free_agents(unit, runs.waiting_groups(unit.connection))
             return bool(coordinators.expired(unit.connection))
 
         if await self._units.run(look, locks=()):
@@ -97,7 +97,8 @@ class Cluster:
         connection = transaction.connection
         nobody_was_working = not coordinators.running(connection)
         if nobody_was_working and self._started_at:
-            coordinators.extend_all(connection)  # the database was away, and the others will find it again too
+            # The database was away, so the others have lost their leases through no fault of theirs.
+            coordinators.extend_all(connection)
         transaction.assign(self, "_started_at", self._started_at or transaction.now)
         coordinators.take_lease(connection, self._id, socket.gethostname(), self._started_at or 0, self._batch)
         self._dismiss_expired(transaction)
@@ -144,7 +145,7 @@ class Cluster:
 
     async def _answer_for_ever(self) -> None:
         def look(unit: UnitOfWork, keys: list[str]) -> None:
-            _offer(unit, [group for key in keys for group in runs.waiting_group(unit.connection, key)])
+            _offer_to_free_agents(unit, [group for key in keys for group in runs.waiting_group(unit.connection, key)])
 
         while await self._has_heard.wait():
             self._has_heard.clear()
@@ -158,6 +159,6 @@ class Cluster:
                 log.exception("Work that another coordinator has announced could not be taken")
 
 
-def _offer(unit: UnitOfWork, groups: Iterable[tuple[str, str, str]]) -> None:
+def _offer_to_free_agents(unit: UnitOfWork, groups: Iterable[tuple[str, str, str]]) -> None:
     if unit.roster.note_groups(unit.transaction, groups):
         unit.freed.extend(unit.roster.seats.values())

@@ -85,7 +85,9 @@ def move_leases(connection: Connection, seconds: float) -> None:
 
 
 def last_batch(connection: Connection, coordinator_id: str) -> int | None:
-    batch: int | None = connection.scalar(select(writers.c.batch).filter_by(coordinator_id=coordinator_id))
+    """This waits for a batch that is still open."""
+    statement = select(writers.c.batch).filter_by(coordinator_id=coordinator_id).with_for_update()
+    batch: int | None = connection.scalar(statement)
     return batch
 
 

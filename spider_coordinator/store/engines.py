@@ -12,11 +12,12 @@ from spider_coordinator.store.addresses import servers, shown, sqlite_file
 
 LEASE_SECONDS = 15
 _LOCK = int.from_bytes(b"spider")
-# A frozen coordinator loses its locks with its lease. Plans are kept, and tables that are small now will not stay so.
+# Query plans are cached, so none may scan a table just because it is small today.
 _POSTGRES_SETTINGS = (
     "SET jit = off; SET enable_seqscan = off; SET default_transaction_isolation = 'read committed';"
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
+# A frozen coordinator loses its locks when it loses its lease.
 _BEGIN = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{LEASE_SECONDS}s'"
 _NOT_NOW = ("25006", "25P03")  # a standby, and a session that was ended for being idle
 _LOCK_WAITS = ("55P03", "40P01")  # a lock that was not free in time, and a deadlock

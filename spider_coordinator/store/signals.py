@@ -1,6 +1,6 @@
-"""Words that coordinators send each other through PostgreSQL's NOTIFY. Any may be lost: each has a backstop.
+"""Short signals that coordinators send each other through PostgreSQL's NOTIFY. Polling makes up for any that is lost.
 
-They are sent after the commit that they tell of, and not in it: commits that notify take turns at the disk.
+A signal is sent after the commit that it tells of, since PostgreSQL syncs commits that notify one at a time.
 """
 
 import queue
@@ -28,7 +28,7 @@ class Signals:
         self._outbox: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._closed = threading.Event()
         for work in (self._send, self._listen):
-            threading.Thread(target=self._persist, args=[work], name="spider-signals", daemon=True).start()
+            threading.Thread(target=self._keep_connected, args=[work], name="spider-signals", daemon=True).start()
 
     def send(self, word: str) -> None:
         self._outbox.put(word)
@@ -37,14 +37,14 @@ class Signals:
         self._closed.set()
         self._outbox.put("")
 
-    def _persist(self, work: Callable[[Any], None]) -> None:
+    def _keep_connected(self, work: Callable[[Any], None]) -> None:
         import psycopg
 
         while not self._closed.is_set():
             with suppress(psycopg.Error), connect(self._engine) as connection:
                 work(connection)
             self._closed.wait(1)
-            self._take()  # what piles up meanwhile is stale
+            self._take()  # Signals that have piled up meanwhile are stale.
 
     def _take(self) -> list[str]:
         words = set()

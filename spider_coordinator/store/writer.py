@@ -48,7 +48,7 @@ class Membership(Protocol):
         """At the start of each batch, catch up with what the others have done."""
 
     def has_committed(self, connection: Connection) -> bool:
-        """Whether the batch that it entered last is in the database."""
+        """Wait until the batch that it entered last has ended, and return whether it is in the database."""
 
 
 class _StartOver(Exception):
@@ -263,7 +263,7 @@ class Writer:
         while not self._closing:
             try:
                 self._reset()
-                begin_writing(self._connection)  # waits until the old transaction has ended
+                begin_writing(self._connection, alone=False)
                 outcome = membership.has_committed(self._connection)
                 self._connection.rollback()
                 return outcome
