@@ -6,7 +6,7 @@ from yarl import URL
 
 
 def read_address(text: str) -> URL:
-    """Raises ValueError."""
+    """Return the address. Raises ValueError if it is not a coordinator's."""
     try:
         url = URL(text.strip())
     except ValueError:

@@ -1,4 +1,4 @@
-"""Takes work from the link, has it run once, and sees that its outcome arrives."""
+"""Receives work from the coordinator, runs each attempt once, and delivers its outcome."""
 
 import asyncio
 import logging
@@ -114,7 +114,7 @@ class _Agent:
         self._leave.set()
 
     async def _leave_when_idle(self, seconds: float) -> None:
-        """Work that is already on its way is still done, as after a signal."""
+        """Stop after this long without work. Work that is already on its way is still done, as after a signal."""
         await self._link.up.wait()
         self._worked_at = time.monotonic()
         while (left := self._worked_at + seconds - time.monotonic()) > 0 or self._held or self._runner.in_block:
@@ -123,7 +123,7 @@ class _Agent:
         self._leave.set()
 
     async def _retire_idle_workers(self) -> None:
-        """A worker ages, and what it left running grows, also while no attempt comes."""
+        """Check the workers at intervals, since they age and grow even while no attempt comes."""
         while True:
             await asyncio.sleep(self._retire_seconds)
             async with self._one_at_a_time:

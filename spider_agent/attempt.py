@@ -1,4 +1,4 @@
-"""An attempt that the agent holds: what it has said and come to, until the coordinator has stored that."""
+"""An attempt's log lines and outcome, which the agent holds until the coordinator has stored them."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from spider_sdk.contracts.values import ValueLimits, cut, shown_size
 from spider_sdk.contracts.wire import Report
 from spider_sdk.contracts.work import Cause, Event, Level, Outcome
 
-# Long enough for a quick activity's confirmation, log and result to share one message and one commit.
+# This is long enough for a quick activity's confirmation, log and result to share one message and one commit.
 _GATHER_SECONDS = 0.05
 _BATCH_EVENTS = 2000
 _BATCH_BYTES = 1 << 19

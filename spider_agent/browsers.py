@@ -16,7 +16,7 @@ _COMMANDS = {
     "chromium": ("chromium", "google-chrome", "google-chrome-stable", "microsoft-edge", "chromium-browser"),
     "firefox": ("firefox", "firefox-esr"),
 }
-# Below the folders that `_program_folders` gives.
+# These paths are relative to the folders that `_program_folders` gives.
 _INSTALLED: dict[str, dict[str, tuple[str, ...]]] = {
     "win32": {
         "chromium": (
@@ -63,12 +63,12 @@ def has_desktop() -> bool:
 
 
 def variable_of(engine: str) -> str:
-    """It names the engine's program: to the agent, if it is set there, and from the agent to its workers."""
+    """Return the variable that names the engine's program, both to the agent and to its workers."""
     return f"BROWSER_{engine.upper()}"
 
 
 def find_browsers(platform: str = sys.platform) -> dict[str, Path]:
-    """A program for each engine that has one: the variable's, else Playwright's newest, else the system's."""
+    """Return each engine's program: the one that its variable names, else Playwright's newest, else the system's."""
     folder = _playwright_folder(platform)
     found = {engine: next(filter(_runs, _candidates(engine, folder, platform)), None) for engine in ENGINES}
     return {engine: program.absolute() for engine, program in found.items() if program}
@@ -94,7 +94,7 @@ class BrowserDetector:
 def _candidates(engine: str, playwright: Path, platform: str) -> Iterator[Path]:
     if chosen := os.environ.get(variable_of(engine)):
         yield Path(shutil.which(chosen) or chosen)
-        return  # another browser is not to stand in for the one that was asked for
+        return  # No other browser may stand in for the one that was asked for.
     yield from _builds(playwright, engine)
     yield from (Path(path) for command in _COMMANDS.get(engine, ()) if (path := shutil.which(command)))
     for program in _INSTALLED.get(platform, {}).get(engine, ()):
@@ -129,7 +129,7 @@ def _playwright_folder(platform: str) -> Path:
 
 
 def _builds(folder: Path, name: str) -> list[Path]:
-    """The programs of Playwright's complete downloads, newest first."""
+    """Return the programs of Playwright's complete downloads, newest first."""
     programs: list[tuple[int, Path]] = []
     with suppress(OSError):
         for mark in folder.glob(f"{name}*/INSTALLATION_COMPLETE"):
@@ -139,7 +139,7 @@ def _builds(folder: Path, name: str) -> list[Path]:
 
 
 def _playwright_versions(folder: Path, builds: set[str]) -> Iterator[tuple[int, ...]]:
-    """Of the Playwrights that these builds belong to. Each has left the path of its package in `.links`."""
+    """Yield the versions of Playwright that use these builds. Each has left its package's path in `.links`."""
     if not builds:
         return
     damaged = (OSError, ValueError, LookupError, TypeError)

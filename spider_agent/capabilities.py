@@ -48,7 +48,7 @@ class Detectors:
         self._plugins.load("spider.agent")
 
     def capabilities(self) -> dict[str, str]:
-        """The settings beat the plugins, which beat the built-in detectors."""
+        """Detect the capabilities. The settings override the plugins, which override the built-in detectors."""
         found = {"robot.desktop": "true"} if self._robots_desktop and self._robots_desktop() else {}
         calls = self._plugins.start("spider_capabilities")
         wait(calls.values(), _DETECTION_SECONDS)

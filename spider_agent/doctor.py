@@ -61,7 +61,8 @@ async def _connection_to(url: str, settings: AgentSettings, session: aiohttp.Cli
             if response.status == 503:
                 yield Finding("network", "error", f"The coordinator is not ready: {await response.text()}")
             else:
-                yield Finding("network", "ok", f"{url} answers in {took}{' through the proxy' * bool(settings.proxy)}")
+                route = " through the proxy" if settings.proxy else ""
+                yield Finding("network", "ok", f"{url} answers in {took}{route}")
         if URL(url).scheme == "https":
             yield Finding("tls", "ok", "The coordinator's certificate is trusted")
         elif URL(url).host in LOOPBACK:
@@ -115,7 +116,7 @@ async def _uv(settings: AgentSettings, network: Network) -> AsyncIterator[Findin
 
 
 async def _index(settings: AgentSettings, network: Network, folder: Path) -> Finding:
-    """Every release with dependencies pins the SDK's too, so pluggy has to be there."""
+    """Try to resolve pluggy, which every release with dependencies needs from the index."""
     if settings.find_links and not settings.find_links.is_dir():
         return Finding("index", "error", f"The folder of wheels {settings.find_links} does not exist")
     try:

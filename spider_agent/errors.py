@@ -1,4 +1,4 @@
-"""Whose fault a failure is decides what happens next."""
+"""The agent's errors. Each says whose fault a failure is, which decides what happens next."""
 
 
 class CannotServe(Exception):

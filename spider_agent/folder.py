@@ -65,7 +65,7 @@ def remove_tree(path: Path) -> None:
 
 
 def rename(source: Path, target: Path) -> None:
-    """Windows refuses while a virus scanner reads a file in the folder, which it does to each new one."""
+    """Rename, with retries: Windows refuses while a virus scanner reads a new file in the folder."""
     for pause_seconds in (*_PAUSES_SECONDS[1:], 3, 10) if sys.platform == "win32" else ():
         with suppress(PermissionError):
             source.rename(target)

@@ -9,7 +9,7 @@ _EVERY_SECONDS = 2
 
 
 async def keep_health_file(path: Path, connected: asyncio.Event) -> None:
-    """Its time says that the agent is alive, and its text whether it is connected."""
+    """Keep rewriting the file. Its time says that the agent is alive, and its text whether it is connected."""
     draft, failing = path.with_name(f"{path.name}.new"), False
     while True:
         try:

@@ -33,11 +33,11 @@ class IndexSettings(BaseModel):
 
     @property
     def index_arguments(self) -> list[str]:
-        # As an address, since uv would split a path at its commas.
+        # The folder is given as an address, since uv would split a path at its commas.
         links = ["--find-links", self.find_links.as_uri()] if self.find_links else []
-        return links + ["--no-index"] * self.no_index
+        return [*links, "--no-index"] if self.no_index else links
 
     @property
     def index_variables(self) -> dict[str, str]:
-        """Not among the arguments, where every user of the machine could read the password."""
+        """The index's address goes in a variable, since any user could read its password among the arguments."""
         return {"UV_DEFAULT_INDEX": self.index_url.get_secret_value()} if self.index_url else {}

@@ -58,7 +58,7 @@ class Link:
             if told.get(self._transfers.url) != problem:
                 log.warning("Not connected to %s: %s. Trying again until it answers.", self._transfers.url, problem)
                 told[self._transfers.url] = problem
-            self._transfers.move_on()
+            self._transfers.next_coordinator()
             await asyncio.sleep(next(self._pauses))
 
     async def send(self, message: Contract) -> bool:

@@ -9,7 +9,7 @@ import aiohttp
 
 from spider_agent.trust import Trust
 
-if TYPE_CHECKING:  # commands use this file too, and start faster without
+if TYPE_CHECKING:  # Commands use this file too, and start faster without the settings.
     from spider_agent.settings import AgentSettings
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -30,13 +30,13 @@ class Network:
         )
 
     def uv_variables(self, folder: Path) -> dict[str, str]:
-        """May write a bundle of certificates to the folder."""
+        """Return the variables that give uv the proxy and the certificates. This may write a bundle to the folder."""
         proxies = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), self._proxy) if self._proxy else {}
         return proxies | self.trust.uv_variables(folder)
 
 
 def described(error: BaseException, url: str = "") -> str:
-    """Why a connection failed, and what to do about it where that is known."""
+    """Say why a connection failed and, where that is known, what to do about it."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return _distrust(error)
     if isinstance(error, aiohttp.ClientHttpProxyError):
@@ -51,10 +51,10 @@ def described(error: BaseException, url: str = "") -> str:
     if isinstance(error, aiohttp.ClientConnectorError):
         if not isinstance(error.os_error, ConnectionRefusedError):
             return os.strerror(error.errno) if error.errno else str(error)
-        elsewhere = "; other machines reach a coordinator only if it has --host" * (error.host not in LOOPBACK)
+        elsewhere = "" if error.host in LOOPBACK else "; other machines reach a coordinator only if it has --host"
         return f"nothing listens on port {error.port}{elsewhere}"
     if isinstance(error, aiohttp.ServerDisconnectedError) or getattr(error, "errno", None) == errno.ECONNRESET:
-        scheme = "; if it has a certificate, write its address with https://" * url.startswith("http:")
+        scheme = "; if it has a certificate, write its address with https://" if url.startswith("http:") else ""
         return f"it closed the connection without an answer{scheme}"
     return str(error) or ("it timed out" if isinstance(error, TimeoutError) else type(error).__name__)
 

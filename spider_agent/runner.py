@@ -42,7 +42,8 @@ class Runner:
         self._session: int | None = None
         self._settings = settings
         self._work = folder.work
-        # Text, since Python 3.12 never frees a name that has been part of a Path, and each attempt has a new one.
+        # This is text, since Python 3.12 never frees a name that has been part of a Path, and each attempt has a new
+        # one.
         self._folder, self._folder_is_fresh = str(folder.work / "none"), False
         self._transfers = transfers
         self._cache, self._trust = (settings.cache or folder.path).absolute(), network.trust
@@ -56,7 +57,7 @@ class Runner:
         return self._pool.block is not None
 
     async def run(self, work: Work, attempt: Attempt) -> Outcome:
-        """If this says that the activity timed out or was stopped, its processes are gone."""
+        """Run the attempt. If the outcome is a timeout or a stop, the activity's processes are gone."""
         if work.job.block != self._pool.block:
             if work.continues_block:
                 return Outcome.failed("The agent was restarted during the same_agent block.")
@@ -140,7 +141,7 @@ class Runner:
                 folder=self._work,
                 import_seconds=self._settings.import_seconds,
                 pass_variables=self._settings.pass_variables,
-                # In the cache, which a robot account can read.
+                # The certificates go in the cache, which a robot account can read.
                 trust_variables=await asyncio.to_thread(self._trust.worker_variables, self._cache),
                 robot=self._robot,
             )

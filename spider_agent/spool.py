@@ -15,7 +15,7 @@ from spider_sdk.contracts.wire import Acknowledgement, Report
 log = logging.getLogger("spider.agent")
 _ROOM_BYTES = 256 << 10
 _QUICK_SYNC_SECONDS = 0.005
-_TRUSTED_SECONDS = 1  # for so long, the last sync says how quick the next will be
+_TRUSTED_SECONDS = 1  # For this long, the next sync is expected to be as quick as the last.
 _sync = getattr(os, "fdatasync", os.fsync)
 
 
@@ -34,7 +34,7 @@ class Spool:
         self._sync_seconds, self._synced_at = math.inf, 0.0
 
     def recover(self) -> dict[str, list[Report]]:
-        """The records of each attempt whose outcome was never acknowledged."""
+        """Return the records of each attempt whose outcome was never acknowledged."""
         adapter: TypeAdapter[Report | Acknowledgement] = TypeAdapter(Report | Acknowledgement)
         held: dict[str, list[Report]] = {}
         with self._path.open("rb") as file:
@@ -61,7 +61,7 @@ class Spool:
         self._open.add(attempt)
 
     def add(self, report: Report) -> None:
-        """With a full disk the report is still delivered from memory."""
+        """Record the report if possible. With a full disk it is still delivered from memory."""
         with suppress(OSError):
             self._write(report)
 

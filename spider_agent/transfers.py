@@ -31,7 +31,7 @@ PASSING_ERRORS = (aiohttp.ClientError, TimeoutError, ConnectionError, Unavailabl
 
 
 def pauses() -> Iterator[float]:
-    """Growing, with jitter, so that a fleet does not come back all at once."""
+    """Yield growing pauses with jitter, so that a fleet does not reconnect all at once."""
     ceiling = 0.2
     while True:
         yield random.uniform(ceiling / 2, ceiling)
@@ -41,7 +41,7 @@ def pauses() -> Iterator[float]:
 class Transfers:
     def __init__(self, session: aiohttp.ClientSession, urls: str) -> None:
         self.session = session
-        # In an order of its own, so that a fleet spreads over its coordinators.
+        # Each agent shuffles the addresses, so that a fleet spreads over its coordinators.
         self._urls = deque(random.sample(listed := urls.split(","), len(listed)))
         self.credential: str | None = None
 
@@ -53,8 +53,8 @@ class Transfers:
     def routes(self) -> URL:
         return URL(self.url.rstrip("/") + AGENT_ROUTES)
 
-    def move_on(self) -> None:
-        """To the next coordinator, if there are several."""
+    def next_coordinator(self) -> None:
+        """Switch to the next coordinator, if there are several."""
         self._urls.rotate()
 
     @property
@@ -97,7 +97,7 @@ class Transfers:
                 if digest.hexdigest() != response.headers.get("X-Content-SHA256"):
                     raise TransferRefused("It differs from its recorded digest: it is damaged, or changed on the way.")
 
-        await _persistently(once)
+        await _with_retries(once)
 
     async def upload(self, attempt: str, number: int, path: Path, name: str) -> FileReference:
         """Repeating an upload stores it once: the attempt and the number identify it."""
@@ -114,7 +114,7 @@ class Transfers:
                     await _check(response)
                     return FileReference.model_validate_json(await response.read())
 
-        return await _persistently(once)
+        return await _with_retries(once)
 
     async def call(self, attempt: str, number: int, call: Call) -> Reply:
         """Repeating a call carries it out once, and gets the same reply."""
@@ -127,7 +127,7 @@ class Transfers:
                 await _check(response)
                 return Reply.model_validate_json(await response.read())
 
-        return await _persistently(once)
+        return await _with_retries(once)
 
 
 async def _check(response: aiohttp.ClientResponse) -> None:
@@ -139,7 +139,7 @@ async def _check(response: aiohttp.ClientResponse) -> None:
         raise TransferRefused((await response.json(content_type=None))["detail"])
 
 
-async def _persistently(call: Callable[[], Awaitable[T]]) -> T:
+async def _with_retries(call: Callable[[], Awaitable[T]]) -> T:
     pause = pauses()
     while True:
         try:

@@ -32,24 +32,28 @@ class Trust:
             raise CannotServe(str(error)) from None
 
     def context(self) -> ssl.SSLContext:
-        """For aiohttp."""
+        """Return the TLS context for aiohttp."""
         context = also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), self._own)
         context.set_alpn_protocols(["http/1.1"])
         return context
 
     def uv_variables(self, folder: Path) -> dict[str, str]:
-        """On a system with no authorities at all, and without a CA file, uv keeps those that it carries."""
+        """Return the variables that give uv the authorities.
+
+        If there are none at all, uv keeps those that it carries.
+        """
         if sys.platform == "darwin" and system_verifies(self._own):  # only uv itself can ask the keychain
             return {"UV_SYSTEM_CERTS": "true"}
         certificates = [*system_authorities(), *self._own]
         return {"SSL_CERT_FILE": _write_bundle(folder, certificates)} if certificates else {}
 
     def worker_variables(self, folder: Path) -> dict[str, str]:
-        """None without a CA file, since for requests the variable would beat what a module sets on its session."""
+        """Return no variables without a CA file, since in requests they would override what a module sets itself."""
         if not self._own:
             return {}
         certificates = [*system_authorities(), *self._own]
-        for_requests = [*certificates, *stored_in(*[os.environ.get("REQUESTS_CA_BUNDLE")] * 2)]  # a file or a folder
+        file_or_folder = os.environ.get("REQUESTS_CA_BUNDLE")
+        for_requests = [*certificates, *stored_in(file_or_folder, file_or_folder)]
         return {
             "SSL_CERT_FILE": _write_bundle(folder, certificates),
             "REQUESTS_CA_BUNDLE": _write_bundle(folder, for_requests),
@@ -57,7 +61,7 @@ class Trust:
 
 
 def system_authorities() -> list[str]:
-    """As PEM, and read anew each time, as truststore does for each connection."""
+    """Return the system's authorities as PEM. They are read anew each time, as truststore does."""
     paths = ssl.get_default_verify_paths()
     found = [*stored_in(paths.cafile, os.environ.get("SSL_CERT_DIR", paths.capath)), *macos_roots()]
     if sys.platform == "win32":
@@ -80,7 +84,7 @@ def system_authorities() -> list[str]:
 
 
 def _write_bundle(folder: Path, certificates: list[str]) -> str:
-    """Named after its content, so that agents with other authorities can share the folder."""
+    """Name the file after its content, so that agents with other authorities can share the folder."""
     content = "".join(dict.fromkeys(certificates)).encode()
     path = folder.absolute() / f"trusted-{hashlib.sha256(content).hexdigest()[:16]}.pem"
     if not path.exists():
@@ -91,6 +95,6 @@ def _write_bundle(folder: Path, certificates: list[str]) -> str:
             draft.replace(path)
         except OSError:
             draft.unlink(missing_ok=True)
-            if not path.exists():  # Windows refuses to replace what another agent has just written, and reads
+            if not path.exists():  # Windows refuses to replace a file that another agent is reading.
                 raise
     return str(path)

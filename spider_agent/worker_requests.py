@@ -1,4 +1,4 @@
-"""A worker has no credential, so its files and calls go through the agent."""
+"""Serves a worker's requests for files, counters and the like, since a worker has no credential."""
 
 import itertools
 from pathlib import Path
@@ -12,7 +12,7 @@ from spider_sdk.contracts.work import Cause, Outcome
 
 
 class WorkerRequests:
-    """Of one attempt. Each has a number, by which the coordinator knows one that is repeated."""
+    """Serves one attempt's requests. Each has a number, by which the coordinator knows one that is repeated."""
 
     def __init__(self, attempt: Attempt, folder: str, transfers: Transfers) -> None:
         self._attempt, self._folder, self._transfers = attempt, folder, transfers

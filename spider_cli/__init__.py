@@ -6,7 +6,7 @@ import sys
 
 import click
 
-# Loaded when asked for: the coordinator's imports take longer than most commands do.
+# Each is imported on use, since the coordinator's imports take longer than most commands do.
 _COMMANDS = {
     "run": "Run a process file on a throwaway coordinator and agent.",
     "dev": "Start a lasting coordinator with local agents.",

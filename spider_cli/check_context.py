@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 async def ask_coordinator(remote: Remote, modules: tuple[Path, ...], path: str, body: dict[str, Any]) -> Any:
-    """None if modules are given, or if no coordinator is named and no `spider dev` is running."""
+    """Return its answer. Return None if modules are given, or if no coordinator is named and no `spider dev` runs."""
     if modules:
         return None
     try:
@@ -27,7 +27,7 @@ async def ask_coordinator(remote: Remote, modules: tuple[Path, ...], path: str, 
 
 
 async def local_check_context(source: ProcessSource, modules: tuple[Path, ...]) -> tuple["CheckContext", "Limits"]:
-    """With the modules that are given or installed here."""
+    """Return the context for a check against the modules that are given or installed here."""
     from spider_cli import local_modules
     from spider_cli.settings import load
     from spider_coordinator.language.check import CheckContext

@@ -22,7 +22,7 @@ _SHOW_PROGRESS_BYTES = 32 << 20
 
 
 def part(name: object) -> str:
-    """Makes what a user typed one part of a path."""
+    """Escape what a user typed, so that it is one part of a path."""
     return quote(str(name), safe="", errors="replace").replace(".", "%2E")
 
 
@@ -55,7 +55,7 @@ class Client:
         return [item async for items in self.pages(path, **query) for item in items]
 
     async def upload(self, path: str, file: Path, **query: Any) -> Any:
-        with file.open("rb") as content, _moving(f"Uploading {file.name}", file.stat().st_size):
+        with file.open("rb") as content, _transfer_progress(f"Uploading {file.name}", file.stat().st_size):
             return await self.send(
                 "POST", path, query, data=content, headers={"Content-Type": "application/octet-stream"}
             )
@@ -63,7 +63,10 @@ class Client:
     async def download(self, path: str, target: Path) -> None:
         async with self._request("GET", path, {}) as response:
             digest = hashlib.sha256()
-            with target.open("xb") as file, _moving(f"Downloading {target.name}", response.content_length or 0):
+            with (
+                target.open("xb") as file,
+                _transfer_progress(f"Downloading {target.name}", response.content_length or 0),
+            ):
                 async for chunk in response.content.iter_any():
                     digest.update(chunk)
                     file.write(chunk)
@@ -105,7 +108,7 @@ class Unreachable(Failure):
 
 
 @contextmanager
-def _moving(what: str, size: int) -> Iterator[None]:
+def _transfer_progress(what: str, size: int) -> Iterator[None]:
     if size < _SHOW_PROGRESS_BYTES:
         yield
         return

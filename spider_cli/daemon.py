@@ -1,4 +1,4 @@
-"""What the commands that keep running share: their log, their signals, and agents in the same process."""
+"""Signals, background tasks and in-process agents, for the commands that keep running."""
 
 import asyncio
 import signal
@@ -44,7 +44,7 @@ async def serve_as_agent(settings: AgentSettings, leave: asyncio.Event) -> None:
 
 @asynccontextmanager
 async def background_tasks(*coroutines: Coroutine[Any, Any, None]) -> AsyncIterator[list[asyncio.Task[None]]]:
-    """They are cancelled when the block ends; if one of them fails, so does the block."""
+    """Run the coroutines until the block ends. If one of them fails, so does the block."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(coroutine) for coroutine in coroutines]

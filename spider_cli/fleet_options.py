@@ -1,4 +1,4 @@
-"""What `spider agents` and `spider pools` share: finding one by name, and arranging it."""
+"""The options and look-ups that `spider agents` and `spider pools` share."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def fleet_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 async def find(client: Client, kind: str, name: str) -> Json:
-    """`kind` is `agent` or `pool`."""
+    """Return the agent or pool that has this name or id. `kind` is `agent` or `pool`."""
     known = await client.all(f"/{kind}s")
     found = [each for each in known if name in (each["id"], each["name"])]
     if not found:

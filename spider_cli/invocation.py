@@ -25,7 +25,7 @@ Body = Callable[..., Awaitable[int | None]]
 
 
 def local_data() -> Path:
-    """Where a coordinator keeps its data unless told otherwise."""
+    """Return a coordinator's default data folder."""
     return platformdirs.user_data_path("spider", appauthor=False) / "coordinator"
 
 
@@ -41,7 +41,7 @@ class Remote:
         from spider_cli.client import connect
 
         token = self.token
-        # So that `spider dev` needs no set-up. Its token goes to its own address only.
+        # Use the token of `spider dev`, so that it needs no set-up. It is sent to the local address only.
         local = local_data() / "admin-token"
         if not token and (self.url or LOCAL_URL).rstrip("/") == LOCAL_URL and local.is_file():
             token = local.read_text()
@@ -57,7 +57,7 @@ class Remote:
 
 
 def runs_async(body: Body) -> Callable[..., None]:
-    """The body may return an exit status."""
+    """Run an async command, and turn its failures into messages. The body may return an exit status."""
 
     async def interruptible(arguments: dict[str, Any]) -> int | None:
         task = asyncio.current_task()
@@ -141,7 +141,7 @@ def remote_options(body: Body) -> Callable[..., None]:
 
 
 def with_client(body: Body) -> Callable[..., None]:
-    """As `remote_options`, but passes a connected `client`."""
+    """Add the same options as `remote_options`, but pass a connected `client`."""
 
     @functools.wraps(body)
     async def connected(remote: Remote, **arguments: Any) -> int | None:

@@ -25,8 +25,11 @@ def read_object(path: Path | str) -> dict[str, Any]:
 
 
 def read_json(path: Path | str, keep_spelling: bool = False) -> Any:
-    """`-` is stdin. No message quotes the file, which may hold secrets. Fractions can be had as `SpeltNumber`."""
-    # Imported here, because most commands that load this file read none.
+    """Read a JSON file, or stdin for `-`.
+
+    No message quotes the file, which may hold secrets. With `keep_spelling`, each fraction is a `SpeltNumber`.
+    """
+    # These are imported here, because most commands that load this module read no JSON file.
     from spider_coordinator.language.expressions import loses_digits
     from spider_coordinator.language.json_reader import mistake
     from spider_coordinator.language.scalars import RepeatedKey, without_repeats

@@ -11,7 +11,7 @@ from spider_agent.services.installation import Record
 from spider_cli.client import connect
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.service_options import installed_folder, refusals
-from spider_cli.status_display import troubles
+from spider_cli.status_display import status_problems
 from spider_cli.terminal import say
 from spider_sdk.contracts.model import Contract
 
@@ -38,7 +38,7 @@ class Watch(Contract):
         return await asyncio.gather(*map(self._poll, self.tokens))
 
     async def keep(self, heard: asyncio.Event) -> None:
-        """For ever, each on its own, so that one which hangs holds up no other. `heard` is set on a first answer."""
+        """Poll for ever, and set `heard` on the first answer. A coordinator that hangs holds up no other."""
         await asyncio.gather(*(self._keep_one(url, heard) for url in self.tokens))
 
     async def _keep_one(self, url: str, heard: asyncio.Event) -> None:
@@ -57,7 +57,7 @@ class Watch(Contract):
             try:
                 async with asyncio.timeout(_ANSWER_SECONDS):
                     status = await client.call("POST", "/keep-alives", {"name": self.name, "every": self.every})
-                return Verdict(url, True, troubles(status))
+                return Verdict(url, True, status_problems(status))
             except TimeoutError:
                 return Verdict(url, False, [f"It has not answered in {_ANSWER_SECONDS} s."])
             except Failure as failure:
@@ -68,8 +68,8 @@ class Watch(Contract):
                 return Verdict(url, False, ["It does not answer as a Spider coordinator does."])
 
 
-def pair_up(urls: tuple[str, ...], tokens: tuple[str, ...]) -> dict[str, str]:
-    """Each may hold several, with commas."""
+def tokens_by_url(urls: tuple[str, ...], tokens: tuple[str, ...]) -> dict[str, str]:
+    """Return the token for each address. An argument may hold several values, separated by commas."""
     addresses, secrets = (
         [each.strip() for each in ",".join(given).split(",") if each.strip()] for given in (urls, tokens)
     )

@@ -13,13 +13,13 @@ from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.server import serve
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-# For a coordinator whose agents are in the same process.
+# A coordinator whose agents are in the same process needs no TLS.
 WITHOUT_TLS = MappingProxyType({"tls_certificate": None, "tls_key": None})
 
 
 @asynccontextmanager
 async def host_coordinator(settings: CoordinatorSettings) -> AsyncIterator[str]:
-    """Yields its address."""
+    """Run a coordinator during the block, and yield its address."""
     _give_back_large_blocks()
     try:
         async with serve(settings) as url:
@@ -30,7 +30,7 @@ async def host_coordinator(settings: CoordinatorSettings) -> AsyncIterator[str]:
 
 
 def _give_back_large_blocks() -> None:
-    """Left to itself, glibc raises these thresholds after one large value, and each thread then keeps what it freed."""
+    """Fix glibc's thresholds. It would raise them after one large value, and each thread would keep what it freed."""
     if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
         set_option(_M_MMAP_THRESHOLD, 1 << 20)
         set_option(_M_TRIM_THRESHOLD, 4 << 20)

@@ -20,7 +20,7 @@ from spider_sdk.contracts.wheels import read_wheel
 async def gather(
     paths: Iterable[Path], sources: Iterable[ProcessSource], scratch: Path, limits: Limits
 ) -> tuple[list[Packed], list[Packed]]:
-    """The given releases, and the installed and bundled ones that the files use. The others are not opened."""
+    """Return the given releases, and the installed and bundled ones that the files use. The others are not opened."""
     plans = [outline(source.text, source.format, limits) for source in sources]
     steps = (node.step for plan in plans if plan for node in plan.every_node)
     used = {step.reference.module for step in steps if isinstance(step, ActivityStep)} - {BUILT_IN}

@@ -55,7 +55,7 @@ async def provide_users(client: Client, sources: Iterable[ProcessSource], limits
 
 
 def _forms(sources: Iterable[ProcessSource], limits: Limits) -> list[tuple[str, FormStep]]:
-    """Each with its node's id."""
+    """Return each form with its node's id."""
     plans = [outline(source.text, source.format, limits) for source in sources]
     nodes = [node for plan in plans if plan for node in plan.nodes.values()]
     return [(node.id, node.step) for node in nodes if isinstance(node.step, FormStep)]
@@ -67,7 +67,7 @@ class Answers:
     def __init__(self, texts: tuple[str, ...], sources: Iterable[ProcessSource], limits: Limits) -> None:
         forms = [(node_id, form.fields.names) for node_id, form in _forms(sources, limits)] if texts else []
         self._by_node: dict[str, dict[str, str]] = {}
-        # Those that name their node come last, and so win.
+        # Answers that name their node are sorted last, so that they override the others.
         for text in sorted(texts, key=lambda text: "." in text.partition("=")[0]):
             name, equals, value = text.partition("=")
             node_id, _, field = name.strip().rpartition(".") if equals else (name, "", "")

@@ -29,7 +29,7 @@ class _Json(logging.Formatter):
 
 class _Text(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
-        # Indented, so that a name with a line break cannot pass for an entry of its own.
+        # Further lines are indented, so that a name with a line break cannot pass for an entry of its own.
         return plain(super().formatMessage(record)).replace("\n", "\n    ")
 
 

@@ -30,7 +30,7 @@ def print_manifest(document: dict[str, Any]) -> None:
 
 
 def print_fields(noun: str, schema: Schema) -> None:
-    """A line for each, with the fields of its models below it. A model's are shown once."""
+    """Print a line for each field, with the fields of its models below it. A model's fields are shown once."""
     label = f"  {noun:<6} "
     for depth, line, description in field_lines(schema, noun not in ("output", "starts")):
         say((" " * len(label) + "  " * depth if depth else label) + f"{line}  {description}".rstrip())

@@ -37,7 +37,7 @@ def types_of(parameters: Schema, name: str) -> set[str] | None:
 async def read_parameters(
     client: Client, texts: Iterable[str], schema: Schema, noun: str = "parameter"
 ) -> dict[str, Any]:
-    """Each as its parameter's or field's type. Files are uploaded only once everything is known to fit."""
+    """Read each value as the type of its parameter or field. Upload files only once everything is known to fit."""
     values: dict[str, Any] = {}
     files: list[tuple[dict[str, Any], Path]] = []
     for name, text in pairs(texts, "NAME=VALUE"):
@@ -60,7 +60,7 @@ async def read_parameters(
 
 
 def read_time(text: str, sign: int = 1) -> str:
-    """A moment, in this machine's zone unless it has an offset; or a duration from now."""
+    """Read a duration from now, or a time, which is in this machine's zone unless it has an offset."""
     with suppress(ValueError):
         return as_datetime(time.time() + sign * parse_duration(text.removeprefix("+"))).isoformat()
     try:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from spider_cli.errors import Failure
 
-# Far above any coordinator's process_bytes: this only keeps a wrong file from being read into memory.
+# This is far above any coordinator's process_bytes. It only keeps a wrong file from being read into memory.
 _MOST_BYTES = 64 << 20
 
 

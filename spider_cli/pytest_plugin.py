@@ -51,13 +51,12 @@ def pytest_leave_pdb() -> None:
 
 def _input_problems(schema: dict[str, Any], inputs: dict[str, Any]) -> list[str]:
     """The coordinator refuses some values that a worker would convert, such as "3" for an `int`."""
-    from spider_coordinator.model.schemas import (
-        PATH_FOR_FILE,  # not for every project that is tested beside Spider
-        Fields,  # not for every project that is tested beside Spider
-    )
+    # This is imported late, since pytest loads the plugin for every project in the environment.
+    from spider_coordinator.model.schemas import PATH_FOR_FILE, Fields
 
     try:
         fields = Fields(schema)
     except ValueError as error:
         raise ModuleError(f"A coordinator would refuse the activity's inputs: {error}.") from None
-    return [line + ". Give it as File(path)" * (PATH_FOR_FILE in line) for line in fields.problems(inputs, "input")]
+    lines = fields.problems(inputs, "input")
+    return [f"{line}. Give it as File(path)" if PATH_FOR_FILE in line else line for line in lines]

@@ -12,7 +12,7 @@ from spider_sdk.contracts.manifest import Manifest
 
 
 def check_against(old: Manifest, new: Manifest) -> str:
-    """The verdict, or Failure if `new` could not follow `old`. A pre-release is judged as its final one will be."""
+    """Return the verdict, or raise Failure if `new` could not follow `old`. A pre-release is judged as a final one."""
     before, after = Version(old.version), Version(new.version)
     if old.name != new.name:
         raise Failure(f"--against names a release of '{old.name}', but this module is '{new.name}'.")

@@ -57,7 +57,7 @@ def add_common_commands(group: click.Group, noun: str, headings: str, row: Row) 
     async def remove(client: Client, name: str, as_json: bool) -> None:
         found = await client.get(f"{noun}s/{part(name)}")
         await client.call("DELETE", f"{noun}s/{part(name)}")
-        users = f" These processes use it, and will fail: {', '.join(found['used_by'])}." * bool(found["used_by"])
+        users = f" These processes use it, and will fail: {', '.join(found['used_by'])}." if found["used_by"] else ""
         print_result(found, as_json, f"Deleted {noun} '{found['name']}'.{users}")
 
 

@@ -50,7 +50,7 @@ def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
         say("Variables")
     for name, value in run["variables"].items():
         text = json.dumps(value, ensure_ascii=False)
-        say(f"  {name} = {text[:400]}{'… (--json shows all)' * (len(text) > 400)}")
+        say(f"  {name} = {text[:400]}{'… (--json shows all)' if len(text) > 400 else ''}")
 
 
 def _print_children(children: dict[str | None, list[Json]], parent: Json | None, indent: str, every: bool) -> None:
@@ -90,7 +90,8 @@ def _node_line(node: Json, branch: str, children: list[Json]) -> str:
         notes.append(", ".join(f"{count} {status.lower()}" for status, count in counts.items()) or "no rounds")
     if node["excused"]:
         notes.append("on_error taken" if node["round"] is None else "dropped")
-    notes += ["replaced"] * node["replaced"]
+    if node["replaced"]:
+        notes.append("replaced")
     title = click.style(plain(f"{branch}{name}"), dim=node["replaced"])
     details = click.style(plain(", ".join(filter(None, notes))), dim=True)
     return f"[{node['key']}] {title}  {coloured(node['status'])}  {details}"
@@ -121,7 +122,7 @@ class LogPrinter:
             text = line["text"] + (f" (file {line['file']})" if line["file"] else "")
             if where and not label:
                 text = text.replace(f" {title}", f" {where}", 1)
-            level = coloured(line["level"], 11) if label or not where else " " * 11  # those lines say it themselves
+            level = coloured(line["level"], 11) if label or not where else " " * 11  # Such lines name their level.
             start = f"{local_time(line['time'], '%H:%M:%S')} {level} "
             texts.append(start + click.style(plain(label), dim=True) + plain(text).replace("\n", "\n" + " " * 21))
         if texts:
@@ -152,7 +153,7 @@ def explanation_lines(why: Json) -> list[str]:
             lines.append("  No agent has registered. It needs one with:")
             lines += [f"    {each['demand']}, set by the {each['set_by']}" for each in node["demands"]]
         for agent in node["agents"]:
-            state = agent["status"] + ", in maintenance" * agent["maintenance"]
+            state = f"{agent['status']}, in maintenance" if agent["maintenance"] else agent["status"]
             lines.append(f"  Agent {agent['name']} ({state}) {'lacks:' if agent['unmet'] else 'meets the demands.'}")
             for each in agent["unmet"]:
                 has = "it has no such capability" if each["has"] is None else f"it has '{each['has']}'"

@@ -51,7 +51,7 @@ async def save_files(client: Client, files: list[Json], folder: Path, route: str
 
 
 def free_path(folder: Path, name: str) -> Path:
-    """Nothing is overwritten: a name that is taken gets a number."""
+    """Return a path that is not taken, with a number added to the name if necessary."""
     target = first_choice = folder / local_name(name)
     number = 1
     while target.exists():

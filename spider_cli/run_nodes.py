@@ -11,7 +11,7 @@ class RunNodes:
         self._run_id, self._by_key = run_id, {node["key"]: node for node in nodes}
 
     def keys(self, named: str) -> list[str]:
-        """At least one. There are more if the run has been at the node several times."""
+        """Return the node's keys: one for each time that the run has been at it, and at least one."""
         if named.startswith("@"):
             return [part(named[1:])]
         node_id, _, round_number = named.partition(":")
@@ -45,7 +45,7 @@ class RunNodes:
         return keys[0]
 
     def with_those_inside(self, keys: list[str]) -> dict[str, str]:
-        """The id of each, by key."""
+        """Return the node id by key, for these nodes and all inside them."""
         found = {key: self._by_key[key]["node_id"] for key in keys}
         for key, node in self._by_key.items():  # a node comes after its parent
             if node["parent"] in found:
@@ -53,7 +53,7 @@ class RunNodes:
         return found
 
     def _round_of(self, key: str) -> int | None:
-        """Its own, or that of the nearest looped node around it."""
+        """Return the node's round, or that of the nearest looped node around it."""
         node = self._by_key[key]
         own: int | None = node["round"]
         return self._round_of(node["parent"]) if own is None and node["parent"] else own

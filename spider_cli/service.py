@@ -18,7 +18,7 @@ log = logging.getLogger("spider.service")
 
 
 async def _serve(service: Service, asked_to_stop: threading.Event | None) -> None:
-    # Only now, since Windows gives a service little time to answer at boot.
+    # These are imported late, since Windows gives a service little time to answer at boot.
     from spider_agent.services.installation import read_record
 
     record = read_record(service.folder)

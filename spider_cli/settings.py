@@ -33,7 +33,10 @@ class PackingSettings(BaseSettings, IndexSettings):
             raise Failure(str(error)) from None
 
     def uv_variables(self, scratch: Path) -> dict[str, str]:
-        """For a uv that may ask an index. May write a bundle of certificates to the folder."""
+        """Return the variables for a uv that may ask an index.
+
+        This may write a bundle of certificates to the folder.
+        """
         return self.trust().uv_variables(scratch) | self.index_variables
 
     def for_agents(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _COLOURS = {
 
 
 def plain(text: object) -> str:
-    """With control characters spelt out, so that a log line cannot steer the terminal."""
+    """Escape control characters, so that a log line cannot steer the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(text).replace("\r\n", "\n"))
 
 
@@ -84,7 +84,7 @@ def print_list(items: list[Any], as_json: bool, headings: str, row: Row, if_empt
 
 
 def ask_password(prompt: str, twice: bool = False) -> str:
-    """Never an option, which other users of the machine could see."""
+    """Ask for a password, or read it from stdin. As an option, other users of the machine could see it."""
     if sys.stdin.isatty():
         return str(click.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
     return sys.stdin.readline().rstrip("\r\n")
@@ -99,7 +99,7 @@ def print_problems(file: str, problems: Iterable[dict[str, Any]]) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """On a terminal a spinner with the present step; elsewhere a line for each."""
+    """Show a spinner with the present step on a terminal, and elsewhere a line for each step."""
     if not sys.stderr.isatty():
         yield note
         return

@@ -7,7 +7,7 @@ from spider_cli.terminal import note, print_json, print_list, say
 
 
 def print_new_token(token: dict[str, Any], as_json: bool) -> None:
-    """Alone on stdout, so that a script can capture it."""
+    """Print the token alone on stdout, so that a script can capture it."""
     if as_json:
         print_json(token)
         return

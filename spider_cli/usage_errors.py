@@ -1,4 +1,4 @@
-"""Messages for common slips on the command line, where click's own name no remedy."""
+"""Adds a remedy to click's messages for common mistakes on the command line."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 
 
 class ModulePath(click.Path):
-    """People give the module's name."""
+    """The path of a module. Its error explains this to people who give the module's name instead."""
 
     def __init__(self) -> None:
         super().__init__(exists=True, path_type=Path)
@@ -21,7 +21,7 @@ class ModulePath(click.Path):
 
 
 class TakesParameters(click.Command):
-    """A command with `-p NAME=VALUE`. People leave out the `-p`."""
+    """A command with `-p NAME=VALUE`. Its error explains this to people who leave out the `-p`."""
 
     allow_extra_args = True
 

@@ -17,7 +17,7 @@ class Connection(BaseModel):
     __kind__: ClassVar[str | None] = None
 
     def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
-        """Without a kind it is only a base for others."""
+        """A subclass without a kind is only a base for others."""
         super().__init_subclass__(**options)
         try:
             cls.__kind__ = None if kind is None else check_name(kind)

@@ -21,7 +21,7 @@ def summary(error: BaseException) -> str:
 
 
 def authors_frames(error: BaseException) -> TracebackType | None:
-    """From the first frame that is not Spider's, or a library's through which Spider calls the author's code."""
+    """Return the traceback without the leading frames of Spider and of the libraries that call the author's code."""
     frames = error.__traceback__
     while frames and str(frames.tb_frame.f_globals.get("__name__")).partition(".")[0] in _MACHINERY:
         frames = frames.tb_next
@@ -29,7 +29,7 @@ def authors_frames(error: BaseException) -> TracebackType | None:
 
 
 def authors_traceback(error: BaseException) -> str | None:
-    """None if the message says it all."""
+    """Format the traceback, or return None if the message says it all."""
     if isinstance(error, ActivityError) and error.__cause__ is None:
         return None
     frames = authors_frames(error)

@@ -23,7 +23,7 @@ class File:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size in bytes."""
         return self.path.stat().st_size
 
     def __fspath__(self) -> str:
@@ -60,7 +60,7 @@ class Transfers:
         return File(self._host.fetch_file(reference), reference.name)
 
     def plain(self, place: str, value: object) -> Any:
-        """As JSON, with its files stored. Raises BadValue."""
+        """Return the value as JSON, and store its files. Raises BadValue."""
         try:
             check_value(place, value, self._limits)
             plain = to_jsonable_python(value, context=self, fallback=self.store)

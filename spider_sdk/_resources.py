@@ -76,7 +76,7 @@ class Collection(Resource):
         return bool(self._call(Operation.REMOVE, key=key))
 
     def keys(self, prefix: str = "") -> Iterator[str]:
-        """In order."""
+        """Yield the keys in order."""
         after = ""
         while True:
             keys = self._call(Operation.KEYS, key=after, text=prefix)
@@ -96,7 +96,7 @@ class Queue(Resource):
         return self.add_all([value], delay)[0]
 
     def add_all(self, values: Iterable[Any], delay: timedelta | float = 0) -> list[str]:
-        """As `add`, but far quicker for many."""
+        """Add several entries as `add` does, but far more quickly."""
         ids, rest = [], iter(values)
         while some := list(islice(rest, MOST_PER_CALL)):
             ids += self._call(Operation.ADD, some, delay_seconds=_seconds(delay))
@@ -108,7 +108,7 @@ class Queue(Resource):
         return Entry(self, taken["id"], taken["value"]) if taken else None
 
     def counts(self) -> dict[str, int]:
-        """The number of entries by status."""
+        """Return the number of entries by status."""
         return dict(self._call(Operation.COUNT))
 
 
@@ -121,7 +121,7 @@ class Entry:
         self._queue = queue
 
     def commit(self) -> None:
-        """It is done."""
+        """Mark the entry as done."""
         self._queue._call(Operation.COMMIT, key=self.id)
 
     def rollback(self, delay: timedelta | float = 0) -> None:

@@ -59,7 +59,7 @@ class Signature:
             self.outputs = TypeAdapter(create_model("Outputs", **single))
 
     def _by_name(self, name: str, hint: Any) -> Any:
-        """For a connection, collection, counter or queue: the type that stands for it in the model of the inputs."""
+        """Return the type that stands for a connection, collection, counter or queue in the inputs' model, or None."""
         extras: list[Any] = []
         members = _members(hint, extras)
         classes = [each for each in members if each is not type(None)]
@@ -100,7 +100,7 @@ def is_subclass(hint: Any, base: type) -> bool:
 
 
 def _members(hint: Any, extras: list[Any]) -> list[Any]:
-    """The members of a union, or else the type itself. What `Annotated` adds goes to `extras`."""
+    """Return the members of a union, or else the type itself. What `Annotated` adds goes to `extras`."""
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if type(hint).__name__ == "TypeAliasType":
         return _members(hint.__value__, extras)
@@ -114,7 +114,7 @@ def _members(hint: Any, extras: list[Any]) -> list[Any]:
 
 class _Schemas(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> dict[str, Any]:
-        """Marked, so that a process hands over the digits as typed. Pydantic's own pattern needs lookahead."""
+        """Mark a decimal, so that a process hands over the digits as typed. Pydantic's own pattern needs lookahead."""
         text = {"type": "string", "format": "decimal"}
         return {"anyOf": [super().decimal_schema(schema)["anyOf"][0], text]} if self.mode == "validation" else text
 

@@ -1,6 +1,6 @@
 """The SDK's identity, which also holds in an environment that has a bare copy of it and no metadata."""
 
-# Not the distribution's version: modules demand this one, so it moves only when the SDK does.
+# This is not the distribution's version. Modules demand it, so it moves only when the SDK does.
 VERSION = "1.0.1"
 DISTRIBUTION = "spider-automation"
 REQUIREMENTS = ("importlib-metadata>=8", "packaging>=24", "pluggy>=1.5,<2", "pydantic>=2.11,<3")

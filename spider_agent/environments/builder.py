@@ -1,4 +1,4 @@
-"""Builds one immutable environment per release, on top of its dependencies, which releases with the same share."""
+"""Builds one immutable environment per release. Releases with the same dependencies share their installation."""
 
 import asyncio
 import errno
@@ -59,7 +59,7 @@ class Environments:
 
         async def make_environment(draft: Path) -> None:
             announce(f"Building the environment of {named}")
-            await asyncio.to_thread(_stand_on, dependencies, draft)
+            await asyncio.to_thread(_inherit_dependencies, dependencies, draft)
             await self._install_module(draft, wheel, as_python)
 
         try:
@@ -78,7 +78,7 @@ class Environments:
         self, kind: Kind, identity: str, hold: Hold, make: Callable[[Path], Awaitable[None]], series: str | None = None
     ) -> Path:
         folder = await self._cache.entry(kind, identity, hold, make, series)
-        if _python_of(folder).exists():  # a virus scanner may have taken it
+        if _python_of(folder).exists():  # A virus scanner may have removed it.
             return folder
         self._cache.discard(folder)
         return await self._cache.entry(kind, identity, hold, make, series)
@@ -94,7 +94,7 @@ class Environments:
             raise OSError(f"uv cannot make an environment in {draft.parent}: {error}") from None
         if bundled:
             wheels = await asyncio.to_thread(extract, wheel, bundled, draft / "w")
-            # Relative, since uv reads a `#` in the cache's path as the start of a fragment.
+            # The paths are relative, since uv reads a `#` in the cache's path as the start of a fragment.
             listed = "\n".join(f"./{path.relative_to(draft.parent).as_posix()}" for path in wheels)
             (draft / "wheels.txt").write_text(listed, encoding="utf-8")
             await self._install(draft, "--compile-bytecode", "--no-index", "-r", f"{draft.name}/wheels.txt")
@@ -107,7 +107,7 @@ class Environments:
         await asyncio.to_thread(self._sdk.copy_sdk, place(draft, "purelib"))
 
     async def _install_from_index(self, draft: Path, requirements: Sequence[str]) -> None:
-        """With a cache for uv that is an entry like the others, so that it counts towards the limit."""
+        """Install with uv's cache as an entry of ours, so that it counts towards the limit."""
         hold = Hold()
         try:
             downloads = await self._cache.entry(Kind.UV, "", hold, lambda empty: asyncio.sleep(0))
@@ -143,7 +143,7 @@ class Environments:
 
 
 def place(environment: Path, name: str) -> Path:
-    """Where an environment has its `purelib` or its `scripts`."""
+    """Return the environment's `purelib` or `scripts` folder."""
     return Path(sysconfig.get_path(name, "venv", vars={"base": str(environment), "platbase": str(environment)}))
 
 
@@ -151,15 +151,18 @@ def _python_of(environment: Path) -> Path:
     return place(environment, "scripts") / ("python.exe" if sys.platform == "win32" else "python")
 
 
-def _stand_on(dependencies: Path, environment: Path) -> None:
+def _inherit_dependencies(dependencies: Path, environment: Path) -> None:
     """Give the environment the other's Python, commands and data, and have it import the other's packages in place."""
     packages = place(dependencies, "purelib")
 
     def skipped(folder: str, names: list[str]) -> list[str]:
-        return names if Path(folder) == packages else ["complete"] * (Path(folder) == dependencies)
+        if Path(folder) == packages:
+            return names
+        return ["complete"] if Path(folder) == dependencies else []
 
     shutil.copytree(dependencies, environment, symlinks=True, ignore=skipped, copy_function=_share, dirs_exist_ok=True)
-    # Relative, since containers may mount one cache in different places. `addsitedir` heeds their own .pth files.
+    # The path is relative, since containers may mount the cache elsewhere. `addsitedir` also reads the .pth files
+    # there.
     relative = os.path.relpath(packages, environment)
     line = f"import os, site, sys; site.addsitedir(os.path.normpath(os.path.join(sys.prefix, {relative!a})))\n"
     (place(environment, "purelib") / "_spider_dependencies.pth").write_text(line)

@@ -33,7 +33,7 @@ class Kind(StrEnum):
 
 
 class _Mark(Contract):
-    """The time of its file is when the entry was last used."""
+    """Marks an entry as complete. The file's modification time is when the entry was last used."""
 
     size: int
     series: str | None
@@ -44,11 +44,11 @@ class Entry:
     name: str
     size: int
     used_at: float
-    series: str | None = None  # such as the edits of one version of a module; only the one used last is worth keeping
+    series: str | None = None  # Of a series, such as the edits of one module, only the last one used is kept.
 
 
 def to_evict(entries: Iterable[Entry], held: Collection[str], limit_bytes: int) -> list[Entry]:
-    """What a later one of its series replaces, and then the least recently used until the rest fits."""
+    """Return those that a later one of their series replaces, then the least recently used until the rest fits."""
     # uv's cache goes first: no release needs it to start, and most of its files are counted in an environment too.
     ordered = sorted(entries, key=lambda each: (not each.name.startswith(f"{Kind.UV}/"), each.used_at))
     latest = {each.series: each for each in ordered}
@@ -93,13 +93,13 @@ class Cache:
         series: str | None = None,
     ) -> Path:
         """Return the entry's folder. Unless it is there, `make` first fills an empty folder beside it."""
-        # A short name, since paths on Windows may not be long.
+        # The name is short, since paths on Windows may not be long.
         folder = self.folder / kind / hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
         await asyncio.to_thread(self._hold, folder, hold)
         async with filelock.AsyncFileLock(folder.with_suffix(".lock")):
             if not (folder / _MARK).exists():
                 await asyncio.to_thread(_sweep, list(folder.parent.glob(f"{folder.name}-*")))
-                draft = _beside(folder)
+                draft = _temporary_sibling(folder)
                 try:
                     draft.mkdir()
                     await make(draft)
@@ -122,9 +122,9 @@ class Cache:
             with filelock.FileLock(self._holds / "lock"):
                 held = self._held()
                 for entry in to_evict(filter(None, map(self._read, self._paths())), held, self._limit_bytes):
-                    # Gone at once, however long deleting it takes. Windows refuses while a file in it is open.
+                    # Renaming takes it out of use at once. Windows refuses while a file in it is open.
                     with suppress(OSError):
-                        (self.folder / entry.name).rename(_beside(self.folder / entry.name))
+                        (self.folder / entry.name).rename(_temporary_sibling(self.folder / entry.name))
                 left = []
                 for path in self._paths():
                     if f"{path.parent.name}/{path.name[:16]}" in held:
@@ -148,7 +148,7 @@ class Cache:
                 with filelock.FileLock(path, blocking=False):
                     pass
                 path.unlink(missing_ok=True)
-            except OSError:  # a Timeout is one
+            except OSError:  # This includes filelock's Timeout.
                 held.add("/".join(path.name.split(".")[:2]))
         return held
 
@@ -175,13 +175,13 @@ def mark(folder: Path, series: str | None = None) -> None:
     (folder / _MARK).write_text(_Mark(size=size, series=series).model_dump_json(), encoding="utf-8")
 
 
-def _beside(folder: Path) -> Path:
-    """Never the same twice, so that a uv that outlived a killed build cannot write into the next."""
+def _temporary_sibling(folder: Path) -> Path:
+    """Return a unique name, so that a uv that outlived a killed build cannot write into the next build."""
     return folder.with_name(f"{folder.name[:16]}-{secrets.token_hex(3)}")
 
 
 def _set_aside(path: Path) -> Path:
-    return path.rename(_beside(path))
+    return path.rename(_temporary_sibling(path))
 
 
 def _sweep(left: list[Path]) -> None:

@@ -25,7 +25,7 @@ class Installation:
         return code_digest((file.as_posix(), file.hash.value) for file in self.distribution.files or () if file.hash)
 
     def is_release(self, release: ReleaseReference) -> bool:
-        """By its files, not only its version: an installation that has been edited is not the published release."""
+        """Compare the files as well as the version, since an edited installation is not the published release."""
         return (self.module, self.version, self.code_digest) == (release.module, release.version, release.code_digest)
 
 

@@ -24,11 +24,13 @@ def this_python() -> str:
 
 
 def bundled_for_here(manifest: Manifest) -> list[str] | None:
-    """The wheels that the release carries for this machine. None if it is a bundle for others only."""
+    """Return the wheels that the release carries for this machine, or None if it is a bundle for others only."""
     found = [
         each.wheels for each in manifest.bundle if (each.platform, each.python) == (this_platform(), this_python())
     ]
-    return found[0] if found else None if manifest.bundle else []
+    if found:
+        return found[0]
+    return None if manifest.bundle else []
 
 
 def not_for_here(manifest: Manifest) -> str:

@@ -1,4 +1,4 @@
-"""Gets from the release that an attempt names to a Python that has it."""
+"""Downloads and installs the release that an attempt names."""
 
 import asyncio
 import sys
@@ -30,7 +30,7 @@ class Releases:
         await asyncio.to_thread(self._cache.trim)
 
     async def python_for(self, release: ReleaseReference, attempt: Attempt, hold: Hold) -> Path:
-        """Nothing of the release is evicted as long as `hold` lasts."""
+        """Return a Python that has the release. Nothing of the release is evicted as long as `hold` lasts."""
         named = f"{release.module} {release.version}"
         if await asyncio.to_thread(lambda: any(each.is_release(release) for each in installations())):
             attempt.say(Level.VERBOSE, f"Using the installation of {named} beside the agent")

@@ -1,4 +1,4 @@
-"""What the agent puts into an environment from its own installation, never from an index."""
+"""Copies the SDK and its requirements into an environment from the agent's installation, never from an index."""
 
 import hashlib
 import shutil
@@ -19,7 +19,7 @@ _SDK = Path(spider_sdk.__file__).parent
 class SdkCopy:
     @cached_property
     def digest(self) -> str:
-        """Changes with the SDK and with Python, so that an upgraded agent builds its environments anew."""
+        """A digest of the SDK and of Python, so that an upgraded agent builds its environments anew."""
         digest = hashlib.sha256(f"{sys.version}{sys.base_prefix}".encode(errors="replace"))
         for path in sorted(_SDK.rglob("*.py")):
             digest.update(path.read_bytes())
@@ -40,7 +40,7 @@ class SdkCopy:
 
 
 def _copy(source: str | Path, target: str | Path) -> None:
-    """With its time, which keeps compiled bytecode valid. `shutil.copy2` calls a function that Wine lacks."""
+    """Copy the file's time too, which keeps its bytecode valid. `shutil.copy2` calls a function that Wine lacks."""
     shutil.copyfile(source, target)
     shutil.copystat(source, target)
 

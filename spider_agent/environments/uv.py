@@ -44,7 +44,7 @@ async def run_uv(
 
 
 def rebuilding_local(pins: Iterable[str]) -> list[str]:
-    """The options without which uv would reuse its build of a project folder whose sources have changed."""
+    """Return the options that keep uv from reusing its build of a project folder whose sources have changed."""
     return [f"--reinstall-package={pin.partition(' ')[0]}" for pin in pins if " @ file:" in pin]
 
 

@@ -38,7 +38,7 @@ async def install_agent(
         from spider_agent.windows import robot_setup
 
         earlier = robot_setup.check(settings.robot_account, password, auto_logon)
-        # Apart from the credential, since the robot must read it.
+        # The cache gets a folder of its own, since the robot may read it but not the credential.
         settings = settings.model_copy(update={"cache": settings.cache or folder.path / "cache"})
     record = Record(
         services=services,
@@ -48,7 +48,7 @@ async def install_agent(
     )
     async with installation.installing(manager, services.values(), folder.path) as undo:
         with folder.locked():
-            await _join(settings, folder, manager, undo)
+            await _register(settings, folder, manager, undo)
             installation.create(manager, record, folder.path, undo)
             manager.protect(folder.path)
         if settings.robot_account:
@@ -58,7 +58,7 @@ async def install_agent(
 
 
 async def uninstall_agent(manager: Manager, name: str, folder: Path, purge: bool) -> list[str]:
-    """Lets it finish its activity. Returns what is left for a person to do."""
+    """Remove the agent once its activity has finished. Return what is left for a person to do."""
     record = None
     with suppress(OSError, ValueError, CannotServe):  # a damaged folder is no reason to keep the services
         record = installation.read_record(folder)
@@ -89,17 +89,17 @@ def _plain(value: Any) -> Any:
 
 
 @asynccontextmanager
-async def _talking(settings: AgentSettings, folder: AgentFolder) -> AsyncIterator[Transfers]:
+async def _connect(settings: AgentSettings, folder: AgentFolder) -> AsyncIterator[Transfers]:
     async with Network(settings).session() as session:
         transfers = Transfers(session, settings.url)
         transfers.credential = folder.credential()
         yield transfers
 
 
-async def _join(settings: AgentSettings, folder: AgentFolder, manager: Manager, undo: AsyncExitStack) -> None:
-    """Unless the folder holds an identity that the coordinator knows."""
+async def _register(settings: AgentSettings, folder: AgentFolder, manager: Manager, undo: AsyncExitStack) -> None:
+    """Register the agent, unless the folder holds an identity that the coordinator knows."""
     problems = []
-    async with _talking(settings, folder) as transfers:
+    async with _connect(settings, folder) as transfers:
         for _ in settings.url.split(","):
             try:
                 async with asyncio.timeout(_ANSWER_SECONDS):
@@ -111,7 +111,7 @@ async def _join(settings: AgentSettings, folder: AgentFolder, manager: Manager, 
                 raise CannotServe(f"The agent cannot register at {transfers.url}: {error}") from None
             except PASSING_ERRORS as error:
                 problems.append(f"{transfers.url}: {described(error, transfers.url)}")
-                transfers.move_on()
+                transfers.next_coordinator()
                 continue
             undo.callback(folder.forget_credential)
             undo.push_async_callback(_withdraw, settings, folder, registration.credential)
@@ -125,11 +125,11 @@ async def _join(settings: AgentSettings, folder: AgentFolder, manager: Manager, 
 
 async def _withdraw(settings: AgentSettings, folder: AgentFolder, credential: str | None = None) -> bool:
     with suppress(CannotServe, OSError):
-        async with _talking(settings, folder) as transfers:
+        async with _connect(settings, folder) as transfers:
             transfers.credential = credential or transfers.credential
             for _ in settings.url.split(","):
                 with suppress(TransferRefused, *PASSING_ERRORS):
                     await asyncio.wait_for(transfers.withdraw(), _ANSWER_SECONDS)
                     return True
-                transfers.move_on()
+                transfers.next_coordinator()
     return False

@@ -35,7 +35,7 @@ def read_record(folder: Path) -> Record:
 
 
 def carried_variables(patterns: Iterable[str] = ()) -> dict[str, str]:
-    """A service sees none of the variables of whoever installs it."""
+    """Return the variables to store for a service, which inherits none from whoever installs it."""
     wanted = [*_NETWORK_VARIABLES, *(pattern.upper() for pattern in patterns)]
     names = (name for name in os.environ if not name.upper().startswith("SPIDER_"))
     return {name: os.environ[name] for name in names if any(fnmatchcase(name.upper(), each) for each in wanted)}
@@ -122,7 +122,10 @@ async def stop(manager: Manager, name: str) -> None:
 async def uninstall(
     manager: Manager, services: Iterable[str], folder: Path, undo_more: Callable[[], None] = lambda: None
 ) -> None:
-    """The first service goes last, so that this can be repeated if it is cut short. The folder stays."""
+    """Remove the services, but not their folder.
+
+    The first goes last, so that this can be repeated if it is cut short.
+    """
     names = [name for name in services if manager.folder_of(name) == folder]
     for name in names:
         await stop(manager, name)

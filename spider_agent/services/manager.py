@@ -45,28 +45,31 @@ class Service:
 
 
 class Manager(Protocol):
-    """Making one raises CannotServe unless this user may change services."""
+    """A system's service manager. Creating one raises CannotServe unless this user may change services."""
 
     home: Path  # where services' folders go by default
 
     def folder_of(self, name: str) -> Path | None:
-        """None if there is no such service. Raises CannotServe if it is not Spider's."""
+        """Return the service's folder, or None if there is no such service.
+
+        Raises CannotServe if it is not Spider's.
+        """
 
     def protect(self, folder: Path) -> None:
         """Leave the folder, with what is in it, to the service's account and administrators."""
 
     def create(self, service: Service) -> None:
-        """It starts at boot, and again when it fails."""
+        """Create a service that starts at boot, and again when it fails."""
 
     def start(self, name: str) -> None: ...
 
     def is_running(self, name: str) -> bool:
-        """Also while it starts or stops."""
+        """Whether the service is running. It also counts as running while it starts or stops."""
 
     def ask_to_stop(self, name: str) -> None: ...
 
     def remove(self, name: str) -> None:
-        """Whatever there is of it."""
+        """Remove the service, even if it was only partly created."""
 
 
 def not_ours(name: str) -> CannotServe:

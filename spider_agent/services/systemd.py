@@ -1,4 +1,4 @@
-"""systemd, as the service manager."""
+"""Installs and controls services with systemd."""
 
 import json
 import os

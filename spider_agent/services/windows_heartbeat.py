@@ -17,7 +17,7 @@ _LOOK_SECONDS = 2
 
 
 async def beat(settings: AgentSettings, heard: asyncio.Event) -> None:
-    """For ever: every half minute, and as soon as someone signs in or out. `heard` is set while it gets through."""
+    """Send a heartbeat every half minute, and when someone signs in or out. `heard` is set while they get through."""
     folder, told, due_at, last_problem = AgentFolder(settings.data), None, 0.0, None
     async with Network(settings).session() as session:
         transfers = Transfers(session, settings.url)
@@ -39,5 +39,5 @@ async def beat(settings: AgentSettings, heard: asyncio.Event) -> None:
                     log.warning("The heartbeat does not get through: %s. Trying again until it does.", problem)
                 told, last_problem = None, problem
                 heard.clear()
-                transfers.move_on()
+                transfers.next_coordinator()
             await asyncio.sleep(_LOOK_SECONDS)

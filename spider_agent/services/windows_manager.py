@@ -1,4 +1,4 @@
-"""Windows's service manager."""
+"""Installs and controls Windows services. It can be imported only on Windows."""
 
 import logging
 import os
@@ -79,7 +79,7 @@ class WindowsServices:
         try:
             win32service.ChangeServiceConfig2(made, win32service.SERVICE_CONFIG_DESCRIPTION, service.description)
             win32service.ChangeServiceConfig2(made, win32service.SERVICE_CONFIG_FAILURE_ACTIONS, recovery)
-            # Also when it does not crash, but stops with an error. Wine does not have this setting.
+            # Restart it also when it stops with an error instead of crashing. Wine does not have this setting.
             with os_errors(winerror.ERROR_INVALID_LEVEL):
                 win32service.ChangeServiceConfig2(made, win32service.SERVICE_CONFIG_FAILURE_ACTIONS_FLAG, True)
             win32service.ChangeServiceConfig2(

@@ -1,1 +1,1 @@
-"""What only Windows has. Nothing in here can be imported elsewhere."""
+"""The parts that only Windows has. They cannot be imported on other systems."""

@@ -10,5 +10,5 @@ LIST, READ, CHANGE = ";0x1200a9", "OICI;0x1200a9", "OICI;0x1301bf"
 
 
 def allow_only(folder: Path, sid: str, rights: str) -> None:
-    """Besides the system and administrators."""
+    """Give access to the folder only to this account, the system and administrators."""
     win32.set_access(folder, f"(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;{rights};;;{sid})")

@@ -17,7 +17,7 @@ Values = Mapping[str, str | None]
 
 
 def present_values() -> dict[str, str | None]:
-    """What `turn_off` is to put back."""
+    """Return the registry values that `turn_off` has to restore."""
     values = {name: _read(_WINLOGON, name) for name in _wanted("")}
     if values["AutoAdminLogon"] == "1":
         raise CannotServe(

@@ -1,4 +1,4 @@
-"""pywin32's errors are not OSErrors, which is what the rest of Spider expects of the system."""
+"""Turns pywin32's errors into OSErrors, which the rest of Spider expects of the system."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -42,13 +42,13 @@ class JobObject:
                 await asyncio.sleep(0.01)
 
     def process_ids(self) -> list[int]:
-        """Empty if Windows will not say."""
+        """Return the ids of its processes, or an empty list if Windows refuses."""
         with suppress(OSError), os_errors():
             return list(win32job.QueryInformationJobObject(self._handle, win32job.JobObjectBasicProcessIdList))
         return []
 
     def started_processes(self) -> int:
-        """How many it has ever held."""
+        """Return how many processes it has ever held."""
         return self._count("TotalProcesses")
 
     def _count(self, name: str) -> int:

@@ -20,7 +20,7 @@ log = logging.getLogger("spider.agent")
 
 
 def secret_of(folder: Path) -> str:
-    """The name under which the password is kept for an agent. With `L$`, it cannot be read from another machine."""
+    """Return the name under which an agent's password is kept. With `L$`, other machines cannot read it."""
     return f"L$spider-robot-{hashlib.sha256(str(folder).casefold().encode()).hexdigest()[:16]}"
 
 
@@ -48,7 +48,7 @@ class Robot:
         try:
             sessions, self._failing = win32.sessions(), False
         except OSError as error:
-            if not self._failing:  # as at boot, until Remote Desktop Services has started
+            if not self._failing:  # This happens at boot, until Remote Desktop Services has started.
                 log.warning("Windows does not say who is signed in: %s.", error.strerror)
             sessions, self._failing = [], True
         own = [each for each in sessions if each.account.casefold() == self._account.casefold()]
@@ -63,7 +63,7 @@ class Robot:
         variables: Callable[[dict[str, str]], dict[str, str]],
         pipes_variable: str,
     ) -> None:
-        """`variables` makes the worker's from the account's own."""
+        """Start a worker as the robot. `variables` turns the account's environment variables into the worker's."""
         session = self.session
         with ExitStack() as held, os_errors():
             if session is None:

@@ -112,7 +112,7 @@ def _make_pipe(name: str, sid: str) -> Any:
     security.SECURITY_DESCRIPTOR = win32security.ConvertStringSecurityDescriptorToSecurityDescriptor(
         f"D:(A;;GA;;;SY)(A;;GRGW;;;{sid})", 1
     )
-    # Both ways, since asyncio reads from a pipe that it writes to, to learn when it is closed.
+    # The pipe is duplex, since asyncio reads from a pipe that it writes to, to learn when it is closed.
     mode = win32pipe.PIPE_ACCESS_DUPLEX | win32file.FILE_FLAG_OVERLAPPED | _FIRST_INSTANCE
     return win32pipe.CreateNamedPipe(name, mode, _NOT_REMOTE, 1, 1 << 16, 1 << 16, 0, security)
 

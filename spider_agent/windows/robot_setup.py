@@ -19,7 +19,7 @@ def full_name(account: str) -> str:
 
 
 def check(account: str, password: str, signs_in: bool) -> dict[str, str | None] | None:
-    """Changes nothing. Returns what `take_down` will need."""
+    """Check that the account can sign in, and return what `take_down` will need. This changes nothing."""
     try:
         win32.log_on(account, password)
     except OSError as error:
@@ -32,7 +32,7 @@ def check(account: str, password: str, signs_in: bool) -> dict[str, str | None] 
 def set_up(settings: AgentSettings, password: str, signs_in: bool) -> None:
     assert settings.robot_account and settings.cache
     settings.cache.mkdir(parents=True, exist_ok=True)
-    if settings.cache.is_relative_to(settings.data):  # elsewhere it may be shared, and is its owner's to arrange
+    if settings.cache.is_relative_to(settings.data):  # A cache elsewhere may be shared, so leave it alone.
         access.allow_only(settings.cache, win32.look_up(settings.robot_account)[1], access.READ)
     win32.store_secret(secret_of(settings.data), password)
     if signs_in:

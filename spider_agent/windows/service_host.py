@@ -1,4 +1,4 @@
-"""This process as a Windows service."""
+"""Runs this process as a Windows service."""
 
 import logging
 import os

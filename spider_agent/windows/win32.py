@@ -40,7 +40,7 @@ def is_administrator() -> bool:
 
 @os_errors()
 def sessions() -> list[Session]:
-    """Those that have a user."""
+    """Return the sessions that have a user."""
     found = []
     for each in win32ts.WTSEnumerateSessions():
         pointer, size = ctypes.POINTER(_SessionInfo)(), wintypes.DWORD()
@@ -56,7 +56,7 @@ def sessions() -> list[Session]:
 
 @os_errors()
 def look_up(account: str) -> tuple[str, str]:
-    """Its name as DOMAIN\\NAME, and its SID."""
+    """Return the account's name as DOMAIN\\NAME, and its SID."""
     sid = win32security.LookupAccountName(None, account)[0]
     name, domain, _ = win32security.LookupAccountSid(None, sid)
     return f"{domain}\\{name}", win32security.ConvertSidToStringSid(sid)
@@ -69,7 +69,7 @@ def session_token(session: int) -> Any:
 
 @os_errors()
 def log_on(account: str, password: str) -> Any:
-    """A token, with no session and no desktop."""
+    """Return a token for the account, which has no session and no desktop."""
     domain, _, name = account.rpartition("\\")
     kind, provider = win32con.LOGON32_LOGON_INTERACTIVE, win32con.LOGON32_PROVIDER_DEFAULT
     return win32security.LogonUser(name, domain, password, kind, provider)
@@ -87,7 +87,7 @@ def unload_profile(token: Any, profile: Any) -> None:
 
 @os_errors()
 def store_secret(name: str, value: str | None) -> None:
-    """With the Local Security Authority. None removes it."""
+    """Store a secret with the Local Security Authority. None removes it."""
     policy = win32security.LsaOpenPolicy(None, win32security.POLICY_CREATE_SECRET)
     win32security.LsaStorePrivateData(policy, name, value)
 
@@ -100,7 +100,7 @@ def read_secret(name: str) -> str:
 
 @os_errors()
 def owner_of(path: Path) -> str:
-    """As a SID."""
+    """Return the SID of the file's owner."""
     security = win32security.GetFileSecurity(str(path), win32security.OWNER_SECURITY_INFORMATION)
     return str(win32security.ConvertSidToStringSid(security.GetSecurityDescriptorOwner()))
 

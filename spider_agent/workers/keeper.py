@@ -16,13 +16,13 @@ PIPES_VARIABLE = "SPIDER_PIPES"
 if sys.platform == "win32":
 
     def _open_pipes(name: str) -> None:
-        """For a worker in another session than its agent. The C library passes these on to Windows."""
+        """Open the standard streams by name, since a worker in another session than its agent inherits none."""
         for number in range(3):
             opened = os.open(f"{name}{number}", (os.O_WRONLY if number else os.O_RDONLY) | os.O_BINARY)
             if opened != number:
                 os.dup2(opened, number)
                 os.close(opened)
-        # Python has made its own for a console.
+        # Python has opened its streams on a console, so replace them.
         sys.stdin = sys.__stdin__ = os.fdopen(0, encoding="utf-8", closefd=False)  # type: ignore[misc]
         sys.stdout = sys.__stdout__ = os.fdopen(1, "w", encoding="utf-8", closefd=False)  # type: ignore[misc]
         sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, "utf-8", "backslashreplace", closefd=False)  # type: ignore[misc]

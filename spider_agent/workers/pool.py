@@ -20,7 +20,7 @@ WorkerKey = tuple[str, str, str]
 
 
 class _AgentsLog:
-    """For what is said when a block ends, since no attempt is there to take it."""
+    """Sends what a worker logs at the end of a block to the agent's log, since no attempt is there to take it."""
 
     limits = ValueLimits()
     log_is_full = False
@@ -55,7 +55,7 @@ class WorkerPool:
         return worker
 
     async def add(self, key: WorkerKey, worker: Worker, hold: Hold) -> None:
-        """The hold on its environment is released once the worker has ended."""
+        """Add a worker. The hold on its environment is released once it has ended."""
         self._workers[key], self._holds[worker] = worker, hold
         if self.block:
             self._in_block.add(key)
@@ -76,7 +76,10 @@ class WorkerPool:
         await self.retire_worn(keys)
 
     async def retire_worn(self, keys: Iterable[WorkerKey] | None = None) -> None:
-        """Of these workers, or of all. None may be running an attempt. Those of a block stay until it ends."""
+        """Retire the worn ones among these workers, or among all.
+
+        None may be running an attempt. A block's workers stay until it ends.
+        """
         for key in list(self._workers if keys is None else keys):
             worker = self._workers.get(key)
             if worker is None or not worker.alive:

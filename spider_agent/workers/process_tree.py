@@ -12,7 +12,7 @@ _LISTS_CHILDREN = sys.platform == "linux" and os.path.exists("/proc/thread-self/
 
 
 def descendants(pid: int) -> Sizes:
-    """Those below a worker's keeper, which on Linux adopts every orphan."""
+    """Return the processes below a worker's keeper, which on Linux adopts every orphan."""
     if sys.platform == "linux" and _LISTS_CHILDREN:
         sizes, waiting = {}, _children(pid, [str(pid)])  # a keeper has one thread
         while waiting:
@@ -30,7 +30,7 @@ def descendants(pid: int) -> Sizes:
 
 
 def last_process_id() -> int | None:
-    """While it stays the same, no process has started on this machine. None where the system does not say."""
+    """Return the id of the machine's newest process, or None where the system does not tell it."""
     try:
         return int(_read("/proc/loadavg").split()[-1])
     except (OSError, IndexError, ValueError):

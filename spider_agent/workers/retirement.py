@@ -13,7 +13,7 @@ from spider_sdk.contracts.values import shown_size
 
 
 class Wear:
-    """What a worker has been through since it imported its module, and had these processes."""
+    """A worker's age, attempts, memory and leftover processes, counted from the import of its module."""
 
     def __init__(self, processes: Sizes) -> None:
         self.attempts = 0

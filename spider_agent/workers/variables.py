@@ -21,7 +21,7 @@ _ALLOWED = (
 def worker_variables(
     python: Path, more: Iterable[str], trust: Mapping[str, str], account: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """Those of the `account` that it runs as, if that is not the agent's, beat the agent's. `trust` beats both."""
+    """Return a worker's variables. `trust` overrides those of the robot's `account`, which override the agent's."""
     known = dict(os.environ) | {name.upper(): value for name, value in (account or {}).items()}
     patterns = [*_ALLOWED, *(pattern.upper() for pattern in more)]
     if python == Path(sys.executable):  # the module is installed beside the agent, and found as the agent found it

@@ -129,7 +129,8 @@ class Worker(asyncio.SubprocessProtocol):
             from spider_agent.windows.job_object import JobObject
 
             self._job = JobObject()
-            # Suspended, since an environment's python.exe at once starts the real one, which must be in the job too.
+            # It starts suspended, since an environment's python.exe at once starts the real one, which must be in the
+            # job too.
             apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED}
         if self._job and robot:
             await robot.start(self, self._job, command, folder, variables, PIPES_VARIABLE)
@@ -143,21 +144,24 @@ class Worker(asyncio.SubprocessProtocol):
         return not self._exited.is_set()
 
     def measure(self) -> None:
-        """Record its processes in `wear`. To keep quick attempts quick, only now and then unless one has started."""
+        """Record its processes in `wear`.
+
+        Unless a process has started, this is often skipped, to keep attempts quick.
+        """
         now, started = time.monotonic(), self._job.started_processes() if self._job else last_process_id()
         if now < self._rested_at or (started == self._started and now < self._measured_at + _MEASURE_SECONDS):
             return
         began = time.thread_time()
         self.wear.record(self._processes())
         self._measured_at, self._started = now, started
-        if not self._job:  # hundreds of threads take long to walk
+        if not self._job:  # Measuring hundreds of threads takes long, so rest afterwards.
             self._rested_at = now + (time.thread_time() - began) / _MEASURING_SHARE
 
     def _processes(self) -> Sizes:
         return sizes_of(self._job.process_ids()) if self._job else descendants(self._transport.get_pid())
 
     def ask(self, request: Contract, log: Log, serve: Serve | None = None) -> asyncio.Future[pipe.Done]:
-        """The answer always comes: if the worker dies, it is a failure that says how."""
+        """Send a request. The answer always comes: if the worker dies, it is a failure that says how."""
         answer = self._expect(log, serve)
         if isinstance(request, pipe.Run):
             self.wear.attempts += 1
@@ -165,7 +169,7 @@ class Worker(asyncio.SubprocessProtocol):
                 self._masker.add(secret)
         self.send(request)
         if not self.alive:
-            self._spawn(self._mourn())
+            self._spawn(self._handle_exit())
         return answer
 
     def send(self, message: Contract) -> None:
@@ -180,9 +184,9 @@ class Worker(asyncio.SubprocessProtocol):
                 await self._job.end()
             else:
                 with suppress(ProcessLookupError):
-                    self._transport.terminate()  # the keeper does the rest
+                    self._transport.terminate()  # The keeper ends the other processes.
             await self._exited.wait()
-        await self._mourn()
+        await self._handle_exit()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
@@ -200,7 +204,7 @@ class Worker(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._exited.set()
-        self._spawn(self._mourn())
+        self._spawn(self._handle_exit())
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed.set()
@@ -267,16 +271,16 @@ class Worker(asyncio.SubprocessProtocol):
             self._answer.set_result(done)
         self._log = self._serve = self._answer = None
 
-    async def _mourn(self) -> None:
+    async def _handle_exit(self) -> None:
         if self._job:
             await self._job.end()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._closed.wait(), 1)  # for its last words
+            await asyncio.wait_for(self._closed.wait(), 1)  # Its last output may still be in the pipes.
         self._transport.close()
         self._say(self._lines.feed(self._output_tail) + self._lines.flush())
         self._output_tail = b""
         during = "during the activity" if self._imported else "while importing the module"
-        message = f"The worker process {_death(self._transport.get_returncode() or 0)} {during}."
+        message = f"The worker process {_describe_exit(self._transport.get_returncode() or 0)} {during}."
         if self._garbled:
             message = "The module wrote to a file descriptor that it had not opened, and so broke its worker."
         self._finish(self._done or pipe.Done(outcome=Outcome.failed(message)))
@@ -289,7 +293,7 @@ class Worker(asyncio.SubprocessProtocol):
         task.add_done_callback(self._tasks.discard)
 
 
-def _death(status: int) -> str:
+def _describe_exit(status: int) -> str:
     if status >= 0xC0000000:
         return f"crashed with Windows exception {status:#x}"
     if status == pipe.OUT_OF_MEMORY_STATUS:

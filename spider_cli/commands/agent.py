@@ -110,7 +110,8 @@ async def uninstall(service: str, purge: bool) -> None:
         note(f"Stopping {service}. It first finishes its activity, and delivers the result.")
         for left in await uninstall_agent(manager, service, folder, purge):
             note(left)
-    say(f"Removed the service {service}." + f" Its data stays in {folder}" * folder.exists())
+    kept = f" Its data stays in {folder}" if folder.exists() else ""
+    say(f"Removed the service {service}.{kept}")
 
 
 @agent.command()

@@ -58,7 +58,7 @@ async def kinds(client: Client, as_json: bool) -> None:
 
     def row(kind: Json) -> tuple[str, str, str]:
         required = kind["settings"].get("required", ())
-        marked = ((name, name + "*" * (name in kind["secrets"])) for name in kind["settings"]["properties"])
+        marked = ((name, f"{name}*" if name in kind["secrets"] else name) for name in kind["settings"]["properties"])
         return kind["name"], kind["title"], " ".join(text if name in required else f"[{text}]" for name, text in marked)
 
     print_list(

@@ -13,7 +13,7 @@ from spider_cli.errors import REFUSED, Failure
 from spider_cli.invocation import ca_file_option, data_option, database_option, runs_async, with_client
 from spider_cli.logs import log_format_option, log_to_stderr
 from spider_cli.service_options import service_option, user_option
-from spider_cli.status_display import print_status, troubles
+from spider_cli.status_display import print_status, status_problems
 from spider_cli.terminal import print_result, say
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ async def status(client: "Client", as_json: bool) -> int:
     """Show a coordinator's keep-alives, background jobs and heartbeats. Exit with 1 if it is not well."""
     found = await client.get("/status") | {"heartbeats": await client.all("/heartbeats")}
     print_status(found, as_json)
-    return REFUSED if troubles(found) else 0
+    return REFUSED if status_problems(found) else 0
 
 
 @coordinator.command()
@@ -100,7 +100,7 @@ async def watch(
     if not 0.1 <= (seconds := read_duration(every)) <= 86400:
         raise Failure("--every must be between 100ms and 1d.")
     wanted = keep_alive.Watch(
-        tokens=keep_alive.pair_up(urls, tokens),
+        tokens=keep_alive.tokens_by_url(urls, tokens),
         name=name or socket.gethostname(),
         every=seconds,
         ca_file=options["ca_file"] and options["ca_file"].absolute(),
@@ -123,7 +123,7 @@ async def watch(
 async def rotate_key(client: "Client", as_json: bool) -> None:
     """Have a running coordinator seal every secret with a new key. The old keys stay in its file, for backups."""
     outcome = await client.call("POST", "/key-rotations")
-    left = f" The key of {outcome['unreadable']} more is not in the file." * bool(outcome["unreadable"])
+    left = f" The key of {outcome['unreadable']} more is not in the file." if outcome["unreadable"] else ""
     print_result(outcome, as_json, f"Sealed {outcome['resealed']} secret(s) with the new key.{left}")
 
 

@@ -47,8 +47,9 @@ async def upgrade(
     with about(file):
         upgraded = await ask_coordinator(remote, modules, "process-upgrades", source.body | wish)
         upgraded = upgraded or await _upgrade_here(source, modules, wish)
-    for line in () if as_json else _lines(upgraded):
-        say(line)
+    if not as_json:
+        for line in _lines(upgraded):
+            say(line)
     drops = any(move["dropped_inputs"] or move["dropped_outputs"] for move in upgraded["moves"])
     asks = drops and not (yes or dry_run or as_json) and sys.stdin.isatty()
     if asks and not click.confirm(f"Edit {file}?", err=True):
@@ -58,9 +59,11 @@ async def upgrade(
     if as_json:
         print_json(upgraded)
     elif writes:
-        say(f"Edited {file}." + " The check now finds:" * bool(upgraded["problems"]))
+        heading = " The check now finds:" if upgraded["problems"] else ""
+        say(f"Edited {file}.{heading}")
     elif upgraded["moves"]:
-        say(f"{file} is left as it was." + " After the edit, the check would find:" * bool(upgraded["problems"]))
+        heading = " After the edit, the check would find:" if upgraded["problems"] else ""
+        say(f"{file} is left as it was.{heading}")
     else:
         say(f"Nothing in {file} {'can' if upgraded['stays'] else 'needs to'} move.")
     print_problems(str(file), upgraded["problems"])
@@ -86,7 +89,7 @@ async def _upgrade_here(source: ProcessSource, modules: tuple[Path, ...], wish: 
 
 
 def _replace(source: ProcessSource, text: str) -> None:
-    """In the file's own encoding, and whole or not at all."""
+    """Replace the file atomically, in its own encoding."""
     path = source.path.resolve()
     if read_process_file(path).text != source.text:
         raise Failure(f"{source.path} was changed meanwhile, and is left as it is.", REFUSED)

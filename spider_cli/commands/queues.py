@@ -59,9 +59,12 @@ def _given(schema: str | None, **options: Any) -> Json:
 
 
 def _print(queue: Json, as_json: bool) -> None:
-    how = f"{queue['mode']} mode" + f", {queue['parallel']} at once" * (queue["mode"] == "managed")
+    how = f"{queue['mode']} mode"
+    if queue["mode"] == "managed":
+        how += f", {queue['parallel']} at once"
     lines = [f"Queue '{queue['name']}', in {how}. Broken entries are {'kept' if queue['keep_broken'] else 'not kept'}."]
-    lines += [f"Schema: {brief(queue['entry_schema'])}"] * (queue["entry_schema"] is not None)
+    if queue["entry_schema"] is not None:
+        lines.append(f"Schema: {brief(queue['entry_schema'])}")
     print_result(queue, as_json, "\n".join(lines + _counts(queue)))
 
 

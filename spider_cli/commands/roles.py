@@ -56,4 +56,4 @@ def _permission(text: str) -> Permission:
 
 def _allowed(role: dict[str, Any]) -> str:
     only = "" if role["processes"] is None else f" (only {', '.join(role['processes'])})"
-    return "; ".join(each + only * (each == Permission.START_RUNS) for each in role["permissions"])
+    return "; ".join(each + only if each == Permission.START_RUNS else each for each in role["permissions"])

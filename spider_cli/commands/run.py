@@ -119,7 +119,7 @@ async def run(
 
 
 async def _publish(client: "Client", sources: list[ProcessSource]) -> str:
-    """Return the name of the last."""
+    """Publish the files once the agent is ready, and return the name of the last process."""
     while not any(agent["status"] == "Idle" for agent in await client.all("/agents")):
         await asyncio.sleep(0.02)
     for source in sources:
@@ -150,7 +150,8 @@ async def _watch(
 
     def show(lines: list[dict[str, Any]]) -> None:
         printer.print(lines)
-        logs.extend(lines if as_json else ())
+        if as_json:
+            logs.extend(lines)
 
     outcome = await _follow_unless_stuck(client, run_id, answers, show)
     # The runs that it started would vanish with the coordinator, half done.
@@ -162,7 +163,8 @@ async def _watch(
             seen.add(other["id"])
             if other["status"] != "Scheduled":
                 other = await _follow_unless_stuck(client, other["id"], answers, printer.print)
-                stuck += [] if other["status"] in AT_REST else [other["id"]]
+                if other["status"] not in AT_REST:
+                    stuck.append(other["id"])
             note(f"The run of {other['process']} that was started is {other['status']}.")
     nodes = await client.all(f"runs/{run_id}/nodes")
     if as_json:

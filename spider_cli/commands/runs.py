@@ -95,7 +95,7 @@ async def logs(
         shown = known.with_those_inside(keys)
     elif node:
         which |= {"key": keys[0], "nested": True}
-    # By id, so that the rounds which begin later show too.
+    # Lines are matched by node id, so that rounds which begin later are shown too.
     ids = set() if ":" in (node or "") else set(shown.values())
     printer = LogPrinter(not hide_verbose, {each["key"] for each in nodes if len(each["attempts"]) > 1})
 

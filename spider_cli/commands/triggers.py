@@ -80,7 +80,7 @@ async def fire(client: Client, process: str, trigger: str, body: str | None, as_
     run = await client.call("POST", f"{_path(process, trigger)}/fire", {"body": read_json(body) if body else None})
     started = "".join(f"\nIt started run {each}." for each in run["variables"].get("runs", ()))
     failed = run["status"] == "Failed"
-    advice = f" For the cause: spider runs why {run['id']}" * failed
+    advice = f" For the cause: spider runs why {run['id']}" if failed else ""
     print_result(run, as_json, f"Trigger run {run['id']} is {run['status']}.{advice}{started}")
     return REFUSED if failed else 0
 
@@ -108,9 +108,9 @@ def _path(process: str, trigger: str) -> str:
 
 
 def _print(client: Client, trigger: Json, as_json: bool) -> None:
+    paused = ": paused" if trigger["paused"] else ""
     lines = [
-        f"Trigger {trigger['id']} of {trigger['process']}, in {trigger['environment']}"
-        + ": paused" * trigger["paused"],
+        f"Trigger {trigger['id']} of {trigger['process']}, in {trigger['environment']}{paused}",
         f"{trigger['kind']} {trigger['source'] or ''}".strip(),
         trigger["problem"],
         trigger["address"] and f"Address: {client.url}{trigger['address']}",

@@ -98,4 +98,4 @@ def _described(user: dict[str, Any]) -> str:
     role = {"administrator": ", a server administrator", "support": ", on the support desk"}.get(
         user["server_role"], ""
     )
-    return f"User {user['name']}{role}{', disabled' * bool(user.get('disabled'))}"
+    return f"User {user['name']}{role}{', disabled' if user.get('disabled') else ''}"

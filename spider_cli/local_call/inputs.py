@@ -42,7 +42,7 @@ class Inputs:
             self._add(name, value, Path())
 
     def check(self, plain: dict[str, Any]) -> None:
-        """As a coordinator would, before it looks for an agent."""
+        """Check the inputs as a coordinator would before it looks for an agent."""
         if problems := Fields(self._schema).problems(plain | dict.fromkeys(self.connections, "name"), "input"):
             raise Failure("\n".join(["Activity input is not valid", *problems]))
 
@@ -160,7 +160,8 @@ def _in_memory(name: str, kind: str, value: Any) -> MemoryCounter | MemoryCollec
 
 def _secrets(value: Any, schemas: list[Schema], root: Schema) -> Iterator[str]:
     if any(map(is_secret, schemas)):
-        yield from [] if value is None else [str(value)]
+        if value is not None:
+            yield str(value)
     elif isinstance(value, dict | list):
         for step, part in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _secrets(part, inner(schemas, step, root), root)

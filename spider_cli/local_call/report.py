@@ -1,4 +1,4 @@
-"""Says what has come of a call."""
+"""Prints the outcome of a call."""
 
 import json
 import shutil
@@ -81,4 +81,4 @@ def _print(name: str, document: dict[str, Any]) -> None:
             text = json.dumps(value, ensure_ascii=False)
             if len(text) > 100:
                 text = json.dumps(value, ensure_ascii=False, indent=2).replace("\n", "\n  ")
-            say(f"  {key} = {text[:4000]}{'… (--json shows all)' * (len(text) > 4000)}")
+            say(f"  {key} = {text[:4000]}{'… (--json shows all)' if len(text) > 4000 else ''}")

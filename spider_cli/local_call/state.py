@@ -10,7 +10,7 @@ from spider_sdk.contracts.values import BadValue, ValueLimits, check_value
 
 
 def read_state(path: Path) -> Any:
-    """None at first."""
+    """Return the state that the last call saved, or None before the first call."""
     path.parent.mkdir(parents=True, exist_ok=True)
     state = read_json(path) if path.exists() and path.stat().st_size else None
     try:

@@ -29,7 +29,7 @@ from spider_sdk.contracts.manifest import Bundled
 from spider_sdk.contracts.suggestions import near_miss
 from spider_sdk.contracts.wheels import BUNDLE_FOLDER, Wheel, write_wheel
 
-# With uv's names. For Linux the glibc is spelt out, so that the same wheels are chosen on any machine.
+# The values are uv's names. Linux names its glibc, so that the same wheels are chosen on any machine.
 PLATFORMS = MappingProxyType(
     {
         "linux-x64": "x86_64-manylinux_2_28",
@@ -54,7 +54,7 @@ class Targets:
 
     @classmethod
     def named(cls, platforms: tuple[str, ...], pythons: tuple[str, ...]) -> Self:
-        """As typed. Where none is named, it is this machine's."""
+        """Read the targets from the command line. The default platform and Python are this machine's."""
         names, versions = _words(platforms) or [this_platform()], _words(pythons) or [this_python()]
         for name in names:
             if name not in PLATFORMS:
@@ -82,7 +82,7 @@ class Bundler:
         """`version` is the lowest full version of `python` that the module is for."""
         target, environment = f"{platform} with Python {python}", self._scratch / "target"
         self._announce(f"Collecting the dependencies for {target}")
-        # Of an index that lists no hashes, uv has hashed the wheel for one platform only.
+        # The hashes are dropped: if the index lists none, uv has hashed the wheel of one platform only.
         unhashed = "\n".join(pin.partition(" --hash=")[0] for pin in pins)
         (self._scratch / "pins.txt").write_text(unhashed, encoding="utf-8")
         try:

@@ -8,7 +8,7 @@ _NOT_INSTALLED = re.compile(r"cannot be imported: ModuleNotFoundError: No module
 
 
 def with_source_paths(text: str, project: Path) -> str:
-    """A traceback names the installed copy of a file. The author wants the one to edit."""
+    """Make a traceback name the author's source files instead of their installed copies."""
     folder = project.parent if project.name == "pyproject.toml" else project
 
     def source(match: re.Match[str]) -> str:
@@ -19,7 +19,7 @@ def with_source_paths(text: str, project: Path) -> str:
 
 
 def about_import(failure: str, project: Path) -> str:
-    """An author's own environment has libraries that the module's lacks."""
+    """Return advice on a failed import, since an author's own environment has libraries that the module's lacks."""
     if not (missing := _NOT_INSTALLED.search(failure)) or not project.is_dir():
         return ""
     top = missing[1].partition(".")[0]
@@ -34,7 +34,7 @@ def about_import(failure: str, project: Path) -> str:
 
 
 def what_was_meant(path: Path) -> str:
-    """For a path that is neither a project nor a wheel."""
+    """Suggest a project or a wheel near a path that is neither."""
     if wheels := sorted(path.glob("*.whl")):
         return f" Did you mean {wheels[-1]}?"
     nearby = [*(each.parent for each in sorted(path.glob("*/pyproject.toml"))), *path.resolve().parents]

@@ -21,7 +21,7 @@ from spider_cli.errors import Failure
 from spider_cli.pack.bundles import Bundler, Targets
 from spider_cli.pack.error_hints import about_import, what_was_meant, with_source_paths
 from spider_cli.pack.pins import Resolver
-from spider_cli.pack.platform_demands import OutOfReach, Reach
+from spider_cli.pack.platform_demands import NotInstallable, Reach
 from spider_cli.settings import PackingSettings, load
 from spider_cli.terminal import note
 from spider_sdk.contracts import pipe
@@ -79,7 +79,7 @@ class Packer:
             return await self._pack_wheel(wheel, parse_wheel_filename(path.name)[3], targets, folder)
         except Failure as failure:
             raise Failure(with_source_paths(str(failure), source) + about_import(str(failure), source)) from None
-        except (WheelError, OutOfReach) as error:
+        except (WheelError, NotInstallable) as error:
             raise Failure(f"{source} {error}") from None
         except OSError as error:
             raise Failure(f"{source} cannot be packed: {error}") from None
@@ -122,7 +122,7 @@ class Packer:
     async def _try_here(
         self, wheel: Wheel, reach: Reach, pins: list[str], bundled: list[str], hold: Hold
     ) -> tuple[Path, Description]:
-        """A wheel for other machines is tried too: most such modules need theirs only once an activity runs."""
+        """Install and describe it here, even if it is for other machines: most modules need theirs only to run."""
         is_for_here = reach.includes(this_platform(), platform.python_version())
         fits_python = Reach(python=wheel.requires_python).includes(this_platform(), platform.python_version())
         as_python = None if fits_python else reach.lowest_python
@@ -137,7 +137,7 @@ class Packer:
             raise Failure(f"{error}{'' if is_for_here else advice}") from None
 
     async def pack_installed(self, installation: Installation) -> Packed:
-        """A release with no code, which only an agent beside that installation can run."""
+        """Make a release with no code, which only an agent beside that installation can run."""
         module, version = installation.module, installation.version
         info_folder, files = metadata_files(installation.distribution.name, version, module, installation.entry_point)
         manifest = Manifest(
@@ -171,7 +171,7 @@ class Packer:
 
     async def _describe(self, python: Path, module: str, version: str) -> Description:
         self._announce(f"Describing {module} {version}")
-        said = _Said()
+        said = _ImportLog()
         try:
             worker = await Worker.start(
                 python,
@@ -198,7 +198,7 @@ class Packer:
         return done.description
 
 
-class _Said:
+class _ImportLog:
     """The end of what a module says while it is imported, to show if that fails."""
 
     log_is_full = False

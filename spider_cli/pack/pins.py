@@ -33,7 +33,7 @@ class Resolver:
         self._settings, self._cache, self._announce, self._refresh = settings, cache, announce, refresh
 
     async def pins(self, wheel: Wheel, lowest_python: str, scratch: Path, hold: Hold) -> list[str]:
-        """For every platform, with markers and hashes. There are none if it needs only the SDK."""
+        """Return the pins for every platform, with markers and hashes. A module that needs only the SDK has none."""
         own = [each for each in wheel.requirements if canonicalize_name(each.name) != DISTRIBUTION]
         if all(each.marker and "extra ==" in str(each.marker) for each in own):
             return []
@@ -44,7 +44,7 @@ class Resolver:
             return remembered.read_text(encoding="utf-8").splitlines()
         self._announce(f"Resolving the dependencies of {wheel.module} {wheel.version}")
         pins = self._with_local_hashes(list(map(_stamped, await self._resolve(wheel, lowest_python, scratch))))
-        if not any(map(is_private, pins)):  # a local file can change, and a login is not for the disk
+        if not any(map(is_private, pins)):  # A local file can change, and a login must not be stored.
             draft = folder / secrets.token_hex(4)
             draft.write_text("\n".join(pins), encoding="utf-8")
             with suppress(PermissionError):  # on Windows, while another command reads them
@@ -53,7 +53,7 @@ class Resolver:
         return pins
 
     def _sources(self) -> list[str]:
-        """All that could give the same requirements another answer, but for time."""
+        """Return the settings and local wheels that affect how requirements are resolved."""
         variables = {name: value for name, value in os.environ.items() if name.startswith("UV_")}
         return [
             *self._settings.index_arguments,
@@ -66,7 +66,7 @@ class Resolver:
         return sorted(filter(Path.is_file, folder.glob("*.whl"))) if folder else []
 
     async def _resolve(self, wheel: Wheel, lowest_python: str, scratch: Path) -> list[str]:
-        # As a pure wheel, since its own tags have no say in what it depends on.
+        # It is copied as a pure wheel, since its own tags do not affect what it depends on.
         name = parse_wheel_filename(wheel.path.name)[0]
         shutil.copy(wheel.path, scratch / wheel.pure_name)
         (scratch / "wanted.txt").write_text("\n".join([f"./{wheel.pure_name}", *REQUIREMENTS]))
@@ -90,7 +90,7 @@ class Resolver:
         return [" ".join(line.split()) for line in lines if line.strip() and not line.lstrip().startswith(("#", "-"))]
 
     def _with_local_hashes(self, pins: list[str]) -> list[str]:
-        """Of a folder's wheels uv hashes one a version, and an agent of another platform would refuse its own."""
+        """Add the hash of every local wheel. uv hashes one per version, so other platforms would refuse theirs."""
         exact = [re.match(r"([\w.-]+)==([^\s;]+)", pin) for pin in pins]
         places = {(canonicalize_name(each[1]), Version(each[2])): at for at, each in enumerate(exact) if each}
         pins = list(pins)
@@ -99,12 +99,13 @@ class Resolver:
                 at = places[parse_wheel_filename(path.name)[:2]]
                 with path.open("rb") as file:
                     option = f" --hash=sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
-                pins[at] += "" if option in pins[at] else option
+                if option not in pins[at]:
+                    pins[at] += option
         return pins
 
 
 def _stamped(pin: str) -> str:
-    """A folder has no hash. A comment that changes with its files has it installed again after an edit."""
+    """Add a comment that changes with a folder's files, so that it is installed again after an edit."""
     address = re.match(r"[^\s@]+ @ (file:\S+)", pin)
     if not address or not (folder := Path(url2pathname(urlsplit(address[1]).path))).is_dir():
         return pin

@@ -20,13 +20,13 @@ MINORS = range(Version(LOWEST_PYTHON).minor, 40)
 _PATCHES = range(30)
 
 
-class OutOfReach(Exception):
+class NotInstallable(Exception):
     """No agent could run it. The text continues a sentence that starts with the module's name."""
 
 
 @dataclass(frozen=True)
 class Reach:
-    """Without platforms it is for any, and likewise for Python."""
+    """The platforms and versions of Python that a package installs on. An empty field allows any."""
 
     platforms: tuple[str, ...] = ()
     python: str = ""
@@ -36,14 +36,14 @@ class Reach:
         minors = [minor for minor in MINORS if any(_fits(tag, minor) for tag in tags)]
         built_for = ", ".join(sorted({tag.interpreter for tag in tags}))
         if not minors:
-            raise OutOfReach(f"is built for {built_for}, but Spider needs CPython {LOWEST_PYTHON} or later.")
+            raise NotInstallable(f"is built for {built_for}, but Spider needs CPython {LOWEST_PYTHON} or later.")
         if not _allowed(requires_python):
-            raise OutOfReach(f"requires Python {requires_python}, but Spider needs {LOWEST_PYTHON} or later.")
+            raise NotInstallable(f"requires Python {requires_python}, but Spider needs {LOWEST_PYTHON} or later.")
         pure = any(tag.platform == "any" for tag in tags)
         platforms = () if pure else sorted({name for tag in tags for name in _platforms(tag.platform)})
         reach = cls(tuple(platforms), _both(requires_python, _range_of(minors)))
         if not reach.lowest_python:
-            raise OutOfReach(f"requires Python {requires_python}, but is built for {built_for}.")
+            raise NotInstallable(f"requires Python {requires_python}, but is built for {built_for}.")
         return reach
 
     @property
@@ -51,14 +51,14 @@ class Reach:
         return next((each.removesuffix(".0") for each in _allowed(self.python)), "")
 
     def first_python(self, minor: str) -> str | None:
-        """The lowest version of such as `3.12` that it is for."""
+        """Return the lowest version that it allows within a minor such as `3.12`."""
         return next(iter(_allowed(f"{self.python},=={minor}.*")), None)
 
     def includes(self, platform: str, python: str) -> bool:
         return platform in (self.platforms or [platform]) and SpecifierSet(self.python).contains(python, True)
 
     def only(self, platforms: Iterable[str], pythons: Iterable[str]) -> "Reach":
-        """For platforms and versions such as `3.12` that it includes."""
+        """Narrow it to these platforms and versions such as `3.12`, all of which it must include."""
         minors = sorted(Version(each).minor for each in pythons)
         return Reach(tuple(sorted(platforms)), _both(self.python, _range_of(minors)))
 
@@ -66,10 +66,11 @@ class Reach:
         return " with ".join(filter(None, [" or ".join(self.platforms), self.python and f"Python {self.python}"]))
 
     def added_to(self, description: Description) -> Demands:
-        """The module's demands, narrowed to the agents that can install it."""
+        """Return the module's demands, narrowed to the agents that can install it."""
         demands = dict(description.demands)
         derived = {PLATFORM_KEY: Test(one_of=self.platforms)} if self.platforms else {}
-        derived |= {PYTHON_KEY: Test(version=self.python)} if self.python else {}
+        if self.python:
+            derived[PYTHON_KEY] = Test(version=self.python)
         for key, test in derived.items():
             own = demands.get(key)
             values = [own, *(each.demands.get(key) for each in description.callables.values())]
@@ -78,14 +79,15 @@ class Reach:
             ]
             if not isinstance(own, str):  # an exact value stays, being narrower than any test
                 demands[key] = _both_tests(own, test) if own else test
-                clashes += [] if demands[key] else [own]
+                if not demands[key]:
+                    clashes.append(own)
             if clashes:
-                raise OutOfReach(f"demands {Demand(key, clashes[0], Source.MODULE)}, but installs only on {self}.")
+                raise NotInstallable(f"demands {Demand(key, clashes[0], Source.MODULE)}, but installs only on {self}.")
         return demands
 
 
 def _both_tests(own: Test, derived: Test) -> Test | None:
-    """None if no value passes both."""
+    """Combine two tests, or return None if no value passes both."""
     if derived.one_of:
         values = tuple(filter(own.passes, derived.one_of))
         return own.model_copy(update={"one_of": values}) if values else None
@@ -98,7 +100,7 @@ def _allowed(versions: str) -> list[str]:
 
 
 def _both(one: str, other: str) -> str:
-    """Without the parts that exclude no agent: a pool that has no member yet would seem not to meet them."""
+    """Intersect two ranges. Drop the parts that exclude no agent, since an empty pool would seem not to meet them."""
     parts = sorted({str(part) for part in SpecifierSet(f"{one},{other}")}, reverse=True)
     allowed = _allowed(",".join(parts))
     for part in list(parts) if allowed else ():

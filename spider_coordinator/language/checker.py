@@ -57,7 +57,7 @@ class Checker:
     def constant(self, name: str, formula: Formula, schema: object = None, root: Any = None) -> Any:
         """Check the value as far as it is known before a run, and return it with null for each expression."""
         value = formula.evaluate(None, Budget.within(self.limits), as_datetime(0), schema, root)
-        self.findings.warn_once(formula.doubts(schema, root))
+        self.findings.warn_once(formula.warnings(schema, root))
         try:
             check_value(name, value, self.limits.values)
         except BadValue as error:

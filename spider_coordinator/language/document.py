@@ -46,7 +46,7 @@ class Scalar:
 
     @property
     def is_null(self) -> bool:
-        """Where text could stand. There `Null` and `NULL` are text."""
+        """Whether it is null in a place where text could stand. There, `Null` and `NULL` are text."""
         return self.tagged == "null" or (self.style is not Style.TEXT and self.text in ("", "null", "~"))
 
     @property

@@ -40,7 +40,7 @@ class Edited(Contract):
 
 
 def edit(source: str, file_format: Format, edits: list[Edit], limits: Limits) -> Edited:
-    """All of the edits, in order, or none. Stores nothing."""
+    """Make all of the edits in order, or none. Nothing is stored."""
     if sum(each.op in ("move", "copy") for each in edits) > _MOST_CARRIED:
         raise Invalid(f"One request moves or copies at most {_MOST_CARRIED} items.")
     try:
@@ -62,7 +62,7 @@ def edit(source: str, file_format: Format, edits: list[Edit], limits: Limits) ->
 
 
 def _rewritten(editor: Editor, limits: Limits) -> tuple[str, Content]:
-    """Only a file that can be read again. One that is far too large is not even written."""
+    """Write the edited file out, unless it would be too large or too deep to be read again."""
     deepest, most = deepest_nesting(limits), limits.process_bytes
 
     def indentation(content: Content, depth: int) -> int:
@@ -122,7 +122,7 @@ def _require_item(editor: Editor, path: Path) -> None:
 
 
 def _make(editor: Editor, path: Path, empty: Content, before: str | None) -> None:
-    """Where a mapping or list is wanted and there is something else or nothing, put an empty one."""
+    """Put an empty mapping or list at the path, unless there is one already."""
     if isinstance(_find(editor.content, path), type(empty)):
         return
     if not path or isinstance(path[-1], int):
@@ -154,7 +154,7 @@ def _is_entry(pair: object) -> bool:
 
 
 def _plain(text: str, file_format: Format) -> Leaf:
-    """What cannot stand without quotes is text."""
+    """Return an unquoted scalar, or text if it cannot stand without quotes."""
     if is_only_text(text):
         return Leaf(text, True)
     if file_format == "yaml":

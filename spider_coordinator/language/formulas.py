@@ -8,7 +8,7 @@ from typing import Any
 
 from spider_coordinator.language.document import Entries, Items, Place, Scalar, Style, Tree
 from spider_coordinator.language.expressions import Budget, Template
-from spider_coordinator.language.scalar_warnings import doubt_about
+from spider_coordinator.language.scalar_warnings import scalar_warning
 from spider_coordinator.language.scalars import read_scalar
 from spider_coordinator.model.schemas import Schema, allowed_types, alternatives, inner
 
@@ -36,7 +36,7 @@ class Formula:
 
     @property
     def unknown_paths(self) -> frozenset[Path]:
-        """Where the value depends on the run."""
+        """The paths at which the value depends on the run."""
         return frozenset(path for path, (template, _) in self.templates.items() if not template.is_constant)
 
     def evaluate(
@@ -62,17 +62,17 @@ class Formula:
 
         return visit(self.tree, (), alternatives(schema, root or {}))
 
-    def doubts(self, schema: object = None, root: Schema | None = None) -> Iterator[tuple[Place, str]]:
-        """A warning for each scalar that `evaluate` reads as something that may not be meant."""
-        return doubts_in(self.tree, alternatives(schema, root or {}), root)
+    def warnings(self, schema: object = None, root: Schema | None = None) -> Iterator[tuple[Place, str]]:
+        """Yield a warning for each scalar that `evaluate` may read otherwise than it was meant."""
+        return warnings_in(self.tree, alternatives(schema, root or {}), root)
 
 
-def doubts_in(tree: Tree, schemas: list[Schema], root: Schema | None = None) -> Iterator[tuple[Place, str]]:
+def warnings_in(tree: Tree, schemas: list[Schema], root: Schema | None = None) -> Iterator[tuple[Place, str]]:
     if not isinstance(tree, Scalar):
         for _, part, own in _typed_parts(tree, schemas, root):
-            yield from doubts_in(part, own, root)
-    elif not _keeps_digits(tree, schemas) and (doubt := doubt_about(tree, _types(schemas))):
-        yield tree.place, doubt
+            yield from warnings_in(part, own, root)
+    elif not _keeps_digits(tree, schemas) and (warning := scalar_warning(tree, _types(schemas))):
+        yield tree.place, warning
 
 
 def _typed_parts(

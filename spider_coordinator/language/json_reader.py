@@ -67,7 +67,7 @@ def read_json(source: str, deepest: int) -> Document:
 
 
 def mistake(error: json.JSONDecodeError) -> str:
-    """The cause in plain words where it is a common one. It never quotes the text, which may hold secrets."""
+    """Return the cause in plain words, if it is a common one. This never quotes the text, which may hold secrets."""
     ahead, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 8]
     if not ahead and not rest:
         return "it is empty"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from spider_coordinator.language.document import Entries, Items, Scalar, Tree
-from spider_coordinator.language.formulas import doubts_in
+from spider_coordinator.language.formulas import warnings_in
 from spider_coordinator.language.plan import Word
 from spider_coordinator.language.reader import Reader, is_nothing
 from spider_coordinator.language.scalars import read_scalar
@@ -23,7 +23,7 @@ _KEYWORDS = frozenset(
 
 
 def read_parameters(reader: Reader, tree: Tree | None, noun: str = "parameter") -> Fields:
-    """The fields of a form are written in the same way."""
+    """Read the schemas of a process's parameters, or of a form's fields."""
     entries = reader.entries(tree, f"'{noun}s'")
     properties: dict[str, Schema] = {}
     for name, part in entries.values.items():
@@ -87,7 +87,7 @@ def _schema(reader: Reader, tree: Tree) -> Any:
     if "enum" in schema:
         choices = [{"type": "array", "items": typed}]
         schema["enum"] = _constant(tree.values["enum"], choices)
-        reader.findings.warn_once(doubts_in(tree.values["enum"], choices))
+        reader.findings.warn_once(warnings_in(tree.values["enum"], choices))
     for key in {"const", "default"} & schema.keys():
         part, schemas = tree.values[key], alternatives(typed, {})
         takes_text = "string" in (allowed_types(schemas) or ())
@@ -95,7 +95,7 @@ def _schema(reader: Reader, tree: Tree) -> Any:
             schema[key] = None
         else:
             schema[key] = _constant(part, schemas)
-            reader.findings.warn_once(doubts_in(part, [*schemas, {"type": "null"}]))
+            reader.findings.warn_once(warnings_in(part, [*schemas, {"type": "null"}]))
     return schema | FILE_SCHEMA.copy() if declared == "file" else schema
 
 

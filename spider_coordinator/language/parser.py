@@ -50,7 +50,7 @@ def read_document(source: str, file_format: Format, limits: Limits) -> Document:
 
 
 def parse(document: Document, findings: Findings, limits: Limits) -> Plan:
-    """The plan can be run only if no error was found."""
+    """Return the file's plan, which can be run only if no error was found."""
     if not isinstance(document.root, Entries):
         raise Unreadable(document.root.place, "This is not a process file, which starts with 'process: NAME'.")
     return _Parser(findings, limits).process(document.root)

@@ -18,7 +18,7 @@ SCHEDULE, WEBHOOK, FORM, QUEUE, POLL = "schedule", "webhook", "form", "queue", "
 TRIGGER_PREFIX = "trigger/"  # of the id of a trigger's node; no id in a file has a slash
 SUBMITTED_BY = "submitted_by"
 PARALLEL_IN_BLOCK = "Nothing can run in parallel"
-# For each kind of trigger, what its mapping to parameters can read. The first is what it has fired on.
+# These are the variables that each kind of trigger gives its mapping. The first holds what it has fired on.
 GIVEN = MappingProxyType(
     {SCHEDULE: ("time",), WEBHOOK: ("body", "query", "headers"), FORM: ("answers",), QUEUE: ("entry",), POLL: ("item",)}
 )

@@ -15,8 +15,8 @@ _NUMBER_ELSEWHERE = re.compile(
 _UNSEEN = "\u00a0\u2007\u200b\u202f\u2060\u3000\ufeff"
 
 
-def doubt_about(scalar: Scalar, types: set[str] | None) -> str | None:
-    """`types` are those that the scalar's destination declares."""
+def scalar_warning(scalar: Scalar, types: set[str] | None) -> str | None:
+    """Return a warning if the scalar may be misread. `types` are those that its destination declares."""
     if scalar.style is Style.TEXT:
         return None
     value, text, shown = read_scalar(scalar, types), scalar.text, f"'{scalar.text[:40]}'"

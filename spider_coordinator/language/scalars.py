@@ -10,7 +10,7 @@ from spider_coordinator.language.document import Scalar, Style
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,999})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _NUMBER = re.compile(r"[+-]?([0-9]{1,1000}\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _IN_ANOTHER_BASE = re.compile(r"0x[0-9a-fA-F]{1,800}|0o[0-7]{1,800}")
-# As in the core schema of YAML 1.2.
+# These spellings are those of YAML 1.2's core schema.
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _ANSWERS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -43,7 +43,7 @@ class RepeatedKey(ValueError):
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """For `json.loads`, which by itself keeps the last of two values without a word."""
+    """Build an object for `json.loads`, which by itself silently keeps the last value of a repeated key."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -53,7 +53,10 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def read_typed(text: str, types: set[str] | None) -> Any:
-    """As `read_plain`, but a list or an object may be typed as JSON. Raises ValueError if only that would do."""
+    """Read as `read_plain` does, but take JSON for a list or an object.
+
+    Raises ValueError if it is needed and invalid.
+    """
     if text.lstrip().startswith(("{", "[", '"') if types is None else ("{", "[")) and types != {"string"}:
         try:
             return json.loads(text, object_pairs_hook=without_repeats)

@@ -1,4 +1,4 @@
-"""What a process file says, however it is written; and how to write that."""
+"""A process file's content apart from its layout, and writing that as YAML or JSON."""
 
 import json
 import re
@@ -55,12 +55,15 @@ def is_only_text(plain: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Speller:
+class Serializer:
     is_json: bool
     lines_of: Callable[[Written], list[str] | None]  # an item of an indented list as it was typed, from its dash
 
     def inline(self, content: Content, like: str = '"') -> str:
-        """`like` is the first character of the scalar that it replaces, whose quoting it keeps."""
+        """Write it on one line.
+
+        `like` is the first character of the scalar that it replaces, whose quoting it keeps.
+        """
         if isinstance(content, dict):
             return f"{{{', '.join(self.entry(key, value) for key, value in content.items())}}}"
         if isinstance(content, list):
@@ -78,7 +81,7 @@ class Speller:
         return f"{self._key(key)}: {self.inline(value)}"
 
     def entry_lines(self, key: str, value: Content) -> list[str]:
-        """As indented YAML."""
+        """Write an entry of a mapping as indented YAML."""
         if isinstance(value, Leaf) or not value or all(isinstance(item, Leaf) for item in value):
             return [f"{self._key(key)}: {self.inline(value, like='')}".rstrip()]
         if isinstance(value, dict):
@@ -89,7 +92,7 @@ class Speller:
         return [f"{self._key(key)}:", *indented(below, 2)]
 
     def item_lines(self, item: Content, origin: object) -> list[str]:
-        """As an item of an indented YAML list."""
+        """Write an item of a list as indented YAML."""
         if isinstance(origin, Written) and (typed := self.lines_of(origin)):
             return typed
         if not isinstance(item, dict) or not item:

@@ -47,7 +47,7 @@ class SourceText:
         return match.end() if (match := _REST_OF_LINE.match(self.text, start)) else start
 
     def before(self, place: Place) -> str:
-        """On its line."""
+        """Return the text of the line up to the place."""
         return self.text[self._starts[place.line - 1] : self.offset(place)]
 
     def is_flow(self, tree: Tree) -> bool:
@@ -55,7 +55,7 @@ class SourceText:
         return self.text[self.past_anchor(self.offset(tree.place))] in "{["
 
     def region(self, item: Written) -> Region | None:
-        """None unless the item has a dash, with nothing before that on its line."""
+        """Return the item's lines, or None unless it has a dash with nothing before it on its line."""
         first, ahead = item.start.line - 1, self.before(item.start)
         while first and ahead.strip()[:1] in ("", "#"):
             first -= 1

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 from spider_coordinator.language.document import Document, Entries, Format, Items, Place, Scalar, Style, Tree, Written
-from spider_coordinator.language.serializer import Content, Leaf, Speller, Spliced, content_of, indented
+from spider_coordinator.language.serializer import Content, Leaf, Serializer, Spliced, content_of, indented
 from spider_coordinator.language.source_text import Region, SourceText
 
 K = TypeVar("K")
@@ -42,7 +42,7 @@ class _Rewriter:
         self._text, self._is_json, self._written = text, file_format == "json", document.written
         self._source = source = SourceText(text, file_format, document)
         self._line_break, self._offset, self._span = source.line_break, source.offset, source.span
-        self._speller = Speller(self._is_json, source.lines_of if verbatim else lambda _: None)
+        self._serializer = Serializer(self._is_json, source.lines_of if verbatim else lambda _: None)
         self._roomy, self._verbatim, self._quoted = roomy, verbatim, quoted
         self._edits: list[tuple[int, int, str]] = []
         self._says: dict[int, Content] = {}  # what an alias would now give, by the id() of the tree that it named
@@ -69,7 +69,7 @@ class _Rewriter:
         start, end = self._span(written)
         if written.is_alias:
             if self._says.get(id(tree)) != wanted:
-                self._edits.append((start, end, self._speller.inline(wanted)))
+                self._edits.append((start, end, self._serializer.inline(wanted)))
             return
         if isinstance(tree, Scalar) and content_of(tree) == wanted:
             if tree.text in self._quoted and self._source.is_block(tree):
@@ -79,26 +79,29 @@ class _Rewriter:
         elif self._keeps_its_shape(tree, wanted):
             self.within(tree, wanted)
         else:
-            # From the key on, since a list may stand no deeper than its key, and an empty value has no place.
+            # Replace the key too, since a list may be indented no deeper than its key, and an empty value has no place.
             start = self._offset(written.key.place) if written.key else start
             if written.key:
                 new = self._entry(written.key.text, wanted, written.key.place, in_flow)
             else:
-                new = " " * (start == end) + self._speller.inline(wanted)
+                new = (" " if start == end else "") + self._serializer.inline(wanted)
             emptied = isinstance(wanted, Spliced) and not wanted  # its items have taken their comments along
             self._edits.append((start, end, ("" if emptied else self._comments(written)) + new))
             return
         self._says[id(tree)] = wanted
 
     def _replace_scalar(self, old: Scalar, start: int, end: int, wanted: Content, like: str = "") -> None:
-        """Its anchor stays, and so does a comment after | or >. Its tag goes, since that may not fit what is new."""
+        """Replace a scalar, and keep its anchor and a comment after | or >.
+
+        Its tag goes, since that may no longer fit.
+        """
         value_start = min(self._source.past_anchor(start), end)
         anchor = _TAG.sub(r"\1", self._text[start:value_start])
-        new = self._speller.inline(wanted, like=like or self._text[value_start : value_start + 1])
+        new = self._serializer.inline(wanted, like=like or self._text[value_start : value_start + 1])
         if self._source.is_block(old):
             header = self._text[value_start : self._source.end_of_line(value_start)]
             new += "".join(f"  {comment}" for comment in _COMMENT.findall(header))
-        self._edits.append((start, end, anchor + " " * (anchor[-1:].strip() != "") + new))
+        self._edits.append((start, end, f"{anchor} {new}" if anchor[-1:].strip() else anchor + new))
 
     def _keeps_its_shape(self, tree: Tree, wanted: Content) -> bool:
         if isinstance(tree, Entries) and isinstance(wanted, dict):
@@ -123,7 +126,7 @@ class _Rewriter:
                 self._value(items[origin], item)
                 at = regions[origin].end
             else:
-                lines = indented(self._speller.item_lines(item, origin), regions[0].indent)
+                lines = indented(self._serializer.item_lines(item, origin), regions[0].indent)
                 self._edits.append((at, at, self._line_break.join(["", *lines])))
         self._edits += [(each.start, each.end, "") for index, each in enumerate(regions) if index not in kept]
 
@@ -138,7 +141,7 @@ class _Rewriter:
             elif origin and self._is_json and self._verbatim:
                 added.append(self._text[slice(*self._span(origin))])
             else:
-                added.append(self._speller.inline(item) or "null")
+                added.append(self._serializer.inline(item) or "null")
         start, end = self._span(items[-1])
         if added and len(items) - 1 in gone:
             gone.remove(len(items) - 1)
@@ -149,11 +152,11 @@ class _Rewriter:
         self._remove_commas(dict(enumerate(items)), gone)
 
     def _between(self, first: Place, in_flow: bool) -> str:
-        """What separates the entries or items of which the first stands there."""
+        """Return the separator for the entries or items that begin at `first`."""
         if in_flow and self._source.before(first).strip():
             return ", "
         ahead = self._source.before(first)
-        return "," * in_flow + self._line_break + (" " * len(ahead) if ahead.strip() else ahead)
+        return ("," if in_flow else "") + self._line_break + (" " * len(ahead) if ahead.strip() else ahead)
 
     def _entries(self, tree: Entries, wanted: dict[str, Content]) -> None:
         entries = {each.key.text: each for each in self._written[id(tree)] if each.key}
@@ -197,10 +200,10 @@ class _Rewriter:
         last_kept = [key for key in entries if key not in gone][-1:]
         for key in gone.union(last_kept if list(entries)[-1] in gone else ()):
             if comma := _UP_TO_COMMA.match(self._text, self._span(entries[key])[1]):
-                self._edits.append((comma.end() - 1, comma.end(), _GAP * (key in gone)))
+                self._edits.append((comma.end() - 1, comma.end(), _GAP if key in gone else ""))
 
     def _now(self, written: Written) -> Any:
-        """What a merge's value gives if its text is left alone. None if its anchor is gone."""
+        """Return what a merge's value gives if its text is left alone, or None if its anchor is gone."""
         if written.is_alias:
             return self._says.get(id(written.value))
         if isinstance(written.value, Items):
@@ -214,11 +217,13 @@ class _Rewriter:
         return {key: value for source in reversed(sources) for key, value in source.items()}
 
     def _comments(self, written: Written) -> str:
-        """Those inside an entry or item that is taken out, as lines to stand in its place."""
+        """Return the comments inside an entry or item that is removed, as lines to stand in its place."""
+        if self._is_json:
+            return ""
         place = written.key.place if written.key else written.start
         done, found = self._offset(place), []
         end = self._span(written)[1]
-        for start, after in [*self._scalar_spans(written), (end, end)] * (not self._is_json):
+        for start, after in [*self._scalar_spans(written), (end, end)]:
             found += _COMMENT.findall(self._text, done, start)
             done = after
         return "".join(comment + self._line_break + " " * (place.column - 1) for comment in found)
@@ -232,8 +237,8 @@ class _Rewriter:
 
     def _entry(self, key: str, value: Content, place: Place, in_flow: bool) -> str:
         if in_flow or not self._roomy:
-            return self._speller.entry(key, value)
-        first, *rest = self._speller.entry_lines(key, value)
+            return self._serializer.entry(key, value)
+        first, *rest = self._serializer.entry_lines(key, value)
         return self._line_break.join([first, *indented(rest, place.column - 1)])
 
 

@@ -29,7 +29,7 @@ class Editor:
         self.content = content_of(self.root)  # with the edits
 
     def nodes(self) -> Iterator[tuple[Path, Entries]]:
-        """Every node, at any depth, in the file's order."""
+        """Yield every node, at any depth, in the file's order."""
         return _nodes_in((), self.root, FILE.keys) if isinstance(self.root, Entries) else iter(())
 
     def triggers(self) -> Iterator[tuple[Path, Entries]]:
@@ -58,7 +58,7 @@ class Editor:
             del items[int(path[-1])], items.origins[int(path[-1])]
 
     def insert(self, path: Path, value: Any) -> None:
-        """Into a list, ahead of the item that has this path now."""
+        """Insert a value into a list, ahead of the item that has this path now."""
         self._insert(path, value, None)
 
     def copy(self, origin: Path, path: Path) -> None:
@@ -66,18 +66,19 @@ class Editor:
         self._insert(path, self._parent(origin)[origin[-1]], self._written(origin))
 
     def move(self, origin: Path, path: Path) -> None:
-        """Both paths are as they are before the move."""
+        """Move an item of a list. Both paths are as they are before the move."""
         items, index = self._spliced(origin), int(origin[-1])
         self.copy(origin, path)
-        index += origin[:-1] == path[:-1] and int(path[-1]) <= index
+        if origin[:-1] == path[:-1] and int(path[-1]) <= index:
+            index += 1
         del items[index], items.origins[index]
 
     def text(self) -> str:
-        """The file with the edits made. Raises Unreadable rather than return one that says anything else."""
+        """Return the file with the edits made. Raises Unreadable rather than return one that says anything else."""
         return self.rewritten()[0]
 
     def rewritten(self) -> tuple[str, Content]:
-        """As `text`, with what that says in its own order."""
+        """Return the edited file, and its content as read back from it."""
         body = self._source.removeprefix("\ufeff")
         # An item cannot keep its text if that has an alias, and now stands above the anchor. And a block of text can
         # be changed by what now follows it, such as a line break, a blank line or a comment. Then it gets quotes.
@@ -108,7 +109,7 @@ class Editor:
         items.origins.insert(int(path[-1]), origin)
 
     def _spliced(self, path: Path) -> Spliced:
-        """The list that has the item."""
+        """Return the list that has the item, as one that tracks where its items come from."""
         holder = self._parent(path[:-1])
         items = holder[path[-2]]
         if not isinstance(items, Spliced):
@@ -116,7 +117,7 @@ class Editor:
         return items
 
     def _written(self, path: Path) -> Written | None:
-        """None if an earlier edit has made the item."""
+        """Return the item as the file has it, or None if an earlier edit has made it."""
         tree: Any = self.root
         with suppress(LookupError, AttributeError, ValueError):
             for step in path[:-1]:

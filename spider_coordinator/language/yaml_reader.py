@@ -143,7 +143,7 @@ class _Composer:
             self.warnings.append(Problem(severity=severity, line=place.line, column=place.column, message=message))
 
     def _tagged(self, event: yaml.Event, tag: str, place: Place) -> str | None:
-        """What the tag makes of a scalar, as JSON. A tag that does not fit its value is an error."""
+        """Return what the tag makes of a scalar, as JSON. A tag that does not fit its value is an error."""
         tagged = None
         if isinstance(event, yaml.ScalarEvent):
             tagged = None if tag in ("str", "map", "seq") else read_tagged(event.value, tag)
@@ -155,7 +155,7 @@ class _Composer:
         return tagged
 
     def _end_of_block(self, start: Place, end: Place, text: str) -> Place:
-        """The end of the last line that counts in a block of text. The parser's own end is past any blank lines."""
+        """Return the end of a block of text without its trailing blank lines, which the parser includes."""
         last = end.line
         if not self._lines[last - 1][: end.column - 1].strip(" \t"):
             last -= 1
@@ -209,7 +209,7 @@ class _Composer:
             self.note(end, message)
 
     def _warn_of_split_value(self, key: Scalar, value: Tree) -> None:
-        """In braces, {price: 1,50} and {price:1} are valid, and have a key without a value."""
+        """Warn of {price: 1,50} and {price:1}, which are valid YAML and have a key without a value."""
         if not (isinstance(value, Scalar) and value.is_null and not value.text and re.search(r"^\d|:", key.text)):
             return
         after = key.place.column - 1 + len(key.text)

@@ -33,7 +33,7 @@ class Pool:
 
     @property
     def capabilities(self) -> dict[str, str]:
-        """What a member that joined now would probably have. That holds for a pool scaled to zero, too."""
+        """The capabilities that a new member would probably have. They are known for a pool scaled to zero too."""
         return {SDK_KEY: VERSION} | self.last_reported | self.arrangements.overrides
 
 
@@ -67,7 +67,7 @@ class Agent:
         return own if own is not None else self.pool.arrangements.reconnect_grace or 0
 
     def status(self, now: float) -> AgentStatus:
-        """Derived, so that a step does not have to write to the agent's row."""
+        """Derive the status, so that a step does not have to write to the agent's row."""
         if next_window(self.windows, now)[0] <= now:
             return AgentStatus.UPDATE
         if not self.connected:

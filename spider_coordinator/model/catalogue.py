@@ -34,10 +34,10 @@ def demands_of(definition: Demands, node_demands: Iterable[Demands], offer: Offe
 
 
 class Manifests:
-    """Releases never change, so what is made of them can be kept, and shared between threads."""
+    """Caches the manifests and schemas of releases, which never change. Threads can share it."""
 
     def __init__(self, load: Callable[[Release], Manifest]) -> None:
-        # For releases that `load` cannot see yet, because their transaction is still open.
+        # This holds the releases that `load` cannot see yet, because their transaction is still open.
         self.pending: dict[Release, Manifest] = {}
         self.of = lru_cache(256)(lambda release: self.pending.get(release) or load(release))
         self.offer = lru_cache(1024)(self._offer)
@@ -49,7 +49,7 @@ class Manifests:
 
 
 class Catalogue:
-    """Never changes: publishing and activating make a new one."""
+    """The releases and activations at one moment. Publishing and activating make a new catalogue."""
 
     def __init__(
         self, releases: Iterable[Release], activations: frozenset[tuple[str, str]], manifests: Manifests
@@ -69,20 +69,20 @@ class Catalogue:
         return f"Module '{module}' is not activated for this organization. Run: spider module activate {module}."
 
     def latest(self, module: str) -> Release:
-        """The highest release; one that is yanked, or a pre-release, only if there is no other."""
+        """Return the highest release. One that is yanked, or a pre-release, counts only if there is no other."""
         versions = self.modules[module]
         return versions[
             max(versions, key=lambda each: (not versions[each].standing.yanked, not each.is_prerelease, each))
         ]
 
     def highest_major(self, module: str) -> int | None:
-        """The one to offer for new nodes. None if no release can be had without pinning it."""
+        """Return the major to offer for new nodes, or None if no release can be had without pinning it."""
         releases = self.modules.get(module, {})
         usable = (each for each in releases if not (each.is_prerelease or releases[each].standing.yanked))
         return max((each.major for each in usable), default=None)
 
     def find(self, reference: ActivityReference, environment: str | None = None) -> Offer:
-        """Without an environment, a release counts as soon as it is published to any."""
+        """Return the activity that a node gets. Without an environment, a release that is published to any counts."""
         name = reference.module
         if name not in self.modules:
             advice = "" if near_miss(name, self.modules) else " Publish it, or give its folder with --module."
@@ -110,12 +110,12 @@ class Catalogue:
         where = (
             f" for {environment}" if environment and any(releases[v].standing.environments for v in of_major) else ""
         )
-        aside = " (pre-releases are used only when pinned)"
-        aside *= not reference.pinned and any(each.is_prerelease for each in of_major)
+        skips_pre_release = not reference.pinned and any(each.is_prerelease for each in of_major)
+        aside = " (pre-releases are used only when pinned)" if skips_pre_release else ""
         return f"Module '{reference.module}' has no release {reference.shown_version}{where}{aside}. It has {have}."
 
     def _passed_over(self, reference: ActivityReference, used: Version) -> str:
-        """A sentence on the higher release that has the activity, if there is one."""
+        """Return a sentence about the higher release that has the activity, if there is one."""
         for version, release in reversed(self.modules[reference.module].items()):
             higher = not reference.pinned and version.major == used.major and version > used
             if higher and reference.activity in self.manifests.of(release).callables:
@@ -124,7 +124,7 @@ class Catalogue:
 
 
 def shown(release: Release) -> str:
-    """Its version, and what keeps nodes from getting it."""
+    """Return the release's version, with what keeps nodes from getting it."""
     standing = release.standing
     if standing.yanked:
         return f"{release.version} (yanked{f': {standing.yank_reason}' if standing.yank_reason else ''})"

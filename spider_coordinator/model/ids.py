@@ -10,17 +10,17 @@ _PAIRS = [first + second for first in _DIGITS for second in _DIGITS]
 
 
 def lowest_at(seconds: float) -> str:
-    """No id that is made from then on sorts before it."""
+    """Return an id that sorts before every id made from that time on."""
     return _encoded(min(int(seconds * 1000), 2**44 - 1) << 36)
 
 
 def made_at(id: str) -> float:
-    """The time in it; 0 for no id."""
+    """Return the time at which the id was made, or 0 for an empty id."""
     return (int(id or "0", 32) >> 36) / 1000
 
 
 def _encoded(number: int) -> str:
-    """80 bits in base 32. The standard library takes five times as long."""
+    """Write 80 bits in base 32. The standard library takes five times as long."""
     return "".join([_PAIRS[number >> shift & 1023] for shift in range(70, -1, -10)])
 
 

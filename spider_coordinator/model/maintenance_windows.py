@@ -25,7 +25,10 @@ class Window(Request):
     zone: Annotated[str, Field(max_length=64), AfterValidator(known_zone)]
 
     def current_or_next(self, now: float) -> tuple[float, float]:
-        """When the clocks go back, it starts at the first of two equal times and ends at the last."""
+        """Return the start and the end.
+
+        If the clocks go back, it starts at the first of equal times and ends at the last.
+        """
         zone = ZoneInfo(self.zone)
         today = datetime.fromtimestamp(now, zone).date()
         day = today - timedelta(days=(today.weekday() - get_args(Day).index(self.day)) % 7)
@@ -42,5 +45,5 @@ def _instant(day: date, clock: str, zone: ZoneInfo, fold: int) -> float:
 
 
 def next_window(windows: Iterable[Window], now: float) -> tuple[float, float]:
-    """The start and end of the one that is open, or opens first."""
+    """Return the start and end of the window that is open, or opens first."""
     return min((window.current_or_next(now) for window in windows), default=(math.inf, math.inf))

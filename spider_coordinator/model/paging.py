@@ -19,19 +19,19 @@ class Page(Contract, Generic[T]):
 
 
 def page(items: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:
-    """`items` were fetched with one more than the limit, to learn whether the list goes on."""
+    """Make a page of `items`, which were fetched with one more than the limit to learn whether the list goes on."""
     return Page(items=list(items[:limit]), next=str(cursor(items[limit - 1])) if len(items) > limit else None)
 
 
 def page_of(items: Iterable[T], after: str, limit: int, cursor: Callable[[T], str]) -> Page[T]:
-    """From a whole list, in the order of its cursors."""
+    """Make a page of a whole list that is in the order of its cursors."""
     return page(list(islice((item for item in items if cursor(item) > after), limit + 1)), limit, cursor)
 
 
 def sized_page(
     rows: Sequence[R], limit: int, load: Callable[[R], tuple[T, int]], cursor: Callable[[T], str]
 ) -> Page[T]:
-    """As `page`, but cut short where the items are large. `load` gives an item, and its size."""
+    """Make a page that ends early if its items are large. `load` gives an item and its size."""
     items, size = list[T](), 0
     for item, characters in map(load, rows[:limit]):
         items.append(item)

@@ -65,7 +65,10 @@ class Principal:
         return self.is_administrator or organization_id in self.grants
 
     def may(self, permission: Permission, organization_id: str | None, process: str | None = None) -> bool:
-        """What belongs to no organization is shared, and only a server administrator's to change."""
+        """Whether the user has the permission.
+
+        For what belongs to no organization, only a server administrator has it.
+        """
         return self.is_administrator or any(
             permission in grants.permissions
             and (process is None or grants.processes is None or process in grants.processes)
@@ -78,7 +81,7 @@ class Principal:
             raise Forbidden(f"User '{self.name}' lacks the permission '{permission}'{scope}.")
 
     def sees_fleet_of(self, organization_id: str | None) -> bool:
-        """Their organizations' own agents and pools, and the shared ones."""
+        """Whether the user may see an organization's agents and pools or, for None, the shared ones."""
         theirs = [organization_id] if organization_id else self.grants
         seeing = (Permission.VIEW, Permission.MANAGE_ORGANIZATION)
         return self.server_role is not None or any(self.may(each, one) for each in seeing for one in theirs)

@@ -89,11 +89,11 @@ class Machine:
         return max((starts[account] for account in self._robots(starts)), default=None)
 
     def is_silent(self, now: float, listening_since: float) -> bool:
-        """Time in which the coordinator could not have heard it does not count."""
+        """Whether the heartbeat has stopped. Time in which the coordinator could not have heard it does not count."""
         return self.heard is None or now - max(self.heard.at, listening_since) > SILENCE_SECONDS
 
     def has_robot(self, now: float, listening_since: float) -> bool:
-        """On a machine that has fallen silent, nobody is taken to be signed in."""
+        """Whether the robot is signed in. On a machine that has fallen silent, nobody is taken to be."""
         if self.heard is None or self.is_silent(now, listening_since):
             return False
         return bool(self._robots(logon.account for logon in self.heard.signed_in))
@@ -120,7 +120,7 @@ def hear(earlier: Heard | None, heartbeat: Heartbeat, now: float) -> Heard:
     signed_in, starts = [], dict(earlier.last_starts) if earlier else {}
     for each in heartbeat.signed_in:
         at: float = round(now - each.seconds)
-        # Or a logon would move with the time that each heartbeat took to arrive.
+        # Keep the known time, or a logon would move with the delay of each heartbeat.
         if abs(known.get((each.account, each.session), 0) - at) < MACHINE_HEARTBEAT_SECONDS:
             at = known[each.account, each.session]
         signed_in.append(Logon(account=each.account, session=each.session, state=each.state, at=at))

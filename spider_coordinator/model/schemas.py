@@ -51,7 +51,7 @@ class Fields:
         }
 
     def problems(self, values: dict[str, Any], noun: str, excused: Collection[str] = ()) -> list[str]:
-        """A line for each value that is missing and not excused, unknown or wrong, starting with its name."""
+        """Return a line for each value that is unknown, wrong, or missing and not excused. It starts with the name."""
         missing = (name for name in self.required if name not in values and name not in excused)
         lines = [f"{name}: this {noun} is required" for name in missing]
         for name, value in values.items():
@@ -62,7 +62,10 @@ class Fields:
         return lines
 
     def problem(self, name: str, value: Any, skip: frozenset[tuple[Any, ...]] = frozenset()) -> str | None:
-        """Places in `skip` hold expressions, whose values are not known yet."""
+        """Say what is wrong with the value, if anything.
+
+        Places in `skip` hold expressions, whose values are not known.
+        """
         validator = self._validators[name]
         if validator.is_valid(value):
             return None
@@ -75,7 +78,7 @@ class Fields:
         return None
 
     def _special_type(self, name: str, path: list[Any]) -> tuple[str, str] | None:
-        """The JSON type of a file, a connection or the like at this place, and what people call it."""
+        """Return the JSON type of the file or resource at this path, and the words for it in an error."""
         schemas = alternatives(self.schema["properties"][name], self.schema)
         for step in path:
             schemas = inner(schemas, step, self.schema)
@@ -126,13 +129,13 @@ def _first_error(validator: jsonschema_rs.Validator, value: Any) -> Iterator[jso
 
 
 def _members(error: jsonschema_rs.ValidationError) -> list[list[jsonschema_rs.ValidationError]]:
-    """If the value fits no member of a union, the errors of each."""
+    """Return the errors of each member of a union, if the value fits none."""
     kind: dict[str, Any] = error.kind.as_dict()
     return kind["context"] if error.kind.name in ("anyOf", "oneOf") and all(kind["context"]) else []
 
 
 def _causes(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.ValidationError]:
-    """Of a union, such as an optional value, the errors of the one member that has the value's type."""
+    """Yield the error or, for a union such as an optional value, the errors of the member with the value's type."""
     members = [
         member
         for member in _members(error)
@@ -179,12 +182,12 @@ def described(value: object) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     if isinstance(value, str):
-        return f"the text {json.dumps(value[:40], ensure_ascii=False)}{'…' * (len(value) > 40)}"
+        return f"the text {json.dumps(value[:40], ensure_ascii=False)}{'…' if len(value) > 40 else ''}"
     return json.dumps(value)[:40]
 
 
 def alternatives(schema: object, root: Schema, depth: int = 0) -> list[Schema]:
-    """The plain schemas that a value may fit, with references and unions resolved. `{}` allows anything."""
+    """Return the plain schemas that a value may fit, with references and unions resolved. `{}` allows anything."""
     if not isinstance(schema, dict) or depth > 8:
         return [{}]
     if isinstance(reference := schema.get("$ref"), str):
@@ -195,7 +198,7 @@ def alternatives(schema: object, root: Schema, depth: int = 0) -> list[Schema]:
 
 
 def allowed_types(schemas: list[Schema]) -> set[str] | None:
-    """None if any type will do."""
+    """Return the JSON types that the schemas allow, or None if any type will do."""
     by_class = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
     types: set[str] = set()
     for schema in schemas:
@@ -211,7 +214,7 @@ def allowed_types(schemas: list[Schema]) -> set[str] | None:
 
 
 def inner(schemas: list[Schema], step: str | int, root: Schema) -> list[Schema]:
-    """The schemas of one key or item."""
+    """Return the schemas of one key or item."""
     found = []
     for schema in schemas:
         if "object" not in (types := allowed_types([schema]) or ("object",)) and "array" not in types:
@@ -233,7 +236,7 @@ def is_file(schemas: list[Schema]) -> bool:
 
 
 def declared_files(values: dict[str, Any], root: Schema) -> Iterator[tuple[str, str]]:
-    """The name of the value, and the file's id, wherever the schema declares a file in values that fit it."""
+    """Yield the value's name and the file's id for each file that the schema declares. The values must fit it."""
 
     def visit(value: Any, schemas: list[Schema]) -> Iterator[str]:
         if isinstance(value, dict) and is_file(schemas):

@@ -56,7 +56,7 @@ def shown_moment(seconds: float) -> str:
 
 
 def shown_duration(seconds: float) -> str:
-    """To about its two largest units, such as `1d 2h`."""
+    """Write a duration, rounded to its two largest units, such as `1d 2h`."""
     units = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
     large, small = next((pair for pair in pairwise(units) if seconds >= pair[0][1] - pair[1][1] / 2), units[-2:])
     counts = divmod(round(seconds / small[1]), large[1] // small[1])
@@ -73,7 +73,7 @@ def known_zone(name: str) -> str:
 
 
 def past_gap(local: datetime) -> datetime:
-    """A time that the clocks skip comes right after the jump."""
+    """Move a time that the clocks skip to right after the jump."""
     while local.astimezone(UTC).astimezone(local.tzinfo).time() != local.time():
         local = local.replace(second=0) + timedelta(minutes=1)
     return local

@@ -1,1 +1,1 @@
-"""What worker, agent and coordinator agree on. Private to Spider: modules do not import it."""
+"""What worker, agent and coordinator agree on. It may change with any release, so modules do not import it."""

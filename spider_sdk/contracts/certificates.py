@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-# There truststore has the system check a certificate. Elsewhere OpenSSL does, against files.
+# On these systems truststore has the system check a certificate. Elsewhere OpenSSL does, against files.
 _HAS_VERIFIER = sys.platform in ("win32", "darwin")
 _BLOCK = re.compile(r"-----BEGIN ((?:TRUSTED |X509 )?CERTIFICATE)-----([^-]*)-----END \1-----")
 _HASHED_NAME = re.compile(r"[0-9a-f]{8}\.\d+")  # the only files of a folder that OpenSSL looks at
@@ -24,7 +24,7 @@ class BadCaFile(Exception):
 
 
 def certificates_in(path: Path) -> list[str]:
-    """Each as PEM, without the comments or the private key that the file may also hold."""
+    """Return each certificate as PEM, without the comments or the private key that the file may also hold."""
     content = path.read_bytes()
     if content.startswith(_DER_START):
         return [ssl.DER_cert_to_PEM_cert(content)]
@@ -57,7 +57,7 @@ def is_readable(certificate: str) -> bool:
 
 
 def stored_in(file: str | None, folders: str | None) -> list[str]:
-    """Those of a store as OpenSSL keeps one: a file, and folders that are joined like those of `PATH`.
+    """Return the certificates of an OpenSSL store: a file, and folders that are joined like those of `PATH`.
 
     What cannot be read is left out. A damaged certificate in a folder would spoil any bundle that it is copied to.
     """
@@ -101,7 +101,7 @@ def also_trusting(context: ssl.SSLContext, certificates: Sequence[str]) -> ssl.S
 
 
 def macos_roots() -> list[str]:
-    """The public ones. Python cannot list a keychain."""
+    """Return the public root authorities of macOS from their file, since Python cannot list a keychain."""
     return stored_in("/etc/ssl/cert.pem", None) if sys.platform == "darwin" else []
 
 

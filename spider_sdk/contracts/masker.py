@@ -48,7 +48,7 @@ class Masker:
             self._pieces = {piece for each in self._secrets.values() for piece in each.pieces}
 
     def line(self, text: str) -> str:
-        """Also masks the rest of a secret that the line before began."""
+        """Mask a log line, including the rest of a secret that the line before began."""
         if not self._secrets:
             return text
         before, self._tail = self._tail, (self._tail + text)[-2 * _FRAGMENT :]
@@ -72,7 +72,8 @@ class Masker:
         parts: list[str] = []
         for start, end in sorted(self._spans(whole)):
             if end > done:
-                parts += [whole[done:start], MASK] if start > done or not parts else []
+                if start > done or not parts:
+                    parts += [whole[done:start], MASK]
                 done = end
         return "".join([*parts, whole[done:]])
 
@@ -113,7 +114,7 @@ def _spell(secret: str) -> _Spellings:
 
 def _any_escape(character: str) -> str:
     """Encoders of URLs, JSON and HTML differ in which characters they escape."""
-    import html  # large, and most agents never meet a secret
+    import html  # It is large, and most agents never meet a secret.
 
     if character.isascii() and character.isalnum():
         return character

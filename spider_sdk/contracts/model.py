@@ -12,12 +12,12 @@ class Contract(BaseModel):
 
 
 def reader_of(messages: Any) -> TypeAdapter[Any]:
-    """For a stream of messages, whose ids never come again and would only fill pydantic's cache of strings."""
+    """Return a parser that caches only keys, since the ids in messages would fill pydantic's cache of strings."""
     return TypeAdapter(messages, config=ConfigDict(cache_strings="keys"))
 
 
 def otherwise(advice: str) -> WrapValidator:
-    """For a type whose own message would be a pattern, or jargon."""
+    """Replace a type's own error message, which may be a pattern or jargon, with this advice."""
 
     def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
         try:
@@ -29,7 +29,7 @@ def otherwise(advice: str) -> WrapValidator:
 
 
 def explain(error: ValidationError, most: int = 20) -> list[str]:
-    """One line per problem, each starting with the field's place."""
+    """Return one line per problem, each starting with the field's place."""
     lines = []
     for problem in error.errors(include_url=False, include_input=False)[:most]:
         place = ".".join(map(str, problem["loc"]))

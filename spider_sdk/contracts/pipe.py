@@ -75,7 +75,7 @@ class Done(Contract):
     outcome: Outcome = Field(default_factory=Outcome)
     description: Description | None = None
     keeps: bool = False  # whether the worker holds something for a same_agent block
-    shortage: Shortage | None = None  # what it has run out of, in this task or an earlier one
+    shortage: Shortage | None = None  # what it has run out of, now or earlier
 
 
 Request = Fetch | Store | Forward

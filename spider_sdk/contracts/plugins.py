@@ -28,7 +28,7 @@ class Plugins:
     def __init__(self, specifications: type) -> None:
         self._own = _hooks_of(specifications)
         self._manager = pluggy.PluginManager("spider")
-        # Those of every group, so that one object can be a plugin in several.
+        # The hooks of every group are known, so that one object can be a plugin in several.
         self._known: list[str] = []
         for each in (WorkerHooks, AgentHooks, CoordinatorHooks):
             self._manager.add_hookspecs(each)
@@ -79,7 +79,7 @@ class Plugins:
         return calls
 
     def _calls(self, hook: str, arguments: dict[str, Any]) -> list[tuple[str, Callable[[], Any]]]:
-        """In order of registration, but for `tryfirst` and `trylast`."""
+        """Return the calls in order of registration, except for `tryfirst` and `trylast`."""
         found = sorted(getattr(self._manager.hook, hook).get_hookimpls(), key=lambda each: each.trylast - each.tryfirst)
         return [
             (each.plugin_name, partial(each.function, *(arguments[name] for name in each.argnames))) for each in found
@@ -103,7 +103,7 @@ class Plugins:
 
 
 def answer_after(future: Future[Answer], seconds: float) -> Answer:
-    """Of a call for which the caller has waited that long."""
+    """Return the answer, or a timeout error if there is none after the caller has waited for `seconds`."""
     return future.result() if future.done() else Answer(error=TimeoutError(f"it has not returned after {seconds:g} s"))
 
 

@@ -24,7 +24,7 @@ class ValueLimits(Contract):
 
     @property
     def node_bytes(self) -> int:
-        """For all inputs of a node together, or all its outputs: they travel in one message."""
+        """The limit for all inputs of a node together, or all its outputs, since they travel in one message."""
         return 4 * self.value_bytes
 
 
@@ -41,7 +41,7 @@ def shown_size(size: int) -> str:
 
 def too_large(place: str, size: int, limits: ValueLimits, at_least: bool = False) -> BadValue:
     return BadValue(
-        f"{place}: it takes {'at least ' * at_least}{shown_size(size)}, and the limit value_bytes is "
+        f"{place}: it takes {'at least ' if at_least else ''}{shown_size(size)}, and the limit value_bytes is "
         f"{shown_size(limits.value_bytes)}. Pass larger data as a File."
     )
 
@@ -131,7 +131,7 @@ def storable(text: str) -> str:
 
 
 def cut(text: str, limit_bytes: int, limit_name: str = "log_line_bytes") -> str:
-    """Storable text of about the limit at most, with a visible mark where it was cut."""
+    """Return storable text of about the limit at most, with a visible mark where it was cut."""
     encoded = storable(text[: limit_bytes + 1]).encode()
     if len(encoded) <= limit_bytes:
         return encoded.decode()
@@ -140,14 +140,14 @@ def cut(text: str, limit_bytes: int, limit_name: str = "log_line_bytes") -> str:
 
 
 def local_name(name: str) -> str:
-    """A name that stays in its folder, and that every file system takes."""
+    """Return a file name that stays in its folder, and that every file system takes."""
     safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).encode()[-150:].decode(errors="ignore").rstrip(". ") or "file"
     stem = safe.partition(".")[0].strip().upper()
     return f"_{safe}" if re.fullmatch(r"CON|PRN|AUX|NUL|(COM|LPT)\d", stem) else safe
 
 
 def looks_like_file(value: object) -> bool:
-    """Business data can have this shape too. Only whoever stores the files knows which ids are theirs."""
+    """Whether it has a file's shape. Business data can too: only whoever stores the files knows their ids."""
     return (
         isinstance(value, dict)
         and len(value) == 3
@@ -159,7 +159,7 @@ def looks_like_file(value: object) -> bool:
 
 
 def with_files(value: Any, replacement: Callable[[dict[str, Any]], object], ids: Container[str] | None = None) -> Any:
-    """A copy in which each file is replaced, at any depth. With `ids`, nothing but these is a file."""
+    """Return a copy in which each file is replaced, at any depth. With `ids`, only these count as files."""
     if isinstance(value, dict):
         if looks_like_file(value) and (ids is None or value["id"] in ids):
             return replacement(value)
@@ -168,7 +168,7 @@ def with_files(value: Any, replacement: Callable[[dict[str, Any]], object], ids:
 
 
 def file_ids(value: object) -> Iterator[str]:
-    """The ids of all that looks like a file in a value, at any depth."""
+    """Yield the id of everything that looks like a file in a value, at any depth."""
     if isinstance(value, dict):
         if looks_like_file(value):
             yield value["id"]

@@ -26,7 +26,7 @@ class ActivityReference:
         return cls._of(module, activity, version)
 
     def at(self, version: str) -> Self:
-        """The same activity in another major, or pinned to a release. Raises ValueError."""
+        """Return the same activity in another major, or pinned to a release. Raises ValueError."""
         return self._of(self.module, self.activity, version)
 
     @classmethod
@@ -44,15 +44,17 @@ class ActivityReference:
         return str(self.pinned) if self.pinned else f"{self.major}.*"
 
     def __str__(self) -> str:
+        version = str(self.pinned or self.major)
         # A release "2" is written 2.0, or it would be read as a major.
-        version = f"{self.pinned}{'.0' * str(self.pinned).isdigit()}" if self.pinned else self.major
+        if self.pinned and version.isdigit():
+            version += ".0"
         return f"{self.module}/{self.activity}@{version}"
 
 
 def resolve(
     reference: ActivityReference, releases: Iterable[Version], yanked: Collection[Version] = ()
 ) -> Version | None:
-    """The pinned release, or else the highest of the major that is neither a pre-release nor yanked."""
+    """Return the pinned release, or else the highest of the major that is neither a pre-release nor yanked."""
     if reference.pinned:
         return next((release for release in releases if release == reference.pinned), None)
     return max(

@@ -55,13 +55,13 @@ class Wheel:
 
     @property
     def content_digest(self) -> str:
-        """The same for two builds of the same sources, whatever their timestamps and the version of the builder."""
+        """A digest that is the same for two builds of the same sources, whatever their timestamps and builder."""
         incidental = {f"{self.info_folder}/{name}" for name in ("RECORD", "WHEEL", MANIFEST_FILE)}
         return _digest(pair for pair in self.hashes.items() if pair[0] not in incidental)
 
 
 def code_digest(files: Iterable[tuple[str, str]]) -> str:
-    """Of paths and hashes as RECORD spells them. It is the same for a wheel and for an installation of it."""
+    """Return a digest of RECORD's paths and hashes that is the same for a wheel and for an installation of it."""
     return _digest(
         (path, hashed)
         for path, hashed in files
@@ -187,7 +187,7 @@ def write_wheel(
 
 
 def _add_bytes(archive: zipfile.ZipFile, name: str, content: bytes) -> tuple[str, str]:
-    # Stored uncompressed, since builds of zlib compress differently.
+    # It is stored uncompressed, since builds of zlib compress differently.
     archive.writestr(_member(name), content)
     return f"sha256={_record_hash(hashlib.sha256(content).digest())}", str(len(content))
 
@@ -205,7 +205,7 @@ def _add_file(archive: zipfile.ZipFile, name: str, path: Path) -> tuple[str, str
 
 
 def metadata_files(distribution: str, version: str, module: str, entry_point: str) -> tuple[str, dict[str, bytes]]:
-    """The .dist-info folder's name, and its files, for a pure wheel that no build backend makes."""
+    """Return the .dist-info folder's name and its files, for a pure wheel that no build backend makes."""
     folder = f"{canonicalize_name(distribution).replace('-', '_')}-{version}.dist-info"
     texts = {
         "METADATA": f"Metadata-Version: 2.1\nName: {distribution}\nVersion: {version}\n",

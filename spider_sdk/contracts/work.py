@@ -1,4 +1,4 @@
-"""An attempt's task, and what comes of it. These travel from the coordinator to the worker and back."""
+"""An attempt's job, events and outcome, which travel between the coordinator and the worker."""
 
 from enum import StrEnum
 from types import MappingProxyType
@@ -38,6 +38,8 @@ class Level(StrEnum):
 
 
 class Job(Contract):
+    """What a worker needs to run one attempt."""
+
     attempt: Id
     run_id: str
     environment: str
@@ -58,7 +60,7 @@ class Event(Contract):
     level: Level = Level.INFORMATION
     text: str
     file: Id | None = None
-    # An offset, so that a wrong clock on the agent changes nothing.
+    # This is an offset, so that a wrong clock on the agent changes nothing.
     after_seconds: float = Field(default=0, ge=0, le=1e9)
 
     _storable = field_validator("text", mode="before")(lambda text: storable(text) if isinstance(text, str) else text)
@@ -88,7 +90,7 @@ class Failure(Contract):
 
     @property
     def is_the_activitys(self) -> bool:
-        """The others need a person: the outcome is unknown, or somebody stepped in, or going on would never end."""
+        """Whether `on_error` may take it. The other causes need a person: an unknown outcome, a cancel, or a limit."""
         return self.cause in (Cause.ACTIVITY, Cause.FINAL, Cause.TIMEOUT)
 
 

@@ -88,7 +88,8 @@ class MemoryQueue:
         for entry in self.entries:
             if entry.status == EntryStatus.PROCESSING:
                 entry.status, entry.reason = EntryStatus.BROKEN.value, "The activity ended while it held the entry."
-        self.entries += self._added if succeeded else []
+        if succeeded:
+            self.entries += self._added
         self._added, self._taken = [], 0
 
 

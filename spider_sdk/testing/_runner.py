@@ -89,7 +89,7 @@ class Worker:
         screenshots: Screenshots = "on-failure",
         timeout: float | None = None,
     ) -> Result:
-        """As `run_activity`."""
+        """Run an activity as `run_activity` does."""
         return self._attempt(activity, inputs or {}, False, timeout, number=attempt, screenshots=screenshots)
 
     def close(self) -> None:
@@ -177,7 +177,7 @@ class Worker:
 
 
 def _failed(failure: Failure, error: BaseException | None, result: Result) -> ActivityFailed:
-    """With the traceback of the activity's own exception, so that a report ends, and a debugger lands, there."""
+    """Make the error, with the activity's own traceback, so that a report and a debugger lead to the activity."""
     failed = ActivityFailed(failure.message, failure.code, failure.cause is Cause.FINAL, result)
     if error is not None:
         failed.__cause__ = error.__cause__ or (None if error.__suppress_context__ else error.__context__)

@@ -1,4 +1,4 @@
-"""What a test runner lends to the kit, and the way past the kit's capture for a debugger."""
+"""A test runner's settings for the test kit, and a way for a debugger's output to bypass the kit's capture."""
 
 import inspect
 import sys
@@ -26,7 +26,7 @@ class Session:
 
     @contextmanager
     def capturing(self, capture: Capture) -> Iterator[None]:
-        """Logging and output lead to the activity's log. The process is then put back as it was."""
+        """Send logging and output to the activity's log, and restore the process's state afterwards."""
         before = Snapshot()
         self._outside = self._outside if self._captures else sys.stdout
         self._captures.append(capture)
@@ -38,7 +38,7 @@ class Session:
             before.restore()
 
     def recapture(self) -> None:
-        """pytest replaces the streams when its debugger stops, and when it goes on."""
+        """Capture the streams again, since pytest replaces them when its debugger stops and when it goes on."""
         if self._captures and not self._captures[-1].has_stdout:
             self._outside = sys.stdout
             self._captures[-1].begin(ValueLimits())
@@ -48,9 +48,9 @@ class Session:
             self._write(f"{text}\n")
 
     def divert(self, data: bytes) -> bool:
-        """A debugger's prompts and answers are for the person, not for the log."""
+        """Send a debugger's prompts and answers to the terminal instead of the log. Return whether the data was one."""
         frame: FrameType | None = sys._getframe()
-        while frame and not _is_a_debuggers(frame):
+        while frame and not _is_debugger_frame(frame):
             frame = frame.f_back
         if frame:
             self._write(data.decode(errors="replace"))
@@ -83,7 +83,7 @@ class Session:
             stream.flush()
 
 
-def _is_a_debuggers(frame: FrameType) -> bool:
+def _is_debugger_frame(frame: FrameType) -> bool:
     in_debugger = frame.f_globals.get("__name__") in ("bdb", "pdb", "_pytest.debugging")
     return in_debugger and frame.f_code.co_name.startswith(("dispatch_", "set_trace"))
 

@@ -35,7 +35,7 @@ class Channel:
         self._outgoing.write(b"\n")  # ends whatever a .pth file printed before this
 
     def messages(self) -> Iterator[pipe.Run | pipe.Describe | pipe.CloseKept | pipe.AskToStop]:
-        """Until the agent is gone."""
+        """Yield the agent's messages until it is gone."""
         adapter: TypeAdapter[pipe.ToWorker] = reader_of(pipe.ToWorker)
         for line in self._incoming:
             message = adapter.validate_json(line)

@@ -70,5 +70,5 @@ def _shown(result: object) -> str:
 
 
 def _not_valid(reasons: list[str]) -> ActivityError:
-    # Final, because the activity has done its work: a retry would do it again and fail in the same way.
+    # The error is final, because the activity has done its work: a retry would do it again and fail in the same way.
     return ActivityError("\n".join(["Activity output is not valid", *reasons]), final=True)

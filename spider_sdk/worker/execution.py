@@ -41,7 +41,7 @@ class Executor:
         self.capture = Capture(self._log, divert)
 
     def run(self, module: LoadedModule, job: Job, folder: str) -> Outcome:
-        """Whatever the activity raises becomes the outcome."""
+        """Run an attempt. Whatever the activity raises becomes the outcome."""
         self._limits, self._logged_bytes, self.last_error = job.limits, 0, None
         self.capture.begin(job.limits)
         os.chdir(folder)
@@ -85,7 +85,7 @@ class Executor:
         return Outcome.failed(message, Cause.FINAL if error.final else Cause.ACTIVITY, code)
 
     def ask_to_stop(self) -> None:
-        """From another thread. An async activity is cancelled too."""
+        """Ask the activity to stop, and cancel it if it is async. Another thread calls this."""
         self.stop.set()
         if cancel := self._cancel:
             cancel()
@@ -94,7 +94,7 @@ class Executor:
         while self._kept.closers:
             name, close = self._kept.closers.pop()
             try:
-                self._settle(close())
+                self._await_if_needed(close())
             except BaseException as error:
                 self.shortage.notice(error)
                 self._log(Level.WARNING, f"Closing '{name}' failed: {summary(error)}")
@@ -114,8 +114,8 @@ class Executor:
         try:
             with ExitStack() as wrappers:
                 for plugin, wrapper in module.plugins.call("spider_around_activity", ctx=ctx, activity=activity):
-                    wrappers.enter_context(_harmless(plugin, wrapper))
-                result = self._settle(activity.function(**arguments), is_activity=True)
+                    wrappers.enter_context(_isolated_wrapper(plugin, wrapper))
+                result = self._await_if_needed(activity.function(**arguments), is_activity=True)
         except BaseException as error:
             self.shortage.notice(error)  # first, since the plugins need room too
             module.plugins.call("spider_activity_failed", ctx=ctx, activity=activity, error=error)
@@ -124,7 +124,7 @@ class Executor:
             raise
         return write_outputs(signature, result, transfers, job.limits)
 
-    def _settle(self, result: object, is_activity: bool = False) -> object:
+    def _await_if_needed(self, result: object, is_activity: bool = False) -> object:
         if not inspect.isawaitable(result):
             return result
         import asyncio  # slow to import, and most modules do without
@@ -142,7 +142,7 @@ class Executor:
         return self._loop_runner().run(wait(result))
 
     def _loop_runner(self) -> "asyncio.Runner":
-        """One loop for the worker's life: what an activity keeps, such as a browser, is bound to it."""
+        """Keep one loop for the worker's life, since what an activity keeps, such as a browser, is bound to it."""
         import asyncio
 
         if self._runner is None or self._runner.get_loop().is_closed():
@@ -159,8 +159,8 @@ class Executor:
 
 
 @contextmanager
-def _harmless(plugin: str, wrapper: AbstractContextManager[object]) -> Iterator[None]:
-    """A plugin's wrapper, which can neither fail the activity nor hide its failure."""
+def _isolated_wrapper(plugin: str, wrapper: AbstractContextManager[object]) -> Iterator[None]:
+    """Run a plugin's wrapper so that it can neither fail the activity nor hide its failure."""
     entered = False
     with contained(plugin, "before the activity"):
         wrapper.__enter__()

@@ -13,13 +13,13 @@ from spider_sdk.worker.channel import Channel
 from spider_sdk.worker.discovery import LoadedModule, load_module
 from spider_sdk.worker.execution import Executor
 
-Task = pipe.Run | pipe.Describe | pipe.CloseKept
+Command = pipe.Run | pipe.Describe | pipe.CloseKept
 
 
 def main(name: str, version: str, marker: str) -> None:
     channel = Channel(marker)
     executor = Executor(channel)
-    executor.capture.install()  # already, so that what a module says on import is kept too
+    executor.capture.install()  # What a module logs on import is kept too.
     sys.breakpointhook = _pass_breakpoint
     try:
         module = load_module(name, version)
@@ -29,20 +29,22 @@ def main(name: str, version: str, marker: str) -> None:
     after_import = Snapshot()
     # Activities get the main thread, which signal handlers and desktop libraries need. The listener starts only now,
     # since on Windows a thread that waits on a pipe can block the loading of a DLL.
-    tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(channel, executor, tasks), name="spider-agent", daemon=True).start()
+    commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(channel, executor, commands), name="spider-agent", daemon=True).start()
     channel.done(pipe.Done())
     with executor.shortage:
         while True:
-            _serve(tasks.get(), module, executor, channel, after_import)
+            _serve(commands.get(), module, executor, channel, after_import)
     os._exit(pipe.OUT_OF_MEMORY_STATUS)
 
 
-def _serve(task: Task, module: LoadedModule, executor: Executor, channel: Channel, after_import: Snapshot) -> None:
-    """The worker outlives a shortage at any step, since a `same_agent` block may still need what it keeps."""
+def _serve(
+    command: Command, module: LoadedModule, executor: Executor, channel: Channel, after_import: Snapshot
+) -> None:
+    """Carry out a command. The worker survives a shortage, since a `same_agent` block may need what it keeps."""
     shortage, done = executor.shortage, None
     with shortage:
-        done = _perform(task, module, executor)
+        done = _perform(command, module, executor)
     with shortage:
         after_import.restore()
     if done is not None:
@@ -55,8 +57,8 @@ def _serve(task: Task, module: LoadedModule, executor: Executor, channel: Channe
     channel.done(pipe.Done(outcome=outcome, keeps=executor.keeps, shortage=shortage.found))
 
 
-def _perform(task: Task, module: LoadedModule, executor: Executor) -> pipe.Done:
-    match task:
+def _perform(command: Command, module: LoadedModule, executor: Executor) -> pipe.Done:
+    match command:
         case pipe.Run(job=job, folder=folder):
             return pipe.Done(outcome=executor.run(module, job, folder), keeps=executor.keeps)
         case pipe.Describe():
@@ -70,7 +72,7 @@ def _perform(task: Task, module: LoadedModule, executor: Executor) -> pipe.Done:
 
 
 def _pass_breakpoint(*arguments: object, **options: object) -> None:
-    """A debugger would read the end of its input, and fail the activity halfway."""
+    """Log a breakpoint instead of stopping, since a debugger would find no input and fail the activity halfway."""
     caller = sys._getframe(1)
     logging.getLogger("spider.worker").warning(
         'File "%s", line %d: breakpoint() is passed over, since a worker has no terminal. It stops in a test.',
@@ -79,14 +81,14 @@ def _pass_breakpoint(*arguments: object, **options: object) -> None:
     )
 
 
-def _listen(channel: Channel, executor: Executor, tasks: queue.SimpleQueue[Task]) -> None:
+def _listen(channel: Channel, executor: Executor, commands: queue.SimpleQueue[Command]) -> None:
     try:
         for message in channel.messages():
             if isinstance(message, pipe.AskToStop):
                 executor.ask_to_stop()
             else:
                 executor.stop.clear()
-                tasks.put(message)
+                commands.put(message)
     except MemoryError:
         os._exit(pipe.OUT_OF_MEMORY_STATUS)
     finally:

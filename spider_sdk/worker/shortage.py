@@ -12,7 +12,7 @@ _RESERVE_BYTES = 4 << 20
 
 
 def shortage_behind(error: BaseException) -> Shortage | None:
-    """Looks at the error, and at all that it is chained to, groups or has as an argument."""
+    """Return the shortage behind the error, or behind any that it is chained to, groups or has as an argument."""
     waiting, seen = [error], {id(error)}
     while waiting:
         each = waiting.pop()
@@ -44,7 +44,7 @@ class ShortageWatch:
 
     def __init__(self) -> None:
         self.found: Shortage | None = None
-        # Given up to leave room for the report. Nothing writes to it, so it is never resident.
+        # This is freed to leave room for the report. Nothing writes to it, so it is never resident.
         self._reserve = bytes(_RESERVE_BYTES)
 
     def notice(self, error: BaseException) -> bool:

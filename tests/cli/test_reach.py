@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags, parse_tag
 
 from spider_agent.environments.platforms import this_platform
-from spider_cli.pack.platform_demands import OutOfReach, Reach
+from spider_cli.pack.platform_demands import NotInstallable, Reach
 from spider_sdk.contracts.manifest import Description
 from tests.harness.commands import spider
 from tests.harness.projects import pack
@@ -74,7 +74,7 @@ def test_agent_meets_the_demands_exactly_when_an_installer_there_takes_the_wheel
     tag = f"{interpreter}-{system}" if system != "any" or interpreter.startswith("py") else "py3-none-any"
     try:
         demands = derive(tag, requires_python)
-    except OutOfReach:
+    except NotInstallable:
         demands = None
     for name, own in PLATFORMS.items():
         for minor in range(11, 16):
@@ -110,7 +110,7 @@ def test_own_demands_are_narrowed_and_never_widened():
     ],
 )
 def test_module_that_no_agent_could_run_is_refused(arguments, message):
-    with pytest.raises(OutOfReach, match=message):
+    with pytest.raises(NotInstallable, match=message):
         derive(*arguments)
 
 

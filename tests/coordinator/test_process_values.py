@@ -50,7 +50,7 @@ def value(typed, schema=None):
 )
 def test_value_without_a_declared_type_is_read_without_a_warning(typed, wanted):
     assert repr(value(typed)) == repr(wanted)
-    assert list(formula(typed).doubts()) == []
+    assert list(formula(typed).warnings()) == []
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_value_without_a_declared_type_is_read_without_a_warning(typed, wanted):
 )
 def test_declared_type_decides(typed, schema, wanted):
     assert repr(value(typed, schema)) == repr(wanted)
-    assert list(formula(typed).doubts(schema)) == []
+    assert list(formula(typed).warnings(schema)) == []
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_declared_type_decides(typed, schema, wanted):
     ],
 )
 def test_value_that_may_not_be_meant_is_warned_of(typed, schema, warning):
-    ((place, message),) = formula(typed).doubts(schema)
+    ((place, message),) = formula(typed).warnings(schema)
     assert place.line == 3 and warning in message
 
 

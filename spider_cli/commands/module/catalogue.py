@@ -99,12 +99,12 @@ async def yank(
     client: Client, name: str, version: str, reason: str | None, undo: bool, override: str | None, as_json: bool
 ) -> None:
     """Have nodes skip a release, unless they pin it. Attempts that are on it finish."""
-    if reason if undo else override:
+    if (undo and reason) or (override and not undo):
         raise Failure("--reason goes with a yank, and --override with --undo.")
     action, body = ("unyank", {"override": override}) if undo else ("yank", {"reason": reason})
     release = await client.call("POST", f"/releases/{part(name)}/{part(version)}/{action}", body)
     _warn(release)
-    print_result(release, as_json, f"{name} {release['version']} is {'not ' * undo}yanked.")
+    print_result(release, as_json, f"{name} {release['version']} is {'not yanked' if undo else 'yanked'}.")
 
 
 @click.command()
@@ -127,7 +127,7 @@ async def promote(
 def _named(environments: tuple[str, ...]) -> list[str]:
     names = [name.strip() for given in environments for name in given.split(",")]
     if not all(names):
-        # Such as a variable that a script left empty. It must not come to mean all of them.
+        # A script may have left a variable empty. That must not come to mean all environments.
         raise Failure("--environment needs a name, such as Test.")
     return names
 

@@ -25,7 +25,7 @@ path_argument = click.argument("path", type=ModulePath())
 async def packed_release(
     path: Path, anew: bool, targets: "Targets | None" = None, **settings: object
 ) -> AsyncIterator["Packed"]:
-    """A release that is fit to publish, with its dependencies as the index has them now."""
+    """Pack a release that is fit to publish, with its dependencies as the index has them now."""
     from spider_cli.pack import Packer
     from spider_cli.pack.pins import refuse_private
     from spider_cli.settings import PackingSettings, load

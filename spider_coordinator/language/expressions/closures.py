@@ -96,7 +96,8 @@ def chain(first: Code, links: Sequence[tuple[Operator, Code]]) -> Code:
 
 def new_list(items: Sequence[Code]) -> Code:
     if not items:
-        # Free, so that it can be the default of a variable that is passed through. Whatever keeps it pays for a place.
+        # This costs nothing, so that it can be the default of a variable that is passed through. Whatever keeps it pays
+        # for a place.
         return lambda frame: []
     size = LIST_BYTES + ITEM_BYTES * len(items)
 

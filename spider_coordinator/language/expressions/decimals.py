@@ -14,7 +14,7 @@ from .numerals import number_in
 MAX_WHOLE_DIGITS = 100
 MAX_PLACES = 2000  # enough for monthly interest over fifty years
 _MAX_BITS = (10 ** (MAX_WHOLE_DIGITS + MAX_PLACES)).bit_length()
-# Wide enough for the product of any two decimals. The thread's own context can be changed by anyone.
+# This is wide enough for the product of any two decimals. Any code could change the thread's own context.
 _WIDE = Context(prec=5 * MAX_PLACES, traps=[Inexact])
 
 
@@ -26,7 +26,7 @@ def too_long() -> Fault:
 
 
 def _comparison(holds: Callable[[Value, Value], bool]) -> Callable[["Exact", object], Value]:
-    """Python calls these for the items of lists too, where nothing could pay beforehand, so they pay themselves."""
+    """Make a comparison that pays for itself, since Python also calls it for the items of lists."""
 
     def compare(self: "Exact", other: object) -> Value:
         budget = self.budget
@@ -76,7 +76,7 @@ class Exact:
 
     @property
     def text(self) -> str:
-        """With all its digits, and never with an exponent."""
+        """The number with all its digits, and never with an exponent."""
         if self._text is None:
             raise Fault(
                 f"the decimal {float(self.number):.12g}... has no last digit. "

@@ -26,7 +26,7 @@ def rounded(budget: Budget, number: int | float | Exact, digits: int) -> Decimal
         return number.rounded(digits)
     budget.spend(25 if not number or 1e-9 < abs(number) < 1e18 else 60)
     spelt = Decimal(repr(bounded(budget, number + 0)))
-    # A context of its own, since the thread's can be changed by anyone.
+    # It has a context of its own, since any code could change the thread's.
     result = spelt.quantize(Decimal(f"1e{-digits}"), context=Context(prec=500, rounding=ROUND_HALF_UP))
     return result if result else result.copy_abs()
 

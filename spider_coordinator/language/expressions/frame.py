@@ -1,4 +1,4 @@
-"""The state of one evaluation, which compiled expressions are functions of."""
+"""The state of one evaluation, which is passed to each compiled expression."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

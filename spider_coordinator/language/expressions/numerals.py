@@ -8,7 +8,7 @@ from .budget import Budget
 # No group is possessive, here or elsewhere: before Python 3.11.5 one that fails halfway keeps what it has consumed.
 PLAIN = re.compile(r"[-+]?+(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?+[0-9]{1,4}+)?")
 _ONLY_DIGITS_AND_MARKS = re.compile(r"\s*+[-+]?+[.0-9][0-9.,'\s]*+(?:[eE][-+]?+[0-9]++\s*+)?")
-# As in 1,234.50, 12,34,567 and 1'234.50; and as in 12,50, 1.234,50 and 1 234,50.
+# The first matches 1,234.50, 12,34,567 and 1'234.50. The second matches 12,50, 1.234,50 and 1 234,50.
 _WITH_POINT = re.compile(r"[-+]?+[1-9][0-9]{0,2}+(?:(?:[,'\s][0-9]{3})+|(?:,[0-9]{2})+,[0-9]{3})(?:\.[0-9]++)?")
 _WITH_COMMA = re.compile(r"[-+]?+(?:[0-9]++|[1-9][0-9]{0,2}+(?:[.'\s][0-9]{3})+),[0-9]++")
 _LONGEST_GROUPED = 200

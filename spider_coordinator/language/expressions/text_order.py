@@ -15,7 +15,7 @@ def misordered(first: str, second: str, remedy: str) -> Fault:
 
 
 def check_pair(budget: Budget, left: Value, right: Value) -> None:
-    """Of two lists, only the first items that differ decide."""
+    """Refuse two texts whose order differs from that of their numbers. In lists, the first items that differ count."""
     if isinstance(left, list) and isinstance(right, list):
         budget.spend(4 + min(len(left), len(right)))
         left, right = next(((a, b) for a, b in zip(left, right, strict=False) if a != b), (None, None))

@@ -87,7 +87,7 @@ class Extent:
     def _of_text(self, text: str) -> int:
         self._spend(5 + len(text) // (16 if text.isascii() else 6))
         size = 2
-        # In pieces, because escaping can make a text six times as long.
+        # It is measured in pieces, because escaping can make a text six times as long.
         for start in range(0, len(text), _PIECE):
             piece = encode_basestring(text[start : start + _PIECE])
             if piece.isascii():

@@ -26,7 +26,7 @@ def format_(frame: Frame, value: Value, format: str) -> str:
     return formatted(frame.budget, value, format)
 
 
-def _casing(change: Callable[[str], str]) -> Function:
+def _case_method(change: Callable[[str], str]) -> Function:
     # Python works in a buffer of twelve bytes a character, except for the simplest changes of ASCII.
     is_simple = change in (str.lower, str.upper, str.casefold)
 
@@ -48,7 +48,7 @@ def _test(name: str, holds: Callable[[str], bool]) -> Function:
     return _method(run, name)
 
 
-def _stripping(strip: Callable[[str, str | None], str]) -> Function:
+def _strip_method(strip: Callable[[str, str | None], str]) -> Function:
     def run(frame: Frame, text: str, characters: str | None = None) -> str:
         listed = len(characters or "")
         frame.budget.spend(listed // 32 + len(text) * (8 + listed) // 64)
@@ -58,7 +58,7 @@ def _stripping(strip: Callable[[str, str | None], str]) -> Function:
     return _method(run, strip.__name__, 6)
 
 
-def _ending(holds: Callable[[str, tuple[str, ...]], bool]) -> Function:
+def _affix_test(holds: Callable[[str, tuple[str, ...]], bool]) -> Function:
     def run(frame: Frame, text: str, part: str | list[Value]) -> bool:
         parts = [part] if isinstance(part, str) else part
         for each in parts:
@@ -70,7 +70,7 @@ def _ending(holds: Callable[[str, tuple[str, ...]], bool]) -> Function:
     return _method(run, holds.__name__)
 
 
-def _removing(remove: Callable[[str, str], str]) -> Function:
+def _remove_method(remove: Callable[[str, str], str]) -> Function:
     def run(frame: Frame, text: str, part: str) -> str:
         frame.budget.spend_on_text(len(text), text.isascii())
         return remove(text, part)
@@ -78,7 +78,7 @@ def _removing(remove: Callable[[str, str], str]) -> Function:
     return _method(run, remove.__name__)
 
 
-def _padding(name: str, pad: Callable[[str, int, str], str]) -> Function:
+def _pad_method(name: str, pad: Callable[[str, int, str], str]) -> Function:
     def run(frame: Frame, text: str, width: int, fill: str = " ") -> str:
         if len(fill) != 1:
             raise Fault(f"'fill' of {name}() must be one character. Leave it out to pad with spaces.")
@@ -152,16 +152,16 @@ def find(frame: Frame, text: str, part: str, start: int = 0) -> int:
 DEFINITIONS = (
     define(str_),
     define(format_),
-    *map(_casing, (str.lower, str.upper, str.title, str.capitalize, str.casefold)),
-    *map(_stripping, (str.strip, str.lstrip, str.rstrip)),
-    *map(_ending, (str.startswith, str.endswith)),
-    *map(_removing, (str.removeprefix, str.removesuffix)),
-    # Only 0 to 9, so that int() can read whatever passes.
+    *map(_case_method, (str.lower, str.upper, str.title, str.capitalize, str.casefold)),
+    *map(_strip_method, (str.strip, str.lstrip, str.rstrip)),
+    *map(_affix_test, (str.startswith, str.endswith)),
+    *map(_remove_method, (str.removeprefix, str.removesuffix)),
+    # It accepts only 0 to 9, so that int() can read whatever passes.
     _test("isdigit", lambda text: text.isascii() and text.isdigit()),
     *(_test(holds.__name__, holds) for holds in (str.isalpha, str.isalnum, str.isspace, str.islower, str.isupper)),
-    _padding("pad_left", str.rjust),
-    _padding("pad_right", str.ljust),
-    *(_padding(pad.__name__, pad) for pad in (str.rjust, str.ljust, str.center)),
+    _pad_method("pad_left", str.rjust),
+    _pad_method("pad_right", str.ljust),
+    *(_pad_method(pad.__name__, pad) for pad in (str.rjust, str.ljust, str.center)),
     _method(zfill),
     _method(split, work=12),
     _method(splitlines, work=10),
