@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
+from copy import copy
 
 import pytest
 import schemathesis
@@ -99,7 +100,32 @@ def real_resources(fleet, letter):
     }
 
 
-def fuzz(operation, mode, token, existing, statuses):
+@pytest.fixture(scope="module")
+def made_up():
+    """Gives an operation's cases. Making them up takes far longer than sending them, so both databases get the same."""
+    made = {}
+
+    def cases_for(operation, mode, fixed):
+        if (operation.label, mode) not in made:
+            cases = []
+
+            @seed(SEED)
+            @settings(max_examples=EXAMPLES, phases=[Phase.generate], derandomize=False)
+            @given(operation.as_strategy(generation_mode=mode, **{"path_parameters": fixed} if fixed else {}))
+            def keep(case):
+                cases.append((case, copy(case.path_parameters), copy(case.query), case.body))
+
+            keep()
+            made[operation.label, mode] = cases
+        for case, path_parameters, query, body in made[operation.label, mode]:
+            case.path_parameters, case.query = path_parameters | fixed, copy(query)
+            case.body = copy(body) if isinstance(body, dict) else body
+            yield case
+
+    return cases_for
+
+
+def fuzz(operation, mode, made_up, url, token, existing, statuses):
     """Most requests name things that exist, so that they get past the look-up."""
     real = {}
     for beginning, values in existing.items():
@@ -108,10 +134,7 @@ def fuzz(operation, mode, token, existing, statuses):
     # No string is wrong in a path, and the search for one is slow.
     fixed = {name: values[0] for name, values in in_path.items()} if mode.is_negative else {}
 
-    @seed(SEED)
-    @settings(max_examples=EXAMPLES, phases=[Phase.generate], derandomize=False)
-    @given(operation.as_strategy(generation_mode=mode, **{"path_parameters": fixed} if fixed else {}))
-    def send(case):
+    for case in made_up(operation, mode, fixed):
         turn = len(statuses)
         for name, values in in_path.items():
             if name == "org" or turn % 5 < 4:
@@ -121,17 +144,15 @@ def fuzz(operation, mode, token, existing, statuses):
                 part |= {name: values[0] for name, values in real.items() if name in part}
         if case.query and "wait" in case.query and case.path_parameters.get("id") in (None, *real["id"][1:3]):
             del case.query["wait"]  # these two runs never come to rest, and nor does a new one
-        response = case.call(headers={"Authorization": f"Bearer {token}"}, timeout=30, allow_redirects=False)
+        response = case.call(url, headers={"Authorization": f"Bearer {token}"}, timeout=30, allow_redirects=False)
         statuses.append(response.status_code)
         assert response.status_code < 500, f"{response.text}\n{case.as_curl_command()}"
-
-    send()
 
 
 @pytest.mark.full
 @pytest.mark.both_databases
 @pytest.mark.timeout(900)
-def test_no_made_up_request_gets_a_server_error(new_fleet):
+def test_no_made_up_request_gets_a_server_error(new_fleet, made_up):
     fleet = new_fleet(failed_sign_ins=1000)
     with closing(Puppet(fleet, "puppet")) as agent:
         existing = real_values(fleet, agent)
@@ -151,7 +172,7 @@ def test_no_made_up_request_gets_a_server_error(new_fleet):
             continue
         token = agent.api.token if operation.path.startswith(f"{AGENT_ROUTES}/") else fleet.token
         token = fleet.agent_token if operation.path == f"{AGENT_ROUTES}/registrations" else token
-        arguments = (token, existing, statuses[operation.label])
+        arguments = (made_up, fleet.url, token, existing, statuses[operation.label])
         fuzz(operation, GenerationMode.POSITIVE, *arguments)
         if list(operation.query) or any(body.media_type == "application/json" for body in operation.body):
             with suppress(Unsatisfiable):  # it takes only strings
