@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.web.console.table import all_pages
+from tests.console.axe import serious_violations
 from tests.console.showroom import PLACE, Links, furnish, page_at, visit, walk
 from tests.coordinator.test_route_table import contents
 from tests.harness.api import Api
@@ -136,9 +136,8 @@ def test_coordinator_starts_without_the_console():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_nothing_serious(world, browse, theme):
-    page, found = browse(world, color_scheme=theme), []
+def test_axe_finds_nothing_serious_in_either_theme(world, browse):
+    page, found = browse(world), []
     tabs = [
         f"{PLACE}/runs/{run.id}{tab}"
         for run in (world.runs.failed, world.runs.waiting)
@@ -153,9 +152,7 @@ def test_axe_finds_nothing_serious(world, browse, theme):
     for address in tabs + pages:
         page.goto(address)
         assert not page.locator("[data-injected]").count(), address
-        found += [
-            (address, each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])
-            for each in Axe().run(page).response["violations"]
-            if each["impact"] in ("serious", "critical")
-        ]
+        for theme in ("light", "dark"):
+            page.emulate_media(color_scheme=theme)
+            found += [(address, theme, *each) for each in serious_violations(page)]
     assert found == []

@@ -2,14 +2,13 @@
 
 import pytest
 import yaml
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.console.axe import serious_violations
 from tests.harness.tenants import organization, user
 from tests.releases.modules import wheel
 
 pytestmark = pytest.mark.full
-SERIOUS = ("serious", "critical")
 WAITS = "nodes:\n  - {id: a, wait: 1s}\n  - {id: b, wait: 1s}\n"
 
 
@@ -187,8 +186,7 @@ def test_axe_finds_nothing_serious(store, design, theme):
     designer.saved()
     for tab in ("Details", "Inputs"):
         designer.tab(tab)
-        violations = Axe().run(designer.page).response["violations"]
-        assert [(each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in SERIOUS] == []
+        assert serious_violations(designer.page) == []
 
 
 SQUARE = '<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"><rect width="7" height="7"/></svg>'

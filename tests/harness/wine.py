@@ -29,6 +29,7 @@ class Wine:
             (self.c / name).symlink_to(MADE / "drive_c" / name)
         self.env = {"WINEPREFIX": str(folder), "WINEDEBUG": "-all", "DISPLAY": "", "LC_ALL": "C.UTF-8"}
         self.env["WINEDLLOVERRIDES"] = "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d"
+        self.env["PYTHONDONTWRITEBYTECODE"] = ""  # or each pytest that a test starts would rewrite Spider's asserts
         self.boot()
         self._quietly(
             "wine", "C:\\Python\\python.exe", "-m", "venv", "--without-pip", "--system-site-packages", f"C:/{HOME}"
