@@ -28,7 +28,8 @@ class Wine:
         for name in large:
             (self.c / name).symlink_to(MADE / "drive_c" / name)
         self.env = {"WINEPREFIX": str(folder), "WINEDEBUG": "-all", "DISPLAY": "", "LC_ALL": "C.UTF-8"}
-        self.env["WINEDLLOVERRIDES"] = "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d"
+        # Wine would ask its mount manager, another process, for a volume's serial number at each `stat`.
+        self.env["WINEDLLOVERRIDES"] = "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe,mountmgr.sys=d"
         self.env["PYTHONDONTWRITEBYTECODE"] = ""  # or each pytest that a test starts would rewrite Spider's asserts
         self.boot()
         self._quietly(
