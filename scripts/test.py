@@ -14,6 +14,8 @@ _PARALLEL = [f"--numprocesses={_WORKERS}", "--dist=loadfile", "--no-loadscope-re
 
 def main(arguments: list[str]) -> int:
     python = set_up("dev", "benchmarks", "deploy") if "--all" in arguments else set_up("dev")
+    # Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile Spider anew.
+    subprocess.run([python, "-m", "compileall", "-q", *ROOT.glob("spider_*")], check=False)
     # Starting workers costs more than one file's tests take.
     parallel = _PARALLEL if set(arguments) <= {"--all"} else []
     return subprocess.run([python, "-m", "pytest", *parallel, *arguments], cwd=ROOT, check=False).returncode
