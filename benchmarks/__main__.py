@@ -23,10 +23,11 @@ from benchmarks import (
     listing,
     machine,
     memory,
+    release,
     scaling,
     starting,
 )
-from benchmarks.bench import Bench, Selection
+from benchmarks.bench import DATABASES, Bench, Selection
 from benchmarks.errors import CannotMeasure
 from benchmarks.fleet import pack_module
 from benchmarks.rivals import require_rivals
@@ -45,6 +46,7 @@ class Benchmark:
 BENCHMARKS = {
     "chain": Benchmark("time per step of no-op activities in a row, against Celery and Temporal", chain.measure, 7),
     "burst": Benchmark("runs of one no-op activity per second, against Celery and Temporal", burst.measure, 3),
+    "release": Benchmark("the chain and the burst, against Spider's last release", release.measure, repeats=5),
     "handover": Benchmark("time per step beside much waiting work, or many idle agents", handover.measure, 9),
     "list": Benchmark("time to the first page of runs, filtered, among few and many", listing.measure, repeats=9),
     "idle": Benchmark("what idle agents cost, and their return after a restart", idling.measure, repeats=3),
@@ -87,8 +89,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--folder", type=Path, default=Path("build"), help="for temporary data, from the checkout; by default build"
     )
-    group = parser.add_argument_group("for stalls")
-    for flag, choices in (("--case", CASES), ("--database", stalls.DATABASES)):
+    group = parser.add_argument_group("for stalls; --database also for release")
+    for flag, choices in (("--case", CASES), ("--database", DATABASES)):
         group.add_argument(flag, action="append", choices=choices, default=[], help="may be repeated; by default all")
     group.add_argument("--scale", type=float, help="the share of the full sizes, such as 0.1")
     options = parser.parse_args()
@@ -128,7 +130,8 @@ def _run(names: list[str], parent: Path, quick: bool, selection: Selection) -> l
             benchmark, folder, began = BENCHMARKS[name], Path(scratch, name), time.monotonic()
             folder.mkdir()
             print(f"\n{name}: {benchmark.title}", flush=True)
-            if not benchmark.measure(Bench(folder, wheel, quick, 2 if quick else benchmark.repeats, table, selection)):
+            repeats, agent_cache = (2, Path(scratch, "cache")) if quick else (benchmark.repeats, None)
+            if not benchmark.measure(Bench(folder, wheel, quick, repeats, table, selection, agent_cache)):
                 missed.append(name)
             print(f"  Took {time.monotonic() - began:.0f} s; load average {psutil.getloadavg()[0]:.1f}", flush=True)
     if table:

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Self
 
 from benchmarks.figures import print_line, print_verdict, ratio_of
 
+DATABASES = MappingProxyType({"sqlite": "SQLite", "postgres": "PostgreSQL"})
+
 
 @dataclass(frozen=True)
 class Selection:
-    """The part of `stalls` that is asked for. Naming no case or database means all."""
+    """The part of `stalls` or `release` that is asked for. Naming no case or database means all."""
 
     cases: Sequence[str] = ()
     databases: Sequence[str] = ()
     scale: float = 1
+
+    def chosen_databases(self) -> dict[str, str]:
+        """The title of each, by its name."""
+        return {name: title for name, title in DATABASES.items() if name in (self.databases or DATABASES)}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Bench:
     repeats: int
     table: list[tuple[str, str, str, str]] = field(default_factory=list)  # printed when all have run
     selection: Selection = field(default_factory=Selection)
+    agent_cache: Path | None = None  # shared by all agents; by default each builds its own environments
 
     def within(self, name: str) -> Self:
         """With a folder of its own."""

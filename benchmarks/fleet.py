@@ -1,7 +1,7 @@
 """Spider as it is deployed: a coordinator and agents, each a process with its default settings."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -9,12 +9,12 @@ from benchmarks.api import Api
 from benchmarks.bench import Bench
 from benchmarks.service import Service, free_port, running
 
-_SPIDER = (sys.executable, "-m", "spider_cli")
+SPIDER = (sys.executable, "-m", "spider_cli")
 
 
 def pack_module(project: Path, folder: Path, *options: str) -> Path:
     """Return the path of the release."""
-    command: list[str | Path] = [*_SPIDER, "module", "pack", project, "--output", folder, *options]
+    command: list[str | Path] = [*SPIDER, "module", "pack", project, "--output", folder, *options]
     with running(command, folder / "spider module pack.log") as packer:
         packer.until(lambda: packer.process.poll() == 0)
     return next(folder.glob("*.whl"))
@@ -23,8 +23,14 @@ def pack_module(project: Path, folder: Path, *options: str) -> Path:
 class Fleet:
     """It starts with its coordinators, which have the module, and no agent. `api` is the first coordinator's."""
 
-    def __init__(self, bench: Bench, stack: ExitStack, database: str | None, coordinators: int) -> None:
-        self._folder, self._stack = bench.folder, stack
+    def __init__(
+        self, bench: Bench, stack: ExitStack, database: str | None, coordinators: int, command: Sequence[str]
+    ) -> None:
+        self._folder, self._stack, self._command = bench.folder, stack, command
+        # One worker serves a whole benchmark, or a new one would hide the growth of its memory.
+        self._agent_variables = {"SPIDER_AGENT_WORKER_ATTEMPTS": "1000000"}
+        if bench.agent_cache:
+            self._agent_variables["SPIDER_AGENT_CACHE"] = str(bench.agent_cache)
         self._variables = {"SPIDER_DATABASE": database} if database else {}
         self._ports = [free_port() for _ in range(coordinators)]
         self._data = bench.folder / "coordinator"
@@ -45,10 +51,7 @@ class Fleet:
         """At each coordinator in turn. Its worker starts with its first activity."""
         name, url = f"agent-{len(self.agents)}", self.urls[len(self.agents) % len(self.urls)]
         arguments = ("agent", "run", "--url", url, "--data", self._folder / name)
-        # One worker serves a whole benchmark, or a new one would hide the growth of its memory.
-        agent = self._start(
-            name, *arguments, SPIDER_AGENT_TOKEN=self.agent_token, SPIDER_AGENT_WORKER_ATTEMPTS="1000000"
-        )
+        agent = self._start(name, *arguments, SPIDER_AGENT_TOKEN=self.agent_token, **self._agent_variables)
         agent.until(lambda: "is connected" in agent.output())
         self.agents.append(agent)
 
@@ -69,13 +72,17 @@ class Fleet:
         return coordinator
 
     def _start(self, name: str, *arguments: str | Path, **variables: str) -> Service:
-        return self._stack.enter_context(running([*_SPIDER, *arguments], self._folder / f"{name}.log", **variables))
+        return self._stack.enter_context(
+            running([*self._command, *arguments], self._folder / f"{name}.log", **variables)
+        )
 
 
 @contextmanager
-def running_fleet(bench: Bench, agents: int = 1, database: str | None = None, coordinators: int = 1) -> Iterator[Fleet]:
+def running_fleet(
+    bench: Bench, agents: int = 1, database: str | None = None, coordinators: int = 1, command: Sequence[str] = SPIDER
+) -> Iterator[Fleet]:
     with ExitStack() as stack:
-        fleet = Fleet(bench, stack, database, coordinators)
+        fleet = Fleet(bench, stack, database, coordinators, command)
         for _ in range(agents):
             fleet.add_agent()
         yield fleet

@@ -9,6 +9,13 @@ from benchmarks.errors import expect
 from benchmarks.figures import Trial
 
 
+def warm_up_agents(api: Api, agents: int) -> None:
+    """Start the organization's worker on each of that many idle agents."""
+    loop = {"over": list(range(agents)), "parallel": agents}
+    api.publish({"process": "warm-up", "nodes": [{"id": "each", "activity": "idle/nothing@1", "loop": loop}]})
+    api.await_success(api.start("warm-up"))
+
+
 def steps_in_a_row(api: Api, steps: int) -> Trial:
     process, node_ids = f"row-{steps}", [f"step-{number}" for number in range(steps)]
     api.publish({"process": process, "nodes": [{"id": each, "activity": "idle/nothing@1"} for each in node_ids]})

@@ -15,16 +15,14 @@ from benchmarks.fleet import Fleet, running_fleet
 from benchmarks.postgres_server import running_postgres
 from benchmarks.stalls.bystander import MOST_SECONDS, SMALL_PROCESS, watching
 from benchmarks.stalls.cases import CASES, Case
+from benchmarks.workloads import warm_up_agents
 
-DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
 _AGENTS = 2
 
 
 def measure(bench: Bench) -> bool:
     verdicts, failed = [], []
-    for database, label in DATABASES.items():
-        if database not in (bench.selection.databases or DATABASES):
-            continue
+    for database, label in bench.selection.chosen_databases().items():
         names = deque(name for name in CASES if name in (bench.selection.cases or CASES))
         with ExitStack() as stack:
             postgres = stack.enter_context(running_postgres()) if database == "postgres" else None
@@ -54,10 +52,8 @@ def _two_organizations(bench: Bench, database: str | None) -> Iterator[tuple[Fle
         fleet.api.call("POST", "/api/v1/orgs", {"name": "other"})
         bystander.call("POST", "modules/idle/activate")
         bystander.publish(SMALL_PROCESS)
-        loop = {"over": list(range(_AGENTS)), "parallel": _AGENTS}
         for api in (fleet.api, bystander):
-            api.publish({"process": "warm-up", "nodes": [{"id": "each", "activity": "idle/nothing@1", "loop": loop}]})
-            api.await_success(api.start("warm-up"))
+            warm_up_agents(api, _AGENTS)
         yield fleet, bystander
 
 

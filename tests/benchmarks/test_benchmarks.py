@@ -12,6 +12,7 @@ import pytest
 from benchmarks import temporal_server
 from benchmarks.__main__ import BENCHMARKS as NAMES
 from benchmarks.errors import CannotMeasure
+from benchmarks.stalls.cases import CASES
 from tests.harness.commands import ROOT
 from tests.harness.waiting import until
 
@@ -30,14 +31,31 @@ def is_alive(process):
     return False
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("name", NAMES)
-def test_benchmark_runs_and_prints_its_figures(name):
-    finished = run("--quick", name)
+@pytest.fixture(scope="module")
+def printed():
+    """By each benchmark. One command runs them all, so that the module is packed and installed once."""
+    finished = run("--quick")
     assert finished.returncode == 0, finished.stdout + finished.stderr
     assert finished.stderr == ""
-    assert re.search(r" \d+\.\d+ .*\(\S+ to \S+\)", finished.stdout)
-    assert re.search(r"Target (holds|MISSED)", finished.stdout)
+    return dict(re.findall(r"^(\w+): (.*?)^  Took", finished.stdout, re.MULTILINE | re.DOTALL))
+
+
+@pytest.mark.full
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("name", NAMES)
+def test_benchmark_runs_and_prints_its_figures(printed, name):
+    assert re.search(r" \d+\.\d+ .*\(\S+ to \S+\)", printed[name])
+    assert re.search(r"Target (holds|MISSED)", printed[name])
+
+
+@pytest.mark.full
+@pytest.mark.timeout(900)
+def test_heavy_work_of_stalls_comes_out_right_on_both_databases(printed):
+    cases = dict(part.split("\n", 1) for part in printed["stalls"].split("  -- ")[1:])
+    assert list(cases) == [f"{name}, on {database}" for database in ("SQLite", "PostgreSQL") for name in CASES]
+    for text in cases.values():
+        assert "The work came out right" in text
+        assert "Target holds: no agent is in maintenance" in text
 
 
 @pytest.mark.full
