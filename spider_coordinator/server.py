@@ -55,6 +55,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             database = Database(url)
             stack.push_async_callback(database.close)
             coordinator = Coordinator(settings, database)
+            stack.callback(coordinator.evaluations.stop)
             await database.write(partial(set_up, data=settings.data, ids=coordinator.ids), [EVERYTHING])
             if database.is_shared:
                 await database.read(partial(_check_folder, data=settings.data))
@@ -93,9 +94,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             ) from None
         robots = RobotRestorer(database, plugins, lambda: vitals.started_at)
         for job in (
-            coordinator.scheduler.run(
-                database, coordinator.units.run, coordinator.timekeeper.check, vitals.job("clock")
-            ),
+            coordinator.scheduler.run(coordinator.timekeeper.check, vitals.job("clock").ran),
             _every_second(vitals.job("agents"), coordinator.fleet.look_after),
             _every_second(
                 vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from spider_coordinator.dispatch.requirements import Requirements, Resolved, resolve_requirements
+from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
 from spider_coordinator.model.catalogue import Catalogue, Unusable
 from spider_coordinator.store import processes
 from spider_coordinator.store.transaction import Transaction

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+ANSWERS_NOT_VALID = "The answers are not valid"
+
 
 class Refused(Exception):
     status = 400

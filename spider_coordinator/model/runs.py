@@ -1,9 +1,47 @@
 """A run's rows as the engine holds them. Their fields are the tables' columns, in order."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
 
 from spider_coordinator.model.statuses import NEXT_STATE, AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_sdk.contracts.work import Failure, Screenshots
+
+
+class Span(NamedTuple):
+    """Some of the children of a node, or of the run, with all their descendants."""
+
+    parent_key: int | None
+    branch: int | None = None
+    from_key: int = 1
+    to_key: int | None = None
+
+    @classmethod
+    def of(cls, node: "NodeRow") -> "Span":
+        return cls(node.parent_key, None, node.key, node.key)
+
+    def has_on_top(self, node: "NodeRow") -> bool:
+        is_in_range = node.key >= self.from_key and (self.to_key is None or node.key <= self.to_key)
+        return is_in_range and node.parent_key == self.parent_key and self.branch in (None, node.branch)
+
+
+class WorkKind(StrEnum):
+    ABORT = "abort"
+    REPLACE = "replace"
+    RETRY = "retry"
+    CANCEL = "cancel"
+    LAUNCH = "launch"
+    PURGE = "purge"
+
+
+class SlicedWork(NamedTuple):
+    """Work on a run that takes several transactions."""
+
+    kind: WorkKind
+    span: Span
+    reason: str = ""
+    stop: bool = False  # Whether the activities that it ends are also stopped on their agents.
+    path: tuple[int, ...] = ()  # How far it has got in the run's tree.
 
 
 @dataclass(slots=True, eq=False)
@@ -35,9 +73,14 @@ class RunRow:
     request_digest: str | None = None
     has_issue: bool = False
     is_trigger_run: bool = False
-    trigger: str | None = None  # its id in the file; also of the runs that a trigger run has started
+    trigger: str | None = None  # Its id in the file. The runs that a trigger run starts have it too.
     trigger_id: str | None = None
-    entry_id: str | None = None  # of the queue entry that it processes
+    entry_id: str | None = None  # The queue entry that it processes.
+    backlog: tuple[SlicedWork, ...] = ()
+
+    @property
+    def is_being_purged(self) -> bool:
+        return bool(self.backlog) and self.backlog[0].kind is WorkKind.PURGE
 
 
 @dataclass(slots=True)
@@ -49,7 +92,7 @@ class Progress:
     made: int = 0
     active: int = 0
     paused: bool = False
-    turn_key: int = 0  # no round with a lower key waits for its turn
+    turn_key: int = 0  # No round with a lower key waits for its turn.
     # Of a same_agent block: the agent that it holds, the attempt that got it, and the releases that it sticks to.
     agent_id: str | None = None
     first_attempt_id: str | None = None
@@ -68,22 +111,23 @@ class NodeRow:
     branch: int
     round: int | None
     is_loop: bool
-    first_write: int  # the journal's next number when it was made
+    first_write: int  # The journal's next number when it was made.
     started_at: float
     status: Status = Status.RUNNING
     awaits: Awaits | None = Awaits.BEGIN
     wake_at: float | None = None
-    delegating: bool = False  # its status comes from its children
+    delegating: bool = False  # Its status comes from its children.
     tally: Tally = field(default_factory=Tally)
     replaced: bool = False
-    excused: bool = False  # it failed, but was dropped from its loop or has `on_error`
+    excused: bool = False  # It failed, but was dropped from its loop or has `on_error`.
     attempt: int = 1
-    tries: int = 1  # attempts since a person last asked for one
+    tries: int = 1  # The attempts since a person last asked for one.
     attempt_id: str | None = None
-    streak: int = 0  # nodes in a row before it that did not wait
+    streak: int = 0  # The nodes in a row before it that did not wait.
     finished_at: float | None = None
     failure: Failure | None = None
-    progress: Progress | None = None  # set once it has made children
+    progress: Progress | None = None  # Set once it has made children.
+    organization_id: str | None = None  # Set whenever `wake_at` is, so that each organization's due nodes can be found.
 
     @property
     def shown_status(self) -> Status:
@@ -100,11 +144,11 @@ class AttemptRow:
     state: AttemptState = AttemptState.WAITING
     counts: bool = True
     stop_asked: bool = False
-    work_group: str | None = None  # only while it waits
-    need: str | None = None  # likewise
+    work_group: str | None = None  # Set only while it waits.
+    need: str | None = None  # Its requirements as JSON, also only while it waits.
     agent_id: str | None = None
     agent_name: str | None = None
-    busy_agent_id: str | None = None  # only while the agent has it
+    busy_agent_id: str | None = None  # Set only while the agent has it.
     release_id: str | None = None
     release: str | None = None
     event_count: int = 0
@@ -112,7 +156,7 @@ class AttemptRow:
     finished_at: float | None = None
     error: str | None = None
     resources: str | None = None  # JSON: by input, the id of the connection, collection, counter or queue
-    inputs: str | None = None  # JSON; not loaded with the rest, and dropped when the attempt ends
+    inputs: str | None = None  # JSON. It is not loaded with the rest, and is dropped when the attempt ends.
 
     def advance(self, event: AttemptEvent) -> None:
         self.state = NEXT_STATE[self.state, event]

@@ -63,14 +63,15 @@ class Tally(NamedTuple):
 
 
 class Awaits(StrEnum):
-    """What a node that is not running waits for."""
+    """What a node waits for."""
 
     BEGIN = "begin"
     TIME = "time"
     AGENT = "agent"
     TURN = "turn"
     FORM = "form"
-    RECOVERY = "recovery"  # its form was withdrawn, because the run failed
+    RECOVERY = "recovery"  # Its form was withdrawn, because the run failed.
+    EVALUATION = "evaluation"  # Its expressions or its result are being worked out outside a transaction.
 
 
 class TaskStatus(StrEnum):

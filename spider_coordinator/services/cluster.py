@@ -114,7 +114,7 @@ class Cluster:
         for each in ids:
             coordinators.end_lease(transaction.connection, each)
         presence.start_grace(transaction, self._units.limits, anew=False)
-        transaction.after_commit(partial(self._units.wake_clock, transaction.now))
+        transaction.after_commit(partial(self._units.wake_scheduler, transaction.now))
 
     def _catch_up(self, transaction: Transaction, agent_ids: Iterable[str], catalogue: bool) -> None:
         """Reload these agents, and the catalogue if that is asked for."""

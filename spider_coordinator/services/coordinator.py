@@ -4,6 +4,7 @@ from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.peers import Peers
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services import effects
 from spider_coordinator.services.accounts.audit import AuditTrail
 from spider_coordinator.services.accounts.callers import Callers
 from spider_coordinator.services.accounts.form_reviews import FormReviews
@@ -13,6 +14,7 @@ from spider_coordinator.services.accounts.passwords import Passwords
 from spider_coordinator.services.accounts.user_accounts import Users
 from spider_coordinator.services.catalogue.operations import Modules
 from spider_coordinator.services.catalogue.rollout import Rollouts
+from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.fleet.heartbeats import Heartbeats
 from spider_coordinator.services.fleet.operations import Fleet, find_agent, find_pool
 from spider_coordinator.services.fleet.pools import Pools
@@ -22,16 +24,25 @@ from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
 from spider_coordinator.services.issues.operations import Issues
 from spider_coordinator.services.processes.operations import Processes
+from spider_coordinator.services.processes.operations import find as find_process
 from spider_coordinator.services.resources.calls import ResourceCalls
 from spider_coordinator.services.resources.connections import Connections
 from spider_coordinator.services.resources.contents import Collections, Counters
 from spider_coordinator.services.resources.files import Files
 from spider_coordinator.services.resources.queues import Queues
 from spider_coordinator.services.resources.rotation import KeyRotation
-from spider_coordinator.services.runs.engine import finish
-from spider_coordinator.services.scheduler import Clock
+from spider_coordinator.services.runs.evaluations import Evaluations
+from spider_coordinator.services.runs.history import History
+from spider_coordinator.services.runs.lookups import UnitLookups
+from spider_coordinator.services.runs.operations import Runs
+from spider_coordinator.services.runs.purging import Purges
+from spider_coordinator.services.runs.tasks import Tasks
+from spider_coordinator.services.runs.waiting import RunWaiter
+from spider_coordinator.services.scheduler import Scheduler
 from spider_coordinator.services.timekeeper import Timekeeper
+from spider_coordinator.services.triggers.operations import Triggers
 from spider_coordinator.services.triggers.throttle import Throttle
+from spider_coordinator.services.triggers.webhooks import Webhooks
 from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.services.watchers import Watchers
 from spider_coordinator.store import runs
@@ -50,9 +61,7 @@ class Coordinator:
         self.peers = Peers(self.ids, database.is_shared)
         self.blobs = Blobs(settings.data, database.is_shared)
         self.plans = Plans()
-        self.scheduler = Clock(settings.fire_triggers)
         self.keyring = Keyring(settings.secret_key_file or settings.data / KEY_FILE)
-        self.throttle = Throttle(settings.webhook_calls)
         self.passwords = Passwords(settings.failed_sign_ins)
         self.readiness = Readiness(database, self.blobs)
         self.vitals = Vitals(database.now, self.readiness)
@@ -68,12 +77,18 @@ class Coordinator:
             self.catalogue,
             self.keyring,
             self.peers,
-            self.scheduler.wake,
-            self.scheduler.defer,
+            lambda at: self.scheduler.wake(at),
+            lambda work: self.scheduler.defer(work),
             self.watchers.wake,
             self.metrics.observe_step,
-            finish,
+            UnitLookups,
+            lambda unit: effects.finish(unit, self.evaluations),
         )
+        self.computing = Computing(settings)
+        self.evaluations: Evaluations = Evaluations(self.units, self.computing)
+        self.run_waiter = RunWaiter(database, self.watchers)
+        self.purges = Purges(self.units, self.blobs, self.run_waiter)
+        self.scheduler: Scheduler = Scheduler(self.units, self.purges, settings.fire_triggers)
         self.fleet = Fleet(self.units, self.watchers)
         self.pools = Pools(self.units)
         self.heartbeats = Heartbeats(database, lambda: self.vitals.started_at)
@@ -95,6 +110,13 @@ class Coordinator:
         self.modules = Modules(database, self.units, self.catalogue, self.blobs, settings)
         self.rollouts = Rollouts(database, self.units, self.catalogue, self.blobs)
         self.processes = Processes(database, self.units, self.catalogue, self.plans, settings)
+        self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
+        self.history = History(database, self.units, self.plans)
+        self.tasks = Tasks(self.units, self.computing)
+        self.triggers = Triggers(self.units, self.computing, find_process)
+        self.webhooks = Webhooks(
+            self.units, self.computing, Throttle(settings.webhook_calls), self.run_waiter.until_at_rest
+        )
 
     def recover(self, transaction: Transaction) -> None:
         """Pick up where the last coordinator left off, on a database that has one at a time."""

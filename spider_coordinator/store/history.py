@@ -1,46 +1,27 @@
-"""Runs as people look at them, and purging."""
+"""Runs as people look at them."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, exists, select, update
+from sqlalchemy import Connection, Row, bindparam, select
 
-from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
-from spider_coordinator.model.statuses import FINAL, Status
-from spider_coordinator.store import schema
-from spider_coordinator.store.run_lists import RunFilter, newest_ids
-from spider_coordinator.store.runs import ATTEMPT_COLUMNS, Span, as_attempt, as_node, as_run, span_keys
+from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, Span
+from spider_coordinator.store.run_lists import newest_ids
+from spider_coordinator.store.run_trees import keys_in
+from spider_coordinator.store.runs import ATTEMPT_COLUMNS, as_attempt, as_node, as_run
 from spider_coordinator.store.schema import (
     attempts,
-    files,
-    held_files,
-    issues,
     log_lines,
     milestones,
     nodes,
     processes,
-    run_files,
     runs,
 )
 
 _WITH_PROCESS = select(runs, processes.c.name.label("process")).join_from(runs, processes)
 _SELECT_RUNS = _WITH_PROCESS.where(runs.c.id.in_(bindparam("ids", expanding=True))).order_by(runs.c.id.desc())
 _SELECT_RUN = _WITH_PROCESS.where(runs.c.id == bindparam("run_id"), runs.c.organization_id == bindparam("organization"))
-
-
-class NodeFilter(NamedTuple):
-    statuses: Collection[Status] = ()
-    parent_key: int | None = None  # 0 stands for the run
-    round: int | None = None
-    keys: Collection[int] = ()
-
-
-class LineFilter(NamedTuple):
-    cursor: int = 0
-    levels: Collection[str] = ()
-    node_key: int | None = None
-    nested: bool = False
-    newest_first: bool = False
 
 
 def run_conditions(organization_id: str, wanted: RunFilter) -> list[Any]:
@@ -107,7 +88,7 @@ def list_lines(connection: Connection, run_id: str, wanted: LineFilter, limit: i
         statement = statement.where(log_lines.c.level.in_(wanted.levels))
     if wanted.node_key is not None:
         its_own = log_lines.c.node_key == wanted.node_key
-        below = log_lines.c.node_key.in_(select(span_keys(Span(run_id, wanted.node_key)).c.key))
+        below = log_lines.c.node_key.in_(select(keys_in(run_id, Span(wanted.node_key)).c.key))
         statement = statement.where(its_own | below if wanted.nested else its_own)
     return connection.execute(statement.order_by(number.desc() if wanted.newest_first else number).limit(limit)).all()
 
@@ -115,40 +96,3 @@ def list_lines(connection: Connection, run_id: str, wanted: LineFilter, limit: i
 def list_milestones(connection: Connection, run_id: str, after: int, limit: int) -> Sequence[Row[Any]]:
     statement = select(milestones).where(milestones.c.run_id == run_id, milestones.c.number > after)
     return connection.execute(statement.order_by(milestones.c.number).limit(limit)).all()
-
-
-def _purgeable() -> list[Any]:
-    # An agent may still be busy with an aborted run's activity, and will report on it.
-    in_use = exists().where(attempts.c.run_id == runs.c.id, attempts.c.busy_agent_id.is_not(None))
-    return [runs.c.status.in_(FINAL), ~in_use]
-
-
-def is_purgeable(connection: Connection, run_id: str) -> bool:
-    return connection.scalar(select(runs.c.id).where(runs.c.id == run_id, *_purgeable())) is not None
-
-
-def purgeable(
-    connection: Connection, organization_id: str, wanted: RunFilter, finished_before: float, after: str, limit: int
-) -> list[str]:
-    conditions = [*run_conditions(organization_id, wanted), *_purgeable(), runs.c.finished_at < finished_before]
-    return list(
-        connection.scalars(select(runs.c.id).where(*conditions, runs.c.id > after).order_by(runs.c.id).limit(limit))
-    )
-
-
-def purge(connection: Connection, run_ids: Sequence[str]) -> list[str]:
-    """Return the ids of the files that no other run, item or entry has, and that are therefore gone too."""
-    theirs = select(run_files.c.file_id).where(run_files.c.run_id.in_(run_ids))
-    other = run_files.alias()
-    shared = exists().where(other.c.file_id == run_files.c.file_id, other.c.run_id.not_in(run_ids))
-    held = exists().where(held_files.c.file_id == run_files.c.file_id)
-    file_ids = list(connection.scalars(theirs.where(~shared, ~held).distinct()))
-    for table in reversed(schema.metadata.sorted_tables):
-        if "run_id" in table.c:
-            connection.execute(delete(table).where(table.c.run_id.in_(run_ids)))
-    about_them = update(issues).where(issues.c.subject_id.in_(run_ids))
-    connection.execute(about_them.values(title="A run failed, and was later purged", message=""))
-    connection.execute(delete(runs).where(runs.c.id.in_(run_ids)))
-    if file_ids:
-        connection.execute(delete(files).where(files.c.id == bindparam("gone")), [{"gone": each} for each in file_ids])
-    return file_ids

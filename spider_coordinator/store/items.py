@@ -58,5 +58,9 @@ def files_of(connection: Connection, part: Part, key: str) -> list[str]:
     return sorted(connection.scalars(select(held_files.c.file_id).filter_by(**part._asdict(), key=key)))
 
 
+def held_file_ids(connection: Connection, part: Part, key: str) -> list[str]:
+    return list(connection.scalars(select(held_files.c.file_id).filter_by(**part._asdict(), key=key)))
+
+
 def release_files(connection: Connection, part: Part, key: str) -> None:
     connection.execute(delete(held_files).filter_by(**part._asdict(), key=key))

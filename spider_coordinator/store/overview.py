@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, case, func, literal, select
 
+from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.ids import lowest_at
 from spider_coordinator.model.statuses import Awaits, Status
 from spider_coordinator.store.history import run_conditions
-from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.store.schema import nodes, runs
 
 _SKEW_SECONDS = 60  # a run's id may be made a little before its time is read

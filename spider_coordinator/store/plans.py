@@ -2,9 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass, field
 
-from spider_coordinator.dispatch.requirements import Requirements
+from spider_coordinator.engine.requirements import PlannedVersion
 from spider_coordinator.language.parser import NO_LIMITS, parse, read_document
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.reader import Findings
@@ -14,19 +13,12 @@ from spider_coordinator.store import Connection, processes
 _KEPT_CHARACTERS = 4 << 20
 
 
-@dataclass
-class PlannedVersion:
-    plan: Plan
-    weight: int
-    needs: dict[tuple[str, str], Requirements] = field(default_factory=dict)  # by node and environment
-    of_triggers: dict[str, "PlannedVersion"] = field(default_factory=dict)
-
-
 class Plans:
     """Keeps the recently used ones. Safe from any thread."""
 
     def __init__(self) -> None:
         self._recent: OrderedDict[str, PlannedVersion] = OrderedDict()
+        self._weights: dict[str, int] = {}
         self._weight = 0
         self._lock = threading.Lock()
 
@@ -45,16 +37,16 @@ class Plans:
             return version
         if run.trigger not in version.of_triggers:
             plan = version.plan.for_trigger(version.plan.triggers[run.trigger])
-            version.of_triggers[run.trigger] = PlannedVersion(plan, 0)
+            version.of_triggers[run.trigger] = PlannedVersion(plan)
         return version.of_triggers[run.trigger]
 
     def keep(self, version_id: str, plan: Plan, source: str) -> PlannedVersion:
         with self._lock:
             if version_id not in self._recent:
-                self._recent[version_id] = PlannedVersion(plan, len(source) + 2000)
-                self._weight += self._recent[version_id].weight
+                self._recent[version_id], self._weights[version_id] = PlannedVersion(plan), len(source) + 2000
+                self._weight += self._weights[version_id]
             version = self._recent[version_id]
             # A few always stay, or the runs of three large files would take turns at being parsed.
             while self._weight > _KEPT_CHARACTERS and len(self._recent) > 16:
-                self._weight -= self._recent.popitem(last=False)[1].weight
+                self._weight -= self._weights.pop(self._recent.popitem(last=False)[0])
             return version

@@ -4,27 +4,17 @@ Runs that agree in process, status and environment are a class, and an index hol
 few classes, however many runs. A page is the newest runs of those classes that are wanted.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from types import MappingProxyType
-from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, literal, select, tuple_
 
-from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.store import processes
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import runs
 
 _AFTER_ALL = "\U0010ffff"
-
-
-class RunFilter(NamedTuple):
-    statuses: Collection[Status] = ()
-    process: str | None = None
-    environment: str | None = None
-    milestone: str | None = None
-    trigger: str | None = None
-    trigger_runs: bool = False
 
 
 class _Index:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, fields
 from functools import cache, lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
 
-from spider_coordinator.model.runs import AttemptRow, NodeRow, Progress, RunRow
-from spider_coordinator.model.statuses import FINAL, AttemptState, Awaits, Status, Tally
+from spider_coordinator.model.runs import AttemptRow, NodeRow, Progress, RunRow, SlicedWork
+from spider_coordinator.model.statuses import AttemptState, Awaits, Status, Tally
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import attempts, families, log_lines, milestones, nodes, runs
 from spider_sdk.contracts.work import Failure, Level
@@ -29,6 +30,7 @@ _RUN_SUMMARY = (
     "started_at",
     "finished_at",
     "has_issue",
+    "backlog",
 )
 _NODE_CHANGES = _NODE_FIELDS[_NODE_FIELDS.index("status") :]
 _ATTEMPT_CHANGES = _ATTEMPT_FIELDS[_ATTEMPT_FIELDS.index("state") : -1]
@@ -46,13 +48,10 @@ _WITH_NODE_AND_RUN = (
 )
 _SELECT_ATTEMPT, _LOCK_ATTEMPT = Prepared(_WITH_NODE_AND_RUN), Prepared(_WITH_NODE_AND_RUN.with_for_update())
 _SELECT_INPUTS = Prepared(select(attempts.c.inputs).where(_IS_ATTEMPT))
-_SELECT_WAITING = Prepared(
-    select(attempts.c.id)
-    .where(attempts.c.work_group == bindparam("group"))
-    .order_by(attempts.c.id)
-    .limit(2)
-    .with_for_update(skip_locked=True)
-)
+_WAITING = select(attempts.c.id).where(attempts.c.work_group == bindparam("group")).order_by(attempts.c.id).limit(2)
+_SELECT_WAITING = Prepared(_WAITING.with_for_update(skip_locked=True))
+_SELECT_WAITING_IN_FREE_RUNS = Prepared(_WAITING.join(runs).with_for_update(skip_locked=True))
+_SELECT_BARE_ATTEMPT = Prepared(select(*ATTEMPT_COLUMNS).where(_IS_ATTEMPT))
 _GROUPS = (
     select(attempts.c.work_group, attempts.c.need, attempts.c.id)
     .order_by(attempts.c.work_group, attempts.c.id)
@@ -67,13 +66,7 @@ _KEPT_INPUTS = case((bindparam("keeps_inputs", type_=attempts.c.counts.type), at
 _UPDATE_ATTEMPT = Prepared(update(attempts).where(_IS_ATTEMPT).values(inputs=_KEPT_INPUTS), _ATTEMPT_CHANGES)
 _INSERT_RUN, _INSERT_NODE, _INSERT_ATTEMPT = (Prepared(insert(table)) for table in (runs, nodes, attempts))
 _INSERT_LINE, _INSERT_MILESTONE = Prepared(insert(log_lines)), Prepared(insert(milestones))
-_SELECT_DUE_NODES = (
-    select(nodes.c.wake_at, nodes.c.run_id, nodes.c.key)
-    .where(nodes.c.wake_at.is_not(None))
-    .order_by(nodes.c.wake_at)
-    .limit(100)
-)
-_SELECT_DUE_RUNS = select(runs.c.due_at, runs.c.id).where(runs.c.due_at.is_not(None)).order_by(runs.c.due_at).limit(100)
+_BACKLOG = TypeAdapter(tuple[SlicedWork, ...])
 
 
 @lru_cache(maxsize=1024)
@@ -89,12 +82,17 @@ def _tally_text(tally: Tally) -> str:
 def as_run(values: Sequence[Any]) -> RunRow:
     run = RunRow(*values)
     run.status, run.tally = Status(run.status), _tally(str(run.tally))
+    run.backlog = as_backlog(values[-1])
     return run
+
+
+def as_backlog(text: str | None) -> tuple[SlicedWork, ...]:
+    return _BACKLOG.validate_json(text) if text else ()
 
 
 def as_node(values: Sequence[Any]) -> NodeRow:
     node = NodeRow(*values)
-    failure, progress = values[-2:]
+    failure, progress = values[-3:-1]
     node.status, node.tally = Status(node.status), _tally(str(node.tally))
     node.awaits = node.awaits and Awaits(node.awaits)
     node.failure = failure and Failure.model_validate_json(failure)
@@ -117,6 +115,11 @@ def _record(row: object, names: tuple[str, ...], **more: Any) -> Record:
     return dict(zip(names, _getter(names)(row), strict=True), **more)
 
 
+def _run_record(run: RunRow, names: tuple[str, ...], **more: Any) -> Record:
+    backlog = _BACKLOG.dump_json(run.backlog).decode() if run.backlog else None
+    return _record(run, names, tally=_tally_text(run.tally), backlog=backlog, **more)
+
+
 def _node_record(node: NodeRow, names: tuple[str, ...], **more: Any) -> Record:
     failure = node.failure and node.failure.model_dump_json()
     progress = node.progress and json.dumps(asdict(node.progress))
@@ -126,6 +129,14 @@ def _node_record(node: NodeRow, names: tuple[str, ...], **more: Any) -> Record:
 def summary(run: RunRow) -> tuple[Any, ...]:
     """The fields that lists show and indexes hold."""
     return _getter(_RUN_SUMMARY)(run)
+
+
+def counters(run: RunRow) -> tuple[Any, ...]:
+    return _getter(_RUN_COUNTERS)(run)
+
+
+def attempt_state(attempt: AttemptRow) -> tuple[Any, ...]:
+    return _getter(_ATTEMPT_CHANGES)(attempt)
 
 
 def get_run(connection: Connection, run_id: str, lock: bool = False) -> RunRow | None:
@@ -148,6 +159,11 @@ def get_attempt(
     return as_attempt(values[:node_start]), as_node(values[node_start:run_start]), as_run(values[run_start:])
 
 
+def get_bare_attempt(connection: Connection, attempt_id: str) -> AttemptRow | None:
+    values = _SELECT_BARE_ATTEMPT.first(connection, {"the_id": attempt_id})
+    return as_attempt(values) if values else None
+
+
 def get_inputs(connection: Connection, attempt_id: str) -> str | None:
     values = _SELECT_INPUTS.first(connection, {"the_id": attempt_id})
     return values[0] if values else None
@@ -160,12 +176,12 @@ def find_by_idempotency_key(connection: Connection, organization_id: str, key: s
 
 
 def insert_run(connection: Connection, run: RunRow) -> None:
-    _INSERT_RUN.run(connection, [_record(run, _RUN_FIELDS, tally=_tally_text(run.tally))])
+    _INSERT_RUN.run(connection, [_run_record(run, _RUN_FIELDS)])
 
 
 def update_run(connection: Connection, run: RunRow, with_summary: bool) -> None:
     names = _RUN_COUNTERS + _RUN_SUMMARY if with_summary else _RUN_COUNTERS
-    record = _record(run, names, tally=_tally_text(run.tally), the_run=run.id)
+    record = _run_record(run, names, the_run=run.id)
     (_UPDATE_RUN if with_summary else _UPDATE_COUNTERS).run(connection, [record])
 
 
@@ -201,18 +217,20 @@ def insert_milestones(connection: Connection, records: Sequence[Record]) -> None
     _INSERT_MILESTONE.run(connection, records)
 
 
-def grow_family(connection: Connection, root_id: str) -> int:
-    """Count one more run as started from this first one, and return how many there are."""
-    grown = update(families).where(families.c.root_id == root_id).values(size=families.c.size + 1)
-    size = connection.scalar(grown.returning(families.c.size))
-    if size is None:
+def family_size(connection: Connection, root_id: str) -> int:
+    """How many runs have been started from this first one."""
+    return connection.scalar(select(families.c.size).filter_by(root_id=root_id)) or 0
+
+
+def grow_family(connection: Connection, root_id: str) -> None:
+    if not connection.execute(update(families).filter_by(root_id=root_id).values(size=families.c.size + 1)).rowcount:
         connection.execute(insert(families).values(root_id=root_id, size=1))
-    return size or 1
 
 
-def oldest_waiting(connection: Connection, group: str) -> list[str]:
-    """The group's oldest attempt, and the one after it; passing over any that another coordinator is taking."""
-    return [attempt_id for (attempt_id,) in _SELECT_WAITING.rows(connection, {"group": group})]
+def oldest_waiting(connection: Connection, group: str, past_locked_runs: bool) -> list[str]:
+    """The group's oldest attempt, and the one after it. Those that another coordinator is taking are passed over."""
+    statement = _SELECT_WAITING_IN_FREE_RUNS if past_locked_runs else _SELECT_WAITING
+    return [attempt_id for (attempt_id,) in statement.rows(connection, {"group": group})]
 
 
 def waiting_groups(connection: Connection) -> Iterator[tuple[str, str, str]]:
@@ -228,82 +246,20 @@ def waiting_group(connection: Connection, group: str) -> list[tuple[str, str, st
     return [(key, need, oldest) for key, need, oldest in connection.execute(_GROUPS.filter_by(work_group=group))]
 
 
-def asked_to_stop(connection: Connection) -> list[tuple[str, str]]:
-    """Each attempt that an agent still has, with that agent."""
-    statement = select(attempts.c.id, attempts.c.busy_agent_id).where(attempts.c.busy_agent_id.is_not(None))
-    return [
-        (attempt_id, agent_id) for attempt_id, agent_id in connection.execute(statement.where(attempts.c.stop_asked))
-    ]
-
-
 def waiting_counts(connection: Connection) -> list[tuple[str, int]]:
     """Each group's need, and how many attempts wait in it."""
     statement = select(func.min(attempts.c.need), func.count()).where(attempts.c.work_group.is_not(None))
     return [(need, count) for need, count in connection.execute(statement.group_by(attempts.c.work_group))]
 
 
-def wake_group(connection: Connection, group: str, now: float) -> None:
+def wake_group(connection: Connection, group: str, organization_id: str, now: float) -> None:
     waiting = select(attempts.c.run_id, attempts.c.node_key).where(attempts.c.work_group == group)
-    connection.execute(update(nodes).where(tuple_(nodes.c.run_id, nodes.c.key).in_(waiting)).values(wake_at=now))
+    connection.execute(
+        update(nodes)
+        .where(tuple_(nodes.c.run_id, nodes.c.key).in_(waiting))
+        .values(wake_at=now, organization_id=organization_id)
+    )
 
 
 def attempts_of_agent(connection: Connection, agent_id: str) -> list[str]:
     return list(connection.scalars(select(attempts.c.id).where(attempts.c.busy_agent_id == agent_id)))
-
-
-def next_nodes_to_wake(connection: Connection) -> list[tuple[float, str, int]]:
-    return [(at, run_id, key) for at, run_id, key in connection.execute(_SELECT_DUE_NODES)]
-
-
-def next_runs_to_start(connection: Connection) -> list[tuple[float, str]]:
-    return [(at, run_id) for at, run_id in connection.execute(_SELECT_DUE_RUNS)]
-
-
-class Span(NamedTuple):
-    """The children of a node, or of the run, from a key on and perhaps in one branch; and all their descendants."""
-
-    run_id: str
-    parent_key: int | None
-    branch: int | None = None
-    from_key: int = 0
-
-
-def span_keys(span: Span) -> CTE:
-    top = select(nodes.c.key).where(
-        nodes.c.run_id == span.run_id, nodes.c.parent_key == span.parent_key, nodes.c.key >= span.from_key
-    )
-    if span.branch is not None:
-        top = top.where(nodes.c.branch == span.branch)
-    tree = top.cte(recursive=True, nesting=True)
-    child = nodes.alias()
-    return tree.union_all(select(child.c.key).where(child.c.run_id == span.run_id, child.c.parent_key == tree.c.key))
-
-
-def open_nodes(connection: Connection, span: Span) -> list[NodeRow]:
-    """Those that are failed or unfinished, and not replaced. Parents come before their children."""
-    return _nodes_in(connection, span, nodes.c.status.not_in(FINAL))
-
-
-def aborted_nodes(connection: Connection, span: Span) -> list[NodeRow]:
-    """Those that are not replaced. Parents come before their children."""
-    return _nodes_in(connection, span, nodes.c.status == Status.ABORTED)
-
-
-def _nodes_in(connection: Connection, span: Span, wanted: ColumnElement[bool]) -> list[NodeRow]:
-    statement = select(nodes).where(
-        nodes.c.run_id == span.run_id, nodes.c.key.in_(select(span_keys(span).c.key)), wanted, ~nodes.c.replaced
-    )
-    return [as_node(values) for values in connection.execute(statement.order_by(nodes.c.key))]
-
-
-def mark_replaced(connection: Connection, span: Span) -> None:
-    in_span = nodes.c.key.in_(select(span_keys(span).c.key))
-    connection.execute(update(nodes).where(nodes.c.run_id == span.run_id, in_span).values(replaced=True))
-
-
-def rounds_not_final(connection: Connection, run_id: str, loop_key: int, from_key: int) -> list[NodeRow]:
-    """The next few rounds that are failed or unfinished."""
-    statement = select(nodes).where(
-        nodes.c.run_id == run_id, nodes.c.parent_key == loop_key, nodes.c.key >= from_key, nodes.c.status.not_in(FINAL)
-    )
-    return [as_node(values) for values in connection.execute(statement.order_by(nodes.c.key).limit(8))]

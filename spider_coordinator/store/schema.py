@@ -292,6 +292,7 @@ runs = Table(
     Column("trigger", Text),
     Column("trigger_id", Text),
     Column("entry_id", Text),
+    Column("backlog", Text),  # JSON. While there is one, `due_at` is 0.
     Index("runs_by_organization", "organization_id", "is_trigger_run", "id"),
     Index("runs_by_status", "organization_id", "is_trigger_run", "status", "environment", "id"),
     Index("runs_by_process", "process_id", "is_trigger_run", "status", "environment", "id"),
@@ -300,6 +301,7 @@ runs = Table(
     _index_of_runs_with("runs_by_trigger_name", "trigger"),
     _index_of_runs_with("runs_by_milestone_and_trigger", "milestone", "trigger"),
     _index_where_set("runs_by_due_at", "due_at"),
+    _index_where_set("runs_due_by_organization", "due_at", "organization_id", "due_at"),
     Index(
         "runs_by_idempotency_key",
         "organization_id",
@@ -340,8 +342,10 @@ nodes = Table(
     Column("finished_at", Double),
     Column("failure", Text),
     Column("progress", Text),
+    Column("organization_id", Text),
     _index_where_set("nodes_by_parent", "parent_key", "run_id", "parent_key", "key"),
     _index_where_set("nodes_by_wake_at", "wake_at"),
+    _index_where_set("nodes_due_by_organization", "wake_at", "organization_id", "wake_at"),
     sqlite_with_rowid=False,
 )
 
@@ -420,6 +424,17 @@ loop_items = Table(
     _key("loop_key", Integer),
     _key("first", Integer),
     _required("lines"),
+)
+
+# The parts of a large result that a node has not worked through yet.
+staged = Table(
+    "staged",
+    metadata,
+    _reference("run_id", "runs", key=True),
+    _key("node_key", Integer),
+    _key("stage", Integer),
+    _key("first", Integer),
+    _required("text"),
 )
 
 milestones = Table(
@@ -555,4 +570,5 @@ triggers = Table(
     UniqueConstraint("address_digest"),
     Index("triggers_by_kind", "organization_id", "kind"),
     _index_where_set("triggers_by_next_at", "next_at"),
+    _index_where_set("triggers_due_by_organization", "next_at", "organization_id", "next_at"),
 )

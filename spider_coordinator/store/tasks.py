@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, exists, insert, or_, select, update
 
+from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.store.schema import issues, runs, tasks
 
@@ -21,13 +22,6 @@ class TaskRow:
     created_at: float
     closed_at: float | None = None
     submitted_by: str | None = None
-
-
-class TaskFilter(NamedTuple):
-    status: TaskStatus
-    environment: str | None = None
-    run_id: str | None = None
-    user: str | None = None
 
 
 _WITHOUT_CONTENT = select(*list(tasks.c)[:-1])

@@ -27,12 +27,6 @@ class TriggerRow:
 
 
 _WITHOUT_STATE = select(*list(triggers.c)[:-1])
-_SELECT_DUE = (
-    select(triggers.c.next_at, triggers.c.id)
-    .where(triggers.c.next_at.is_not(None))
-    .order_by(triggers.c.next_at)
-    .limit(100)
-)
 
 
 def add(connection: Connection, trigger: TriggerRow) -> None:
@@ -54,10 +48,6 @@ def change(connection: Connection, trigger_id: str, **values: Any) -> None:
 
 def state_of(connection: Connection, trigger_id: str) -> str:
     return str(connection.execute(select(triggers.c.state).filter_by(id=trigger_id)).scalar_one())
-
-
-def next_due(connection: Connection) -> list[tuple[float, str]]:
-    return [(at, trigger_id) for at, trigger_id in connection.execute(_SELECT_DUE)]
 
 
 def due_after(connection: Connection, now: float) -> list[TriggerRow]:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import Connection, and_, bindparam, delete, func, insert, or_, select, update
 
+from spider_coordinator.engine.changes import Chunk, Restore
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared, Record
-from spider_coordinator.store.runs import Span, span_keys
+from spider_coordinator.store.run_trees import keys_in
 from spider_coordinator.store.schema import loop_items, nodes, variables, writes
 
-_CHUNK_CHARACTERS = 16_000
 _CURRENT = variables.join(writes, and_(writes.c.run_id == variables.c.run_id, writes.c.number == variables.c.write))
 _IN_SCOPE = (
     select(variables.c.name, writes.c.value)
@@ -18,7 +18,7 @@ _IN_SCOPE = (
 )
 _SELECT_ALL = Prepared(_IN_SCOPE.order_by(variables.c.name))
 _SELECT_ONE = Prepared(_IN_SCOPE.where(variables.c.name == bindparam("name")))
-_INSERT_WRITE = Prepared(insert(writes))
+_INSERT_WRITE, _INSERT_CHUNK = Prepared(insert(writes)), Prepared(insert(loop_items))
 _POINT = Prepared(
     lambda upsert: upsert(variables).on_conflict_do_update(
         index_elements=list(variables.primary_key), set_={"write": upsert(variables).excluded.write}
@@ -48,22 +48,20 @@ def save(connection: Connection, new_writes: Sequence[Record]) -> None:
     _POINT.run(connection, [each | {"write": each["number"]} for each in new_writes])
 
 
-def undo(connection: Connection, spans: Sequence[Span], node_keys: Sequence[int], first_write: int) -> None:
-    """From a point in the journal on, undo the manual edits and the writes of these spans and nodes."""
-    run_id = spans[0].run_id
-    by_them = [writes.c.node_key.in_(select(span_keys(span).c.key)) for span in spans]
+def restore(connection: Connection, run_id: str, what: Restore) -> None:
+    """The variables that the replaced nodes had to themselves are left, since nothing can read them any more."""
+    scopes = [0, *what.around]
+    in_scope = (writes.c.run_id == run_id, writes.c.scope.in_(scopes))
+    by_them = [writes.c.node_key.in_(select(keys_in(run_id, span).c.key)) for span in what.spans]
     connection.execute(
         update(writes)
-        .where(writes.c.run_id == run_id, writes.c.number >= first_write)
-        .where(or_(writes.c.node_key.is_(None), writes.c.node_key.in_(node_keys), *by_them))
+        .where(*in_scope, writes.c.number.between(what.first_write, what.last_write))
+        .where(or_(writes.c.node_key.is_(None), writes.c.node_key.in_(what.around), *by_them))
         .values(undone=True)
     )
-    connection.execute(delete(variables).where(variables.c.run_id == run_id))
-    standing = (
-        select(writes.c.run_id, writes.c.scope, writes.c.name, func.max(writes.c.number))
-        .where(writes.c.run_id == run_id, ~writes.c.undone)
-        .group_by(writes.c.run_id, writes.c.scope, writes.c.name)
-    )
+    connection.execute(delete(variables).where(variables.c.run_id == run_id, variables.c.scope.in_(scopes)))
+    place = (writes.c.run_id, writes.c.scope, writes.c.name)
+    standing = select(*place, func.max(writes.c.number)).where(*in_scope, ~writes.c.undone).group_by(*place)
     connection.execute(insert(variables).from_select(list(variables.c.keys()), standing))
 
 
@@ -78,20 +76,9 @@ def of_rounds(connection: Connection, run_id: str, loop_key: int, name: str) -> 
         yield from result.scalars()
 
 
-def save_items(connection: Connection, run_id: str, loop_key: int, items: Iterable[str]) -> None:
-    chunks: list[tuple[int, list[str]]] = []
-    size = _CHUNK_CHARACTERS
-    for index, item in enumerate(items):
-        if size + len(item) > _CHUNK_CHARACTERS:
-            chunks.append((index, []))
-            size = 0
-        chunks[-1][1].append(item)
-        size += len(item) + 1
-    if chunks:
-        place = {"run_id": run_id, "loop_key": loop_key}
-        connection.execute(
-            insert(loop_items), [place | {"first": at, "lines": "\n".join(lines)} for at, lines in chunks]
-        )
+def save_items(connection: Connection, run_id: str, loop_key: int, chunks: Iterable[Chunk]) -> None:
+    place = {"run_id": run_id, "loop_key": loop_key}
+    _INSERT_CHUNK.run(connection, [place | {"first": first, "lines": lines} for first, lines in chunks])
 
 
 def item(connection: Connection, run_id: str, loop_key: int, index: int) -> str:

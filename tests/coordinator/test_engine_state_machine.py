@@ -20,13 +20,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from spider_coordinator.engine import evaluation, flow, recovery, slices
+from spider_coordinator.engine.values import Values
 from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.permissions import Principal, ServerRole
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.fleet.maintenance import set_maintenance
-from spider_coordinator.services.runs import recovery, tasks
+from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.operations import node_at
-from spider_coordinator.store import agents, issues
+from spider_coordinator.store import agents, history, issues, runs
 from spider_coordinator.store.tasks import open_in_run
 from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
@@ -111,11 +114,16 @@ class Engine(RuleBasedStateMachine):
     def __init__(self, database):
         super().__init__()
         self.bench = Bench(Path(tempfile.mkdtemp(prefix="spider-test-")), database and database())
-        self.open_tasks = []
+        self.open_tasks, self.patch, self.checked_at = [], pytest.MonkeyPatch(), None
         self.held, self.handed_out, self.before, self.run_id, self.last_status = {}, set(), {}, None, None
 
-    @initialize(nodes=processes())
-    def start(self, nodes):
+    @initialize(nodes=processes(), allowance=st.sampled_from([slices.ALLOWANCE, 1, 25]), is_costly=st.integers(0, 7))
+    def start(self, nodes, allowance, is_costly):
+        """Some examples are treated as if they were very large, or their expressions very costly."""
+        self.patch.setattr(slices, "ALLOWANCE", allowance)
+        if is_costly == 7:
+            self.patch.setattr(evaluation, "QUICK_WORK", 0)
+            self.patch.setattr(flow, "_MOST_ROUNDS_COLLECTED", 0)
         self.planned = {node["id"]: node for node in planned_nodes(nodes)}
         for name in AGENTS:
             self.bench.connect(name)
@@ -126,6 +134,7 @@ class Engine(RuleBasedStateMachine):
             if self.run_id:
                 self.repair_to_the_end()
         finally:
+            self.patch.undo()
             self.bench.close(remove=True)
 
     def repair_to_the_end(self):
@@ -153,19 +162,35 @@ class Engine(RuleBasedStateMachine):
         name = sorted(self.held)[choice % len(self.held)]
         self.bench.report(name, self.held.pop(name), outcome)
 
-    def command(self, name, act):
+    def command(self, name, act, *arguments):
         try:
-            self.bench.command(self.run_id, act)
+            self.bench.command(self.run_id, act, *arguments)
             self.seen[name] += 1
         except Conflict:
             self.seen["refused"] += 1
+            return
+        if self.bench.read(partial(runs.get_run, run_id=self.run_id)).backlog:
+            self.interrupt_backlog()
+        self.everything_holds()
+
+    def interrupt_backlog(self):
+        self.seen["backlog"] += 1
+        chance = random.Random(len(self.before))
+        for _ in range(chance.randrange(3)):
+            self.bench.wake_what_is_due()
+        self.take_work()
+        if self.held and chance.randrange(3):
+            self.seen["result during a backlog"] += 1
+            self.finish(chance.randrange(2), chance.choice([SUCCESS, Outcome.failed("no")]))
+        elif chance.randrange(2):
+            self.coordinator_restarts()
 
     def on_node(self, name, choice, statuses, act, *arguments):
         nodes = self.bench.nodes(self.run_id)
         likely = [node for node in nodes if node.status in statuses and not node.replaced and node.kind != "event"]
         candidates = likely if likely and choice % 7 else nodes
         key = candidates[choice % len(candidates)].key
-        self.command(name, lambda unit, run: act(unit, run, node_at(run, key), *arguments))
+        self.command(name, lambda run: act(run, node_at(run, key), *arguments))
 
     @precondition(lambda self: self.held)
     @rule(choice=CHOICE, count=st.integers(1, 4))
@@ -184,8 +209,7 @@ class Engine(RuleBasedStateMachine):
     @rule(choice=CHOICE)
     def submit(self, choice):
         task_id = self.open_tasks[choice % len(self.open_tasks)]
-        where = {"organization_id": self.bench.organization.id, "task_id": task_id}
-        self.bench.transact(tasks.submit, **where, user=PERSON, answers={})
+        self.bench.submit(PERSON, task_id)
         self.seen["submit"] += 1
 
     @precondition(lambda self: self.handed_out)
@@ -219,7 +243,7 @@ class Engine(RuleBasedStateMachine):
 
     @rule(divisor=st.integers(0, 1))
     def edit(self, divisor):
-        self.command("edit", lambda unit, run: recovery.edit_variables(unit, run, {"divisor": divisor}))
+        self.command("edit", recovery.edit_variables, Values.of({"divisor": divisor}, self.bench.coordinator.settings))
 
     @rule()
     def retry(self):
@@ -241,7 +265,7 @@ class Engine(RuleBasedStateMachine):
     @rule(choice=CHOICE)
     def abort(self, choice):
         if choice % 10 == 9:
-            self.command("abort", lambda unit, run: recovery.abort(unit, run, False))
+            self.command("abort", recovery.abort, False)
 
     @rule(seed=CHOICE)
     def several_things_happen(self, seed):
@@ -262,18 +286,28 @@ class Engine(RuleBasedStateMachine):
             chance.choice(actions)()
             self.everything_holds()
 
-    @invariant()
-    def everything_holds(self):
-        while self.bench.wake_what_is_due():
-            pass
+    def take_work(self):
         for name, work in self.bench.take_work():
             assert work.job.attempt not in self.handed_out, "an attempt was handed out twice"
             assert name not in self.held, "an agent got two activities"
             self.handed_out.add(work.job.attempt)
             self.held[name] = work.job.attempt
-        run, nodes = self.bench.run(self.run_id), self.bench.nodes(self.run_id)
-        self.open_tasks = sorted(self.bench.read(partial(open_in_run, run_id=self.run_id)))
-        rows = self.bench.node_rows(self.run_id)
+
+    def look(self, connection):
+        row = runs.get_run(connection, self.run_id)
+        assert not row.backlog
+        nodes = views.list_nodes(connection, self.bench.coordinator.plans, row, 0, 30_000, NodeFilter()).items
+        rows = {str(each.key): each for each in history.list_nodes(connection, row.id, 0, 30_000, NodeFilter())}
+        return views.run_view(row, "", {}), nodes, rows, sorted(open_in_run(connection, row.id))
+
+    @invariant()
+    def everything_holds(self):
+        if self.checked_at == (self.bench.transactions, self.bench.seconds_ahead):
+            return
+        self.bench.settle()
+        self.take_work()
+        self.checked_at = self.bench.transactions, self.bench.seconds_ahead
+        run, nodes, rows, self.open_tasks = self.bench.read(self.look)
         children = {}
         for node in nodes:
             if rows[node.key].awaits == "recovery":  # it is shown as aborted, but is handed out again after a retry
@@ -360,7 +394,7 @@ def test_engine_keeps_its_promises(database):
 @pytest.mark.timeout(1200)
 def test_engine_keeps_its_promises_in_many_more_runs():
     explore(None, 400)
-    assert {"submit", "on_error past a form"} <= Engine.seen.keys()
+    assert {"submit", "on_error past a form", "result during a backlog"} <= Engine.seen.keys()
 
 
 def explore(database, examples):

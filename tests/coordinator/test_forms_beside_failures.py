@@ -2,8 +2,8 @@
 
 import pytest
 
+from spider_coordinator.engine import recovery
 from spider_coordinator.model.permissions import Principal, ServerRole
-from spider_coordinator.services.runs import recovery, tasks
 from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.store import issues
 from spider_coordinator.store.tasks import open_in_run
@@ -36,7 +36,7 @@ def open_tasks(bench, run_id):
 def submit(bench, run_id):
     (task_id,) = open_tasks(bench, run_id)
     user = Principal("id", "ann", ServerRole.ADMINISTRATOR)
-    bench.transact(tasks.submit, organization_id=bench.organization.id, user=user, task_id=task_id, answers={})
+    bench.submit(user, task_id)
 
 
 def finish(bench, outcome):
@@ -101,8 +101,8 @@ def test_retry_from_here_that_takes_back_the_handler_hands_the_form_out_again(be
     both = parallel("both", ["{id: first, wait: 0s}", MENDABLE], [subprocess("inner", FORM)], on_error="{}")
     run_id = bench.start(process(both, MENDABLE.replace("bad", "later"), variables="{mended: false}"))
     (first,) = [node.key for node in bench.nodes(run_id) if node.node_id == "first"]
-    bench.command(run_id, lambda unit, run: recovery.edit_variables(unit, run, {"mended": True}))
-    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, node_at(run, first), False))
+    bench.edit(run_id, mended=True)
+    bench.command(run_id, lambda run: recovery.retry_from_here(run, node_at(run, first), False))
     assert bench.run(run_id).status == "Waiting for a form"
     submit(bench, run_id)
     assert set(statuses(bench, run_id).values()) == {"Succeeded"}

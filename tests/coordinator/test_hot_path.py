@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from spider_coordinator.services.runs import recovery, reports
+from spider_coordinator.engine import recovery
+from spider_coordinator.services.runs import reports
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Event, Outcome
 from tests.harness.bench import Bench
@@ -85,8 +86,7 @@ def database_work(bench, rounds, body):
         transaction.connection.connection.set_progress_handler(lambda: ticks.update("x"), 100)
 
     def comes_to(status):
-        while bench.wake_what_is_due():
-            pass
+        bench.settle()
         assert bench.run(run_id).status == status
 
     bench.wait(bench.database.write(count))
@@ -95,9 +95,9 @@ def database_work(bench, rounds, body):
     )
     run_id = bench.start(process("{id: first, wait: 0s}", loop, variables="{divisor: 0}"))
     comes_to("Failed")
-    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, run.find(2), True))
+    bench.command(run_id, lambda run: recovery.retry_from_here(run, run.find(2), True))
     comes_to("Failed")
-    bench.command(run_id, lambda unit, run: recovery.edit_variables(unit, run, {"divisor": 1}))
+    bench.edit(run_id, divisor=1)
     bench.command(run_id, recovery.retry)
     comes_to("Succeeded")
     return ticks["x"] / rounds

@@ -7,9 +7,9 @@ from itertools import product
 
 import pytest
 
+from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store import history, runs
-from spider_coordinator.store.run_lists import RunFilter
 from tests.harness.bench import Bench
 from tests.harness.sources import process
 

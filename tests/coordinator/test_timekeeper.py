@@ -6,12 +6,12 @@ from functools import partial
 import pytest
 from sqlalchemy import delete, update
 
+from spider_coordinator.engine import recovery
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.services.accounts import tokens, user_accounts
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.resources import queue_entries
 from spider_coordinator.services.resources.operations import Encoded
-from spider_coordinator.services.runs import recovery
 from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers, users
 from spider_coordinator.store.resources import Part, Resource
@@ -110,7 +110,7 @@ def test_run_can_be_retried_from_a_node_that_succeeded_before_the_clock_was_set_
     ((name, work),) = bench.take_work()
     jump(bench, timekeeper, -HOUR)
     bench.report(name, work.job.attempt, Outcome.failed("It went wrong", Cause.LIMIT))
-    bench.command(run_id, lambda unit, run: recovery.retry_from_here(unit, run, run.find(2), False))
+    bench.command(run_id, lambda run: recovery.retry_from_here(run, run.find(2), False))
     assert len(bench.take_work()) == 1
 
 

@@ -5,17 +5,19 @@ import shutil
 from functools import partial
 
 from spider_coordinator.language.source import Source
+from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.services import effects
 from spider_coordinator.services.accounts.first_start import set_up
 from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import operations as fleet_operations
 from spider_coordinator.services.fleet import presence
-from spider_coordinator.services.runs import engine, operations, reports, views
+from spider_coordinator.services.runs import operations, reports, views
 from spider_coordinator.store import accounts, agents, history, runs
 from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.database import Database
-from spider_coordinator.store.history import NodeFilter
+from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts import wire
 
 
@@ -25,17 +27,21 @@ class Bench:
     def __init__(self, data, url=None):
         self._url = locate(url, data)
         self.data, self.seconds_ahead, self.sent, self.seats = data, 0, [], {}
-        engine._MOST_SECONDS = math.inf  # turns then end by their count of nodes alone, the same in every run
+        effects.MOST_SECONDS = math.inf  # A transaction then ends by its count of nodes, the same in every run.
         self._loop = asyncio.new_event_loop()
+        self.transactions = 0
         self._numbers = itertools.count()
         self.wait(self._open())
 
     async def _open(self):
         self.database = Database(self._url)
-        self.coordinator = coordinator = Coordinator(CoordinatorSettings(data=self.data), self.database)
-        write = self.database.write
+        write, now = self.database.write, self.database.now
+        self.database.now = lambda: now() + self.seconds_ahead
+        settings = CoordinatorSettings(data=self.data, fire_triggers=False)
+        self.coordinator = coordinator = Coordinator(settings, self.database)
 
         def in_the_future(work, transaction):
+            self.transactions += 1
             transaction.now += self.seconds_ahead
             return work(transaction)
 
@@ -47,15 +53,19 @@ class Bench:
         self.organization = await self.database.read(lambda each: accounts.get_organization(each, "default"))
 
     def close(self, remove=False):
-        self.wait(self.database.close())
+        self._stop()
         self._loop.run_until_complete(self._loop.shutdown_default_executor())
         self._loop.close()
         if remove:
             shutil.rmtree(self.data)
 
     def restart(self):
-        self.wait(self.database.close())
+        self._stop()
         self.wait(self._open())
+
+    def _stop(self):
+        self.coordinator.evaluations.stop()
+        self.wait(self.database.close())
 
     def wait(self, awaitable):
         return self._loop.run_until_complete(awaitable)
@@ -65,7 +75,7 @@ class Bench:
             return work(connection)
 
     def transact(self, work, **arguments):
-        return self.wait(self.coordinator.units.run(partial(work, **arguments)))
+        return self.wait(self.coordinator.units.run(partial(work, **arguments), [EVERYTHING]))
 
     def connect(self, name, holding=()):
         if name not in self.seats:
@@ -91,18 +101,40 @@ class Bench:
         name = f"p{next(self._numbers)}"
         self.wait(self.coordinator.processes.publish(self.organization, Source("yaml", f"process: {name}\n{source}")))
         request = operations.StartRun(process=name, environment="Test")
-        return self.wait(operations.start(self.coordinator, self.organization, request, None)).id
+        return self.wait(self.coordinator.runs.start(self.organization, request, None)).id
 
-    def command(self, run_id, act):
-        return self.wait(operations.command(self.coordinator, self.organization, run_id, act))
+    def command(self, run_id, act, *arguments):
+        """It does the first slice alone, so that the test can have things happen before the next."""
+
+        def carry_out(unit):
+            run = unit.run(run_id)
+            assert not run.row.backlog
+            act(run, *arguments)
+
+        self.wait(self.coordinator.units.run(carry_out, ()))
+
+    def edit(self, run_id, **values):
+        self.wait(self.coordinator.runs.edit_variables(self.organization, run_id, values))
+
+    def submit(self, user, task_id):
+        self.wait(self.coordinator.tasks.submit(self.organization.id, user, task_id, {}))
 
     def wake_what_is_due(self):
-        """Once, as the clock would. Return whether anything was."""
-        now = self.wait(self.database.write(lambda transaction: transaction.now))
-        due = [(run_id, key) for at, run_id, key in self.read(runs.next_nodes_to_wake) if at <= now]
-        for run_id, key in due:
-            self.transact(engine.wake_nodes, run_id=run_id, keys=[key])
-        return bool(due)
+        """Once, as the scheduler would, after the evaluations that are under way. Return whether there was anything."""
+
+        async def wake():
+            evaluations = list(self.coordinator.evaluations.under_way.values())
+            await asyncio.gather(*evaluations)
+            by_lane, _ = await self.coordinator.scheduler.find_due()
+            for due in itertools.chain(*by_lane.values()):
+                await due.carry_out()
+            return bool(evaluations or by_lane or self.coordinator.evaluations.under_way)
+
+        return self.wait(wake())
+
+    def settle(self):
+        while self.wake_what_is_due():
+            pass
 
     def run(self, run_id):
         return self.read(lambda each: views.show_run(each, self.organization, run_id))

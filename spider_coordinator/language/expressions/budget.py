@@ -29,6 +29,10 @@ class Budget:
     def within(cls, limits: Limits) -> "Budget":
         return cls(work=limits.expression_work, memory_bytes=limits.expression_memory_bytes)
 
+    @property
+    def work_spent(self) -> int:
+        return self._work_limit - self._work_left
+
     def spend(self, work: int, memory_bytes: int = 0) -> None:
         """Pay for what is about to be done, or refuse it."""
         if memory_bytes > self._memory_left:

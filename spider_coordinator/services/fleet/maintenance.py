@@ -3,7 +3,8 @@
 import logging
 from functools import partial
 
-from spider_coordinator.services.unit_of_work import Task, UnitOfWork
+from spider_coordinator.engine.run import LoadedAttempt
+from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import agents, issues, locks
 from spider_coordinator.store.issues import IssueRow
 
@@ -20,9 +21,9 @@ def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None
         unit.freed.append(seat)
 
 
-def suspect(unit: UnitOfWork, task: Task, how: str, details: str) -> None:
+def suspect(unit: UnitOfWork, loaded: LoadedAttempt, how: str, details: str) -> None:
     """Automatic maintenance. Every organization that shares the agent sees `how`; only the issue has `details`."""
-    agent_id, organization_id = task.attempt.agent_id or "", task.run.row.organization_id
+    agent_id, organization_id = loaded.attempt.agent_id or "", loaded.run.row.organization_id
     unit.transaction.lock(locks.agent(agent_id))
     if agent := agents.get(unit.connection, agent_id):
         set_maintenance(unit, agent_id, agent.maintenance or f"It {how}.")

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 
 from spider_coordinator.dispatch.roster import AgentConnection
+from spider_coordinator.engine import flow
+from spider_coordinator.engine.run import LoadedAttempt
 from spider_coordinator.model.agents import Agent
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.maintenance_windows import next_window
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.model.statuses import AttemptEvent, AttemptState
 from spider_coordinator.services.fleet.maintenance import suspect
-from spider_coordinator.services.runs import flow, handover
-from spider_coordinator.services.runs.withdrawal import end_block
-from spider_coordinator.services.unit_of_work import Task, UnitOfWork
+from spider_coordinator.services.runs import handover
+from spider_coordinator.services.runs.handover import end_block
+from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import agents, coordinators, issues, locks, runs
 from spider_coordinator.store.coordinators import Host
 from spider_coordinator.store.transaction import Transaction
@@ -57,9 +59,9 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
     refresh(unit, agent)
     unit.send(seat, wire.Welcome(block=agent.block))
     for attempt_id in dict.fromkeys([*runs.attempts_of_agent(unit.connection, agent_id), *hello.holding]):
-        task = unit.task(attempt_id)
-        if task and task.attempt.agent_id == agent_id and task.attempt.state is not AttemptState.ENDED:
-            _settle(unit, task, seat)
+        loaded = unit.attempt(attempt_id)
+        if loaded and loaded.attempt.agent_id == agent_id and loaded.attempt.state is not AttemptState.ENDED:
+            _settle(unit, loaded, seat)
     return seat
 
 
@@ -108,17 +110,17 @@ def report_capabilities(unit: UnitOfWork, seat: AgentConnection, capabilities: d
             refresh(unit, agent)
 
 
-def _settle(unit: UnitOfWork, task: Task, seat: AgentConnection) -> None:
-    attempt = task.attempt
+def _settle(unit: UnitOfWork, loaded: LoadedAttempt, seat: AgentConnection) -> None:
+    attempt = loaded.attempt
     if attempt.id in seat.attempts:
         attempt.advance(AttemptEvent.CONFIRMED)
         if attempt.stop_asked:
             unit.send(seat, wire.Stop(attempt=attempt.id))
     elif attempt.state is AttemptState.RUNNING:
-        _lose(unit, task, "came back without the activity that it was running")
+        _lose(unit, loaded, "came back without the activity that it was running")
     # An agent records an id before it starts on it, so this hand-over never arrived.
     elif attempt.state is AttemptState.RESERVED and attempt.counts:
-        handover.send_again(unit, task, seat)
+        handover.send_again(unit, loaded, seat)
     elif attempt.state is AttemptState.RESERVED:
         attempt.advance(AttemptEvent.ENDED)
 
@@ -170,13 +172,13 @@ def keep_time(unit: UnitOfWork, seat: AgentConnection) -> None:
     if seat.window[1] <= unit.now and (agent := agents.get(unit.connection, seat.agent_id)):
         refresh(unit, agent)
     if seat.is_overdue(unit.now):
-        for task in filter(None, map(unit.task, seat.attempts)):
-            if task.attempt.state is not AttemptState.RESERVED:
+        for loaded in filter(None, map(unit.attempt, seat.attempts)):
+            if loaded.attempt.state is not AttemptState.RESERVED:
                 continue
             # Should the hand-over still arrive, the stop comes with it.
-            _lose(unit, task, f"did not confirm a hand-over within {unit.limits.confirm_seconds:g} s")
-            task.attempt.stop_asked = True
-            unit.send(seat, wire.Stop(attempt=task.attempt.id))
+            _lose(unit, loaded, f"did not confirm a hand-over within {unit.limits.confirm_seconds:g} s")
+            loaded.attempt.stop_asked = True
+            unit.send(seat, wire.Stop(attempt=loaded.attempt.id))
         seat.has(unit.transaction, frozenset())
 
 
@@ -203,17 +205,17 @@ def remove(unit: UnitOfWork, agent_id: str) -> None:
 
 
 def _lose_all(unit: UnitOfWork, agent_id: str, how: str) -> None:
-    for task in filter(None, map(unit.task, runs.attempts_of_agent(unit.connection, agent_id))):
-        _lose(unit, task, how)
+    for loaded in filter(None, map(unit.attempt, runs.attempts_of_agent(unit.connection, agent_id))):
+        _lose(unit, loaded, how)
     unit.save()
 
 
-def _lose(unit: UnitOfWork, task: Task, how: str) -> None:
-    run, node, attempt = task
+def _lose(unit: UnitOfWork, loaded: LoadedAttempt, how: str) -> None:
+    run, node, attempt = loaded
     attempt.advance(AttemptEvent.LOST)
-    suspect(unit, task, how, f"The outcome of '{run.title(node)}' in run {run.row.id} is unknown.")
+    suspect(unit, loaded, how, f"The outcome of '{run.title(node)}' in run {run.row.id} is unknown.")
     if attempt.counts:
         message = (
             f"Agent {attempt.agent_name} {how}. The outcome is unknown: check what the activity did before a retry."
         )
-        flow.fail(unit, run, node, Failure(message=message, cause=Cause.UNKNOWN))
+        flow.fail(run, node, Failure(message=message, cause=Cause.UNKNOWN))

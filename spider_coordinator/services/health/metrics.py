@@ -7,7 +7,7 @@ from functools import partial
 from prometheus_client import CollectorRegistry, Gauge, Histogram, generate_latest
 
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
-from spider_coordinator.dispatch.requirements import Requirements, resolve_requirements
+from spider_coordinator.engine.requirements import Requirements, resolve_requirements
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.statuses import AgentStatus
 from spider_coordinator.store import Connection, accounts, agents, issues, processes, runs

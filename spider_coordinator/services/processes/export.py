@@ -1,6 +1,6 @@
 """Writes a definition's present demands and names into one of its files, and leaves all else as it was typed."""
 
-from spider_coordinator.dispatch.requirements import DEMANDS
+from spider_coordinator.engine.requirements import DEMANDS
 from spider_coordinator.language.document import Unreadable
 from spider_coordinator.language.source import Source
 from spider_coordinator.language.value_edits import Editor

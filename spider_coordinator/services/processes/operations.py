@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
-from spider_coordinator.dispatch.requirements import DEMANDS
+from spider_coordinator.engine.requirements import DEMANDS
 from spider_coordinator.language.check import CheckContext, Verdict, check, outline
 from spider_coordinator.language.document import Format, Problem
 from spider_coordinator.language.node_demands import Match, match
@@ -27,7 +27,7 @@ from spider_coordinator.services.processes import changes
 from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest, upgrade
 from spider_coordinator.services.resources import resource_names
-from spider_coordinator.services.triggers.operations import put_in_force
+from spider_coordinator.services.triggers.publishing import put_in_force
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, accounts, agents, bindings, locks, processes, triggers
 from spider_coordinator.store.bindings import Binding

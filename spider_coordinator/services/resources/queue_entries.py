@@ -5,18 +5,20 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from spider_coordinator.engine.run import LoadedAttempt, Run
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.requests import Request
+from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields, Schema
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.resources.operations import Encoded
-from spider_coordinator.services.runs.live_run import LiveRun
-from spider_coordinator.services.unit_of_work import Task, UnitOfWork
-from spider_coordinator.store import entries, items, resources, triggers
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import Connection, entries, items, locks, resources, triggers
 from spider_coordinator.store.entries import EntryRow
 from spider_coordinator.store.resources import Part, Resource
-from spider_sdk.contracts.resources import EntryStatus
+from spider_coordinator.store.transaction import Transaction
+from spider_sdk.contracts.resources import EntryStatus, ResourceKind
 from spider_sdk.contracts.values import BadValue, NodeValues, cut, file_ids
 from spider_sdk.contracts.work import Level
 
@@ -111,12 +113,17 @@ def schedule(unit: UnitOfWork, queue: Resource, entry: EntryRow, delay: float, h
     wake(unit, queue.organization_id, entry.part)
 
 
-def attempt_ended(unit: UnitOfWork, task: Task, resource_ids: set[str]) -> None:
-    connection, (run, node, attempt) = unit.connection, task
-    shown = [EntryStatus.SCHEDULED, *[PENDING] * (attempt.error is None)]
+def attempt_ended(unit: UnitOfWork, loaded: LoadedAttempt, resource_ids: set[str]) -> None:
+    connection, (run, node, attempt) = unit.connection, loaded
+    given = filter(None, (resources.get(connection, each) for each in sorted(resource_ids)))
+    if not (queue_ids := [each.id for each in given if each.kind is ResourceKind.QUEUE]):
+        return
+    for queue_id in queue_ids:
+        unit.transaction.lock(locks.queue(queue_id))
+    shown = [EntryStatus.SCHEDULED] if attempt.error is not None else [EntryStatus.SCHEDULED, PENDING]
     if entries.change_held(connection, attempt.id, shown, status=EntryStatus.SCHEDULED, holder=None):
-        for resource_id in resource_ids:
-            wake(unit, run.row.organization_id, Part(resource_id, run.row.environment))
+        for queue_id in queue_ids:
+            wake(unit, run.row.organization_id, Part(queue_id, run.row.environment))
     entries.remove_held(connection, attempt.id, (PENDING, TAKEN))
     reason = cut(f"The activity ended while it held the entry. {attempt.error or ''}".strip(), 4000, "of a reason")
     broken = {"status": EntryStatus.BROKEN, "holder": None, "finished_at": unit.now, "reason": reason}
@@ -124,17 +131,33 @@ def attempt_ended(unit: UnitOfWork, task: Task, resource_ids: set[str]) -> None:
         run.log(node, Level.WARNING, f"The activity still held {count} queue entry(ies), which are now broken")
 
 
-def held_by(unit: UnitOfWork, run: LiveRun) -> EntryRow | None:
-    entry = entries.get(unit.connection, run.row.entry_id or "")
-    return entry if entry and entry.taken_by == run.row.id else None
+def is_held(connection: Connection, run_id: str, entry_id: str | None) -> bool:
+    entry = entries.get(connection, entry_id or "")
+    return entry is not None and entry.taken_by == run_id
 
 
-def follow(unit: UnitOfWork, run: LiveRun) -> None:
+def held_by(transaction: Transaction, run_id: str, entry_id: str | None) -> EntryRow | None:
+    """Return the entry, with its queue locked, if the run still has it."""
+    if entry := entries.get(transaction.connection, entry_id or ""):
+        transaction.lock(locks.queue(entry.resource_id))
+        entry = entries.get(transaction.connection, entry.id)
+    return entry if entry and entry.taken_by == run_id else None
+
+
+def hand_on(unit: UnitOfWork, started: RunRow) -> None:
+    """The entry goes from a trigger run to the run that it has started."""
+    entry = held_by(unit.transaction, started.parent_id or "", started.entry_id)
+    queue = resources.get(unit.connection, entry.resource_id) if entry else None
+    assert entry and queue
+    take(unit, queue, entry, started.id)
+
+
+def follow(unit: UnitOfWork, run: Run) -> None:
     """A managed entry goes as its run does."""
     status, was_failed = run.row.status, run.status_before is Status.FAILED
-    if status is run.status_before or not (was_failed or status in (Status.SUCCEEDED, Status.FAILED, Status.ABORTED)):
+    if not (was_failed or status in (Status.SUCCEEDED, Status.FAILED, Status.ABORTED)):
         return
-    if (entry := held_by(unit, run)) is None:
+    if (entry := held_by(unit.transaction, run.row.id, run.row.entry_id)) is None:
         if was_failed and status is not Status.ABORTED and not run.row.is_trigger_run:
             run.log(None, Level.WARNING, "The run's queue entry was queued again or removed, and is not taken back")
         return

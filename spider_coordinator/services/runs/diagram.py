@@ -7,7 +7,6 @@ from pydantic import Field
 
 from spider_coordinator.language.plan import END, START, ActivityStep, ExclusiveStep, Node, Plan, StartRunStep
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.runs.views import kind_of
 from spider_coordinator.store.overview import Move, Visits
 from spider_sdk.contracts.model import Contract
 
@@ -82,7 +81,7 @@ def _node(node: Node, visits: list[Visits]) -> DiagramNode:
     return DiagramNode(
         id=node.id,
         name=node.name,
-        kind=kind_of(node),
+        kind=step.kind,
         uses=uses,
         looped=node.loop is not None,
         within=node.parent.id if node.parent else None,

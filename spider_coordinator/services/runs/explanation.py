@@ -6,9 +6,10 @@ from functools import cache, partial
 
 from pydantic import Field
 
-from spider_coordinator.dispatch.requirements import Requirements, resolve_requirements
+from spider_coordinator.engine.requirements import Requirements, resolve_requirements
 from spider_coordinator.model.agents import Agent
 from spider_coordinator.model.catalogue import Catalogue, Unusable
+from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import AgentStatus, Awaits, Status
 from spider_coordinator.model.times import moment
@@ -93,7 +94,12 @@ def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: Run
         place = {"key": str(node.key), "node_id": node.node_id, "round": node.round, "status": node.shown_status}
         names = {"name": planned[node.node_id].name, "within": rounds.around(node.node_id, node.parent_key)}
         holds.append(Hold.model_validate(place | about | names))
-    return Explanation(status=run.status, message=run.message, start_at=moment(run.due_at), nodes=holds)
+    return Explanation(
+        status=run.status,
+        message=run.message,
+        start_at=moment(run.due_at) if run.status is Status.SCHEDULED else None,
+        nodes=holds,
+    )
 
 
 def _held_up(connection: Connection, run: RunRow) -> list[NodeRow]:
@@ -102,7 +108,7 @@ def _held_up(connection: Connection, run: RunRow) -> list[NodeRow]:
     ignored: set[int | None] = set()
     after = 0
     while len(found) < _MOST_NODES and (
-        nodes := history.list_nodes(connection, run.id, after, 500, history.NodeFilter(statuses))
+        nodes := history.list_nodes(connection, run.id, after, 500, NodeFilter(statuses))
     ):
         for node in nodes:
             if node.replaced or node.excused or node.parent_key in ignored:

@@ -1,30 +1,31 @@
 """Tasks as people see and submit them."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from pydantic import Field
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
-from spider_coordinator.language.plan import SUBMITTED_BY, FormStep
+from spider_coordinator.engine.nodes import form
+from spider_coordinator.language.plan import FormStep
+from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
+from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.model.times import as_datetime, moment
-from spider_coordinator.services.runs import flow
-from spider_coordinator.services.runs.starting import completed, link_files
-from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.services.accounts.organizations import environment_named
+from spider_coordinator.services.computing import Computing
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, files, runs, tasks
 from spider_coordinator.store.plans import Plans
-from spider_coordinator.store.tasks import TaskFilter, TaskRow
+from spider_coordinator.store.tasks import TaskRow
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.values import file_ids
-from spider_sdk.contracts.work import Level
-
-NOT_VALID = "The answers are not valid"
 
 
 class TaskView(Contract):
@@ -50,7 +51,7 @@ def is_for(users: list[str], user: Principal) -> bool:
     return not users or user.name in users or user.is_administrator
 
 
-def find(connection: Connection, organization_id: str, user: Principal, task_id: str) -> TaskRow:
+def _find(connection: Connection, organization_id: str, user: Principal, task_id: str) -> TaskRow:
     task = tasks.get(connection, organization_id, task_id)
     if task is None or not (is_for(task.users, user) or user.may(Permission.VIEW, organization_id)):
         raise NotFound(f"There is no task '{task_id[:100]}' for user '{user.name}'.")
@@ -81,33 +82,43 @@ def _load(connection: Connection, plans: Plans, task: TaskRow) -> tuple[TaskView
     return shown, len(content)
 
 
-def show(connection: Connection, plans: Plans, organization_id: str, user: Principal, task_id: str) -> TaskView:
-    return _load(connection, plans, find(connection, organization_id, user, task_id))[0]
+@dataclass(frozen=True)
+class Tasks:
+    units: UnitsOfWork
+    computing: Computing
 
+    async def show(self, organization_id: str, user: Principal, task_id: str) -> TaskView:
+        def read(connection: Connection) -> TaskView:
+            return _load(connection, self.units.plans, _find(connection, organization_id, user, task_id))[0]
 
-def list_tasks(
-    connection: Connection, plans: Plans, organization_id: str, wanted: TaskFilter, after: str, limit: int
-) -> Page[TaskView]:
-    rows = tasks.oldest(connection, organization_id, wanted, after, limit + 1)
-    return sized_page(rows, limit, lambda task: _load(connection, plans, task), lambda task: task.id)
+        return await self.units.database.read(read)
 
+    async def list_all(self, organization: Organization, wanted: TaskFilter, after: str, limit: int) -> Page[TaskView]:
+        def read(connection: Connection) -> Page[TaskView]:
+            environment = wanted.environment and environment_named(connection, organization, wanted.environment)
+            rows = tasks.oldest(connection, organization.id, wanted._replace(environment=environment), after, limit + 1)
+            return sized_page(rows, limit, lambda task: _load(connection, self.units.plans, task), lambda task: task.id)
 
-def submit(unit: UnitOfWork, organization_id: str, user: Principal, task_id: str, answers: dict[str, Any]) -> TaskView:
-    task = find(unit.connection, organization_id, user, task_id)
-    if not is_for(task.users, user):
-        raise Forbidden(f"The form is for {', '.join(task.users[:20])}.")
-    if task.submitted_by:
-        raise Conflict(f"The form was already submitted, by {task.submitted_by}. Your answers were not used.")
-    if task.status is TaskStatus.WITHDRAWN or (found := unit.task(task.id)) is None:
-        raise Conflict(
-            "The form was withdrawn: its run or a node around it failed, its run was aborted, or its node was "
-            "cancelled or replaced."
-        )
-    run, node, _ = found
-    fields = _fields(unit.connection, unit.plans, run.row, task)
-    values, encoded = completed(unit, organization_id, fields, answers, "field", NOT_VALID)
-    link_files(run, values)
-    tasks.close(unit.connection, task.id, unit.now, user.name)
-    run.log(node, Level.INFORMATION, f"The form was submitted by {user.name}")
-    flow.succeed(unit, run, node, encoded | {SUBMITTED_BY: to_json(user.name).decode()})
-    return show(unit.connection, unit.plans, organization_id, user, task_id)
+        return await self.units.database.read(read)
+
+    async def submit(self, organization_id: str, user: Principal, task_id: str, answers: dict[str, Any]) -> TaskView:
+        given = await self.computing.values(organization_id, answers)
+
+        def store(unit: UnitOfWork) -> TaskView:
+            task = _find(unit.connection, organization_id, user, task_id)
+            if not is_for(task.users, user):
+                raise Forbidden(f"The form is for {', '.join(task.users[:20])}.")
+            loaded = unit.attempt(task_id)
+            task = _find(unit.connection, organization_id, user, task_id)  # Its run is locked now.
+            if task.submitted_by:
+                raise Conflict(f"The form was already submitted, by {task.submitted_by}. Your answers were not used.")
+            if loaded is None or loaded.attempt.finished_at is not None:
+                raise Conflict(
+                    "The form was withdrawn: its run or a node around it failed, its run was aborted, or its node was "
+                    "cancelled or replaced."
+                )
+            form.submit(loaded.run, loaded.node, user.name, given)
+            tasks.close(unit.connection, task_id, unit.now, user.name)
+            return _load(unit.connection, unit.plans, _find(unit.connection, organization_id, user, task_id))[0]
+
+        return await self.units.run(store, (), organization_id)

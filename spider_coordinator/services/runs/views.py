@@ -9,28 +9,17 @@ from pydantic_core import from_json
 from spider_coordinator.language import plan
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page, page, sized_page
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime, moment
+from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.runs.rounds import Rounds
 from spider_coordinator.store import Connection, files, history, variables
 from spider_coordinator.store.plans import Plans
-from spider_coordinator.store.run_lists import RunFilter
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.work import FileReference, Level
-
-_KINDS = {
-    plan.EventStep: "event",
-    plan.ActivityStep: "activity",
-    plan.ExclusiveStep: "exclusive",
-    plan.ParallelStep: "parallel",
-    plan.SubprocessStep: "subprocess",
-    plan.WaitStep: "wait",
-    plan.StartRunStep: "start_run",
-    plan.FormStep: "form",
-    plan.LaunchStep: "trigger",
-}
 
 
 class RunView(Contract):
@@ -104,12 +93,20 @@ class MilestoneView(Contract):
 
 def find_run(connection: Connection, organization: Organization, run_id: str) -> tuple[RunRow, str]:
     found = history.get_run(connection, organization.id, run_id)
-    if found is None:
+    if found is None or found[0].is_being_purged:
         raise NotFound(f"There is no run '{run_id[:100]}'.")
     return found
 
 
-def run_view(run: RunRow, process: str, values: dict[str, str]) -> RunView:
+def with_environment(connection: Connection, organization: Organization, wanted: RunFilter) -> RunFilter:
+    """Spell the filter's environment as the organization does, or refuse it."""
+    environment = wanted.environment and environment_named(connection, organization, wanted.environment)
+    return wanted._replace(environment=environment)
+
+
+def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str, Any] | None = None) -> RunView:
+    """`parsed` has those of the values that need not be read from their JSON."""
+    parsed = parsed or {}
     return RunView(
         id=run.id,
         process=process,
@@ -119,7 +116,7 @@ def run_view(run: RunRow, process: str, values: dict[str, str]) -> RunView:
         milestone=run.milestone,
         status=run.status,
         message=run.message,
-        variables={name: from_json(text) for name, text in values.items()},
+        variables={name: parsed[name] if name in parsed else from_json(values[name]) for name in sorted(values)},
         created_at=as_datetime(run.created_at),
         start_at=moment(run.start_at),
         started_at=moment(run.started_at),
@@ -130,8 +127,12 @@ def run_view(run: RunRow, process: str, values: dict[str, str]) -> RunView:
     )
 
 
+def with_variables(connection: Connection, run: RunRow, process: str) -> RunView:
+    return run_view(run, process, variables.read_all(connection, run.id))
+
+
 def show_run(connection: Connection, organization: Organization, run_id: str) -> RunView:
-    return run_view(*find_run(connection, organization, run_id), variables.read_all(connection, run_id))
+    return with_variables(connection, *find_run(connection, organization, run_id))
 
 
 def list_runs(
@@ -140,17 +141,17 @@ def list_runs(
     wanted: RunFilter,
     before: str | None,
     limit: int,
-    with_variables: bool = True,
+    has_variables: bool,
 ) -> Page[RunView]:
     """Newest first. A page of runs with large variables is cut short."""
 
     def load(found: tuple[RunRow, str]) -> tuple[RunView, int]:
-        values = variables.read_all(connection, found[0].id) if with_variables else {}
+        values = variables.read_all(connection, found[0].id) if has_variables else {}
         return run_view(*found, values), sum(map(len, values.values()))
 
-    return sized_page(
-        history.list_runs(connection, organization.id, wanted, before, limit + 1), limit, load, lambda run: run.id
-    )
+    named = with_environment(connection, organization, wanted)
+    found = history.list_runs(connection, organization.id, named, before, limit + 1)
+    return sized_page(found, limit, load, lambda run: run.id)
 
 
 def list_nodes(
@@ -159,7 +160,7 @@ def list_nodes(
     run: RunRow,
     after: int,
     limit: int,
-    wanted: history.NodeFilter,
+    wanted: NodeFilter,
 ) -> Page[NodeView]:
     nodes = history.list_nodes(connection, run.id, after, limit + 1, wanted)
     attempts: dict[int, list[AttemptRow]] = {}
@@ -170,17 +171,13 @@ def list_nodes(
     return page(views, limit, lambda node: node.key)
 
 
-def kind_of(planned: plan.Node) -> str:
-    return _KINDS[type(planned.step)]
-
-
 def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow]) -> NodeView:
     reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
     return NodeView(
         key=str(node.key),
         node_id=node.node_id,
         name=planned.name,
-        kind="loop" if node.is_loop else kind_of(planned),
+        kind="loop" if node.is_loop else planned.step.kind,
         activity=f"{reference.module}/{reference.activity}" if reference else None,
         version=reference.shown_version if reference else None,
         parent=None if node.parent_key is None else str(node.parent_key),
@@ -210,7 +207,7 @@ def list_lines(
     connection: Connection,
     plans: Plans,
     run: RunRow,
-    wanted: history.LineFilter,
+    wanted: LineFilter,
     limit: int,
 ) -> Page[LineView]:
     process = plans.of(connection, run).plan

@@ -7,9 +7,9 @@ import math
 from functools import partial
 from typing import NamedTuple
 
+from spider_coordinator.engine.run import Run
 from spider_coordinator.language.plan import POLL
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.runs.live_run import LiveRun
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import runs, triggers
 from spider_sdk.contracts.work import Level
@@ -26,9 +26,9 @@ class _Success(NamedTuple):
     failed_by: float = math.inf
 
 
-def follow(unit: UnitOfWork, run: LiveRun) -> None:
+def follow(unit: UnitOfWork, run: Run) -> None:
     row, trigger = run.row, run.plan.trigger
-    if trigger and trigger.kind == POLL and row.status is Status.SUCCEEDED and run.status_before is not row.status:
+    if trigger and trigger.kind == POLL and row.status is Status.SUCCEEDED:
         # There is one poll at a time, so all the others have ended before it, even if it is the retry of an old one.
         _settle(unit, _Success(row.trigger_id or "", row.id, before_id=unit.ids.new()))
 
@@ -44,7 +44,7 @@ def settle_left(unit: UnitOfWork) -> None:
 def _settle(unit: UnitOfWork, success: _Success) -> None:
     found = triggers.failed_runs(unit.connection, success.trigger_id, success.before_id, success.failed_by, _AT_A_TIME)
     for run in map(unit.run, found):
-        if run and run.row.status is Status.FAILED:
+        if run and run.row.status is Status.FAILED and not run.row.backlog:
             run.log(None, Level.INFORMATION, f"The run was aborted, since a later poll succeeded: {success.run_id}")
             # The success has resolved their issue. One that is open by now belongs to a newer failure.
             run.row.status, run.row.has_issue = Status.ABORTED, False

@@ -7,17 +7,27 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import from_json, to_json
 
+from spider_coordinator.engine.recovery import one_poll_at_a_time
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.values import Values
 from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, Trigger
 from spider_coordinator.language.schedules import Schedule
-from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.times import shown_moment
 from spider_coordinator.services.resources import queue_entries
-from spider_coordinator.services.runs.live_run import LiveRun
-from spider_coordinator.services.runs.starting import create_run
 from spider_coordinator.services.triggers.fired_times import Spans, next_firing, with_firing
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, accounts, bindings, entries, processes, resources, triggers
+from spider_coordinator.store import (
+    Connection,
+    accounts,
+    bindings,
+    entries,
+    items,
+    locks,
+    processes,
+    resources,
+    triggers,
+)
 from spider_coordinator.store.entries import EntryRow
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.resources import Part, Resource
@@ -32,7 +42,7 @@ def planned(connection: Connection, plans: Plans, row: TriggerRow) -> Trigger:
     return plans.get(connection, row.version_id or "").plan.triggers[row.name]
 
 
-def fire(unit: UnitOfWork, row: TriggerRow, given: dict[str, Any], **more: Any) -> LiveRun:
+def fire(unit: UnitOfWork, row: TriggerRow, given: Values, **more: Any) -> Run:
     """What it has fired on becomes the trigger run's variables. Raises Invalid if that is past a limit."""
     run = RunRow(
         id=unit.ids.new(),
@@ -48,12 +58,13 @@ def fire(unit: UnitOfWork, row: TriggerRow, given: dict[str, Any], **more: Any) 
         trigger_id=row.id,
         **more,
     )
-    return create_run(unit, run, given)
+    plan = unit.plans.of(unit.connection, run).plan
+    return unit.create_run(run, unit.checker(row.organization_id).parameters(plan, given))
 
 
 def require_no_poll(unit: UnitOfWork, trigger_id: str) -> None:
     if other := triggers.still_going(unit.connection, trigger_id, is_trigger_run=True):
-        raise Conflict(f"The trigger is being polled now, by trigger run {other}. There is one poll at a time.")
+        raise one_poll_at_a_time(other)
 
 
 def set_next(unit: UnitOfWork, row: TriggerRow, at: float | None) -> None:
@@ -100,6 +111,7 @@ def recall_fired(unit: UnitOfWork, row: TriggerRow, schedule: Schedule, spans: S
 
 
 def fire_if_due(unit: UnitOfWork, trigger_id: str) -> None:
+    unit.transaction.lock(locks.trigger(trigger_id))
     (row,) = triggers.matching(unit.connection, id=trigger_id)
     if row.next_at is None or row.next_at > unit.now:
         return
@@ -115,21 +127,21 @@ def fire_if_due(unit: UnitOfWork, trigger_id: str) -> None:
         set_next(unit, row, next_firing(spans, trigger.schedule, unit.now))
     elif trigger.every_seconds:
         if not triggers.still_going(unit.connection, row.id, is_trigger_run=True):
-            fire(unit, row, {})
+            fire(unit, row, Values.of({}, unit.limits))
         set_next(unit, row, unit.now + trigger.every_seconds)
     else:
         for _ in range(_ENTRIES_AT_A_TIME):
-            found = next_entry(unit.connection, row)
+            found = next_entry(unit, row)
             if found is None or found[1].due_at > unit.now:
                 break
             fire_entry(unit, row, *found)
         set_next(unit, row, found[1].due_at if found else None)
 
 
-def fire_schedule(unit: UnitOfWork, row: TriggerRow, trigger: Trigger, at: float) -> LiveRun:
+def fire_schedule(unit: UnitOfWork, row: TriggerRow, trigger: Trigger, at: float) -> Run:
     assert trigger.kind == SCHEDULE and trigger.schedule
     time = datetime.fromtimestamp(at, ZoneInfo(trigger.schedule.zone))
-    return fire(unit, row, {"time": time.isoformat(timespec="seconds")})
+    return fire(unit, row, Values.of({"time": time.isoformat(timespec="seconds")}, unit.limits))
 
 
 def queue_of(connection: Connection, row: TriggerRow) -> Resource | None:
@@ -137,9 +149,13 @@ def queue_of(connection: Connection, row: TriggerRow) -> Resource | None:
     return resources.get(connection, bound[0].resource_id or "") if bound else None
 
 
-def next_entry(connection: Connection, row: TriggerRow) -> tuple[Resource, EntryRow] | None:
-    """None if there is none, or no room for it."""
-    if (queue := queue_of(connection, row)) is None:
+def next_entry(unit: UnitOfWork, row: TriggerRow) -> tuple[Resource, EntryRow] | None:
+    """Lock the trigger's queue, and return its first entry unless there is no room for it."""
+    connection = unit.connection
+    if queue := queue_of(connection, row):
+        unit.transaction.lock(locks.queue(queue.id))
+        queue = resources.get(connection, queue.id)
+    if queue is None:
         return None
     options, part = queue_entries.options_of(queue), Part(queue.id, row.environment)
     if (
@@ -151,11 +167,10 @@ def next_entry(connection: Connection, row: TriggerRow) -> tuple[Resource, Entry
     return (queue, entry) if entry else None
 
 
-def fire_entry(unit: UnitOfWork, row: TriggerRow, queue: Resource, entry: EntryRow) -> LiveRun | None:
-    try:
-        run = fire(unit, row, {"entry": from_json(entries.value_of(unit.connection, entry.id))}, entry_id=entry.id)
-    except Invalid as error:  # a limit was lowered since it was added
-        queue_entries.finish(unit, entry, str(error))
-        return None
+def fire_entry(unit: UnitOfWork, row: TriggerRow, queue: Resource, entry: EntryRow) -> Run:
+    text = entries.value_of(unit.connection, entry.id)
+    # It was checked when it was added. If a limit was lowered since, the mapping fails its trigger run.
+    given = Values.stored("entry", text, items.held_file_ids(unit.connection, entry.part, entry.id))
+    run = fire(unit, row, given, entry_id=entry.id)
     queue_entries.take(unit, queue, entry, run.row.id)
     return run

@@ -1,36 +1,43 @@
-"""Triggers as publishing sets them up, and as people see and steer them."""
+"""Triggers as people see and steer them."""
 
-import secrets
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 from pydantic_core import from_json
 
-from spider_coordinator.language.plan import FORM, POLL, QUEUE, WEBHOOK, ActivityStep, Plan, Trigger
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.values import Values
+from spider_coordinator.language.plan import POLL, QUEUE, ActivityStep
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.accounts.tokens import digest
+from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.resources.queue_entries import options_of
-from spider_coordinator.services.runs.live_run import LiveRun
 from spider_coordinator.services.triggers import firing, webhooks
 from spider_coordinator.services.triggers.fired_times import next_firing
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, processes, triggers
+from spider_coordinator.services.triggers.publishing import ADDRESSES, renew_address
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import Connection, locks, processes, triggers
 from spider_coordinator.store.keyring import CannotUnseal, Keyring
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.suggestions import hint
-from spider_sdk.contracts.values import BadValue, encode_value
 
-ADDRESSES = {WEBHOOK: "/api/v1/hooks/", FORM: "/api/v1/forms/"}
 _TIMES_SHOWN = 5
+
+
+class TriggerName(NamedTuple):
+    organization: Organization
+    process: str
+    trigger: str
 
 
 class TriggerView(Contract):
@@ -55,56 +62,7 @@ class TriggerChanges(Request):
     state: Any = Field(default=None, description="Replaces what a module's trigger has saved; null starts it afresh")
 
 
-def _kind(trigger: Trigger) -> str:
-    step = trigger.node.step
-    return f"{step.reference.module}/{step.reference.activity}" if isinstance(step, ActivityStep) else trigger.kind
-
-
-def put_in_force(unit: UnitOfWork, organization: Organization, process_id: str, version_id: str, plan: Plan) -> None:
-    """A trigger with the same id, environment and kind as an earlier one keeps its state, its address and its pause."""
-    connection = unit.connection
-    known = {(row.name, row.environment, row.kind): row for row in triggers.matching(connection, process_id=process_id)}
-    for trigger in plan.triggers.values():
-        identity = (trigger.id, environment_named(connection, organization, trigger.environment.text), _kind(trigger))
-        earlier = None
-        if row := known.pop(identity, None):
-            earlier = firing.planned(connection, unit.plans, row) if row.version_id else None
-            triggers.change(connection, row.id, version_id=version_id)
-        else:
-            triggers.add(
-                connection, row := TriggerRow(unit.ids.new(), organization.id, process_id, *identity, version_id)
-            )
-            if trigger.kind in ADDRESSES:
-                renew_address(unit, row)
-        if not (
-            earlier
-            and earlier.recurs
-            and (earlier.schedule, earlier.every_seconds) == (trigger.schedule, trigger.every_seconds)
-        ):
-            if trigger.schedule:  # the spans of another schedule would cover times that have never fired
-                firing.recall_fired(unit, row, trigger.schedule, [])
-            firing.arm(unit, replace(row, version_id=version_id))
-    for row in known.values():
-        triggers.change(connection, row.id, version_id=None, next_at=None)
-
-
-def renew_address(unit: UnitOfWork, row: TriggerRow) -> None:
-    if row.kind not in ADDRESSES:
-        raise Conflict("Only a webhook or a form has an address.")
-    secret = secrets.token_urlsafe(32)
-    triggers.change(
-        unit.connection, row.id, address_digest=digest(secret), sealed_address=unit.keyring.seal(secret, row.id)
-    )
-
-
-def find(connection: Connection, process: ProcessRow, name: str) -> TriggerRow:
-    known = {row.name: row for row in triggers.in_force(connection, process_id=process.id)}
-    if name not in known:
-        raise NotFound(f"The latest version of '{process.name}' has no trigger '{name[:100]}'.{hint(name, known)}")
-    return known[name]
-
-
-def view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerView:
+def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerView:
     """Without the keyring it has no address."""
     trigger, times = firing.planned(connection, plans, row), [row.next_at] if row.next_at else []
     source = address = problem = None
@@ -141,39 +99,111 @@ def view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring
     )
 
 
-def details(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerDetails:
-    shown = view(connection, plans, row, keyring)
+def _details(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerDetails:
+    shown = _view(connection, plans, row, keyring)
     state = from_json(triggers.state_of(connection, row.id)) if shown.kind == POLL else None
     return TriggerDetails(**dict(shown), state=state)
 
 
-def change(unit: UnitOfWork, row: TriggerRow, changes: TriggerChanges) -> None:
-    if "state" in changes.model_fields_set:
-        if firing.planned(unit.connection, unit.plans, row).kind != POLL:
-            raise Conflict("Only a module's trigger has a state.")
-        firing.require_no_poll(unit, row.id)
-        try:
-            triggers.change(unit.connection, row.id, state=encode_value("state", changes.state, unit.limits.values))
-        except BadValue as error:
-            raise Invalid(str(error)) from None
-    if "paused" in changes.model_fields_set and changes.paused != row.paused:
-        triggers.change(unit.connection, row.id, paused=changes.paused)
-        firing.arm(unit, replace(row, paused=changes.paused))
+@dataclass(frozen=True)
+class Triggers:
+    """With `has_address`, a webhook or form is shown with its secret address."""
+
+    units: UnitsOfWork
+    computing: Computing
+    find_process: Callable[[Connection, Organization, str], ProcessRow]
+
+    async def list_all(
+        self,
+        organization: Organization,
+        process: str | None,
+        environment: str | None,
+        after: str,
+        limit: int,
+        has_address: bool,
+    ) -> Page[TriggerView]:
+        def read(connection: Connection) -> Page[TriggerView]:
+            wanted = {"organization_id": organization.id}
+            if process:
+                wanted["process_id"] = self.find_process(connection, organization, process).id
+            if environment:
+                wanted["environment"] = environment_named(connection, organization, environment)
+            rows = page_of(triggers.in_force(connection, **wanted), after, limit, lambda row: row.id)
+            keyring = self.units.keyring if has_address else None
+            return Page(items=[_view(connection, self.units.plans, row, keyring) for row in rows.items], next=rows.next)
+
+        return await self.units.database.read(read)
+
+    async def show(self, name: TriggerName, has_address: bool) -> TriggerDetails:
+        plans, keyring = self.units.plans, self.units.keyring if has_address else None
+        return await self.units.database.read(lambda each: _details(each, plans, self._find(each, name), keyring))
+
+    async def change(self, name: TriggerName, changes: TriggerChanges) -> TriggerDetails:
+        given = changes.model_fields_set
+        state = await self.computing.values(name.organization.id, {"state": changes.state})
+
+        def act(unit: UnitOfWork, row: TriggerRow) -> None:
+            if "state" in given:
+                if firing.planned(unit.connection, unit.plans, row).kind != POLL:
+                    raise Conflict("Only a module's trigger has a state.")
+                firing.require_no_poll(unit, row.id)
+                if state.problem:
+                    raise Invalid(state.problem)
+                triggers.change(unit.connection, row.id, state=state.encoded["state"])
+            if "paused" in given and changes.paused != row.paused:
+                triggers.change(unit.connection, row.id, paused=changes.paused)
+                firing.arm(unit, replace(row, paused=changes.paused))
+
+        return await self._change(name, act)
+
+    async def renew_address(self, name: TriggerName) -> TriggerDetails:
+        return await self._change(name, renew_address)
+
+    async def fire(self, name: TriggerName, body: Any) -> str:
+        """Fire it now, even if it is paused. Return the trigger run's id."""
+        kind, given = (await self.units.database.read(lambda connection: self._find(connection, name))).kind, None
+        if kind in ADDRESSES:
+            posted = webhooks.Posted({} if body is None else body)
+            given = await webhooks.encoded(self.computing, name.organization.id, kind, posted)
+        elif body is not None:
+            raise Invalid("Only a webhook or a form takes a body.")
+
+        def store(unit: UnitOfWork) -> str:
+            if (row := self._lock(unit, name)).kind != kind:
+                raise Conflict("The trigger has just been published as another kind.")
+            return (webhooks.fire(unit, row, given) if given else _fire_by_hand(unit, row)).row.id
+
+        return await self.units.run(store, (), name.organization.id)
+
+    async def _change(self, name: TriggerName, act: Callable[[UnitOfWork, TriggerRow], None]) -> TriggerDetails:
+        def store(unit: UnitOfWork) -> TriggerDetails:
+            act(unit, self._lock(unit, name))
+            return _details(unit.connection, unit.plans, self._find(unit.connection, name), unit.keyring)
+
+        return await self.units.run(store, (), name.organization.id)
+
+    def _lock(self, unit: UnitOfWork, name: TriggerName) -> TriggerRow:
+        unit.transaction.lock(locks.trigger(self._find(unit.connection, name).id))
+        return self._find(unit.connection, name)
+
+    def _find(self, connection: Connection, name: TriggerName) -> TriggerRow:
+        process, wanted = self.find_process(connection, name.organization, name.process), name.trigger
+        known = {row.name: row for row in triggers.in_force(connection, process_id=process.id)}
+        if wanted not in known:
+            raise NotFound(
+                f"The latest version of '{process.name}' has no trigger '{wanted[:100]}'.{hint(wanted, known)}"
+            )
+        return known[wanted]
 
 
-def fire_by_hand(unit: UnitOfWork, row: TriggerRow, body: Any) -> LiveRun:
-    """Also while it is paused."""
+def _fire_by_hand(unit: UnitOfWork, row: TriggerRow) -> Run:
     trigger = firing.planned(unit.connection, unit.plans, row)
-    if trigger.kind in ADDRESSES:
-        return firing.fire(unit, row, webhooks.given(unit, row, webhooks.Posted({} if body is None else body)))
-    if body is not None:
-        raise Invalid("Only a webhook or a form takes a body.")
     if trigger.kind == POLL:
         firing.require_no_poll(unit, row.id)
-        return firing.fire(unit, row, {})
+        return firing.fire(unit, row, Values.of({}, unit.limits))
     if trigger.kind != QUEUE:
         return firing.fire_schedule(unit, row, trigger, unit.now)
-    found = firing.next_entry(unit.connection, row)
-    if found is None or found[1].due_at > unit.now or (run := firing.fire_entry(unit, row, *found)) is None:
+    found = firing.next_entry(unit, row)
+    if found is None or found[1].due_at > unit.now:
         raise Conflict("The queue has no entry that is due, or no room to run one more.")
-    return run
+    return firing.fire_entry(unit, row, *found)

@@ -1,27 +1,31 @@
 """What is posted to the secret address of a webhook or a public form."""
 
 import hashlib
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 from pydantic_core import from_json, to_json
 
+from spider_coordinator.engine.nodes.launch import STARTED
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.values import Values
 from spider_coordinator.language.expressions import Budget, ExpressionError
+from spider_coordinator.language.plan import FORM
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
-from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.filters import NodeFilter
+from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields
-from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.statuses import AT_REST, Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.tokens import digest
-from spider_coordinator.services.runs.starting import completed
-from spider_coordinator.services.runs.tasks import NOT_VALID
+from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.triggers import firing
-from spider_coordinator.services.triggers.launching import STARTED
-from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.services.triggers.throttle import Throttle
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, history, runs, triggers, variables
-from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.model import Contract
 
@@ -44,7 +48,81 @@ class PublicForm(Contract):
     fields: dict[str, Any] = Field(description="The JSON Schema of an object with a property per field")
 
 
-def at_address(connection: Connection, kind: str, secret: str) -> TriggerRow:
+class Address(NamedTuple):
+    kind: str
+    secret: str
+    organization_id: str
+    fields: Fields  # The types that fields which come as text are read as.
+
+
+async def encoded(computing: Computing, organization_id: str, kind: str, posted: Posted) -> Values:
+    """Return a webhook's variables, or a form's answers."""
+    if kind != FORM:
+        return await computing.values(organization_id, vars(posted))
+    if not isinstance(posted.body, dict):
+        raise Invalid("The answers must be an object, with a key for each field.")
+    return await computing.values(organization_id, posted.body)
+
+
+def fire(unit: UnitOfWork, row: TriggerRow, given: Values, **more: Any) -> Run:
+    """Raise Invalid, and leave no trace, if the answers to a form do not fit."""
+    if form := firing.planned(unit.connection, unit.plans, row).form:
+        answers = unit.checker(row.organization_id).answers(form.fields, given)
+        given = answers.as_one_value("answers", unit.limits)
+    return firing.fire(unit, row, given, **more)
+
+
+@dataclass(frozen=True)
+class Webhooks:
+    units: UnitsOfWork
+    computing: Computing
+    throttle: Throttle
+    until_at_rest: Callable[[str], Awaitable[None]]
+
+    async def admit(self, kind: str, secret: str) -> Address:
+        """Refuse a call before its body is read."""
+        database, plans = self.units.database, self.units.plans
+        row = await database.read(lambda connection: _at_address(connection, kind, secret))
+        self.throttle.admit(row.id)
+        plan = (await database.read(lambda connection: plans.get(connection, row.version_id or ""))).plan
+        form = plan.triggers[row.name].form
+        return Address(kind, secret, row.organization_id, form.fields if form else plan.parameters)
+
+    async def receive(self, address: Address, posted: Posted, key: str | None) -> Receipt:
+        """Repeating a request with the same key gives what the first one did."""
+        given = await encoded(self.computing, address.organization_id, address.kind, posted)
+        request = key and hashlib.sha256(to_json([posted.body, posted.query])).hexdigest()
+
+        def store(unit: UnitOfWork) -> RunRow:
+            row = _at_address(unit.connection, address.kind, address.secret)
+            scoped = key and f"{row.id} {key}"
+            if scoped and (earlier := runs.find_by_idempotency_key(unit.connection, row.organization_id, scoped)):
+                if earlier.request_digest != request:
+                    raise Invalid("This Idempotency-Key was used with a different request.")
+                return earlier
+            return fire(unit, row, given, idempotency_key=scoped, request_digest=request).row
+
+        run = await self.units.run(store, (), address.organization_id)
+        if run.status not in AT_REST:  # Its mapping is costly.
+            await self.until_at_rest(run.id)
+        return await self.units.database.read(lambda connection: _receipt(connection, run.id))
+
+    async def public_form(self, secret: str) -> PublicForm:
+        def read(connection: Connection) -> PublicForm:
+            row = _at_address(connection, FORM, secret)
+            plan = self.units.plans.get(connection, row.version_id or "").plan
+            form, now = plan.triggers[row.name].form, as_datetime(self.units.database.now())
+            assert form
+            texts = {"title": plan.title, "description": ""}
+            for name, formula in form.parts.items():
+                with suppress(ExpressionError):
+                    texts[name] = str(formula.evaluate({}, Budget.within(self.units.limits), now, {"type": "string"}))
+            return PublicForm(**texts, fields=form.fields.schema)
+
+        return await self.units.database.read(read)
+
+
+def _at_address(connection: Connection, kind: str, secret: str) -> TriggerRow:
     found = triggers.in_force(connection, address_digest=digest(secret), kind=kind)
     if not found:
         raise NotFound(f"There is no {kind} at this address.")
@@ -53,46 +131,8 @@ def at_address(connection: Connection, kind: str, secret: str) -> TriggerRow:
     return found[0]
 
 
-def expected(connection: Connection, plans: Plans, row: TriggerRow) -> Fields:
-    """The types that fields which come as text are read as."""
-    form = firing.planned(connection, plans, row).form
-    return form.fields if form else plans.get(connection, row.version_id or "").plan.parameters
-
-
-def public_form(connection: Connection, plans: Plans, limits: Limits, row: TriggerRow, now: float) -> PublicForm:
-    plan, form = plans.get(connection, row.version_id or "").plan, firing.planned(connection, plans, row).form
-    assert form
-    texts = {"title": plan.title, "description": ""}
-    for name, formula in form.parts.items():
-        with suppress(ExpressionError):
-            texts[name] = str(formula.evaluate({}, Budget.within(limits), as_datetime(now), {"type": "string"}))
-    return PublicForm(**texts, fields=form.fields.schema)
-
-
-def given(unit: UnitOfWork, row: TriggerRow, posted: Posted) -> dict[str, Any]:
-    """The variables of the trigger run. Raises Invalid if the answers to a form do not fit."""
-    form = firing.planned(unit.connection, unit.plans, row).form
-    if form is None:
-        return {"body": posted.body, "query": posted.query, "headers": posted.headers}
-    if not isinstance(posted.body, dict):
-        raise Invalid("The answers must be an object, with a key for each field.")
-    return {"answers": completed(unit, row.organization_id, form.fields, posted.body, "field", NOT_VALID)[0]}
-
-
-def receive(unit: UnitOfWork, kind: str, secret: str, posted: Posted, key: str | None) -> str:
-    """Return the trigger run's id. Repeating a request with the same key gives the one that the first one made."""
-    row = at_address(unit.connection, kind, secret)
-    scoped = key and f"{row.id} {key}"
-    request = key and hashlib.sha256(to_json([posted.body, posted.query])).hexdigest()
-    if scoped and (earlier := runs.find_by_idempotency_key(unit.connection, row.organization_id, scoped)):
-        if earlier.request_digest != request:
-            raise Invalid("This Idempotency-Key was used with a different request.")
-        return earlier.id
-    return firing.fire(unit, row, given(unit, row, posted), idempotency_key=scoped, request_digest=request).row.id
-
-
-def receipt(connection: Connection, run_id: str) -> Receipt:
-    """Raises Invalid if the trigger run has failed. It stays on record, so that a person can mend and retry it."""
-    for node in history.list_nodes(connection, run_id, 0, 1, history.NodeFilter([Status.FAILED])):
+def _receipt(connection: Connection, run_id: str) -> Receipt:
+    """Raise Invalid if the trigger run has failed. It stays on record, so that a person can mend and retry it."""
+    for node in history.list_nodes(connection, run_id, 0, 1, NodeFilter([Status.FAILED])):
         raise Invalid(f"No run was started. {node.failure.message if node.failure else ''}")
     return Receipt(trigger_run=run_id, runs=from_json(variables.read(connection, run_id, 0, STARTED) or "[]"))

@@ -12,10 +12,9 @@ from pydantic_core import from_json
 
 from spider_coordinator.language.parameters import with_defaults
 from spider_coordinator.language.scalars import read_typed
-from spider_coordinator.model.errors import Invalid, Refused, TooLarge, Unsupported
+from spider_coordinator.model.errors import ANSWERS_NOT_VALID, Invalid, Refused, TooLarge, Unsupported
 from spider_coordinator.model.files import Upload
 from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, declared_files, inner
-from spider_coordinator.services.runs.tasks import NOT_VALID
 from spider_coordinator.web.api.charsets import CHARSET_FIELD, UTF_8, declared_within, text_of
 from spider_coordinator.web.api.form_bodies import (
     MULTIPART,
@@ -48,7 +47,7 @@ class TypedFields:
                 try:
                     self.values[name] = self._several(values, schemas)
                 except ValueError as error:
-                    raise Invalid(f"{NOT_VALID}\n{name}: it is {error}") from None
+                    raise Invalid(f"{ANSWERS_NOT_VALID}\n{name}: it is {error}") from None
 
     def _several(self, values: list[FormValue], schemas: list[Schema]) -> Any:
         is_list = (allowed_types(schemas) or set()) - {"null"} == {"array"}
@@ -126,7 +125,7 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
     values = read.values if isinstance(read, TypedFields) else read
     if is_form and isinstance(values, dict):
         if problems := with_defaults(fields, values, "field")[1]:
-            raise Invalid("\n".join([NOT_VALID, *problems[:100]]))
+            raise Invalid("\n".join([ANSWERS_NOT_VALID, *problems[:100]]))
         stored = await asyncio.to_thread(call.coordinator.files.any_in, organization_id, list(values.values()))
         if stored or any(file_id for _, file_id in declared_files(values, fields.schema)):
             raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")

@@ -1,32 +1,23 @@
 """The routes for runs and their files."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, RootModel
 
 from spider_coordinator.model.files import Download, Upload
+from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
-from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.runs import operations, recovery, views
-from spider_coordinator.services.runs.explanation import Explanation, explain
-from spider_coordinator.services.runs.live_run import LiveRun
-from spider_coordinator.services.runs.operations import StartRun, node_at
+from spider_coordinator.services.runs.explanation import Explanation
+from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection
-from spider_coordinator.store.history import LineFilter, NodeFilter
-from spider_coordinator.store.run_lists import RunFilter
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.work import FileReference, Level
 
-T = TypeVar("T")
 RUNS = f"{ORGANIZATION}/runs"
 RUN = f"{RUNS}/{{id}}"
 NODE = f"{RUN}/nodes/{{key}}"
@@ -40,9 +31,8 @@ class WhichRuns(Request):
     milestone: Text | None = None
     trigger: Text | None = None
 
-    def as_filter(self, connection: Connection, call: Call) -> RunFilter:
-        environment = self.environment and environment_named(connection, call.organization, self.environment)
-        return RunFilter(self.status, self.process, environment, self.milestone, self.trigger)
+    def as_filter(self, trigger_runs: bool = False) -> RunFilter:
+        return RunFilter(self.status, self.process, self.environment, self.milestone, self.trigger, trigger_runs)
 
 
 class ListRuns(WhichRuns, Paged):
@@ -99,17 +89,9 @@ class FileName(Request):
     name: Text = Field(min_length=1)
 
 
-async def _read(call: Call, run_id: str, work: Callable[[Connection, RunRow], T]) -> T:
-    return await call.read(lambda each: work(each, views.find_run(each, call.organization, run_id)[0]))
-
-
-async def _command(call: Call, run_id: str, act: Callable[[UnitOfWork, LiveRun], None]) -> RunView:
-    return as_allowed(call, await operations.command(call.coordinator, call.organization, run_id, act))
-
-
 async def _await_rest(call: Call, run_id: str, query: Wait) -> RunView:
     seconds = min(query.wait, _LONGEST_WAIT_SECONDS)
-    return await operations.await_rest(call.coordinator, call.organization, run_id, seconds, call.has_hung_up)
+    return await call.coordinator.run_waiter.show_at_rest(call.organization, run_id, seconds, call.has_hung_up)
 
 
 def as_allowed(call: Call, run: RunView) -> RunView:
@@ -117,8 +99,7 @@ def as_allowed(call: Call, run: RunView) -> RunView:
 
 
 async def _require_starting(call: Call, run_id: str) -> None:
-    _, process = await call.read(lambda connection: views.find_run(connection, call.organization, run_id))
-    call.require(Permission.START_RUNS, process)
+    call.require(Permission.START_RUNS, await call.coordinator.history.process_of(call.organization, run_id))
 
 
 @route(
@@ -134,7 +115,7 @@ async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
     call.require(Permission.START_RUNS, body.process)
     if body.draft:
         call.require(Permission.DESIGN)
-    starting = operations.start(call.coordinator, call.organization, body, call.idempotency_key)
+    starting = call.coordinator.runs.start(call.organization, body, call.idempotency_key)
     if not query.wait:
         return as_allowed(call, await starting)
     run_id = (await starting).id
@@ -146,10 +127,8 @@ async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
 @route("list_runs", "GET", RUNS, Permission.VIEW)
 async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List runs, newest first."""
-    return await call.read(
-        lambda each: views.list_runs(
-            each, call.organization, query.as_filter(each, call), query.cursor, query.limit, query.variables
-        )
+    return await call.coordinator.history.list_runs(
+        call.organization, query.as_filter(), query.cursor, query.limit, query.variables
     )
 
 
@@ -162,79 +141,77 @@ async def show_run(call: Call, id: str, query: Wait) -> RunView:
 @route("list_nodes", "GET", f"{RUN}/nodes", Permission.VIEW)
 async def list_nodes(call: Call, id: str, query: WhichNodes) -> Page[NodeView]:
     """List a run's nodes, oldest first."""
-    wanted = (query.cursor, query.limit, NodeFilter(query.status, query.parent, query.round, query.key))
-    return await _read(call, id, lambda each, run: views.list_nodes(each, call.coordinator.plans, run, *wanted))
+    wanted = NodeFilter(query.status, query.parent, query.round, query.key)
+    return await call.coordinator.history.nodes(call.organization, id, wanted, query.cursor, query.limit)
 
 
 @route("list_log_lines", "GET", f"{RUN}/logs", Permission.VIEW)
 async def list_log_lines(call: Call, id: str, query: WhichLines) -> Page[LineView]:
     """List a run's log lines, oldest first."""
-    wanted = (LineFilter(query.cursor, query.level, query.key, query.nested, query.newest_first), query.limit)
-    return await _read(call, id, lambda each, run: views.list_lines(each, call.coordinator.plans, run, *wanted))
+    wanted = LineFilter(query.cursor, query.level, query.key, query.nested, query.newest_first)
+    return await call.coordinator.history.lines(call.organization, id, wanted, query.limit)
 
 
 @route("list_milestones", "GET", f"{RUN}/milestones", Permission.VIEW)
 async def list_milestones(call: Call, id: str, query: PagedByNumber) -> Page[MilestoneView]:
     """List the milestones that a run has passed."""
-    return await _read(call, id, lambda each, run: views.list_milestones(each, run, query.cursor, query.limit))
+    return await call.coordinator.history.milestones(call.organization, id, query.cursor, query.limit)
 
 
 @route("list_files", "GET", f"{RUN}/files", Permission.VIEW)
 async def list_files(call: Call, id: str, query: Paged) -> Page[FileReference]:
     """List the files that a run was given or has made."""
-    return await _read(call, id, lambda each, run: views.list_files(each, run, query.cursor, query.limit))
+    return await call.coordinator.history.files(call.organization, id, query.cursor, query.limit)
 
 
 @route("explain_run", "GET", f"{RUN}/why", Permission.VIEW)
 async def explain_run(call: Call, id: str) -> Explanation:
     """Say what each waiting node waits for, and why each failed one failed."""
-    return await _read(
-        call, id, lambda each, run: explain(each, call.coordinator.catalogue.committed, call.coordinator.plans, run)
-    )
+    return await call.coordinator.history.explain(call.organization, id)
 
 
 @route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
 async def retry_run(call: Call, id: str) -> RunView:
     """Give each failed node and round of a failed run a new attempt."""
-    return await _command(call, id, recovery.retry)
+    return as_allowed(call, await call.coordinator.runs.retry(call.organization, id))
 
 
 @route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
 async def abort_run(call: Call, id: str, body: Stop) -> RunView:
     """End a run for good."""
-    return await _command(call, id, lambda unit, run: recovery.abort(unit, run, body.stop))
+    return as_allowed(call, await call.coordinator.runs.abort(call.organization, id, body.stop))
 
 
 @route("start_run_now", "POST", f"{RUN}/start-now", Permission.START_RUNS)
 async def start_run_now(call: Call, id: str) -> RunView:
     """Start a scheduled run."""
     await _require_starting(call, id)
-    return await _command(call, id, recovery.start_now)
+    return as_allowed(call, await call.coordinator.runs.start_now(call.organization, id))
 
 
 @route("reschedule_run", "POST", f"{RUN}/reschedule", Permission.START_RUNS)
 async def reschedule_run(call: Call, id: str, body: Reschedule) -> RunView:
     """Give a scheduled run another start time."""
     await _require_starting(call, id)
-    return await _command(call, id, lambda unit, run: recovery.reschedule(unit, run, body.start_at))
+    return as_allowed(call, await call.coordinator.runs.reschedule(call.organization, id, body.start_at))
 
 
 @route("edit_variables", "PATCH", f"{RUN}/variables", Permission.EDIT_VARIABLES)
 async def edit_variables(call: Call, id: str, body: Variables) -> RunView:
     """Set variables of a failed run."""
-    return await _command(call, id, lambda unit, run: recovery.edit_variables(unit, run, body.root))
+    return as_allowed(call, await call.coordinator.runs.edit_variables(call.organization, id, body.root))
 
 
 @route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
 async def retry_node(call: Call, id: str, key: str) -> RunView:
     """Give one failed node a new attempt, also while other branches run."""
-    return await _command(call, id, lambda unit, run: recovery.retry_node(unit, run, node_at(run, key)))
+    return as_allowed(call, await call.coordinator.runs.retry_node(call.organization, id, key))
 
 
 @route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
 async def cancel_node(call: Call, id: str, key: str, body: Stop) -> RunView:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    return await _command(call, id, lambda unit, run: recovery.cancel_node(unit, run, node_at(run, key), body.stop))
+    return as_allowed(call, await call.coordinator.runs.cancel_node(call.organization, id, key, body.stop))
 
 
 @route("retry_from_here", "POST", f"{NODE}/retry-from-here", Permission.RUN_ACTIONS)
@@ -242,21 +219,21 @@ async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunVi
     """Replace a node that succeeded, and all that followed from it, by fresh nodes."""
     if restore := body.restore_variables:
         call.require(Permission.EDIT_VARIABLES)
-    return await _command(call, id, lambda unit, run: recovery.retry_from_here(unit, run, node_at(run, key), restore))
+    return as_allowed(call, await call.coordinator.runs.retry_from_here(call.organization, id, key, restore))
 
 
 @route("purge_run", "DELETE", RUN, Permission.MANAGE_ORGANIZATION, status=204)
 async def purge_run(call: Call, id: str) -> None:
     """Delete a final run, with its logs, variables and the files that no other run has."""
-    await operations.purge_one(call.coordinator, call.organization, id)
+    await call.coordinator.purges.purge(call.organization, id)
 
 
 @route("purge_runs", "POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION)
 async def purge_runs(call: Call, body: Purge) -> Purged:
     """Delete the final runs and trigger runs that finished before a time."""
-    wanted = await call.read(lambda connection: body.as_filter(connection, call))
-    purge = partial(operations.purge_many, call.coordinator, call.organization, finished_before=body.finished_before)
-    runs, trigger_runs = await purge(wanted), await purge(wanted._replace(trigger_runs=True))
+    wanted = body.as_filter()
+    purge = partial(call.coordinator.purges.purge_many, call.organization, finished_before=body.finished_before)
+    runs, trigger_runs = await purge(wanted), await purge(body.as_filter(trigger_runs=True))
     unused = 0 if any(wanted) else await call.coordinator.files.purge_unused(call.organization.id, body.finished_before)
     return Purged(runs=runs, trigger_runs=trigger_runs, unused_files=unused)
 

@@ -6,15 +6,12 @@ from pydantic import Field
 
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.files import Download
+from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Request, Text
 from spider_coordinator.model.statuses import TaskStatus
-from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.runs import tasks
 from spider_coordinator.services.runs.tasks import TaskView
-from spider_coordinator.store import Connection
-from spider_coordinator.store.tasks import TaskFilter
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
 
 TASKS = f"{ORGANIZATION}/tasks"
@@ -33,34 +30,25 @@ class Answers(Request):
     answers: dict[str, Any] = Field(default={}, description="By field. A file is uploaded first")
 
 
-def _show(connection: Connection, call: Call, task_id: str) -> TaskView:
-    return tasks.show(connection, call.coordinator.plans, call.organization.id, call.user, task_id)
-
-
 @route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW)
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     """List tasks, oldest first; by default the open ones."""
     organization = call.organization
     user = call.user.name if query.mine or not call.user.may(Permission.VIEW, organization.id) else None
-
-    def read(connection: Connection) -> Page[TaskView]:
-        environment = query.environment and environment_named(connection, organization, query.environment)
-        wanted = TaskFilter(query.status, environment, query.run, user)
-        return tasks.list_tasks(connection, call.coordinator.plans, organization.id, wanted, query.cursor, query.limit)
-
-    return await call.read(read)
+    wanted = TaskFilter(query.status, query.environment, query.run, user)
+    return await call.coordinator.tasks.list_all(organization, wanted, query.cursor, query.limit)
 
 
 @route("show_task", "GET", TASK, FILL_IN, Permission.VIEW)
 async def show_task(call: Call, id: str) -> TaskView:
     """Show a task: what its form shows, and what it asks."""
-    return await call.read(lambda connection: _show(connection, call, id))
+    return await call.coordinator.tasks.show(call.organization.id, call.user, id)
 
 
 @route("download_task_file", "GET", f"{TASK}/files/{{file}}", FILL_IN, Permission.VIEW)
 async def download_task_file(call: Call, id: str, file: str) -> Download:
     """Download a file that a task's form shows."""
-    if file not in (await call.read(lambda connection: _show(connection, call, id))).files:
+    if file not in (await call.coordinator.tasks.show(call.organization.id, call.user, id)).files:
         raise NotFound("The form shows no such file.")
     return await call.coordinator.files.download(call.organization.id, file)
 
@@ -68,6 +56,4 @@ async def download_task_file(call: Call, id: str, file: str) -> Download:
 @route("submit_task", "POST", f"{TASK}/submit", FILL_IN)
 async def submit_task(call: Call, id: str, body: Answers) -> TaskView:
     """Submit a task's form. Whoever comes second gets 409."""
-    return await call.coordinator.units.run(
-        lambda unit: tasks.submit(unit, call.organization.id, call.user, id, body.answers)
-    )
+    return await call.coordinator.tasks.submit(call.organization.id, call.user, id, body.answers)

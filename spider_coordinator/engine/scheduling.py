@@ -1,16 +1,17 @@
 """Putting nodes on the agenda, within the number of rounds that each loop may run at a time."""
 
+from spider_coordinator.engine.effects import EvaluationNeeded, WakeAt
+from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.language.plan import Node
 from spider_coordinator.model.runs import NodeRow, Progress
 from spider_coordinator.model.statuses import Awaits, Status
-from spider_coordinator.services.runs.live_run import LiveRun, weight
-from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import runs
+from spider_sdk.contracts.work import Level
+
+_MOST_NAMED = 50
 
 
 def add_node(
-    unit: UnitOfWork,
-    run: LiveRun,
+    run: Run,
     planned: Node,
     parent: NodeRow | None,
     *,
@@ -20,23 +21,39 @@ def add_node(
 ) -> NodeRow:
     node = run.make(planned, parent, branch, round_number)
     node.streak = streak
-    _admit(unit, run, node)
+    _admit(run, node)
     return node
 
 
-def begin_again(unit: UnitOfWork, run: LiveRun, node: NodeRow, *, tries: int = 1, delay_seconds: float = 0) -> None:
+def enter(run: Run, node: NodeRow) -> None:
+    """Begin the first node of each list within the node."""
+    firsts = [nodes[0] for nodes in run.planned(node).lists]
+    names = [first.name for first in firsts[:_MOST_NAMED]] + (["…"] if len(firsts) > _MOST_NAMED else [])
+    run.log(node, Level.VERBOSE, f"Selected next node(s): {', '.join(names)}")
+    run.change(node, delegating=True, progress=Progress())
+    for branch, first in enumerate(firsts):
+        add_node(run, first, node, branch=branch, streak=node.streak + 1)
+
+
+def begin_again(run: Run, node: NodeRow, *, tries: int = 1, delay_seconds: float = 0) -> None:
     """Give the node a new attempt."""
     fresh = {"attempt_id": None, "failure": None, "finished_at": None, "delegating": False, "streak": 0}
     run.change(node, attempt=node.attempt + 1, tries=tries, status=Status.SUCCEEDED, awaits=None, **fresh)
     if delay_seconds:
-        sleep(unit, run, node, Awaits.BEGIN, unit.now + delay_seconds)
+        sleep(run, node, Awaits.BEGIN, run.now + delay_seconds)
     else:
-        _admit(unit, run, node)
+        _admit(run, node)
 
 
-def sleep(unit: UnitOfWork, run: LiveRun, node: NodeRow, awaits: Awaits, until: float) -> None:
+def sleep(run: Run, node: NodeRow, awaits: Awaits, until: float) -> None:
     run.change(node, status=Status.WAITING, awaits=awaits, wake_at=until, streak=0)
-    unit.wake_clock(until)
+    run.emit(WakeAt(until))
+
+
+def evaluate_later(run: Run, node: NodeRow) -> None:
+    """Have the node's next step worked out outside any transaction."""
+    run.change(node, status=Status.RUNNING, awaits=Awaits.EVALUATION, delegating=False)
+    run.emit(EvaluationNeeded(run, node))
 
 
 def progress_of(node: NodeRow | None) -> Progress:
@@ -44,17 +61,17 @@ def progress_of(node: NodeRow | None) -> Progress:
     return node.progress
 
 
-def _has_room(run: LiveRun, loop: NodeRow | None) -> bool:
+def _has_room(run: Run, loop: NodeRow | None) -> bool:
     planned = run.planned(loop).loop if loop else None
     return planned is not None and progress_of(loop).active < planned.parallel
 
 
-def _admit(unit: UnitOfWork, run: LiveRun, node: NodeRow) -> None:
+def _admit(run: Run, node: NodeRow) -> None:
     """Retried rounds wait for their turn: the rounds of a plain loop share variables, and must never overlap."""
     rounds = [each for each in run.outwards(node) if each.round is not None]
     if all(weight(each).live or _has_room(run, run.parent(each)) for each in rounds):
         run.change(node, status=Status.RUNNING, awaits=Awaits.BEGIN)
-        unit.agenda.append((run, node))
+        run.context.agenda.append((run, node))
         return
     run.change(node, status=Status.WAITING, awaits=Awaits.TURN)
     for each in rounds:
@@ -63,25 +80,24 @@ def _admit(unit: UnitOfWork, run: LiveRun, node: NodeRow) -> None:
             run.change(loop)
 
 
-def fill_loop(unit: UnitOfWork, run: LiveRun, loop: NodeRow) -> None:
+def fill_loop(run: Run, loop: NodeRow) -> None:
     """Start rounds while there is room: first those that wait for their turn, then new ones."""
     progress = progress_of(loop)
     while loop.tally.for_turn and _has_room(run, loop) and (waiting := _next_in_line(run, loop)):
-        for node in [waiting, *(run.open_nodes(run.below(waiting)) if waiting.delegating else ())]:
+        for node in [waiting, *(run.unfinished_below(waiting) if waiting.delegating else ())]:
             if node.awaits is Awaits.TURN:
-                _admit(unit, run, node)
+                _admit(run, node)
         if not weight(waiting).live:  # a loop further out has no room
             break
     while progress.made < progress.rounds and _has_room(run, loop) and not (progress.paused or loop.tally.for_turn):
-        add_node(unit, run, run.planned(loop), loop, streak=loop.streak + 1, round_number=progress.made)
+        add_node(run, run.planned(loop), loop, streak=loop.streak + 1, round_number=progress.made)
         progress.made += 1
     run.change(loop)
 
 
-def _next_in_line(run: LiveRun, loop: NodeRow) -> NodeRow | None:
+def _next_in_line(run: Run, loop: NodeRow) -> NodeRow | None:
     progress = progress_of(loop)
-    run.save()
-    while candidates := runs.rounds_not_final(run.connection, run.row.id, loop.key, progress.turn_key):
+    while candidates := run.records.open_children(loop.key, progress.turn_key - 1, 8):
         for candidate in map(run.adopt, candidates):
             if weight(candidate).for_turn and not weight(candidate).live:
                 progress.turn_key = candidate.key

@@ -1,15 +1,17 @@
-"""One run within one transaction: only the rows that are touched are loaded, and they are written together."""
+"""One run within one transaction. Only the rows that are touched are loaded."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+from spider_coordinator.engine.effects import Effect
+from spider_coordinator.engine.protocols import Lookups, Records
+from spider_coordinator.engine.requirements import PlannedVersion
 from spider_coordinator.language.plan import Node, ParallelStep
-from spider_coordinator.model.runs import NodeRow, RunRow
-from spider_coordinator.model.statuses import AT_REST, Awaits, Status, Tally
-from spider_coordinator.store import runs, variables
-from spider_coordinator.store.plans import PlannedVersion
-from spider_coordinator.store.prepared import Record
-from spider_coordinator.store.transaction import Transaction
+from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+from spider_coordinator.model.statuses import Awaits, Status, Tally
 from spider_sdk.contracts.values import storable
 from spider_sdk.contracts.work import Level
 
@@ -32,32 +34,66 @@ def weight(node: NodeRow) -> Tally:
     return Tally(for_turn=1) if node.awaits is Awaits.TURN else _WEIGHTS.get(node.status, _NOTHING)
 
 
-class LiveRun:
-    def __init__(self, transaction: Transaction, row: RunRow, version: PlannedVersion, is_new: bool = False) -> None:
-        self.row = row
-        self.version = version
-        self.plan = version.plan
-        self.connection = transaction.connection
-        self.now = transaction.now
-        self.status_before, self.tally_before = row.status, row.tally  # this transaction
-        self.values: dict[tuple[int, str], Any] = {}
-        self.failures: list[NodeRow] = []  # those that may call for an issue
-        self._stored = None if is_new else (runs.summary(row), self._counters())
+@dataclass
+class Context:
+    """What the runs of one transaction share."""
+
+    now: float
+    limits: Limits
+    new_id: Callable[[], str]
+    lookups: Lookups
+    allowance: int = 0  # What is left for work that is done in slices. Looking at a node costs 1.
+    agenda: deque[tuple["Run", NodeRow]] = field(default_factory=deque)  # The nodes that are ready to begin.
+    effects: deque[Effect] = field(default_factory=deque)
+
+
+class LoadedAttempt(NamedTuple):
+    run: "Run"
+    node: NodeRow
+    attempt: AttemptRow
+
+
+class Run:
+    def __init__(self, context: Context, row: RunRow, version: PlannedVersion, records: Records) -> None:
+        self.context, self.row, self.version, self.records = context, row, version, records
+        self.plan, self.changes, self.emit = version.plan, records.changes, context.effects.append
+        self.now, self.limits, self.lookups = context.now, context.limits, context.lookups
+        self.status_before, self.tally_before, self.backlog_before = row.status, row.tally, row.backlog
+        self.values: dict[tuple[int, str], tuple[Any, int]] = {}  # The variables that were parsed, with their sizes.
+        self.failures: list[NodeRow] = []  # Those that may call for an issue.
         self._nodes: dict[int, NodeRow] = {}
-        self._new: dict[int, NodeRow] = {}
-        self._changed: dict[int, NodeRow] = {}
-        self._lines: list[Record] = []
-        self._writes: list[Record] = []
-        self._milestones: list[Record] = []
 
     def find(self, key: int) -> NodeRow | None:
-        if key not in self._nodes and (loaded := runs.get_node(self.connection, self.row.id, key)):
+        if key not in self._nodes and (loaded := self.records.node(key)):
             self._nodes[key] = loaded
         return self._nodes.get(key)
 
     def adopt(self, loaded: NodeRow) -> NodeRow:
-        """The one object that stands for this row."""
+        """Return the one object that stands for this row."""
         return self._nodes.setdefault(loaded.key, loaded)
+
+    def adopt_all(self, loaded: Iterable[NodeRow]) -> list[NodeRow]:
+        return list(map(self.adopt, loaded))
+
+    def attempt_of(self, node: NodeRow) -> AttemptRow | None:
+        """Return the node's present attempt. What is then changed in it is saved."""
+        if node.attempt_id is None:
+            return None
+        loaded = self.changes.attempts.get(node.attempt_id) or self.records.attempt(node.attempt_id)
+        return loaded and self.adopt_attempt(loaded)
+
+    def adopt_attempt(self, loaded: AttemptRow) -> AttemptRow:
+        return self.changes.attempts.setdefault(loaded.id, loaded)
+
+    def new_attempt(self, node: NodeRow) -> AttemptRow:
+        attempt = AttemptRow(self.context.new_id(), self.row.id, node.key, node.attempt, self.now)
+        self.changes.attempts[attempt.id] = attempt
+        self.changes.new_attempt_ids.add(attempt.id)
+        self.change(node, attempt_id=attempt.id)
+        return attempt
+
+    def unfinished_below(self, node: NodeRow | None) -> list[NodeRow]:
+        return self.adopt_all(self.records.unfinished(node.key if node else None))
 
     def parent(self, node: NodeRow) -> NodeRow | None:
         return None if node.parent_key is None else self.find(node.parent_key)
@@ -79,13 +115,6 @@ class LiveRun:
     def title(self, node: NodeRow) -> str:
         return self.planned(node).name + ("" if node.round is None else f" (round {node.round})")
 
-    def open_nodes(self, span: runs.Span) -> list[NodeRow]:
-        self.save()
-        return [self.adopt(node) for node in runs.open_nodes(self.connection, span)]
-
-    def below(self, node: NodeRow | None) -> runs.Span:
-        return runs.Span(self.row.id, node.key if node else None)
-
     def make(self, planned: Node, parent: NodeRow | None, branch: int, round_number: int | None) -> NodeRow:
         """A row that weighs nothing until it is scheduled."""
         self.row.node_count += 1
@@ -101,7 +130,7 @@ class LiveRun:
             started_at=self.now,
             status=Status.SUCCEEDED,
         )
-        self._nodes[node.key] = self._new[node.key] = node
+        self._nodes[node.key] = self.changes.new_nodes[node.key] = node
         return node
 
     def change(self, node: NodeRow, **fields: Any) -> None:
@@ -110,8 +139,9 @@ class LiveRun:
         for name, value in fields.items():
             setattr(node, name, value)
         while True:
-            if node.key not in self._new:
-                self._changed[node.key] = node
+            node.organization_id = self.row.organization_id
+            if node.key not in self.changes.new_nodes:
+                self.changes.nodes[node.key] = node
             if node.delegating and any(node.tally):
                 node.status = node.tally.status
             after = weight(node)
@@ -144,7 +174,7 @@ class LiveRun:
         file_id: str | None = None,
     ) -> None:
         self.row.line_count += 1
-        self._lines.append(
+        self.changes.lines.append(
             {
                 "run_id": self.row.id,
                 "number": self.row.line_count,
@@ -160,12 +190,14 @@ class LiveRun:
     def set_milestone(self, name: str) -> None:
         """To be called right after the line that announces it was logged."""
         self.row.milestone = name
-        self._milestones.append({"run_id": self.row.id, "number": self.row.line_count, "name": name, "time": self.now})
+        self.changes.milestones.append(
+            {"run_id": self.row.id, "number": self.row.line_count, "name": name, "time": self.now}
+        )
 
     def journal(self, scope: int, name: str, value: str, writer: NodeRow | None) -> None:
         self.row.write_count += 1
         self.values.pop((scope, name), None)
-        self._writes.append(
+        self.changes.writes.append(
             {
                 "run_id": self.row.id,
                 "number": self.row.write_count,
@@ -176,33 +208,3 @@ class LiveRun:
                 "value": value,
             }
         )
-
-    def stored_value(self, scope: int, name: str) -> str | None:
-        for write in reversed(self._writes):
-            if write["name"] == name and write["scope"] == scope:
-                return str(write["value"])
-        return variables.read(self.connection, self.row.id, scope, name)
-
-    def conclude(self) -> None:
-        """Derive the run's status, when nothing more happens in this transaction."""
-        row = self.row
-        if row.status not in (Status.SCHEDULED, Status.ABORTED):
-            row.status = row.tally.status
-            row.message = row.message if row.tally.failed else None
-        row.finished_at = (row.finished_at or self.now) if row.status in AT_REST else None
-
-    def save(self) -> None:
-        state = (runs.summary(self.row), self._counters())
-        if self._stored is None:
-            runs.insert_run(self.connection, self.row)
-        elif state != self._stored:
-            runs.update_run(self.connection, self.row, with_summary=state[0] != self._stored[0])
-        self._stored = state
-        runs.save_nodes(self.connection, self._new.values(), self._changed.values())
-        runs.insert_lines(self.connection, self._lines)
-        variables.save(self.connection, self._writes)
-        runs.insert_milestones(self.connection, self._milestones)
-        self._new, self._changed, self._lines, self._writes, self._milestones = {}, {}, [], [], []
-
-    def _counters(self) -> tuple[object, ...]:
-        return self.row.tally, self.row.node_count, self.row.line_count, self.row.write_count

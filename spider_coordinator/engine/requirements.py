@@ -2,12 +2,12 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pydantic import TypeAdapter
 
-from spider_coordinator.language.plan import ActivityStep, Node
+from spider_coordinator.language.plan import ActivityStep, Node, Plan
 from spider_coordinator.model.catalogue import Catalogue, Offer, demands_of
 from spider_sdk.contracts.demands import Demand, Demands
 from spider_sdk.contracts.model import Contract
@@ -28,7 +28,7 @@ class Part(Contract):
 
 
 class Requirements(Contract):
-    """Attempts with the same need form one group, which is matched as a whole."""
+    """Attempts with the same requirements form one group, which is matched as a whole."""
 
     organization_id: str
     environment: str
@@ -49,20 +49,35 @@ class Requirements(Contract):
         return hashlib.sha256(self.text.encode()).hexdigest()[:32]
 
 
+@dataclass
+class PlannedVersion:
+    """A plan, with what is worked out once for all of its runs."""
+
+    plan: Plan
+    requirements: dict[tuple[str, str], Requirements] = field(default_factory=dict)  # By node and environment.
+    of_triggers: dict[str, "PlannedVersion"] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Resolved:
-    """A need as it stands with today's releases and definition."""
+    """Requirements as they stand with today's releases and definition."""
 
     offers: list[Offer]
     demands: list[Demand]
 
 
-def resolve_requirements(need: Requirements, catalogue: Catalogue, load_demands: Callable[[str], str]) -> Resolved:
+def resolve_requirements(
+    requirements: Requirements, catalogue: Catalogue, load_demands: Callable[[str], str]
+) -> Resolved:
     """Raises Unusable if a release is lacking."""
     definition = (
-        DEMANDS.validate_json(load_demands(need.definition)) if isinstance(need.definition, str) else need.definition
+        DEMANDS.validate_json(load_demands(requirements.definition))
+        if isinstance(requirements.definition, str)
+        else requirements.definition
     )
-    references = (ActivityReference.parse(part.activity) for part in need.parts)
-    offers = [catalogue.find_for(need.organization_id, need.environment, each) for each in references]
-    demands = (demands_of(definition, part.demands, offer) for part, offer in zip(need.parts, offers, strict=True))
+    references = (ActivityReference.parse(part.activity) for part in requirements.parts)
+    offers = [catalogue.find_for(requirements.organization_id, requirements.environment, each) for each in references]
+    demands = (
+        demands_of(definition, part.demands, offer) for part, offer in zip(requirements.parts, offers, strict=True)
+    )
     return Resolved(offers, list(dict.fromkeys(demand for some in demands for demand in some)))

@@ -1,37 +1,49 @@
-"""When a run has an issue."""
+"""The end of a transaction, when it is known which failures a run has got past: its status, and its issue."""
 
-from spider_coordinator.model.ids import Ids
+from spider_coordinator.engine.effects import OpenIssue, ResolveIssue, StatusChanged, WakeAt
+from spider_coordinator.engine.nodes import form
+from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.model.runs import NodeRow
-from spider_coordinator.model.statuses import FINAL, Status
-from spider_coordinator.services.runs.live_run import LiveRun, weight
-from spider_coordinator.store import issues
-from spider_coordinator.store.issues import IssueRow
+from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_sdk.contracts.values import cut
 from spider_sdk.contracts.work import Cause
 
 
-def review(run: LiveRun, ids: Ids) -> None:
-    """At the end of a transaction, when it is known which of its failures the run has got past."""
+def conclude(run: Run) -> None:
+    row = run.row
+    if row.status not in (Status.SCHEDULED, Status.ABORTED):
+        row.status = row.tally.status
+        row.message = row.message if row.tally.failed else None
+    row.finished_at = (row.finished_at or run.now) if row.status in AT_REST else None
+    if row.backlog:
+        row.due_at = 0  # It is due whatever the clock says.
+        run.emit(WakeAt(run.now))
+    elif row.status is not Status.SCHEDULED:
+        row.due_at = None
+    form.withdraw_if_failed(run)
+    if row.status is not run.status_before and (row.entry_id or row.is_trigger_run):
+        run.emit(StatusChanged(run))
+    _review_issue(run)
+
+
+def _review_issue(run: Run) -> None:
     row, trigger = run.row, run.plan.trigger
     # The next firing makes good a failed one, unless that had data of its own.
     shared_by = row.trigger_id if trigger and trigger.recurs else None
     if row.status in FINAL:
-        if row.has_issue or (shared_by and row.status is Status.SUCCEEDED):
-            issues.resolve(run.connection, shared_by or row.id, run.now)
+        if row.has_issue or (shared_by and row.status is Status.SUCCEEDED and run.status_before is not row.status):
+            run.emit(ResolveIssue(shared_by or row.id))
             row.has_issue = False
     elif not row.has_issue and (node := next((each for each in run.failures if _needs_a_person(run, each)), None)):
         title = f"Node '{run.title(node)}' failed in run '{row.name}' ({row.environment})"
         if trigger:
             title = f"Trigger '{trigger.id}' of process '{run.plan.name}' failed ({row.environment})"
         message = cut(node.failure.message if node.failure else "", 4000, "of an issue")
-        issue = IssueRow(
-            ids.new(), "trigger" if trigger else "run", row.id, row.organization_id, title, message, run.now
-        )
-        issues.open_issue(run.connection, issue, shared_by)
+        run.emit(OpenIssue(row, title, message, shared_by))
         row.has_issue = True
 
 
-def _needs_a_person(run: LiveRun, node: NodeRow) -> bool:
+def _needs_a_person(run: Run, node: NodeRow) -> bool:
     if node.failure is None or node.failure.cause is Cause.CANCELLED:
         return False
     for around in run.outwards(node):

@@ -1,0 +1,106 @@
+"""What a run causes outside itself. The services carry these out in order, within the same transaction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spider_coordinator.engine.requirements import Requirements
+    from spider_coordinator.engine.run import LoadedAttempt, Run
+    from spider_coordinator.engine.values import Checked
+    from spider_coordinator.model.runs import NodeRow, RunRow
+
+
+class Effect:
+    pass
+
+
+@dataclass
+class WakeAt(Effect):
+    time: float
+
+
+@dataclass
+class EvaluationNeeded(Effect):
+    """The node's expressions or values are too costly for a transaction."""
+
+    run: Run
+    node: NodeRow
+
+
+@dataclass
+class ActivityReady(Effect):
+    loaded: LoadedAttempt
+    requirements: Requirements
+    inputs: dict[str, Any]
+
+
+@dataclass
+class StopActivity(Effect):
+    agent_id: str
+    attempt_id: str
+
+
+@dataclass
+class AgentReleased(Effect):
+    """A same_agent block has let go of it."""
+
+    agent_id: str
+
+
+@dataclass
+class AgentSuspected(Effect):
+    loaded: LoadedAttempt
+    how: str
+    details: str
+
+
+@dataclass
+class ResourcesReleased(Effect):
+    """An attempt that was given connections, counters, collections or queues has ended."""
+
+    loaded: LoadedAttempt
+
+
+@dataclass
+class FormOpened(Effect):
+    loaded: LoadedAttempt
+    users: list[str]
+    content: str
+    why_nobody_can: str | None
+
+
+@dataclass
+class FormClosed(Effect):
+    task_id: str
+
+
+@dataclass
+class StartRun(Effect):
+    row: RunRow
+    parameters: Checked
+
+
+@dataclass
+class SaveTriggerState(Effect):
+    trigger_id: str
+    state: str
+
+
+@dataclass
+class StatusChanged(Effect):
+    run: Run
+
+
+@dataclass
+class OpenIssue(Effect):
+    run: RunRow
+    title: str
+    message: str
+    shared_by: str | None
+
+
+@dataclass
+class ResolveIssue(Effect):
+    subject_id: str

@@ -1,0 +1,94 @@
+"""Which commands a run or node allows. Each guard raises Conflict, with the reason."""
+
+from contextlib import suppress
+from types import MappingProxyType
+
+from spider_coordinator.engine import flow
+from spider_coordinator.engine.run import Run, weight
+from spider_coordinator.language.plan import END, START
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.statuses import FINAL, Status
+
+_NOT_FINAL = frozenset(Status) - FINAL
+_NEEDED = MappingProxyType(
+    {
+        "Retry": (Status.FAILED,),
+        "Start now": (Status.SCHEDULED,),
+        "Reschedule": (Status.SCHEDULED,),
+        "Editing variables": (Status.FAILED,),
+        "Abort": _NOT_FINAL,
+        "Retry node": _NOT_FINAL,
+        "Retry from here": (Status.FAILED, Status.RUNNING_WITH_ERRORS),
+        "Cancel node": _NOT_FINAL,
+    }
+)
+
+
+def possible_on_run(status: Status) -> list[str]:
+    """The commands that would not be refused, each named as in its route."""
+    names = {"retry": "Retry", "start-now": "Start now", "reschedule": "Reschedule", "variables": "Editing variables"}
+    return [name for name, command in (names | {"abort": "Abort"}).items() if status in _NEEDED[command]]
+
+
+def possible_on_node(run: Run, node: NodeRow) -> list[str]:
+    """The commands on the node that would not be refused. This changes nothing."""
+    guards = {"retry": require_retriable, "retry-from-here": require_repeatable, "cancel": require_cancellable}
+    possible = []
+    for name, guard in guards.items():
+        with suppress(Conflict):
+            guard(run, node)
+            possible.append(name)
+    return possible
+
+
+def require(run: Run, command: str) -> None:
+    if run.row.status not in (statuses := _NEEDED[command]):
+        needed = "not final" if statuses is _NOT_FINAL else " or ".join(statuses)
+        raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.")
+
+
+def _require_counting(run: Run, node: NodeRow) -> None:
+    if node.replaced:
+        raise Conflict(f"'{run.title(node)}' was replaced, and no longer counts.")
+    if excused := next((each for each in run.outwards(node) if each.excused), None):
+        how = "the run went on by on_error" if excused.round is None else "it was dropped from its loop"
+        raise Conflict(f"'{run.title(excused)}' no longer counts: {how}.")
+
+
+def require_retriable(run: Run, node: NodeRow) -> None:
+    require(run, "Retry node")
+    _require_counting(run, node)
+    if not weight(node).failed:
+        raise Conflict(f"Only a failed node can be retried; '{run.title(node)}' is {node.status}.")
+
+
+def require_cancellable(run: Run, node: NodeRow) -> None:
+    require(run, "Cancel node")
+    _require_counting(run, node)
+    if node.status is Status.SUCCEEDED or (node.status is Status.FAILED and node.round is None):
+        around = next((each for each in run.outwards(node) if each.round is not None and weight(each).failed), None)
+        advice = f" To drop its round, cancel node {around.key}." if around else ""
+        raise Conflict(
+            f"Only a failed round, or a node that runs or waits, can be cancelled; '{run.title(node)}' is "
+            f"{node.status}.{advice}"
+        )
+
+
+def require_repeatable(run: Run, node: NodeRow) -> None:
+    require(run, "Retry from here")
+    title = run.title(node)
+    if node.node_id in (START, END):
+        raise Conflict("Retry from here is not possible on the start and end events.")
+    if node.replaced:
+        raise Conflict(f"'{title}' was replaced, and no longer counts.")
+    if node.status is not Status.SUCCEEDED:
+        advice = " Use Retry node." if node.status is Status.FAILED else ""
+        raise Conflict(f"Retry from here needs a node that succeeded; '{title}' is {node.status}.{advice}")
+    failures = flow.counting_failures(run, None, latest=True)
+    seems_later = (node.finished_at or 0) > max((each.finished_at or 0 for each in failures), default=0)
+    # The log has the true order, also if the clock was set back in between.
+    if seems_later and run.records.last_to_finish([node, *failures]) in (node.key, None):
+        raise Conflict(
+            f"Retry from here needs a node that had succeeded by the time of the failure; '{title}' had not."
+        )

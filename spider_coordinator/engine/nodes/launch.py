@@ -1,0 +1,163 @@
+"""The end of a trigger run, which starts its runs: all of them, or none.
+
+A poll with many or costly items takes several transactions. Its items are stored, and mapped a chunk at a time. Only
+then is its state saved. From there on its runs are started from the backlog, which no command can cut short.
+"""
+
+from functools import partial
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from spider_coordinator.engine import flow
+from spider_coordinator.engine.changes import Stage, Staged, chunked
+from spider_coordinator.engine.effects import SaveTriggerState, StartRun
+from spider_coordinator.engine.evaluation import QUICK_WORK, Evaluation
+from spider_coordinator.engine.flow import Action
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scheduling import evaluate_later
+from spider_coordinator.engine.scopes import RUN_SCOPE
+from spider_coordinator.engine.values import Checked, Values
+from spider_coordinator.language.expressions import Budget, ExpressionError
+from spider_coordinator.language.plan import GIVEN, POLL, WEBHOOK, LaunchStep
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.runs import NodeRow, RunRow, SlicedWork, Span, WorkKind
+from spider_coordinator.model.times import as_datetime
+from spider_sdk.contracts.values import looks_like_file
+from spider_sdk.contracts.work import Level
+
+STARTED = "runs"  # The variable of a trigger run that lists them.
+_RUNS_AT_A_TIME = 50
+_WORK_AT_A_TIME = 20 * QUICK_WORK
+
+
+def evaluate(evaluation: Evaluation, step: LaunchStep) -> Action:
+    run = evaluation.run
+    if skip := _skip_overlap(run, None):
+        return skip
+    given = evaluation.variables(run.plan.parameters.names)
+    return partial(_launch, batch=[_parameters(evaluation, given, 0, evaluation.budget())], state=None)
+
+
+def map_items(evaluation: Evaluation, items: list[Any], state: str) -> Action:
+    """Take a poll that is small enough for one transaction."""
+    if skip := _skip_overlap(evaluation.run, state):
+        return skip
+    _require_few_enough(evaluation, items)
+    evaluation.charge(len(items) * QUICK_WORK // (2 * _RUNS_AT_A_TIME))
+    batch = [_parameters(evaluation, {"item": item}, at, evaluation.budget()) for at, item in enumerate(items)]
+    return partial(_launch, batch=batch, state=state)
+
+
+def stage_items(evaluation: Evaluation, items: list[Any], state: str) -> Action:
+    if skip := _skip_overlap(evaluation.run, state):
+        return skip
+    _require_few_enough(evaluation, items)
+    chunks = chunked((to_json(item).decode() for item in items), _RUNS_AT_A_TIME)
+    return partial(
+        _stage, done=None, parts=[*(Staged(Stage.ITEMS, *each) for each in chunks), Staged(Stage.STATE, 0, state)]
+    )
+
+
+def map_staged(evaluation: Evaluation, staged: Staged) -> Action:
+    if staged.stage is not Stage.ITEMS:
+        return _save_state
+    lines, mapped, work = staged.text.split("\n"), list[str](), 0
+    while len(mapped) < len(lines) and work < _WORK_AT_A_TIME:
+        given, budget = {"item": from_json(lines[len(mapped)])}, evaluation.budget()
+        mapped.append(to_json(_parameters(evaluation, given, staged.first + len(mapped), budget)).decode())
+        work += budget.work_spent
+    parts = [Staged(Stage.PARAMETERS, staged.first, "\n".join(mapped))]
+    if rest := lines[len(mapped) :]:
+        parts.append(Staged(Stage.ITEMS, staged.first + len(mapped), "\n".join(rest)))
+    return partial(_stage, done=staged, parts=parts)
+
+
+def start_next_runs(run: Run, work: SlicedWork) -> SlicedWork | None:
+    node = run.find(work.span.from_key)
+    assert node
+    run.context.allowance = 0
+    staged = run.records.next_staged(node.key)
+    if staged is None or staged.stage is not Stage.PARAMETERS:
+        _succeed(run, node, " ".join(run.records.staged(node.key, Stage.STARTED)).split())
+        return None
+    started = _start(run, node, [Checked(*from_json(line)) for line in staged.text.split("\n")])
+    run.changes.unstaged.append((node.key, staged))
+    run.changes.staged.append((node.key, Staged(Stage.STARTED, staged.first, " ".join(started))))
+    return work
+
+
+def _stage(run: Run, node: NodeRow, done: Staged | None, parts: list[Staged]) -> None:
+    if done:
+        run.changes.unstaged.append((node.key, done))
+    run.changes.staged += [(node.key, part) for part in parts]
+    evaluate_later(run, node)
+
+
+def _save_state(run: Run, node: NodeRow) -> None:
+    (state,) = run.records.staged(node.key, Stage.STATE)
+    run.emit(SaveTriggerState(run.row.trigger_id or "", state))
+    run.row.backlog += (SlicedWork(WorkKind.LAUNCH, Span.of(node)),)
+
+
+def _launch(run: Run, node: NodeRow, batch: list[Checked], state: str | None) -> None:
+    if run.row.entry_id and not run.lookups.holds_entry(run.row):
+        flow.fail(run, node, flow.final("Its queue entry was queued again or removed. Abort this trigger run."))
+        return
+    if state is not None:
+        run.emit(SaveTriggerState(run.row.trigger_id or "", state))
+    _succeed(run, node, _start(run, node, batch))
+
+
+def _start(run: Run, node: NodeRow, batch: list[Checked]) -> list[str]:
+    same = ("organization_id", "process_id", "version_id", "version", "environment", "screenshots")
+    shared = {name: getattr(run.row, name) for name in (*same, "trigger", "trigger_id", "entry_id")}
+    started = [run.context.new_id() for _ in batch]
+    for run_id, parameters in zip(started, batch, strict=True):
+        run.emit(StartRun(RunRow(id=run_id, name="", parent_id=run.row.id, **shared), parameters))
+        run.log(node, Level.INFORMATION, f"Run {run_id} of process {run.plan.name} was created")
+    return started
+
+
+def _succeed(run: Run, node: NodeRow, started: list[str]) -> None:
+    run.journal(RUN_SCOPE, STARTED, to_json(started).decode(), node)
+    flow.succeed(run, node)
+
+
+def _skip_overlap(run: Run, state: str | None) -> Action | None:
+    assert run.plan.trigger and run.row.trigger_id
+    if not (run.plan.trigger.skips_overlap and (going := run.lookups.going_run(run.row.trigger_id, False))):
+        return None
+
+    def skip(run: Run, node: NodeRow) -> None:
+        run.log(node, Level.INFORMATION, f"No run is started, since run {going} is still going and overlap is skip")
+        run.row.name = f"{run.row.name}: skipped"
+        _launch(run, node, [], state)
+
+    return skip
+
+
+def _require_few_enough(evaluation: Evaluation, items: list[Any]) -> None:
+    if len(items) > (limit := evaluation.limits.run_family):
+        raise Invalid(f"The poll has {len(items):,} items, and the limit run_family is {limit:,}.")
+
+
+def _parameters(evaluation: Evaluation, given: dict[str, Any], number: int, budget: Budget) -> Checked:
+    """One that is not mapped takes the field of its name in what the trigger has fired on, or else all of that."""
+    row, trigger, lookups = evaluation.run.row, evaluation.run.plan.trigger, evaluation.lookups
+    assert trigger
+    plan, main, now = lookups.plan(row.version_id), given[GIVEN[trigger.kind][0]], as_datetime(evaluation.run.now)
+    # A body that has arrived as a file has no fields: its id, name and size are not what the sender gave.
+    is_file = trigger.kind == WEBHOOK and looks_like_file(main) and lookups.has_file(row.organization_id, main["id"])
+    by_name = given | (main if isinstance(main, dict) and not is_file else {})
+    values = {name: by_name[name] for name in plan.parameters.names if name in by_name}
+    which, schema = f"Item {number + 1}: " if trigger.kind == POLL else "", plan.parameters.schema
+    for name, formula in trigger.parameters.items():
+        try:
+            values[name] = formula.evaluate(given, budget, now, schema["properties"][name], schema)
+        except ExpressionError as error:
+            raise Invalid(f"{which}Parameter '{name}': {error}") from None
+    try:
+        return evaluation.check.parameters(plan, Values.of(values, evaluation.limits))
+    except Invalid as error:
+        raise Invalid(f"{which}{error}") from None

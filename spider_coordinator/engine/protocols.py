@@ -1,0 +1,89 @@
+"""All that the engine reads."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple, Protocol
+
+from spider_coordinator.engine.changes import Changes, Stage, Staged
+from spider_coordinator.engine.requirements import Requirements, Resolved
+from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.catalogue import Offer
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+
+
+class Records(Protocol):
+    """One run's rows, read as they are needed. A search also finds what is still among the changes."""
+
+    changes: Changes
+
+    def node(self, key: int) -> NodeRow | None: ...
+
+    def attempt(self, attempt_id: str) -> AttemptRow | None: ...
+
+    def value(self, scope: int, name: str) -> str | None: ...
+
+    def loop_item(self, loop_key: int, index: int) -> str: ...
+
+    def round_values(self, loop_key: int, name: str) -> Iterator[str]:
+        """The variable in each round that succeeded, in item order."""
+
+    def children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]: ...
+
+    def open_children(self, parent_key: int | None, after: int, limit: int | None) -> list[NodeRow]:
+        """Those that count, and are failed or unfinished."""
+
+    def unfinished(self, parent_key: int | None) -> list[NodeRow]:
+        """Below the node at any depth, and not replaced. Parents come before their children."""
+
+    def aborted(self, parent_key: int) -> list[NodeRow]:
+        """Below the node at any depth, and not replaced. Parents come before their children."""
+
+    def failures(self, parent_key: int | None, latest: bool) -> list[NodeRow]:
+        """Of the failed childless nodes that count below it: for each planned node and cause, the first or latest."""
+
+    def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
+        """Its key, by the run's log."""
+
+    def next_staged(self, node_key: int) -> Staged | None: ...
+
+    def staged(self, node_key: int, stage: Stage) -> list[str]: ...
+
+
+class Published(NamedTuple):
+    process_id: str
+    version_id: str
+    version: int | None
+
+
+class Lookups(Protocol):
+    """What a run needs to know of the world around it."""
+
+    def resolve(self, requirements: Requirements) -> Resolved:
+        """Raise Unusable if a release is lacking."""
+
+    def offer(self, release_id: str, activity: str) -> Offer: ...
+
+    def resources_named(
+        self, run: RunRow, node_id: str, offer: Offer, inputs: dict[str, Any]
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        """By input: the ids of the connections and the like that they name, and why the others name nothing."""
+
+    def resource_problems(
+        self, run: RunRow, ids: dict[str, str], offer: Offer, inputs: dict[str, Any]
+    ) -> list[str]: ...
+
+    def published(self, organization_id: str, process: str) -> Published | None: ...
+
+    def plan(self, version_id: str) -> Plan: ...
+
+    def family_size(self, root_id: str) -> int:
+        """How many runs have been started from this first one."""
+
+    def has_file(self, organization_id: str, file_id: str) -> bool: ...
+
+    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
+        """Why some of the users cannot submit a form, and whether none of them can."""
+
+    def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
+        """One of the trigger's own runs, or of the runs that those started, that has not come to rest."""
+
+    def holds_entry(self, run: RunRow) -> bool: ...

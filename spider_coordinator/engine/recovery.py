@@ -1,0 +1,211 @@
+"""What a person can do to a run. A command that concerns many nodes leaves the rest in the run's backlog."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from spider_coordinator.engine import cancellation, flow, guards, slices, starting
+from spider_coordinator.engine.changes import Restore
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scheduling import add_node, begin_again, fill_loop
+from spider_coordinator.engine.scopes import RUN_SCOPE
+from spider_coordinator.engine.values import Values
+from spider_coordinator.language.plan import POLL
+from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, WorkKind
+from spider_coordinator.model.statuses import AT_REST, FINAL, Status
+from spider_sdk.contracts.suggestions import hint
+from spider_sdk.contracts.work import Cause, Failure, Level
+
+_CANCELLED = Failure(message="Node cancelled by user", cause=Cause.CANCELLED)
+
+
+def start_now(run: Run) -> None:
+    guards.require(run, "Start now")
+    starting.start_now(run)
+
+
+def reschedule(run: Run, start_at: float) -> None:
+    guards.require(run, "Reschedule")
+    starting.schedule(run, start_at)
+
+
+def edit_variables(run: Run, values: Values) -> None:
+    guards.require(run, "Editing variables")
+    known = run.plan.variable_names
+    for name in values.plain:
+        if name not in known:
+            if owner := next((node for node in run.plan.nodes.values() if node.owns(name)), None):
+                raise Invalid(
+                    f"'{owner.name}' has '{name}' to itself, so it cannot be edited. Edit the variable that it comes "
+                    "from, and use Retry from here on an earlier node."
+                )
+            raise Invalid(f"The run has no variable '{name[:100]}'.{hint(name, known)}")
+    if values.problem:
+        raise Invalid(f"The value is not valid. {values.problem}")
+    for name, text in values.encoded.items():
+        run.journal(RUN_SCOPE, name, text, None)
+        run.log(None, Level.INFORMATION, f"Variable {name} was edited")
+    run.changes.file_ids.update(values.file_ids)
+
+
+def abort(run: Run, stop: bool) -> None:
+    guards.require(run, "Abort")
+    cancellation.abort_all(run, "The run was aborted", stop)
+    run.log(None, Level.INFORMATION, "The run was aborted")
+    run.row.status, run.row.finished_at = Status.ABORTED, run.now
+
+
+def retry(run: Run) -> None:
+    guards.require(run, "Retry")
+    _require_no_other_poll(run)
+    run.log(None, Level.INFORMATION, "The run is retried")
+    slices.begin(run, SlicedWork(WorkKind.RETRY, Span(None)), retry_failures)
+
+
+def retry_node(run: Run, node: NodeRow) -> None:
+    guards.require_retriable(run, node)
+    _require_no_other_poll(run)
+    if block := _block_to_restart(run, node):
+        _restart_block(run, block, flow.counting_failures(run, node, latest=True))
+        flow.settle(run, run.parent(block), 0)
+    else:
+        slices.begin(run, SlicedWork(WorkKind.RETRY, Span.of(node)), retry_failures)
+
+
+def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
+    """Go through the run's tree in order, so that the rounds of a loop are retried in item order."""
+
+    def visit(node: NodeRow) -> bool:
+        if not flow.counts_as_failed(run, node):
+            return False
+        if not node.delegating:
+            _begin_again(run, node)
+        elif _is_block(run, node) and not node.tally.live:
+            _restart_block(run, node, flow.counting_failures(run, node, latest=True))
+        return node.delegating
+
+    def leave(node: NodeRow) -> None:
+        if node.is_loop and node.delegating and not node.excused:
+            fill_loop(run, node)
+
+    return _walk_and_settle(run, work, visit, leave)
+
+
+def cancel_node(run: Run, node: NodeRow, stop: bool) -> None:
+    guards.require_cancellable(run, node)
+    if node.status is Status.FAILED and node.round is not None:
+        _drop_round(run, node)
+        return
+    if node.delegating:
+        run.change(node, failure=_CANCELLED)
+    slices.begin(run, SlicedWork(WorkKind.CANCEL, Span.of(node), stop=stop), cancel_unfinished)
+
+
+def cancel_unfinished(run: Run, work: SlicedWork) -> SlicedWork | None:
+    def visit(node: NodeRow) -> bool:
+        if node.status in FINAL or node.replaced or node.excused:
+            return False
+        if node.status not in AT_REST and node.delegating and node.progress:
+            node.progress.paused = True  # Otherwise a loop would go on past its cancelled round.
+            run.change(node)
+        elif node.status not in AT_REST:
+            flow.mark_failed(run, node, _CANCELLED, work.stop)
+        return node.delegating and node.finished_at is None
+
+    return _walk_and_settle(run, work, visit, partial(flow.settle, run, streak=0))
+
+
+def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
+    guards.require_repeatable(run, node)
+    first = run.block(node) or node
+    first = next((each for each in run.outwards(first) if each.is_loop), first)
+    around = list(run.outwards(run.parent(first)))
+    # What followed from it: the rest of its own list, and of each list whose node around it had already ended.
+    spans = [Span(first.parent_key, first.branch, first.key)]
+    spans += [Span(each.parent_key, each.branch, each.key + 1) for each in around if each.round is None]
+    run.log(None, Level.INFORMATION, f"The run is retried from {run.title(first)}")
+    for span in spans:
+        cancellation.replace(run, span, "The node was replaced")
+    if restore_variables:
+        keys = [each.key for each in around]
+        run.changes.restores.append(Restore(spans, keys, first.first_write, run.row.write_count))
+        run.values.clear()
+        run.log(None, Level.INFORMATION, f"The variables are restored to before {run.title(first)}")
+    excused = [each for each in around if each.excused]
+    for each in around:
+        run.change(each, delegating=True, excused=False, awaits=None, wake_at=None)
+    _reopen(run, around)
+    add_node(run, run.planned(first), run.parent(first), branch=first.branch, streak=0)
+    if excused:
+        _resume_withdrawn(run, excused[-1])
+    flow.settle(run, run.parent(first), 0)
+
+
+def one_poll_at_a_time(other_run_id: str) -> Conflict:
+    return Conflict(f"The trigger is being polled now, by trigger run {other_run_id}. There is one poll at a time.")
+
+
+def _require_no_other_poll(run: Run) -> None:
+    is_poll = run.plan.trigger and run.plan.trigger.kind == POLL
+    if is_poll and (other := run.lookups.going_run(run.row.trigger_id or "", is_trigger_run=True)):
+        raise one_poll_at_a_time(other)
+
+
+def _walk_and_settle(
+    run: Run, work: SlicedWork, visit: Callable[[NodeRow], bool], leave: Callable[[NodeRow], None]
+) -> SlicedWork | None:
+    rest = slices.walk(run, work, visit, leave)
+    if rest is None and work.span.parent_key is not None:
+        flow.settle(run, run.find(work.span.parent_key), 0)
+    return rest
+
+
+def _drop_round(run: Run, node: NodeRow) -> None:
+    run.log(node, Level.INFORMATION, f"{run.title(node)} was cancelled by user, and is dropped from its loop")
+    if block := _block_to_restart(run, node):
+        run.log(block, Level.WARNING, f"{run.title(block)} goes on without what was kept for it before the failure")
+    _reopen(run, run.outwards(run.parent(node)))
+    run.change(node, excused=True)
+    flow.settle(run, run.parent(node), 0)
+
+
+def _is_block(run: Run, node: NodeRow) -> bool:
+    planned = run.planned(node)
+    return planned.same_agent and planned.block is None and not node.is_loop
+
+
+def _block_to_restart(run: Run, node: NodeRow) -> NodeRow | None:
+    """The same_agent block around the node, if it has let go of its agent and so of what was kept there."""
+    block = run.block(node)
+    return block if block and not block.tally.live else None
+
+
+def _restart_block(run: Run, block: NodeRow, failed: list[NodeRow]) -> None:
+    cancellation.end_attempt(run, block, f"Node '{run.title(failed[-1])}' failed")
+    cancellation.discard_children(run, block)
+    _begin_again(run, block)
+
+
+def _begin_again(run: Run, node: NodeRow) -> None:
+    _reopen(run, run.outwards(run.parent(node)))
+    begin_again(run, node)
+
+
+def _reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
+    for node in nodes:
+        if node.progress:
+            node.progress.paused = False
+        run.change(node, finished_at=None, failure=None)
+
+
+def _resume_withdrawn(run: Run, within: NodeRow) -> None:
+    """An `on_error` is taken back, so the forms that were withdrawn for it must be answered after all."""
+    aborted = run.adopt_all(run.records.aborted(within.key))
+    aborted = [node for node in aborted if not any(each.excused or each.replaced for each in run.outwards(node))]
+    parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
+    for node in aborted:
+        _reopen(run, run.outwards(node))
+        if node.key in parents:
+            run.change(node, delegating=True)
+        else:
+            begin_again(run, node)

@@ -1,0 +1,39 @@
+"""The start of a run."""
+
+from spider_coordinator.engine.effects import WakeAt
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scheduling import add_node
+from spider_coordinator.engine.scopes import RUN_SCOPE
+from spider_coordinator.engine.values import Checked
+from spider_coordinator.language.plan import START
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.times import shown_moment
+from spider_sdk.contracts.work import Level
+
+
+def create(run: Run, parameters: Checked) -> None:
+    row, plan = run.row, run.plan
+    row.name, row.created_at, row.root_id = row.name or plan.title, run.now, row.root_id or row.id
+    for name in plan.parameters.names:
+        run.journal(RUN_SCOPE, name, parameters.encoded[name], None)
+    run.changes.file_ids.update(parameters.file_ids)
+    if row.start_at is None:
+        start_now(run)
+    else:
+        schedule(run, row.start_at)
+
+
+def schedule(run: Run, start_at: float) -> None:
+    run.row.status, run.row.start_at, run.row.due_at = Status.SCHEDULED, start_at, start_at
+    run.log(None, Level.INFORMATION, f"Scheduled for {shown_moment(start_at)}")
+    run.emit(WakeAt(start_at))
+
+
+def start_if_due(run: Run) -> None:
+    if run.row.status is Status.SCHEDULED and (run.row.due_at or 0) <= run.now:
+        start_now(run)
+
+
+def start_now(run: Run) -> None:
+    run.row.status, run.row.started_at = Status.RUNNING, run.now
+    add_node(run, run.plan.trigger.node if run.plan.trigger else run.plan.nodes[START], None, streak=0)

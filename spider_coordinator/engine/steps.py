@@ -1,0 +1,94 @@
+"""Begins and wakes nodes, whatever their kind."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+
+from spider_coordinator.engine import flow, results
+from spider_coordinator.engine.cancellation import catch_up
+from spider_coordinator.engine.changes import Stage
+from spider_coordinator.engine.effects import WakeAt
+from spider_coordinator.engine.evaluation import Evaluation, TooCostly
+from spider_coordinator.engine.flow import Action
+from spider_coordinator.engine.nodes import KINDS, activity, launch, loop
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scheduling import evaluate_later
+from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.statuses import Awaits, Status
+from spider_sdk.contracts.work import Cause, Failure, Level
+
+
+def begin(run: Run, node: NodeRow) -> None:
+    run.change(node, status=Status.RUNNING, awaits=None, wake_at=None)
+    run.log(node, Level.STARTED, f"Started {run.title(node)}")
+    if node.streak > run.limits.nodes_in_a_row:
+        message = (
+            f"The run passed the limit nodes_in_a_row: {run.limits.nodes_in_a_row:,} nodes that neither wait nor "
+            "need an agent. Does a 'next' lead in a circle that never ends?"
+        )
+        flow.fail(run, node, Failure(message=message, cause=Cause.LIMIT))
+    elif node.progress:  # Its children have run, and only collecting their outputs failed.
+        flow.complete(run, node)
+    else:
+        try:
+            action = Evaluation(run, node, is_quick=True).decide(_evaluate_kind)
+        except TooCostly:
+            action = evaluate_later
+        action(run, node)
+
+
+def begin_later(run: Run, node: NodeRow) -> None:
+    run.change(node, wake_at=run.now)
+    run.emit(WakeAt(run.now))
+
+
+def fail_unexpectedly(run: Run, node: NodeRow, error: Exception) -> None:
+    run.changes.unstaged.append((node.key, None))
+    flow.fail(run, node, Failure(message=f"The coordinator failed at this node: {error!r}", cause=Cause.LIMIT))
+
+
+def wake(run: Run, keys: Iterable[int]) -> None:
+    for node in filter(None, map(run.find, keys)):
+        if node.wake_at is None or node.wake_at > run.now:
+            continue
+        run.change(node, wake_at=None)
+        if node.awaits is Awaits.BEGIN:
+            run.context.agenda.append((run, node))
+        elif node.awaits is Awaits.TIME:
+            flow.succeed(run, node)
+        elif node.awaits is Awaits.AGENT:
+            activity.fail_if_unusable(run, node)
+        elif node.awaits is Awaits.EVALUATION:  # Whoever took it up may have stopped.
+            evaluate_later(run, node)
+
+
+def position(run: Run, node: NodeRow) -> Hashable | None:
+    """What the node waits to have evaluated, if anything. An evaluation applies only while this stays the same."""
+    if node.awaits is not Awaits.EVALUATION:
+        return None
+    staged = run.records.next_staged(node.key)
+    return node.attempt, node.progress is None, staged and (staged.stage, staged.first)
+
+
+def evaluate(run: Run, node: NodeRow) -> Action:
+    """Work out what the node has left for later, within the real limits. This changes nothing."""
+    if node.progress:
+        return flow.collect(run, node)
+    next_step: Callable[[Evaluation], Action] = _evaluate_kind
+    if staged := run.records.next_staged(node.key):
+        next_step = partial(results.check_staged if staged.stage is Stage.OUTPUTS else launch.map_staged, staged=staged)
+    return Evaluation(run, node, is_quick=False).decide(next_step)
+
+
+def apply(run: Run, node: NodeRow, evaluated_at: Hashable, action: Action) -> None:
+    """Carry out what `evaluate` has returned, unless the node has moved on from that position."""
+    catch_up(run, node)
+    if position(run, node) == evaluated_at:
+        run.change(node, awaits=None, wake_at=None)
+        action(run, node)
+
+
+def _evaluate_kind(evaluation: Evaluation) -> Action:
+    planned = evaluation.run.planned(evaluation.node)
+    if evaluation.node.is_loop and planned.loop:
+        return loop.evaluate(evaluation, planned.loop)
+    return KINDS[type(planned.step)](evaluation, planned.step)

@@ -1,0 +1,141 @@
+"""Finishes a unit of work: it begins the nodes that are ready, and hands the engine's effects to the services."""
+
+import logging
+import time
+from functools import partial
+
+from spider_coordinator.engine import conclusion, effects, steps
+from spider_coordinator.engine.nodes import form
+from spider_coordinator.engine.run import Run
+from spider_coordinator.model.runs import NodeRow, RunRow
+from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
+from spider_coordinator.services.fleet.maintenance import suspect
+from spider_coordinator.services.issues import form_issues
+from spider_coordinator.services.resources import queue_entries
+from spider_coordinator.services.resources.attempt_resources import given_to
+from spider_coordinator.services.runs import handover
+from spider_coordinator.services.runs.evaluations import Evaluations
+from spider_coordinator.services.triggers import failed_polls
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import calls, issues, runs, tasks, triggers
+from spider_coordinator.store.engines import is_clash, is_storage_error
+from spider_coordinator.store.issues import IssueRow
+from spider_sdk.contracts import wire
+
+log = logging.getLogger("spider.coordinator")
+# What is left of the agenda after this is stored as due, and goes on in a later transaction.
+MOST_NODES = 100
+MOST_SECONDS = 0.02
+
+
+def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
+    carry_out = partial(_carry_out_all, unit, evaluations)
+    deadline, begun, agenda = time.thread_time() + MOST_SECONDS, 0, unit.context.agenda
+    while True:
+        carry_out()
+        if not agenda:
+            for run in unit.runs.values():
+                form.offer_again(run)
+        if not agenda:
+            break
+        run, node = agenda.popleft()
+        if node.awaits is not Awaits.BEGIN:
+            continue
+        if run.row.backlog or begun >= MOST_NODES or (begun and time.thread_time() >= deadline):
+            steps.begin_later(run, node)
+        else:
+            begun += 1
+            _begin(run, node)
+    concluded = 0
+    while fresh := list(unit.runs.values())[concluded:]:  # The end of one run may bring in others.
+        for run in fresh:
+            conclusion.conclude(run)
+        concluded += len(fresh)
+        carry_out()
+    unit.close()
+
+
+def _begin(run: Run, node: NodeRow) -> None:
+    try:
+        steps.begin(run, node)
+    except Exception as error:
+        if is_storage_error(error) or is_clash(error) or node.status is not Status.RUNNING or node.delegating:
+            raise
+        # Rolling back instead would also lose the result of the node before it, again and again.
+        log.exception("Node %s of run %s could not begin", node.key, run.row.id)
+        steps.fail_unexpectedly(run, node, error)
+
+
+def _carry_out_all(unit: UnitOfWork, evaluations: Evaluations) -> None:
+    """Serve the freed agents too, so that waiting work is not overtaken by the nodes that begin next."""
+    while unit.context.effects or unit.freed:
+        if unit.context.effects:
+            _carry_out(unit, evaluations, unit.context.effects.popleft())
+        else:
+            handover.serve(unit, unit.freed.popleft())
+
+
+def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: effects.Effect) -> None:
+    connection = unit.connection
+    match effect:
+        case effects.ActivityReady(loaded, requirements, inputs):
+            handover.find_agent(unit, loaded, requirements, inputs)
+        case effects.WakeAt(at):
+            unit.wake_clock(at)
+        case effects.EvaluationNeeded(run, node):
+            evaluations.take_up(unit, run, node)
+        case effects.StopActivity(agent_id, attempt_id):
+            if seat := unit.seat_of(agent_id):
+                unit.send(seat, wire.Stop(attempt=attempt_id))
+        case effects.AgentReleased(agent_id):
+            handover.release_agent(unit, agent_id)
+        case effects.AgentSuspected(loaded, how, details):
+            suspect(unit, loaded, how, details)
+        case effects.ResourcesReleased(loaded):
+            calls.forget(connection, loaded.attempt)
+            queue_entries.attempt_ended(unit, loaded, set(given_to(loaded.attempt).values()))
+        case effects.FormOpened():
+            _open_task(unit, effect)
+        case effects.FormClosed(task_id):
+            tasks.close(connection, task_id, unit.now)
+            issues.resolve(connection, task_id, unit.now)
+        case effects.StartRun(row, parameters):
+            _note_origin(unit, row)
+            unit.create_run(row, parameters)
+        case effects.SaveTriggerState(trigger_id, state):
+            triggers.change(connection, trigger_id, state=state)
+        case effects.StatusChanged(run):
+            if run.row.entry_id:
+                queue_entries.follow(unit, run)
+            failed_polls.follow(unit, run)
+        case effects.OpenIssue(row, title, message, shared_by):
+            issue = IssueRow(
+                unit.ids.new(),
+                "trigger" if row.is_trigger_run else "run",
+                row.id,
+                row.organization_id,
+                title,
+                message,
+                unit.now,
+            )
+            issues.open_issue(connection, issue, shared_by)
+        case effects.ResolveIssue(subject_id):
+            issues.resolve(connection, subject_id, unit.now)
+        case _:
+            raise NotImplementedError(type(effect).__name__)
+
+
+def _open_task(unit: UnitOfWork, form: effects.FormOpened) -> None:
+    (run, node, attempt), row = form.loaded, form.loaded.run.row
+    task = tasks.TaskRow(attempt.id, row.id, row.organization_id, node.node_id, TaskStatus.OPEN, form.users, unit.now)
+    unit.save()
+    tasks.add(unit.connection, task, form.content)
+    if form.why_nobody_can:
+        form_issues.open_issue(unit.transaction, unit.ids, run.row, task, form.why_nobody_can)
+
+
+def _note_origin(unit: UnitOfWork, new: RunRow) -> None:
+    if new.root_id:
+        runs.grow_family(unit.connection, new.root_id)
+    if new.entry_id:
+        queue_entries.hand_on(unit, new)

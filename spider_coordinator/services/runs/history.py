@@ -1,0 +1,120 @@
+"""What people look at: runs, their nodes, logs and files, and what sums them up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import Field
+
+from spider_coordinator.engine import guards
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
+from spider_coordinator.model.paging import Page
+from spider_coordinator.model.runs import RunRow
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.processes.operations import find
+from spider_coordinator.services.runs import views
+from spider_coordinator.services.runs.diagram import Diagram, diagram
+from spider_coordinator.services.runs.explanation import Explanation, explain
+from spider_coordinator.services.runs.lookups import snapshot
+from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
+from spider_coordinator.services.unit_of_work import UnitsOfWork
+from spider_coordinator.store import Connection, overview, processes
+from spider_coordinator.store.database import Database
+from spider_coordinator.store.plans import Plans
+from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.work import FileReference
+
+T = TypeVar("T")
+
+
+class Outline(Contract):
+    run: RunView = Field(description="Its variables are left empty")
+    commands: list[str] = Field(description="Of retry, abort, start-now, reschedule and variables, those possible now")
+    node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here and cancel, likewise")
+
+
+@dataclass(frozen=True)
+class History:
+    database: Database
+    units: UnitsOfWork
+    plans: Plans
+
+    async def show(self, organization: Organization, run_id: str) -> RunView:
+        return await self.database.read(lambda connection: views.show_run(connection, organization, run_id))
+
+    async def process_of(self, organization: Organization, run_id: str) -> str:
+        return await self.database.read(lambda connection: views.find_run(connection, organization, run_id)[1])
+
+    async def list_runs(
+        self, organization: Organization, wanted: RunFilter, before: str, limit: int, variables: bool
+    ) -> Page[RunView]:
+        return await self.database.read(
+            lambda each: views.list_runs(each, organization, wanted, before, limit, variables)
+        )
+
+    async def count_runs(
+        self, organization: Organization, wanted: RunFilter, after: str, starts: Sequence[float]
+    ) -> list[tuple[int, Status, int]]:
+        """The index of the period, a status, and how many. `starts` are in ascending order."""
+
+        def read(connection: Connection) -> list[tuple[int, Status, int]]:
+            named = views.with_environment(connection, organization, wanted)
+            return overview.count_runs(connection, organization.id, named, after, starts)
+
+        return await self.database.read(read)
+
+    async def nodes(
+        self, organization: Organization, run_id: str, wanted: NodeFilter, after: int, limit: int
+    ) -> Page[NodeView]:
+        return await self._read(
+            organization, run_id, lambda each, run: views.list_nodes(each, self.plans, run, after, limit, wanted)
+        )
+
+    async def lines(self, organization: Organization, run_id: str, wanted: LineFilter, limit: int) -> Page[LineView]:
+        return await self._read(
+            organization, run_id, lambda each, run: views.list_lines(each, self.plans, run, wanted, limit)
+        )
+
+    async def milestones(self, organization: Organization, run_id: str, after: int, limit: int) -> Page[MilestoneView]:
+        return await self._read(organization, run_id, lambda each, run: views.list_milestones(each, run, after, limit))
+
+    async def files(self, organization: Organization, run_id: str, after: str, limit: int) -> Page[FileReference]:
+        return await self._read(organization, run_id, lambda each, run: views.list_files(each, run, after, limit))
+
+    async def explain(self, organization: Organization, run_id: str) -> Explanation:
+        catalogue = self.units.catalogue
+        return await self._read(
+            organization, run_id, lambda each, run: explain(each, catalogue.committed, self.plans, run)
+        )
+
+    async def outline(self, organization: Organization, run_id: str, keys: Sequence[int]) -> Outline:
+        def read(connection: Connection) -> Outline:
+            row, process = views.find_run(connection, organization, run_id)
+            run = snapshot(self.units, connection, row)
+            on_nodes = {str(node.key): guards.possible_on_node(run, node) for node in filter(None, map(run.find, keys))}
+            view = views.run_view(row, process, {})
+            return Outline(run=view, commands=guards.possible_on_run(row.status), node_commands=on_nodes)
+
+        return await self.database.read(read)
+
+    async def diagram(self, organization: Organization, run_id: str) -> Diagram:
+        def read(connection: Connection, run: RunRow) -> Diagram:
+            plan = self.plans.of(connection, run).plan
+            return diagram(plan, overview.visits(connection, run_id), overview.moves(connection, run_id))
+
+        return await self._read(organization, run_id, read)
+
+    async def diagram_of_version(self, organization: Organization, name: str, version: int | None) -> Diagram:
+        def read(connection: Connection) -> Diagram:
+            process = find(connection, organization, name)
+            number = version or process.version or 1
+            if not (found := processes.list_versions(connection, process.id, number - 1, 1)):
+                raise NotFound(f"Process '{name}' has no version {number}.")
+            return diagram(self.plans.get(connection, found[0][1]).plan)
+
+        return await self.database.read(read)
+
+    async def _read(self, organization: Organization, run_id: str, work: Callable[[Connection, RunRow], T]) -> T:
+        return await self.database.read(lambda each: work(each, views.find_run(each, organization, run_id)[0]))

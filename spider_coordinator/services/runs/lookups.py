@@ -1,0 +1,98 @@
+"""Answers the engine's questions about the world around a run."""
+
+from functools import partial
+from typing import Any
+
+from spider_coordinator.engine.protocols import Published
+from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
+from spider_coordinator.engine.run import Context, Run
+from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.catalogue import Catalogue, Offer
+from spider_coordinator.model.runs import RunRow
+from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.resources import attempt_resources, queue_entries
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import Connection, files, locks, processes, runs, triggers
+from spider_coordinator.store.keyring import Keyring
+from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.run_records import RunRecords
+
+
+def snapshot(units: UnitsOfWork, connection: Connection, row: RunRow) -> Run:
+    """The run as a reader sees it. It is for evaluating and for guards, which change nothing."""
+    lookups = SnapshotLookups(connection, units.plans, units.keyring, units.catalogue.committed)
+    context = Context(units.database.now(), units.limits, units.ids.new, lookups)
+    return Run(context, row, units.plans.of(connection, row), RunRecords(connection, row))
+
+
+class SnapshotLookups:
+    def __init__(self, connection: Connection, plans: Plans, keyring: Keyring, catalogue: Catalogue) -> None:
+        self._connection, self._plans, self._keyring, self._catalogue = connection, plans, keyring, catalogue
+
+    def resolve(self, requirements: Requirements) -> Resolved:
+        return resolve_requirements(requirements, self._catalogue, partial(processes.get_demands, self._connection))
+
+    def offer(self, release_id: str, activity: str) -> Offer:
+        return self._catalogue.manifests.offer(self._catalogue.by_id[release_id], activity)
+
+    def resources_named(
+        self, run: RunRow, node_id: str, offer: Offer, inputs: dict[str, Any]
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        return attempt_resources.identify(self._connection, run, node_id, offer, inputs)
+
+    def resource_problems(self, run: RunRow, ids: dict[str, str], offer: Offer, inputs: dict[str, Any]) -> list[str]:
+        return attempt_resources.supply(self._connection, self._keyring, run.environment, ids, offer, inputs).problems
+
+    def published(self, organization_id: str, process: str) -> Published | None:
+        row = processes.get(self._connection, organization_id, process)
+        return Published(row.id, row.version_id, row.version) if row and row.version_id else None
+
+    def plan(self, version_id: str) -> Plan:
+        return self._plans.get(self._connection, version_id).plan
+
+    def has_file(self, organization_id: str, file_id: str) -> bool:
+        return files.get(self._connection, organization_id, file_id) is not None
+
+    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
+        obstacles = form_users.obstacles(self._connection, organization_id, users)
+        return form_users.worded(obstacles), bool(users) and len(obstacles) == len(users)
+
+    def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
+        return triggers.still_going(self._connection, trigger_id, is_trigger_run)
+
+    def family_size(self, root_id: str) -> int:
+        return runs.family_size(self._connection, root_id)
+
+    def holds_entry(self, run: RunRow) -> bool:
+        return queue_entries.is_held(self._connection, run.id, run.entry_id)
+
+
+class UnitLookups(SnapshotLookups):
+    """Within a unit of work, an answer that a decision rests on is locked until the commit."""
+
+    def __init__(self, unit: UnitOfWork) -> None:
+        super().__init__(unit.connection, unit.plans, unit.keyring, unit.roster.catalogue)
+        self._transaction, self._roster = unit.transaction, unit.roster
+
+    def resolve(self, requirements: Requirements) -> Resolved:
+        return self._roster.resolve(self._transaction, requirements)
+
+    def offer(self, release_id: str, activity: str) -> Offer:
+        self._catalogue = self._roster.catalogue  # This unit may have published.
+        return super().offer(release_id, activity)
+
+    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
+        if users:
+            self._transaction.lock(form_users.accounts_lock(organization_id))
+        return super().form_obstacles(organization_id, users)
+
+    def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
+        self._transaction.lock(locks.trigger(trigger_id))
+        return super().going_run(trigger_id, is_trigger_run)
+
+    def family_size(self, root_id: str) -> int:
+        self._transaction.lock(locks.named("family", root_id))
+        return super().family_size(root_id)
+
+    def holds_entry(self, run: RunRow) -> bool:
+        return queue_entries.held_by(self._transaction, run.id, run.entry_id) is not None

@@ -1,0 +1,82 @@
+"""Purges runs. What one transaction cannot delete is left to the scheduler, and so goes on after a restart."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.filters import RunFilter
+from spider_coordinator.model.runs import SlicedWork, Span, WorkKind
+from spider_coordinator.model.statuses import FINAL
+from spider_coordinator.services.runs import views
+from spider_coordinator.services.runs.waiting import RunWaiter, require_no_backlog
+from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
+from spider_coordinator.store import locks, purging, runs
+from spider_coordinator.store.blobs import Blobs
+
+_RUNS_AT_A_TIME = 20
+
+
+@dataclass(frozen=True)
+class Purges:
+    units: UnitsOfWork
+    blobs: Blobs
+    waiter: RunWaiter
+
+    async def purge(self, organization: Organization, run_id: str) -> None:
+        def select(unit: UnitOfWork) -> list[str]:
+            unit.transaction.lock(locks.run(run_id))
+            row, _ = views.find_run(unit.connection, organization, run_id)
+            require_no_backlog(row)
+            if row.status not in FINAL:
+                raise Conflict(f"Only a run that has succeeded or was aborted can be purged; this one is {row.status}.")
+            if purging.is_in_use(unit.connection, run_id):
+                raise Conflict("An agent is still running one of this run's activities.")
+            return [run_id]
+
+        await self.waiter.after_backlog(run_id, lambda: self._purge(organization.id, select))
+
+    async def purge_many(self, organization: Organization, wanted: RunFilter, finished_before: float) -> int:
+        count, after = 0, ""
+
+        def select(unit: UnitOfWork) -> list[str]:
+            named = views.with_environment(unit.connection, organization, wanted)
+            return purging.lock_purgeable(
+                unit.connection, organization.id, named, finished_before, after, _RUNS_AT_A_TIME
+            )
+
+        while purged := await self._purge(organization.id, select):
+            count, after = count + len(purged), purged[-1]
+        return count
+
+    async def go_on(self, organization_id: str, run_id: str) -> None:
+        def select(unit: UnitOfWork) -> list[str]:
+            return [run_id] if runs.get_run(unit.connection, run_id, lock=True) else []
+
+        await self._purge_slice(organization_id, select)
+
+    async def _purge(self, organization_id: str, select: Callable[[UnitOfWork], list[str]]) -> list[str]:
+        run_ids, is_last = await self._purge_slice(organization_id, select)
+        for run_id in () if is_last else run_ids:
+            await self.waiter.until_no_backlog(run_id)
+        return run_ids
+
+    async def _purge_slice(
+        self, organization_id: str, select: Callable[[UnitOfWork], list[str]]
+    ) -> tuple[list[str], bool]:
+        def delete(unit: UnitOfWork) -> tuple[list[str], purging.Slice]:
+            run_ids = select(unit)
+            deleted = purging.purge_some(unit.connection, run_ids) if run_ids else purging.Slice(True, [])
+            for run_id in run_ids:
+                if deleted.is_last:
+                    unit.tell_watchers(run_id)
+                elif run := unit.run(run_id):
+                    run.row.backlog = (SlicedWork(WorkKind.PURGE, Span(None)),)
+            return run_ids, deleted
+
+        async with self.blobs.deleting():
+            run_ids, deleted = await self.units.run(delete, (), organization_id)
+            for file_id in deleted.file_ids:
+                await asyncio.to_thread(self.blobs.of_file(file_id).unlink, missing_ok=True)
+        return run_ids, deleted.is_last

@@ -1,0 +1,62 @@
+"""Deletes runs, with all their rows and the files that nothing else has."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_, update
+
+from spider_coordinator.model.filters import RunFilter
+from spider_coordinator.model.statuses import FINAL
+from spider_coordinator.store import files
+from spider_coordinator.store.history import run_conditions
+from spider_coordinator.store.schema import attempts, issues, metadata, run_files, runs
+
+ROWS_AT_A_TIME = 5000
+_FILES_AT_A_TIME = 200
+# Attempts go first, so that no late report finds a run that is partly gone.
+_TABLES = [
+    attempts,
+    *(each for each in metadata.sorted_tables if "run_id" in each.c and each not in (attempts, run_files)),
+]
+# An agent may still be busy with an aborted run's activity, and will report on it.
+_IS_IN_USE = exists().where(attempts.c.run_id == runs.c.id, attempts.c.busy_agent_id.is_not(None))
+
+
+class Slice(NamedTuple):
+    is_last: bool
+    file_ids: list[str]  # Of the files that are gone too.
+
+
+def is_in_use(connection: Connection, run_id: str) -> bool:
+    return connection.scalar(select(runs.c.id).where(runs.c.id == run_id, _IS_IN_USE)) is not None
+
+
+def lock_purgeable(
+    connection: Connection, organization_id: str, wanted: RunFilter, finished_before: float, after: str, limit: int
+) -> list[str]:
+    is_over = (runs.c.status.in_(FINAL), runs.c.finished_at < finished_before, runs.c.backlog.is_(None), ~_IS_IN_USE)
+    statement = select(runs.c.id).where(*run_conditions(organization_id, wanted), *is_over, runs.c.id > after)
+    return list(connection.scalars(statement.order_by(runs.c.id).limit(limit).with_for_update()))
+
+
+def purge_some(connection: Connection, run_ids: Sequence[str]) -> Slice:
+    """Delete a bounded number of rows. The runs' own rows go with the last slice."""
+    theirs = select(run_files.c.file_id).where(run_files.c.run_id.in_(run_ids))
+    linked = list(connection.scalars(theirs.limit(_FILES_AT_A_TIME)))
+    file_ids = []
+    if linked:
+        connection.execute(delete(run_files).where(run_files.c.run_id.in_(run_ids), run_files.c.file_id.in_(linked)))
+        file_ids = files.remove_unused(connection, linked, float("inf"))
+    left = 0 if len(linked) == _FILES_AT_A_TIME else ROWS_AT_A_TIME
+    for table in _TABLES:
+        left -= _delete_some(connection, table, table.c.run_id.in_(run_ids), left) if left else 0
+    if left:
+        about_them = update(issues).where(issues.c.subject_id.in_(run_ids))
+        connection.execute(about_them.values(title="A run failed, and was later purged", message=""))
+        connection.execute(delete(runs).where(runs.c.id.in_(run_ids)))
+    return Slice(left > 0, file_ids)
+
+
+def _delete_some(connection: Connection, table: Table, wanted: ColumnElement[bool], limit: int) -> int:
+    some = select(*table.primary_key).where(wanted).limit(limit)
+    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount

@@ -1,0 +1,102 @@
+"""One run in the database, as the engine reads it. It also writes what the engine has changed."""
+
+from collections.abc import Collection, Iterator
+
+from sqlalchemy import Connection
+
+from spider_coordinator.engine.changes import Changes, Stage, Staged
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+from spider_coordinator.store import files, run_trees, runs, staged, variables
+
+
+class RunRecords:
+    """Changes are written together at the end, or earlier if a search would miss them."""
+
+    def __init__(self, connection: Connection, row: RunRow, is_new: bool = False) -> None:
+        self.changes = Changes()
+        self._connection, self._row, self._id = connection, row, row.id
+        self._stored = None if is_new else (runs.summary(row), runs.counters(row))
+        self._stored_attempts: dict[str, object] = {}
+
+    def node(self, key: int) -> NodeRow | None:
+        return runs.get_node(self._connection, self._id, key)
+
+    def attempt(self, attempt_id: str) -> AttemptRow | None:
+        return runs.get_bare_attempt(self._connection, attempt_id)
+
+    def value(self, scope: int, name: str) -> str | None:
+        if self.changes.restores:
+            self._flush()
+        for write in reversed(self.changes.writes):
+            if write["name"] == name and write["scope"] == scope:
+                return str(write["value"])
+        return variables.read(self._connection, self._id, scope, name)
+
+    def loop_item(self, loop_key: int, index: int) -> str:
+        connection = self._flush() if self.changes.loop_items else self._connection
+        return variables.item(connection, self._id, loop_key, index)
+
+    def round_values(self, loop_key: int, name: str) -> Iterator[str]:
+        return variables.of_rounds(self._flush(), self._id, loop_key, name)
+
+    def children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
+        connection = self._flush() if self.changes.new_nodes else self._connection
+        return run_trees.children(connection, self._id, parent_key, after, limit)
+
+    def open_children(self, parent_key: int | None, after: int, limit: int | None) -> list[NodeRow]:
+        return run_trees.open_children(self._flush(), self._id, parent_key, after, limit)
+
+    def unfinished(self, parent_key: int | None) -> list[NodeRow]:
+        return run_trees.unfinished(self._flush(), self._id, parent_key)
+
+    def aborted(self, parent_key: int) -> list[NodeRow]:
+        return run_trees.aborted(self._flush(), self._id, parent_key)
+
+    def failures(self, parent_key: int | None, latest: bool) -> list[NodeRow]:
+        return run_trees.failures(self._flush(), self._id, parent_key, latest)
+
+    def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
+        return runs.last_to_finish(self._flush(), self._id, among)
+
+    def next_staged(self, node_key: int) -> Staged | None:
+        return staged.next_part(self._flush(), self._id, node_key)
+
+    def staged(self, node_key: int, stage: Stage) -> list[str]:
+        return staged.texts(self._flush(), self._id, node_key, stage)
+
+    def save(self) -> None:
+        self._flush()
+        new: list[AttemptRow] = []
+        changed: list[AttemptRow] = []
+        for attempt in self.changes.attempts.values():
+            if (state := runs.attempt_state(attempt)) != self._stored_attempts.get(attempt.id):
+                (new if attempt.id in self.changes.new_attempt_ids else changed).append(attempt)
+                self._stored_attempts[attempt.id] = state
+        runs.save_attempts(self._connection, new, changed)
+        self.changes.new_attempt_ids.clear()
+
+    def _flush(self) -> Connection:
+        """Write all but the attempts, which no search looks at."""
+        connection, changes, row = self._connection, self.changes, self._row
+        state = (runs.summary(row), runs.counters(row))
+        if self._stored is None:
+            runs.insert_run(connection, row)
+        elif state != self._stored:
+            runs.update_run(connection, row, with_summary=state[0] != self._stored[0])
+        self._stored = state
+        runs.save_nodes(connection, changes.new_nodes.values(), changes.nodes.values())
+        runs.insert_lines(connection, changes.lines)
+        variables.save(connection, changes.writes)
+        runs.insert_milestones(connection, changes.milestones)
+        changes.new_nodes, changes.nodes, changes.lines, changes.writes, changes.milestones = {}, {}, [], [], []
+        while changes.loop_items:
+            variables.save_items(connection, row.id, *changes.loop_items.popitem())
+        while changes.restores:
+            variables.restore(connection, row.id, changes.restores.pop(0))
+        if changes.file_ids:
+            files.link(connection, row.organization_id, row.id, changes.file_ids)
+            changes.file_ids = set()
+        if changes.staged or changes.unstaged:
+            staged.save(connection, row.id, changes.unstaged, changes.staged)
+            changes.staged, changes.unstaged = [], []
+        return connection

@@ -1,0 +1,83 @@
+"""Searches in the tree of one run's nodes."""
+
+from sqlalchemy import CTE, ColumnElement, Connection, FromClause, bindparam, case, func, select
+
+from spider_coordinator.model.runs import NodeRow, Span
+from spider_coordinator.model.statuses import FINAL, Status
+from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.runs import as_node
+from spider_coordinator.store.schema import nodes
+from spider_sdk.contracts.work import Cause
+
+_PAGE = (
+    select(nodes)
+    .where(nodes.c.run_id == bindparam("run"), nodes.c.key > bindparam("after"))
+    .order_by(nodes.c.key)
+    .limit(bindparam("limit"))
+)
+_SELECT_TOP = Prepared(_PAGE.where(nodes.c.parent_key.is_(None)))
+_SELECT_CHILDREN = Prepared(_PAGE.where(nodes.c.parent_key == bindparam("parent")))
+
+
+def keys_in(run_id: str, span: Span) -> CTE:
+    top = select(nodes.c.key).where(
+        nodes.c.run_id == run_id, nodes.c.parent_key == span.parent_key, nodes.c.key >= span.from_key
+    )
+    if span.branch is not None:
+        top = top.where(nodes.c.branch == span.branch)
+    tree = top.cte(recursive=True, nesting=True)
+    child = nodes.alias()
+    return tree.union_all(select(child.c.key).where(child.c.run_id == run_id, child.c.parent_key == tree.c.key))
+
+
+def children(connection: Connection, run_id: str, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
+    statement = _SELECT_TOP if parent_key is None else _SELECT_CHILDREN
+    values = {"run": run_id, "parent": parent_key, "after": after, "limit": limit}
+    return list(map(as_node, statement.rows(connection, values)))
+
+
+def open_children(
+    connection: Connection, run_id: str, parent_key: int | None, after: int, limit: int | None
+) -> list[NodeRow]:
+    statement = select(nodes).where(_counting_children(nodes, run_id, parent_key), nodes.c.key > after)
+    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key).limit(limit))))
+
+
+def unfinished(connection: Connection, run_id: str, parent_key: int | None) -> list[NodeRow]:
+    return _below(connection, run_id, parent_key, nodes.c.status.not_in(FINAL) & nodes.c.finished_at.is_(None))
+
+
+def aborted(connection: Connection, run_id: str, parent_key: int) -> list[NodeRow]:
+    return _below(connection, run_id, parent_key, nodes.c.status == Status.ABORTED)
+
+
+def failures(connection: Connection, run_id: str, parent_key: int | None, latest: bool) -> list[NodeRow]:
+    names = ("key", "node_id", "status", "delegating", "failure", "finished_at")
+    top = select(*(nodes.c[name] for name in names)).where(_counting_children(nodes, run_id, parent_key))
+    tree, child = top.cte(recursive=True, nesting=True), nodes.alias()
+    below = select(*(child.c[name] for name in names))
+    tree = tree.union_all(below.where(tree.c.delegating, _counting_children(child, run_id, tree.c.key)))
+    # Within the JSON of a message every quote is escaped, so this finds only the real key.
+    cause = case(*((tree.c.failure.contains(f'"cause":"{each}"'), index) for index, each in enumerate(Cause)))
+    leaves = select(tree.c.key, tree.c.node_id, tree.c.finished_at, cause.label("cause"))
+    failed = leaves.where(tree.c.status == Status.FAILED, ~tree.c.delegating).subquery()
+    alike = (failed.c.node_id, failed.c.cause)
+    keys = select(func.min(failed.c.key)).group_by(*alike)
+    if latest:
+        rank = func.row_number().over(partition_by=alike, order_by=(failed.c.finished_at.desc(), failed.c.key.desc()))
+        ranked = select(failed.c.key, rank.label("place")).subquery()
+        keys = select(ranked.c.key).where(ranked.c.place == 1)
+    statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key.in_(keys))
+    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
+
+
+def _counting_children(table: FromClause, run_id: str, parent_key: object) -> ColumnElement[bool]:
+    is_child = (table.c.run_id == run_id) & (table.c.parent_key == parent_key)
+    return is_child & table.c.status.not_in(FINAL) & ~table.c.replaced & ~table.c.excused
+
+
+def _below(connection: Connection, run_id: str, parent_key: int | None, wanted: ColumnElement[bool]) -> list[NodeRow]:
+    statement = select(nodes).where(nodes.c.run_id == run_id, wanted, ~nodes.c.replaced)
+    if parent_key is not None:
+        statement = statement.where(nodes.c.key.in_(select(keys_in(run_id, Span(parent_key)).c.key)))
+    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
