@@ -1,19 +1,12 @@
 """What a run causes outside itself. The services carry these out in order, within the same transaction."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from spider_coordinator.engine.requirements import Requirements
-    from spider_coordinator.engine.run import LoadedAttempt, Run
-    from spider_coordinator.engine.values import Checked
-    from spider_coordinator.model.runs import NodeRow, RunRow
-
-
-class Effect:
-    pass
+from spider_coordinator.engine.requirements import Requirements
+from spider_coordinator.engine.run import Effect, LoadedAttempt, Run
+from spider_coordinator.engine.values import Checked
+from spider_coordinator.model.runs import NodeRow, RunRow
 
 
 @dataclass

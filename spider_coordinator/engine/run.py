@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from spider_coordinator.engine.effects import Effect
 from spider_coordinator.engine.protocols import Lookups, Records
 from spider_coordinator.engine.requirements import PlannedVersion
 from spider_coordinator.language.plan import Node, ParallelStep
@@ -32,6 +31,10 @@ def weight(node: NodeRow) -> Tally:
     if node.delegating:
         return node.tally
     return Tally(for_turn=1) if node.awaits is Awaits.TURN else _WEIGHTS.get(node.status, _NOTHING)
+
+
+class Effect:
+    """Something that a run causes outside itself. The kinds are in `effects.py`."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ from functools import partial
 
 from spider_coordinator.engine import conclusion, effects, steps
 from spider_coordinator.engine.nodes import form
-from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.run import Effect, Run
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.services.fleet.maintenance import suspect
@@ -75,7 +75,7 @@ def _carry_out_all(unit: UnitOfWork, evaluations: Evaluations) -> None:
             handover.serve(unit, unit.freed.popleft())
 
 
-def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: effects.Effect) -> None:
+def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> None:
     connection = unit.connection
     match effect:
         case effects.ActivityReady(loaded, requirements, inputs):

@@ -4,7 +4,7 @@ import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from aiohttp import ClientPayloadError, web
 from aiohttp.http import HttpProcessingError
@@ -17,11 +17,9 @@ from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.store import Connection
 from spider_coordinator.web.api.access import Access, Needs
 from spider_sdk.contracts.values import storable
 
-T = TypeVar("T")
 API = "/api/v1"
 ORGANIZATION = f"{API}/orgs/{{org}}"
 DAMAGED_REQUEST = (ConnectionError, HttpProcessingError, ClientPayloadError, web.RequestPayloadError)
@@ -71,12 +69,6 @@ class Call:
 
     def require(self, permission: Permission, process: str | None = None) -> None:
         self.user.require(permission, self.organization.id, process)
-
-    async def write(self, work: Callable[[Connection], T]) -> T:
-        return await self.coordinator.database.write(lambda transaction: work(transaction.connection))
-
-    async def read(self, work: Callable[[Connection], T]) -> T:
-        return await self.coordinator.database.read(work)
 
 
 @dataclass(frozen=True)
