@@ -39,14 +39,15 @@ class AgentConnection:
     block: str | None = None
     maintenance: bool = False
     leaving: bool = False
-    # Its present or next maintenance window. It stays in force until it is replaced, which also serves the agent.
+    # Its present or next maintenance window. After its end it still counts, until the fleet looks and serves the agent.
     window: tuple[float, float] = (math.inf, math.inf)
     verdicts: dict[Resolved, bool] = field(default_factory=dict)
 
     def is_free(self, now: float) -> bool:
         return not (self.attempts or self.maintenance or (self.leaving and not self.block) or self.window[0] <= now)
 
-    def has(self, transaction: Transaction, attempts: frozenset[str], confirm_by: float = math.inf) -> None:
+    def hold(self, transaction: Transaction, attempts: frozenset[str], confirm_by: float = math.inf) -> None:
+        """Set the attempts that the agent has. `confirm_by` is given with a hand-over."""
         transaction.assign(self, "attempts", attempts)
         if confirm_by < math.inf:
             transaction.assign(self, "confirm_delay", math.inf)
@@ -56,11 +57,11 @@ class AgentConnection:
     def is_overdue(self, now: float) -> bool:
         return self.confirm_by + self.confirm_delay <= now
 
-    def fits(self, need: Requirements, resolved: Resolved) -> bool:
-        return self.block == need.block and self.is_able(need, resolved)
+    def fits(self, requirements: Requirements, resolved: Resolved) -> bool:
+        return self.block == requirements.block and self.is_able(requirements, resolved)
 
-    def is_able(self, need: Requirements, resolved: Resolved) -> bool:
-        if self.organization_id not in (None, need.organization_id):
+    def is_able(self, requirements: Requirements, resolved: Resolved) -> bool:
+        if self.organization_id not in (None, requirements.organization_id):
             return False
         verdict = self.verdicts.get(resolved)
         if verdict is None:
@@ -71,80 +72,98 @@ class AgentConnection:
 
 
 @dataclass(frozen=True)
-class Group:
-    key: str  # as stored: another release of Spider may derive another from the same need
-    need: Requirements
-    oldest: str  # no waiting attempt of the group has a lower id
+class WaitingGroup:
+    """The waiting attempts that have the same requirements."""
 
-    def goes_before(self, other: "Group") -> bool:
-        return self.oldest < other.oldest if self.need.for_trigger == other.need.for_trigger else self.need.for_trigger
+    key: str  # It is kept as stored, since another release of Spider may derive it differently.
+    requirements: Requirements
+    oldest: str  # No waiting attempt of the group has a lower id.
+
+    def goes_before(self, other: "WaitingGroup") -> bool:
+        return (
+            self.oldest < other.oldest
+            if self.requirements.for_trigger == other.requirements.for_trigger
+            else self.requirements.for_trigger
+        )
 
 
 class Roster:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        self.seats: dict[str, AgentConnection] = {}
-        self.groups: dict[str, Group] = {}
+        self.connections: dict[str, AgentConnection] = {}
+        self.groups: dict[str, WaitingGroup] = {}
         # The agents that have said hello, and whose arrival still waits for the writer. The event loop keeps this.
         self.arriving: list[str] = []
         self._resolved: dict[str, Resolved | str] = {}
         # Kept so that agents which cannot do some work cost that work no time.
         self._able: dict[Resolved, list[AgentConnection]] = {}
 
-    def seat(self, transaction: Transaction, agent_id: str, seat: AgentConnection | None) -> None:
+    def set_connection(self, transaction: Transaction, agent_id: str, connected: AgentConnection | None) -> None:
         # A new dictionary keeps the order of registration, also through a rollback.
-        seats = {**self.seats, agent_id: seat}
-        transaction.assign(self, "seats", {key: value for key, value in sorted(seats.items()) if value})
+        connections = {**self.connections, agent_id: connected}
+        transaction.assign(self, "connections", {key: value for key, value in sorted(connections.items()) if value})
         self.forget_abilities(transaction)
 
     def forget_abilities(self, transaction: Transaction) -> None:
-        """After a change in the seats, or in the organization or the capabilities of one."""
+        """Call this when an agent has come or gone, or its organization or capabilities have changed."""
         transaction.assign(self, "_able", {})
 
     def note_groups(self, transaction: Transaction, groups: Iterable[tuple[str, str, str]]) -> bool:
-        """Each is a key, need and oldest attempt, as the database has them. Return whether there were any."""
+        """Each is a key, requirements and oldest attempt, as the database has them. Return whether there were any."""
         key = None
-        for key, need, oldest in groups:
+        for key, requirements, oldest in groups:
             known = self.groups.get(key)
             transaction.put(
-                self.groups, key, Group(key, known.need if known else Requirements.model_validate_json(need), oldest)
+                self.groups,
+                key,
+                WaitingGroup(
+                    key, known.requirements if known else Requirements.model_validate_json(requirements), oldest
+                ),
             )
         return key is not None
 
     def forget_resolutions(self, transaction: Transaction) -> None:
         transaction.assign(self, "_resolved", {})
 
-    def resolve(self, transaction: Transaction, need: Requirements) -> Resolved:
+    def resolve(self, transaction: Transaction, requirements: Requirements) -> Resolved:
         """Raises Unusable if a release is lacking."""
-        resolved = self._resolved.get(need.group)
+        resolved = self._resolved.get(requirements.group)
         if resolved is None:
             if len(self._resolved) > _MOST_REMEMBERED + len(self.groups):
                 self._resolved.clear()
             try:
                 resolved = resolve_requirements(
-                    need, self.catalogue, partial(processes.get_demands, transaction.connection)
+                    requirements, self.catalogue, partial(processes.get_demands, transaction.connection)
                 )
             except Unusable as error:
                 resolved = str(error)
-            self._resolved[need.group] = resolved
+            self._resolved[requirements.group] = resolved
         if isinstance(resolved, str):
             raise Unusable(resolved)
         return resolved
 
-    def first_free(self, need: Requirements, resolved: Resolved, now: float) -> AgentConnection | None:
+    def first_free(self, requirements: Requirements, resolved: Resolved, now: float) -> AgentConnection | None:
         able = self._able.get(resolved)
         if able is None:
-            if len(self._able) * len(self.seats) > _MOST_ABLE or len(self._able) > _MOST_REMEMBERED:
+            if len(self._able) * len(self.connections) > _MOST_ABLE or len(self._able) > _MOST_REMEMBERED:
                 self._able.clear()
-            able = self._able[resolved] = [seat for seat in self.seats.values() if seat.is_able(need, resolved)]
-        return next((seat for seat in able if seat.is_free(now) and seat.block == need.block), None)
+            able = self._able[resolved] = [
+                connected for connected in self.connections.values() if connected.is_able(requirements, resolved)
+            ]
+        return next(
+            (connected for connected in able if connected.is_free(now) and connected.block == requirements.block), None
+        )
 
-    def oldest_group_for(self, transaction: Transaction, seat: AgentConnection) -> Group | None:
+    def oldest_group_for(self, transaction: Transaction, connected: AgentConnection) -> WaitingGroup | None:
         oldest = None
         for group in self.groups.values():
             if oldest is None or group.goes_before(oldest):
                 try:
-                    oldest = group if seat.fits(group.need, self.resolve(transaction, group.need)) else oldest
+                    oldest = (
+                        group
+                        if connected.fits(group.requirements, self.resolve(transaction, group.requirements))
+                        else oldest
+                    )
                 except Unusable:
                     continue  # its nodes are about to fail
         return oldest

@@ -103,7 +103,7 @@ class Cluster:
         coordinators.take_lease(connection, self._id, socket.gethostname(), self._started_at or 0, self._batch)
         self._dismiss_expired(transaction)
         presence.start_grace(transaction, self._units.limits, anew=nobody_was_working)
-        self._catch_up(transaction, self._roster.seats, catalogue=True)
+        self._catch_up(transaction, self._roster.connections, catalogue=True)
 
     def _dismiss_expired(self, transaction: Transaction) -> None:
         if expired := coordinators.expired(transaction.connection, lock=True):
@@ -141,7 +141,7 @@ class Cluster:
 
     def _has_free_agent(self) -> bool:
         now = self._database.now()
-        return any(seat.is_free(now) for seat in self._roster.seats.values())
+        return any(connected.is_free(now) for connected in self._roster.connections.values())
 
     async def _answer_for_ever(self) -> None:
         def look(unit: UnitOfWork, keys: list[str]) -> None:
@@ -161,4 +161,4 @@ class Cluster:
 
 def _offer_to_free_agents(unit: UnitOfWork, groups: Iterable[tuple[str, str, str]]) -> None:
     if unit.roster.note_groups(unit.transaction, groups):
-        unit.freed.extend(unit.roster.seats.values())
+        unit.freed.extend(unit.roster.connections.values())

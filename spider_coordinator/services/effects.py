@@ -81,12 +81,12 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
         case effects.ActivityReady(loaded, requirements, inputs):
             handover.find_agent(unit, loaded, requirements, inputs)
         case effects.WakeAt(at):
-            unit.wake_clock(at)
+            unit.wake_scheduler(at)
         case effects.EvaluationNeeded(run, node):
             evaluations.take_up(unit, run, node)
         case effects.StopActivity(agent_id, attempt_id):
-            if seat := unit.seat_of(agent_id):
-                unit.send(seat, wire.Stop(attempt=attempt_id))
+            if connected := unit.reach_agent(agent_id):
+                unit.send(connected, wire.Stop(attempt=attempt_id))
         case effects.AgentReleased(agent_id):
             handover.release_agent(unit, agent_id)
         case effects.AgentSuspected(loaded, how, details):

@@ -74,7 +74,7 @@ class Timekeeper:
         with self._units.within(transaction) as unit:
             firing.bring_forward(unit)
             presence.move_times(unit, jump)
-            unit.wake_clock(unit.now)
+            unit.wake_scheduler(unit.now)
 
     def _machine_has_jumped(self, transaction: Transaction) -> None:
         if not (jump := self._machine.follow_machine()):

@@ -23,7 +23,7 @@ from spider_coordinator.model.statuses import AT_REST
 from spider_coordinator.store import runs
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.keyring import Keyring
-from spider_coordinator.store.locks import EVERYTHING, Locks
+from spider_coordinator.store.locks import Locks
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.run_records import RunRecords
 from spider_coordinator.store.transaction import Transaction
@@ -53,9 +53,7 @@ class UnitsOfWork:
     lookups: Callable[["UnitOfWork"], Lookups]
     finish: Callable[["UnitOfWork"], None]
 
-    def run(
-        self, work: Callable[["UnitOfWork"], T], locks: Locks = (EVERYTHING,), lane: str | None = None
-    ) -> asyncio.Future[T]:
+    def run(self, work: Callable[["UnitOfWork"], T], locks: Locks, lane: str | None = None) -> asyncio.Future[T]:
         def in_unit(transaction: Transaction) -> T:
             with self.within(transaction) as unit:
                 return work(unit)
@@ -116,15 +114,15 @@ class UnitOfWork:
         self.runs[row.id] = run = Run(self.context, row, self.plans.of(self.connection, row), records)
         return run
 
-    def seat_of(self, agent_id: str) -> AgentConnection | None:
-        """For an agent about which something has changed. If another coordinator has it, that one will look."""
-        if agent_id not in self.roster.seats:
+    def reach_agent(self, agent_id: str) -> AgentConnection | None:
+        """Return the connection of an agent that has changed. If another coordinator has it, tell that one instead."""
+        if agent_id not in self.roster.connections:
             self.peers.tell_of_agent(self.transaction, agent_id)
-        return self.roster.seats.get(agent_id)
+        return self.roster.connections.get(agent_id)
 
-    def send(self, seat: AgentConnection, message: Contract) -> None:
+    def send(self, connected: AgentConnection, message: Contract) -> None:
         self._sent.append(message)
-        self.transaction.after_commit(partial(seat.send, message))
+        self.transaction.after_commit(partial(connected.send, message))
 
     def reload_catalogue(self) -> None:
         """Reload the catalogue after a change, and tell the other coordinators."""
@@ -137,19 +135,19 @@ class UnitOfWork:
         self.roster.forget_resolutions(self.transaction)
         for key, group in self.roster.groups.items():
             try:
-                self.roster.resolve(self.transaction, group.need)
+                self.roster.resolve(self.transaction, group.requirements)
             except Unusable:
                 # They fail as the scheduler gets to them, a few at a time.
-                runs.wake_group(self.connection, key, group.need.organization_id, self.now)
-                self.wake_clock(self.now)
-        self.freed.extend(self.roster.seats.values())
+                runs.wake_group(self.connection, key, group.requirements.organization_id, self.now)
+                self.wake_scheduler(self.now)
+        self.freed.extend(self.roster.connections.values())
 
     def observe_step(self, attempt: AttemptRow) -> None:
         handed_at = attempt.handed_at or self.now
         seconds = (max(handed_at - attempt.created_at, 0), max(self.now - handed_at, 0))  # The clock can be set back.
         self.transaction.after_commit(partial(self._units.observe_step, *seconds))
 
-    def wake_clock(self, at: float) -> None:
+    def wake_scheduler(self, at: float) -> None:
         self._wake_at = min(at, self._wake_at or at)
 
     def defer(self, work: Callable[["UnitOfWork"], None]) -> None:

@@ -152,8 +152,8 @@ def remove(connection: Connection, agent_id: str) -> None:
     connection.execute(delete(agents).where(agents.c.id == agent_id))
 
 
-def disconnect_unseated(connection: Connection, now: float) -> set[str]:
-    """Those that count as connected, though no running coordinator has them."""
+def disconnect_orphans(connection: Connection, now: float) -> set[str]:
+    """Disconnect the agents that count as connected though no coordinator has them. Return their ids."""
     statement = update(agents).where(agents.c.connected, agents.c.id.not_in(select(seats.c.agent_id)))
     return set(connection.scalars(statement.values(connected=False, seen_at=now).returning(agents.c.id)))
 

@@ -14,7 +14,7 @@ from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.store import coordinators
 from spider_coordinator.store.addresses import sqlite_file
 from spider_coordinator.store.engines import begin_reading, cannot_open, is_storage_error, open_engine, storage_error
-from spider_coordinator.store.locks import EVERYTHING, Locks
+from spider_coordinator.store.locks import Locks
 from spider_coordinator.store.steady_clock import SteadyClock
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.upgrade import upgrade
@@ -56,9 +56,7 @@ class Database:
         """By the clock that counts. `now` differs from it until a jump has been dealt with."""
         return coordinators.now(connection) if self.is_shared else time.time()
 
-    def write(
-        self, work: Callable[[Transaction], T], locks: Locks = (EVERYTHING,), lane: str | None = None
-    ) -> asyncio.Future[T]:
+    def write(self, work: Callable[[Transaction], T], locks: Locks, lane: str | None = None) -> asyncio.Future[T]:
         """Run `work` as a transaction that holds `locks`. The result comes after the commit.
 
         The work may be rolled back and repeated. A `lane` is an organization's id: lanes take turns, and each keeps its

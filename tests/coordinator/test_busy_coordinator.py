@@ -46,7 +46,7 @@ class Socket:
 
     def __init__(self, bench, holding=()):
         self._bench, self._frames, self._sent = bench, asyncio.Queue(), asyncio.Queue()
-        self.agent_id = bench.seats["one"].agent_id
+        self.agent_id = bench.connections["one"].agent_id
         bench.wait(self._open())
         self.say(wire.Hello(name="one", capabilities={"sdk.version": "1.0.0"}, instance="one", holding=list(holding)))
 
@@ -81,19 +81,19 @@ def maintenance(bench):
 
 
 def test_time_to_confirm_counts_from_the_sending(bench):
-    seat, now = bench.seats["one"], bench.database.now
+    connected, now = bench.connections["one"], bench.database.now
     seen = {}
 
     def slow_commit(transaction, result):
-        if seat.attempts and not seen:
+        if connected.attempts and not seen:
             time.sleep(0.05)
-            seen.update(ended=now(), overdue=seat.is_overdue(now() + 10 * CONFIRM_SECONDS))
+            seen.update(ended=now(), overdue=connected.is_overdue(now() + 10 * CONFIRM_SECONDS))
 
     earlier = bench.database.before_commit.set(slow_commit)
     bench.start(LINE)
     bench.database.before_commit.reset(earlier)
-    assert not seen["overdue"] and not seat.is_overdue(seen["ended"] + CONFIRM_SECONDS - 0.01)
-    assert seat.is_overdue(now() + CONFIRM_SECONDS + 1)
+    assert not seen["overdue"] and not connected.is_overdue(seen["ended"] + CONFIRM_SECONDS - 0.01)
+    assert connected.is_overdue(now() + CONFIRM_SECONDS + 1)
 
 
 @pytest.mark.parametrize("answers", [True, False])
@@ -101,10 +101,10 @@ def test_confirmation_that_waits_for_the_writer_is_in_time(bench, answers):
     socket = Socket(bench)
     socket.expect(wire.Welcome)
     bench.start(LINE)
-    attempt, seat = socket.expect(wire.Work).job.attempt, bench.coordinator.roster.seats[socket.agent_id]
+    attempt, connected = socket.expect(wire.Work).job.attempt, bench.coordinator.roster.connections[socket.agent_id]
     with busy(bench):
         bench.seconds_ahead += 2 * CONFIRM_SECONDS
-        checked = bench.coordinator.units.run(partial(presence.keep_time, seat=seat), locks=())
+        checked = bench.coordinator.units.run(partial(presence.check_deadlines, connected=connected), locks=())
         if answers:
             socket.say(wire.Report(attempt=attempt))
     bench.wait(checked)
@@ -114,14 +114,14 @@ def test_confirmation_that_waits_for_the_writer_is_in_time(bench, answers):
 
 @pytest.mark.parametrize("is_back", [True, False])
 def test_agent_whose_arrival_waits_for_the_writer_is_back_in_time(bench, is_back):
-    seat = bench.seats["one"]
+    connected = bench.connections["one"]
     bench.start(LINE)
     ((_, work),) = bench.take_work()
-    bench.transact(lambda unit: agents.arrange(unit.connection, seat.agent_id, Arrangements(reconnect_grace=10)))
-    bench.transact(presence.depart, seat=seat)
+    bench.transact(lambda unit: agents.arrange(unit.connection, connected.agent_id, Arrangements(reconnect_grace=10)))
+    bench.transact(presence.depart, connected=connected)
     with busy(bench):
         bench.seconds_ahead += 20
-        expired = bench.coordinator.units.run(partial(presence.expire, agent_id=seat.agent_id), locks=())
+        expired = bench.coordinator.units.run(partial(presence.expire, agent_id=connected.agent_id), locks=())
         socket = Socket(bench, holding=[work.job.attempt]) if is_back else None
     bench.wait(expired)
     assert (maintenance(bench) is None) == is_back
@@ -135,10 +135,10 @@ def test_agent_whose_arrival_waits_for_the_writer_is_back_in_time(bench, is_back
 def test_result_that_can_never_be_stored_fails_its_node_and_any_other_is_sent_again(bench, monkeypatch, error):
     socket, record = Socket(bench), reports.record
 
-    def refuse_success(unit, seat, report):
+    def refuse_success(unit, connected, report):
         if report.outcome.failure is None:
             raise error("It was not stored.")
-        record(unit, seat, report)
+        record(unit, connected, report)
 
     monkeypatch.setattr(reports, "record", refuse_success)
     socket.expect(wire.Welcome)

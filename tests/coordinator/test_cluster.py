@@ -79,8 +79,8 @@ def test_agent_that_moves_is_loaded_once_by_each_coordinator_and_no_other_agent_
         for each in ids:
             await arrive(second, each)
             await write_nothing(first)
-            assert each not in first.roster.seats and isinstance(sent[each][-1], wire.Refusal)
-        assert sorted(loaded) == sorted(ids * 2) and list(second.roster.seats) == ids
+            assert each not in first.roster.connections and isinstance(sent[each][-1], wire.Refusal)
+        assert sorted(loaded) == sorted(ids * 2) and list(second.roster.connections) == ids
 
     with_pair(use)
 
@@ -88,7 +88,7 @@ def test_agent_that_moves_is_loaded_once_by_each_coordinator_and_no_other_agent_
 def test_change_to_an_agent_of_another_coordinator_falls_between_two_of_its_batches(with_pair):
     async def use(first, second):
         (agent_id,) = await register(first, 1)
-        seat, has_begun, may_end = await arrive(first, agent_id), threading.Event(), threading.Event()
+        connected, has_begun, may_end = await arrive(first, agent_id), threading.Event(), threading.Event()
         batch = first.database.write(lambda transaction: (has_begun.set(), may_end.wait()), locks=())
         try:
             await asyncio.to_thread(has_begun.wait)
@@ -98,7 +98,7 @@ def test_change_to_an_agent_of_another_coordinator_falls_between_two_of_its_batc
         finally:
             may_end.set()
         await asyncio.gather(batch, change)
-        assert await first.database.write(lambda transaction: seat.maintenance, locks=())
+        assert await first.database.write(lambda transaction: connected.maintenance, locks=())
 
     with_pair(use)
 

@@ -228,9 +228,9 @@ class Engine(RuleBasedStateMachine):
 
     @rule(name=st.sampled_from(AGENTS))
     def connection_breaks(self, name):
-        self.bench.transact(presence.depart, seat=self.bench.seats[name])
+        self.bench.transact(presence.depart, connected=self.bench.connections[name])
         self.connect(name)
-        self.bench.transact(set_maintenance, agent_id=self.bench.seats[name].agent_id, reason=None)
+        self.bench.transact(set_maintenance, agent_id=self.bench.connections[name].agent_id, reason=None)
 
     @rule()
     def coordinator_restarts(self):

@@ -6,6 +6,7 @@ import pytest
 
 from spider_coordinator.engine import recovery
 from spider_coordinator.services.runs import reports
+from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Event, Outcome
 from tests.harness.bench import Bench
@@ -26,7 +27,7 @@ def record_statements(bench):
     def listen(transaction):
         transaction.connection.connection.set_trace_callback(statements.append)
 
-    bench.wait(bench.database.write(listen))
+    bench.wait(bench.database.write(listen, [EVERYTHING]))
     return statements
 
 
@@ -69,7 +70,7 @@ def test_every_commit_is_synced(bench):
     def setting(transaction):
         return transaction.connection.exec_driver_sql("PRAGMA synchronous").scalar()
 
-    assert bench.wait(bench.database.write(setting)) == 2  # FULL
+    assert bench.wait(bench.database.write(setting, [EVERYTHING])) == 2  # FULL
 
 
 def test_freed_agent_does_not_look_at_work_that_it_cannot_do(bench):
@@ -89,7 +90,7 @@ def database_work(bench, rounds, body):
         bench.settle()
         assert bench.run(run_id).status == status
 
-    bench.wait(bench.database.write(count))
+    bench.wait(bench.database.write(count, [EVERYTHING]))
     loop = subprocess(
         "each", body, loop=f'{{over: "${{range({rounds})}}"}}', variables="{own: 1}", outputs="{all: own}"
     )
@@ -114,7 +115,7 @@ def test_only_the_result_that_ends_a_run_may_wait_to_share_a_commit(bench):
         ((name, work),) = bench.take_work()
 
         def record(unit):
-            reports.record(unit, bench.seats[name], wire.Report(attempt=work.job.attempt, outcome=Outcome()))
+            reports.record(unit, bench.connections[name], wire.Report(attempt=work.job.attempt, outcome=Outcome()))
             return unit.transaction
 
         return bench.transact(record).is_awaited

@@ -10,6 +10,7 @@ import pytest
 from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store import history, runs
+from spider_coordinator.store.locks import EVERYTHING
 from tests.harness.bench import Bench
 from tests.harness.sources import process
 
@@ -36,7 +37,7 @@ def read(bench, work):
 
 
 def store(bench, rows):
-    bench.wait(bench.database.write(lambda each: [runs.insert_run(each.connection, row) for row in rows]))
+    bench.wait(bench.database.write(lambda each: [runs.insert_run(each.connection, row) for row in rows], [EVERYTHING]))
 
 
 def page(bench, wanted, before=None):

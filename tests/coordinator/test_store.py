@@ -163,7 +163,7 @@ def test_remembered_glance_is_forgotten_at_a_write_that_may_change_more_than_run
         assert await database.read_cached(stored, "key") == set()
         await database.write(add("a"), locks=())
         assert [await database.read_cached(stored, key) for key in ("key", "other", None)] == [set(), {"a"}, {"a"}]
-        await database.write(add("b"))
+        await database.write(add("b"), [EVERYTHING])
         assert await database.read_cached(stored, "key") == {"a", "b"}
 
     with_database(tmp_path / "spider.db", use)
@@ -174,7 +174,7 @@ def test_reader_neither_blocks_the_writer_nor_sees_half_of_its_work(url):
     async def use(database):
         with database.reading() as connection:
             assert stored(connection) == set()
-            await database.write(add("a"))
+            await database.write(add("a"), [EVERYTHING])
             assert stored(connection) == set()
         assert await database.read(stored) == {"a"}
 
@@ -210,7 +210,7 @@ def test_older_database_is_migrated_once_and_an_sqlite_file_is_copied_first(url,
         migrations.append(stored(connection))
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = 'next'")
 
-    with_database(url, lambda database: database.write(add("kept")))
+    with_database(url, lambda database: database.write(add("kept"), [EVERYTHING]))
     monkeypatch.setattr("spider_coordinator.store.upgrade.REVISIONS", (*REVISIONS, "next"))
     monkeypatch.setattr("spider_coordinator.store.upgrade.migrate", one_further)
     for _ in range(2):

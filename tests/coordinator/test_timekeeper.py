@@ -14,6 +14,7 @@ from spider_coordinator.services.resources import queue_entries
 from spider_coordinator.services.resources.operations import Encoded
 from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.store import agents, entries, issues, machines, resources, schema, triggers, users
+from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.contracts.work import Cause, Outcome
@@ -36,27 +37,27 @@ def start(bench, seconds_ahead=0):
     bench.restart()
     bench.database.wall_time = lambda connection: time.time() + seconds_ahead
     timekeeper = bench.coordinator.timekeeper
-    bench.wait(bench.database.write(timekeeper.start))
+    bench.wait(bench.database.write(timekeeper.start, [EVERYTHING]))
     return timekeeper
 
 
 def jump(bench, timekeeper, seconds):
-    bench.wait(bench.database.write(lambda transaction: timekeeper.take_jump(transaction, seconds)))
+    bench.wait(bench.database.write(lambda transaction: timekeeper.take_jump(transaction, seconds), [EVERYTHING]))
 
 
 @pytest.mark.parametrize("seconds", [-HOUR, YEAR])
 def test_agents_have_as_long_as_before(bench, seconds):
     timekeeper = start(bench)
     bench.connect("one")
-    seat, now = bench.seats["one"], bench.database.now
+    connected, now = bench.connections["one"], bench.database.now
     bench.start(process(LINE))
     beat = Heartbeat(signed_in=[{"account": "robot", "session": 1, "state": "Active", "seconds": 60}])
-    bench.wait(bench.coordinator.heartbeats.record(seat.agent_id, beat))
-    bench.transact(lambda unit: agents.set_deadline(unit.connection, seat.agent_id, unit.now + 600))
+    bench.wait(bench.coordinator.heartbeats.record(connected.agent_id, beat))
+    bench.transact(lambda unit: agents.set_deadline(unit.connection, connected.agent_id, unit.now + 600))
     jump(bench, timekeeper, seconds)
-    bench.transact(presence.keep_time, seat=seat)
+    bench.transact(presence.check_deadlines, connected=connected)
     (agent,), (machine,) = bench.read(agents.list_all), bench.read(machines.list_all)
-    times = [seat.confirm_by, agent.deadline, machine.heard.at, machine.heard.last_starts["robot"]]
+    times = [connected.confirm_by, agent.deadline, machine.heard.at, machine.heard.last_starts["robot"]]
     assert [each - now() for each in times] == pytest.approx([120, 600, 0, -60], abs=30) and not agent.maintenance
 
 
@@ -119,7 +120,7 @@ def test_signing_in_while_the_clock_is_ahead_removes_no_token(bench):
     bench.wait(coordinator.users.create(user_accounts.NewUser(name="ann", password="a long enough password")))
     user = bench.read(lambda connection: users.get(connection, "ann"))
     issue = partial(tokens.issue, token_id="t", kind=CredentialKind.USER, name="t", expires_at=time.time() + HOUR)
-    token = bench.wait(bench.database.write(partial(issue, user_id=user.id))).token
+    token = bench.wait(bench.database.write(partial(issue, user_id=user.id), [EVERYTHING])).token
     jump(bench, timekeeper, YEAR)
     bench.wait(coordinator.users.sign_in(user_accounts.SignIn(name="ann", password="a long enough password"), "here"))
     jump(bench, timekeeper, -YEAR)

@@ -26,7 +26,7 @@ class Bench:
 
     def __init__(self, data, url=None):
         self._url = locate(url, data)
-        self.data, self.seconds_ahead, self.sent, self.seats = data, 0, [], {}
+        self.data, self.seconds_ahead, self.sent, self.connections = data, 0, [], {}
         effects.MOST_SECONDS = math.inf  # A transaction then ends by its count of nodes, the same in every run.
         self._loop = asyncio.new_event_loop()
         self.transactions = 0
@@ -46,9 +46,9 @@ class Bench:
             return work(transaction)
 
         self.database.write = lambda work, *more, **named: write(partial(in_the_future, work), *more, **named)
-        await write(partial(set_up, data=self.data, ids=coordinator.ids))
+        await write(partial(set_up, data=self.data, ids=coordinator.ids), [EVERYTHING])
         coordinator.peers.me = None  # it is the only one, and needs no lease
-        await write(coordinator.recover)
+        await write(coordinator.recover, [EVERYTHING])
         await coordinator.modules.publish_built_in()
         self.organization = await self.database.read(lambda each: accounts.get_organization(each, "default"))
 
@@ -78,7 +78,7 @@ class Bench:
         return self.wait(self.coordinator.units.run(partial(work, **arguments), [EVERYTHING]))
 
     def connect(self, name, holding=()):
-        if name not in self.seats:
+        if name not in self.connections:
             token = (self.data / "agent-token").read_text().strip()
             pool_token = self.read(lambda each: accounts.get_credential(each, digest(token)))
             registration = wire.Registration(name=name, credential=name.ljust(32, "x"))
@@ -86,7 +86,7 @@ class Bench:
         (agent,) = [agent for agent in self.read(agents.list_all) if agent.name == name]
         hello = wire.Hello(name=name, capabilities={"sdk.version": "1.0.0"}, instance="one", holding=list(holding))
         send = lambda message: self.sent.append((name, message))  # noqa: E731
-        self.seats[name] = self.transact(presence.arrive, agent_id=agent.id, hello=hello, send=send)
+        self.connections[name] = self.transact(presence.arrive, agent_id=agent.id, hello=hello, send=send)
 
     def take_work(self):
         """The hand-overs since the last call, each with its agent's name."""
@@ -95,7 +95,7 @@ class Bench:
 
     def report(self, name, attempt, outcome=None, events=()):
         report = wire.Report(attempt=attempt, outcome=outcome, events=list(events))
-        self.transact(reports.record, seat=self.seats[name], report=report)
+        self.transact(reports.record, connected=self.connections[name], report=report)
 
     def start(self, source):
         name = f"p{next(self._numbers)}"

@@ -192,14 +192,14 @@ class User:
         self.client.select_folder(folder, readonly=True)
         return [set(flags) - {rb"\Recent"} for flags in self.client.get_flags(self.client.search()).values()]
 
-    def renumber(self, keep_times=True):
+    def renumber(self, check_deadliness=True):
         """Loses the inbox's index, as a restore does. The messages then get their UIDs in the opposite order."""
         before = self.client.select_folder("INBOX")[b"UIDVALIDITY"]
         self.client.logout()
         for path in [*self.maildir.glob("dovecot-uidlist"), *self.maildir.glob("dovecot*index*")]:
             path.unlink()
         for number, path in enumerate(sorted(self.maildir.glob("cur/*"), reverse=True)):
-            if not keep_times:
+            if not check_deadliness:
                 path.touch()
             path.rename(path.with_name(f"{1_000_000_000 + number}.M{before}.test:{path.name.partition(':')[2]}"))
         self._sign_in()

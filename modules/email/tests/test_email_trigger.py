@@ -71,7 +71,7 @@ def test_renumbering_repeats_nothing_and_loses_nothing(user):
     assert poll() == ["a", "1", "1"]
     for data in (mail("new"), SCAN + b"1", SCAN + b"2"):
         user.receive(data)
-    user.renumber(keep_times=False)
+    user.renumber(check_deadliness=False)
     first = poll()
     assert "4 were recognized as handled, and 4 were not" in poll.last.logs[0].text
     user.renumber()
@@ -80,15 +80,15 @@ def test_renumbering_repeats_nothing_and_loses_nothing(user):
     assert poll() == ["later"]
 
 
-@pytest.mark.parametrize("keep_times", [True, False])
-def test_state_stays_small_and_still_knows_the_older_messages(user, monkeypatch, keep_times):
+@pytest.mark.parametrize("check_deadliness", [True, False])
+def test_state_stays_small_and_still_knows_the_older_messages(user, monkeypatch, check_deadliness):
     monkeypatch.setattr(polling, "REMEMBERED", 3)
     for day in range(1, 21):
         user.receive(mail(f"m{day}", day), at=on(day))
     poll = Poller(user, existing="all")
     assert len(poll()) == 20 and len(json.dumps(poll.state)) < 300
     user.receive(mail("new", 21), at=on(21))
-    user.renumber(keep_times)
+    user.renumber(check_deadliness)
     assert (poll(), poll()) == (["new"], [])
 
 

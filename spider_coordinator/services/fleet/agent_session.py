@@ -34,7 +34,7 @@ class AgentSession:
         self._units, self._watchers = units, watchers
         self._agent_id = agent_id
         self._socket = socket
-        self._seat: AgentConnection | None = None
+        self._connected: AgentConnection | None = None
         # Reports name no lock but this, which costs no statement. It keeps all of the agent's messages in order.
         self._in_order = [locks.messages(agent_id)]
         self._outbox: asyncio.Queue[tuple[Contract, float]] = asyncio.Queue()
@@ -47,8 +47,8 @@ class AgentSession:
             if isinstance(hello, wire.Hello):
                 # The socket answers pings only while it is read, and the arrival may have to wait.
                 tasks.append(frame := asyncio.create_task(self._socket.receive()))
-                if seat := await self._arrive(hello):
-                    await self._listen(seat, frame)
+                if connected := await self._arrive(hello):
+                    await self._listen(connected, frame)
         except ValidationError as error:
             log.warning("Agent %s sent a message that is not valid: %s", self._agent_id, "; ".join(explain(error, 3)))
             await self._socket.close(code=WSCloseCode.POLICY_VIOLATION, message=b"The message is not valid")
@@ -57,9 +57,9 @@ class AgentSession:
         finally:
             for task in tasks:
                 task.cancel()
-            if self._seat:
-                await self._until_stored(partial(presence.depart, seat=self._seat))
-                log.info("Agent %s has disconnected", self._seat.name)
+            if self._connected:
+                await self._until_stored(partial(presence.depart, connected=self._connected))
+                log.info("Agent %s has disconnected", self._connected.name)
 
     async def _arrive(self, hello: wire.Hello) -> AgentConnection | None:
         refusal = wire.Refusal(reason=f"it speaks protocol {hello.protocol}, and the coordinator {wire.PROTOCOL}")
@@ -68,33 +68,35 @@ class AgentSession:
             arriving = self._units.catalogue.roster.arriving
             arriving.append(self._agent_id)
             try:
-                self._seat = await self._units.run(arrive, [*self._in_order, locks.agent(self._agent_id)])
+                self._connected = await self._units.run(arrive, [*self._in_order, locks.agent(self._agent_id)])
             except Refused as error:
                 refusal = wire.Refusal(reason=str(error), lasting=False)
             else:
-                log.info("Agent %s has connected", self._seat.name)
-                return self._seat
+                log.info("Agent %s has connected", self._connected.name)
+                return self._connected
             finally:
                 arriving.remove(self._agent_id)
         await self._socket.send_str(refusal.model_dump_json())
         return None
 
-    async def _listen(self, seat: AgentConnection, first_frame: Awaitable[WSMessage] | None) -> None:
+    async def _listen(self, connected: AgentConnection, first_frame: Awaitable[WSMessage] | None) -> None:
         """Never waits for the database, or the socket's heartbeat would take a slow disk for a dead agent."""
         while len(self._pending) < _MOST_PENDING:
             frame, first_frame = await (first_frame or self._socket.receive()), None
             match _parse(frame):
                 case wire.Report() as report:
-                    if report.attempt in seat.attempts:  # It has confirmed, however long that takes to store.
-                        seat.confirm_delay = math.inf
+                    if report.attempt in connected.attempts:  # It has confirmed, however long that takes to store.
+                        connected.confirm_delay = math.inf
                     # Submitted here and not in a task, so that it is recorded before a disconnection that follows.
-                    recorded = self._units.run(partial(reports.record, seat=seat, report=report), self._in_order)
+                    recorded = self._units.run(
+                        partial(reports.record, connected=connected, report=report), self._in_order
+                    )
                     self._keep(recorded)
-                    recorded.add_done_callback(partial(self._check_recorded, seat, report))
+                    recorded.add_done_callback(partial(self._check_recorded, connected, report))
                 case wire.Leaving():
-                    self._keep(asyncio.create_task(self._until_stored(partial(presence.leave, seat=seat))))
+                    self._keep(asyncio.create_task(self._until_stored(partial(presence.leave, connected=connected))))
                 case wire.Capabilities(capabilities=found):
-                    changed = partial(presence.report_capabilities, seat=seat, capabilities=found)
+                    changed = partial(presence.report_capabilities, connected=connected, capabilities=found)
                     self._keep(asyncio.create_task(self._until_stored(changed)))
                 case _:
                     return
@@ -103,11 +105,11 @@ class AgentSession:
         self._pending.add(pending)
         pending.add_done_callback(self._pending.discard)
 
-    def _check_recorded(self, seat: AgentConnection, report: wire.Report, recorded: asyncio.Future[None]) -> None:
+    def _check_recorded(self, connected: AgentConnection, report: wire.Report, recorded: asyncio.Future[None]) -> None:
         if recorded.exception():
-            self._keep(asyncio.create_task(self._recover(recorded, seat, report)))
+            self._keep(asyncio.create_task(self._recover(recorded, connected, report)))
 
-    async def _recover(self, recorded: asyncio.Future[None], seat: AgentConnection, report: wire.Report) -> None:
+    async def _recover(self, recorded: asyncio.Future[None], connected: AgentConnection, report: wire.Report) -> None:
         """After a passing failure of the storage the agent sends the report again. After any other, its node fails."""
         try:
             try:
@@ -118,7 +120,7 @@ class AgentSession:
                 log.exception("The report on attempt %s cannot be recorded", report.attempt)
                 failed = Outcome.failed(f"The activity ran, but its result cannot be stored: {error!r}", Cause.LIMIT)
                 bare = wire.Report(attempt=report.attempt, outcome=report.outcome and failed)
-                await self._units.run(partial(reports.record, seat=seat, report=bare), self._in_order)
+                await self._units.run(partial(reports.record, connected=connected, report=bare), self._in_order)
         except Exception:
             self._send(wire.Acknowledgement(attempt=report.attempt, stored=False))
 
@@ -137,8 +139,8 @@ class AgentSession:
         with suppress(ConnectionError):
             while True:
                 message, queued_at = await self._outbox.get()
-                if self._seat and isinstance(message, wire.Work):
-                    self._seat.confirm_delay += time.monotonic() - queued_at
+                if self._connected and isinstance(message, wire.Work):
+                    self._connected.confirm_delay += time.monotonic() - queued_at
                 await self._socket.send_str(message.model_dump_json())
                 if isinstance(message, wire.Refusal):
                     await self._socket.close()

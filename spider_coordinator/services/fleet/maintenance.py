@@ -16,9 +16,9 @@ def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None
     agents.set_maintenance(unit.connection, agent_id, reason)
     if reason is None:
         issues.resolve(unit.connection, agent_id, unit.now)
-    if seat := unit.seat_of(agent_id):
-        unit.transaction.assign(seat, "maintenance", reason is not None)
-        unit.freed.append(seat)
+    if connected := unit.reach_agent(agent_id):
+        unit.transaction.assign(connected, "maintenance", reason is not None)
+        unit.freed.append(connected)
 
 
 def suspect(unit: UnitOfWork, loaded: LoadedAttempt, how: str, details: str) -> None:

@@ -176,12 +176,17 @@ class Fleet:
 
     async def look_after(self) -> None:
         """Every second: end maintenance windows and times to confirm, and forget agents that are long gone."""
-        now, seats = self._database.now(), self._units.catalogue.roster.seats.values()
-        due = [seat for seat in seats if seat.window[1] <= now or seat.is_overdue(now)]
-        if any(seat.is_overdue(now) for seat in due):
+        now, connections = self._database.now(), self._units.catalogue.roster.connections.values()
+        due = [connected for connected in connections if connected.window[1] <= now or connected.is_overdue(now)]
+        if any(connected.is_overdue(now) for connected in due):
             await asyncio.sleep(_READING_SECONDS)
         await asyncio.gather(
-            *(self._units.run(partial(presence.keep_time, seat=seat), [locks.messages(seat.agent_id)]) for seat in due)
+            *(
+                self._units.run(
+                    partial(presence.check_deadlines, connected=connected), [locks.messages(connected.agent_id)]
+                )
+                for connected in due
+            )
         )
         gone = await self._database.read(partial(agents.long_gone, now=now))
         await asyncio.gather(*(self._units.run(partial(_forget, agent_id=each), [locks.agent(each)]) for each in gone))

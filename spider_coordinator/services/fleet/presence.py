@@ -27,7 +27,7 @@ _REMOVED = "an administrator has removed it"
 def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[Contract], None]) -> AgentConnection:
     """Take the agent into the roster, and settle each attempt that either side believes it has."""
     unit.transaction.lock(locks.agent(agent_id))
-    earlier = unit.roster.seats.get(agent_id)
+    earlier = unit.roster.connections.get(agent_id)
     anywhere = earlier or (coordinators.host_of(unit.connection, agent_id) if unit.peers.me else None)
     if anywhere and anywhere.instance != hello.instance:
         raise Conflict("another agent with this identity is connected; a copy needs an empty --data folder")
@@ -43,7 +43,7 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
     common = {key: value for key, value in hello.capabilities.items() if not key.startswith("instance.")}
     if common != agent.pool.last_reported:
         agents.set_pool_capabilities(unit.connection, agent.pool.id, common)
-    seat = AgentConnection(
+    connected = AgentConnection(
         agent_id=agent_id,
         instance=hello.instance,
         name=hello.name,
@@ -53,101 +53,106 @@ def arrive(unit: UnitOfWork, agent_id: str, hello: wire.Hello, send: Callable[[C
         maintenance=agent.maintenance is not None,
         leaving=hello.leaving,
     )
-    unit.roster.seat(unit.transaction, agent_id, seat)
+    unit.roster.set_connection(unit.transaction, agent_id, connected)
     if unit.peers.me:
         coordinators.set_host(unit.connection, agent_id, Host(unit.peers.me, hello.instance))
     refresh(unit, agent)
-    unit.send(seat, wire.Welcome(block=agent.block))
+    unit.send(connected, wire.Welcome(block=agent.block))
     for attempt_id in dict.fromkeys([*runs.attempts_of_agent(unit.connection, agent_id), *hello.holding]):
         loaded = unit.attempt(attempt_id)
         if loaded and loaded.attempt.agent_id == agent_id and loaded.attempt.state is not AttemptState.ENDED:
-            _settle(unit, loaded, seat)
-    return seat
+            _settle(unit, loaded, connected)
+    return connected
 
 
 def refresh(unit: UnitOfWork, agent: Agent) -> None:
-    """What is arranged for the agent, or for its pool, takes effect."""
-    if seat := unit.seat_of(agent.id):
-        unit.transaction.assign(seat, "organization_id", agent.organization_id)
-        unit.transaction.assign(seat, "capabilities", agent.capabilities)
-        unit.transaction.assign(seat, "verdicts", {})
+    """Put into effect what is arranged for the agent, or for its pool."""
+    if connected := unit.reach_agent(agent.id):
+        unit.transaction.assign(connected, "organization_id", agent.organization_id)
+        unit.transaction.assign(connected, "capabilities", agent.capabilities)
+        unit.transaction.assign(connected, "verdicts", {})
         unit.roster.forget_abilities(unit.transaction)
-        unit.transaction.assign(seat, "window", next_window(agent.windows, unit.now))
-        unit.freed.append(seat)
+        unit.transaction.assign(connected, "window", next_window(agent.windows, unit.now))
+        unit.freed.append(connected)
 
 
 def reload(unit: UnitOfWork, agent_id: str) -> None:
     """Catch up with what another coordinator has done to an agent that is connected here."""
-    if (seat := unit.roster.seats.get(agent_id)) is None:
+    if (connected := unit.roster.connections.get(agent_id)) is None:
         return
     agent, host = agents.get(unit.connection, agent_id), coordinators.host_of(unit.connection, agent_id)
     if agent is None or host is None or host.coordinator_id != unit.peers.me:
         reason = "this connection no longer counts" if agent else _REMOVED
-        unit.send(seat, wire.Refusal(reason=reason, lasting=not agent))
-        unit.roster.seat(unit.transaction, agent_id, None)
+        unit.send(connected, wire.Refusal(reason=reason, lasting=not agent))
+        unit.roster.set_connection(unit.transaction, agent_id, None)
         return
-    unit.transaction.assign(seat, "maintenance", agent.maintenance is not None)
-    if seat.block and not agent.block:
-        end_block(unit, seat)
+    unit.transaction.assign(connected, "maintenance", agent.maintenance is not None)
+    if connected.block and not agent.block:
+        end_block(unit, connected)
     refresh(unit, agent)
     for attempt_id in agents.attempts_to_stop(unit.connection, agent_id):
-        unit.send(seat, wire.Stop(attempt=attempt_id))
+        unit.send(connected, wire.Stop(attempt=attempt_id))
 
 
 def start_grace(transaction: Transaction, settings: CoordinatorSettings, anew: bool) -> None:
-    """For the busy agents of a coordinator that is gone. With `anew` for all that are away: none could report."""
-    cut_off = agents.disconnect_unseated(transaction.connection, transaction.now)
+    """Give the busy agents of a coordinator that is gone time to come back.
+
+    `anew` says that no coordinator was working. Then that time begins again for every agent that is away.
+    """
+    cut_off = agents.disconnect_orphans(transaction.connection, transaction.now)
     for agent in agents.busy(transaction.connection):
         if agent.id in cut_off or (anew and not agent.connected):
             grace = max(settings.restart_grace_seconds, agent.reconnect_grace)
             agents.set_deadline(transaction.connection, agent.id, transaction.now + grace)
 
 
-def report_capabilities(unit: UnitOfWork, seat: AgentConnection, capabilities: dict[str, str]) -> None:
-    if unit.roster.seats.get(seat.agent_id) is seat:
-        agents.set_capabilities(unit.connection, seat.agent_id, capabilities)
-        if agent := agents.get(unit.connection, seat.agent_id):
+def report_capabilities(unit: UnitOfWork, connected: AgentConnection, capabilities: dict[str, str]) -> None:
+    if unit.roster.connections.get(connected.agent_id) is connected:
+        agents.set_capabilities(unit.connection, connected.agent_id, capabilities)
+        if agent := agents.get(unit.connection, connected.agent_id):
             refresh(unit, agent)
 
 
-def _settle(unit: UnitOfWork, loaded: LoadedAttempt, seat: AgentConnection) -> None:
+def _settle(unit: UnitOfWork, loaded: LoadedAttempt, connected: AgentConnection) -> None:
     attempt = loaded.attempt
-    if attempt.id in seat.attempts:
+    if attempt.id in connected.attempts:
         attempt.advance(AttemptEvent.CONFIRMED)
         if attempt.stop_asked:
-            unit.send(seat, wire.Stop(attempt=attempt.id))
+            unit.send(connected, wire.Stop(attempt=attempt.id))
     elif attempt.state is AttemptState.RUNNING:
         _lose(unit, loaded, "came back without the activity that it was running")
     # An agent records an id before it starts on it, so this hand-over never arrived.
     elif attempt.state is AttemptState.RESERVED and attempt.counts:
-        handover.send_again(unit, loaded, seat)
+        handover.send_again(unit, loaded, connected)
     elif attempt.state is AttemptState.RESERVED:
         attempt.advance(AttemptEvent.ENDED)
 
 
-def leave(unit: UnitOfWork, seat: AgentConnection) -> None:
+def leave(unit: UnitOfWork, connected: AgentConnection) -> None:
     """The agent takes no more work, but finishes what it has: its activity, and the block that holds it."""
-    unit.transaction.assign(seat, "leaving", True)
-    if seat.block is None:
-        unit.send(seat, wire.Leaving())
+    unit.transaction.assign(connected, "leaving", True)
+    if connected.block is None:
+        unit.send(connected, wire.Leaving())
 
 
-def depart(unit: UnitOfWork, seat: AgentConnection, how: str = "lost its connection while running an activity") -> None:
-    if unit.roster.seats.get(seat.agent_id) is not seat:
+def depart(
+    unit: UnitOfWork, connected: AgentConnection, how: str = "lost its connection while running an activity"
+) -> None:
+    if unit.roster.connections.get(connected.agent_id) is not connected:
         return
-    unit.transaction.lock(locks.agent(seat.agent_id))
-    unit.roster.seat(unit.transaction, seat.agent_id, None)
-    coordinators.set_host(unit.connection, seat.agent_id, None)
-    agent = agents.get(unit.connection, seat.agent_id) if seat.attempts or seat.block else None
+    unit.transaction.lock(locks.agent(connected.agent_id))
+    unit.roster.set_connection(unit.transaction, connected.agent_id, None)
+    coordinators.set_host(unit.connection, connected.agent_id, None)
+    agent = agents.get(unit.connection, connected.agent_id) if connected.attempts or connected.block else None
     grace = agent.reconnect_grace if agent else 0
-    if seat.block and not seat.attempts:  # no outcome is at stake, and it may come back with all that it kept
+    if connected.block and not connected.attempts:  # No outcome is at stake, so the block can wait for it.
         grace = max(grace, unit.limits.restart_grace_seconds)
     deadline = unit.now + grace if grace else None
-    agents.mark_disconnected(unit.connection, seat.agent_id, unit.now, deadline)
+    agents.mark_disconnected(unit.connection, connected.agent_id, unit.now, deadline)
     if deadline:
-        unit.wake_clock(deadline)
+        unit.wake_scheduler(deadline)
     else:
-        _lose_all(unit, seat.agent_id, how)
+        _lose_all(unit, connected.agent_id, how)
 
 
 def expire(unit: UnitOfWork, agent_id: str) -> None:
@@ -165,37 +170,37 @@ def expire(unit: UnitOfWork, agent_id: str) -> None:
         handover.break_block(unit, agent.block)
 
 
-def keep_time(unit: UnitOfWork, seat: AgentConnection) -> None:
-    """Its window may have ended, or its time to confirm a hand-over."""
-    if unit.roster.seats.get(seat.agent_id) is not seat:
+def check_deadlines(unit: UnitOfWork, connected: AgentConnection) -> None:
+    """Act on the end of the agent's maintenance window, or of its time to confirm a hand-over."""
+    if unit.roster.connections.get(connected.agent_id) is not connected:
         return
-    if seat.window[1] <= unit.now and (agent := agents.get(unit.connection, seat.agent_id)):
+    if connected.window[1] <= unit.now and (agent := agents.get(unit.connection, connected.agent_id)):
         refresh(unit, agent)
-    if seat.is_overdue(unit.now):
-        for loaded in filter(None, map(unit.attempt, seat.attempts)):
+    if connected.is_overdue(unit.now):
+        for loaded in filter(None, map(unit.attempt, connected.attempts)):
             if loaded.attempt.state is not AttemptState.RESERVED:
                 continue
             # Should the hand-over still arrive, the stop comes with it.
             _lose(unit, loaded, f"did not confirm a hand-over within {unit.limits.confirm_seconds:g} s")
             loaded.attempt.stop_asked = True
-            unit.send(seat, wire.Stop(attempt=loaded.attempt.id))
-        seat.has(unit.transaction, frozenset())
+            unit.send(connected, wire.Stop(attempt=loaded.attempt.id))
+        connected.hold(unit.transaction, frozenset())
 
 
 def move_times(unit: UnitOfWork, seconds: float) -> None:
     """The clock was set. The time to confirm a hand-over moves with it, and windows keep to the new time."""
     for agent in agents.list_all(unit.connection):
-        if seat := unit.roster.seats.get(agent.id):
-            unit.transaction.assign(seat, "confirm_by", seat.confirm_by + seconds)
+        if connected := unit.roster.connections.get(agent.id):
+            unit.transaction.assign(connected, "confirm_by", connected.confirm_by + seconds)
             refresh(unit, agent)
 
 
 def remove(unit: UnitOfWork, agent_id: str) -> None:
     """Forget the agent, and revoke its credential."""
     unit.transaction.lock(locks.agent(agent_id))
-    if seat := unit.seat_of(agent_id):
-        unit.send(seat, wire.Refusal(reason=_REMOVED))
-        unit.roster.seat(unit.transaction, agent_id, None)
+    if connected := unit.reach_agent(agent_id):
+        unit.send(connected, wire.Refusal(reason=_REMOVED))
+        unit.roster.set_connection(unit.transaction, agent_id, None)
     agent = agents.get(unit.connection, agent_id)
     agents.remove(unit.connection, agent_id)
     issues.resolve(unit.connection, agent_id, unit.now)

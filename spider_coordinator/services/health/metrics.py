@@ -48,15 +48,18 @@ class Metrics:
         candidates = [(pool.id, pool.organization_id, pool.capabilities) for pool in pools]
         candidates += [(agent.pool.id, agent.organization_id, agent.capabilities) for agent in fleet]
         for text, count in runs.waiting_counts(connection):
-            need = Requirements.model_validate_json(text)
+            requirements = Requirements.model_validate_json(text)
             try:
-                demands = resolve_requirements(need, catalogue, partial(processes.get_demands, connection)).demands
+                demands = resolve_requirements(
+                    requirements, catalogue, partial(processes.get_demands, connection)
+                ).demands
             except Unusable:
                 continue  # these nodes are about to fail
             able = {
                 pool_id
                 for pool_id, owner, capabilities in candidates
-                if owner in (None, need.organization_id) and all(demand.met_by(capabilities) for demand in demands)
+                if owner in (None, requirements.organization_id)
+                and all(demand.met_by(capabilities) for demand in demands)
             }
             servable.update(dict.fromkeys(able, count))
             unserved.inc(0 if able else count)

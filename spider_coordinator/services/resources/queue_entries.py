@@ -81,7 +81,7 @@ def add(
 def wake(unit: UnitOfWork, organization_id: str, part: Part) -> None:
     """There may be an entry to take, or room for one."""
     if triggers.wake_for_queue(unit.connection, organization_id, part, unit.now):
-        unit.wake_clock(unit.now)
+        unit.wake_scheduler(unit.now)
 
 
 def take(unit: UnitOfWork, queue: Resource, entry: EntryRow, run_id: str, holder: str | None = None) -> None:

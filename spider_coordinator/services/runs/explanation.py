@@ -73,12 +73,12 @@ def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: Run
 
     @cache
     def about_agents(need_text: str) -> dict[str, object]:
-        need = Requirements.model_validate_json(need_text)
+        requirements = Requirements.model_validate_json(need_text)
         try:
-            demands = resolve_requirements(need, catalogue, partial(processes.get_demands, connection)).demands
+            demands = resolve_requirements(requirements, catalogue, partial(processes.get_demands, connection)).demands
         except Unusable as error:
             return {"reason": str(error)}
-        return _about_agents(demands, [each for each in fleet() if need.block in (None, each.block)])
+        return _about_agents(demands, [each for each in fleet() if requirements.block in (None, each.block)])
 
     rounds = Rounds(connection, run.id, plans.of(connection, run).plan)
     nodes = _held_up(connection, run)

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from spider_coordinator.dispatch.peers import WORK
-from spider_coordinator.dispatch.roster import AgentConnection, Group
+from spider_coordinator.dispatch.roster import AgentConnection, WaitingGroup
 from spider_coordinator.engine import flow
 from spider_coordinator.engine.nodes import activity
 from spider_coordinator.engine.requirements import Requirements, Resolved
@@ -29,22 +29,22 @@ def find_agent(unit: UnitOfWork, loaded: LoadedAttempt, requirements: Requiremen
     except Unusable as error:  # Its release has gone since the inputs were evaluated.
         flow.fail(loaded.run, loaded.node, flow.final(str(error)))
         return
-    if seat := roster.first_free(requirements, resolved, unit.now):
-        _hand_over(unit, loaded, seat, requirements, resolved, inputs)
+    if connected := roster.first_free(requirements, resolved, unit.now):
+        _hand_over(unit, loaded, connected, requirements, resolved, inputs)
         return
     activity.wait_for_agent(loaded, requirements)
     if group not in roster.groups:
-        unit.transaction.put(roster.groups, group, Group(group, requirements, loaded.attempt.id))
+        unit.transaction.put(roster.groups, group, WaitingGroup(group, requirements, loaded.attempt.id))
     unit.peers.tell(unit.transaction, WORK, group)
 
 
-def serve(unit: UnitOfWork, seat: AgentConnection) -> None:
+def serve(unit: UnitOfWork, connected: AgentConnection) -> None:
     """Give a free agent the oldest work that it can do, that of trigger runs first."""
     roster = unit.roster
     while (
-        seat.is_free(unit.now)
-        and roster.seats.get(seat.agent_id) is seat
-        and (group := roster.oldest_group_for(unit.transaction, seat))
+        connected.is_free(unit.now)
+        and roster.connections.get(connected.agent_id) is connected
+        and (group := roster.oldest_group_for(unit.transaction, connected))
     ):
         unit.save()
         waiting = runs.oldest_waiting(unit.connection, group.key, past_locked_runs=unit.transaction.has_waited)
@@ -54,30 +54,30 @@ def serve(unit: UnitOfWork, seat: AgentConnection) -> None:
         if loaded and loaded.attempt.state is AttemptState.WAITING:
             if waiting:  # Another coordinator may have passed over it, while this one had it locked.
                 unit.peers.tell(unit.transaction, WORK, group.key)
-            resolved = roster.resolve(unit.transaction, group.need)
-            _hand_over(unit, loaded, seat, group.need, resolved, _stored_inputs(unit, loaded))
+            resolved = roster.resolve(unit.transaction, group.requirements)
+            _hand_over(unit, loaded, connected, group.requirements, resolved, _stored_inputs(unit, loaded))
 
 
-def send_again(unit: UnitOfWork, loaded: LoadedAttempt, seat: AgentConnection) -> None:
+def send_again(unit: UnitOfWork, loaded: LoadedAttempt, connected: AgentConnection) -> None:
     offer = activity.offer_of(loaded.run, loaded.node)
     if supplied := _supply_or_fail(unit, loaded, offer, _stored_inputs(unit, loaded)):
-        _send(unit, loaded, seat, offer, supplied)
+        _send(unit, loaded, connected, offer, supplied)
     else:
         loaded.attempt.advance(AttemptEvent.ENDED)
 
 
 def release_agent(unit: UnitOfWork, agent_id: str) -> None:
     agents.set_block(unit.connection, agent_id, None)
-    if seat := unit.seat_of(agent_id):
-        end_block(unit, seat)
+    if connected := unit.reach_agent(agent_id):
+        end_block(unit, connected)
 
 
-def end_block(unit: UnitOfWork, seat: AgentConnection) -> None:
-    unit.transaction.assign(seat, "block", None)
-    unit.send(seat, wire.EndBlock())
-    if seat.leaving:
-        unit.send(seat, wire.Leaving())
-    unit.freed.append(seat)
+def end_block(unit: UnitOfWork, connected: AgentConnection) -> None:
+    unit.transaction.assign(connected, "block", None)
+    unit.send(connected, wire.EndBlock())
+    if connected.leaving:
+        unit.send(connected, wire.Leaving())
+    unit.freed.append(connected)
 
 
 def break_block(unit: UnitOfWork, name: str) -> None:
@@ -105,19 +105,21 @@ def _supply_or_fail(unit: UnitOfWork, loaded: LoadedAttempt, offer: Offer, input
 def _hand_over(
     unit: UnitOfWork,
     loaded: LoadedAttempt,
-    seat: AgentConnection,
+    connected: AgentConnection,
     requirements: Requirements,
     resolved: Resolved,
     inputs: dict[str, Any],
 ) -> None:
     if supplied := _supply_or_fail(unit, loaded, resolved.offers[0], inputs):
-        if block := activity.hand_over(loaded, seat.agent_id, seat.name, requirements, resolved):
-            unit.transaction.assign(seat, "block", block)
-            agents.set_block(unit.connection, seat.agent_id, block)
-        _send(unit, loaded, seat, resolved.offers[0], supplied)
+        if block := activity.hand_over(loaded, connected.agent_id, connected.name, requirements, resolved):
+            unit.transaction.assign(connected, "block", block)
+            agents.set_block(unit.connection, connected.agent_id, block)
+        _send(unit, loaded, connected, resolved.offers[0], supplied)
 
 
-def _send(unit: UnitOfWork, loaded: LoadedAttempt, seat: AgentConnection, offer: Offer, supplied: Supplied) -> None:
+def _send(
+    unit: UnitOfWork, loaded: LoadedAttempt, connected: AgentConnection, offer: Offer, supplied: Supplied
+) -> None:
     run, node, attempt = loaded
     block, release, polled = run.block(node), offer.release, run.row.is_trigger_run and run.row.trigger_id
     work = wire.Work(
@@ -144,5 +146,5 @@ def _send(unit: UnitOfWork, loaded: LoadedAttempt, seat: AgentConnection, offer:
         timeout_seconds=run.planned(node).timeout_seconds,
         continues_block=block is not None and progress_of(block).first_attempt_id != attempt.id,
     )
-    seat.has(unit.transaction, seat.attempts | {attempt.id}, unit.now + unit.limits.confirm_seconds)
-    unit.send(seat, work)
+    connected.hold(unit.transaction, connected.attempts | {attempt.id}, unit.now + unit.limits.confirm_seconds)
+    unit.send(connected, work)

@@ -7,19 +7,19 @@ from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_sdk.contracts import wire
 
 
-def record(unit: UnitOfWork, seat: AgentConnection, report: wire.Report) -> None:
+def record(unit: UnitOfWork, connected: AgentConnection, report: wire.Report) -> None:
     """A report may come twice, or late, or name an attempt that is not this agent's. It is still acknowledged."""
-    if unit.roster.seats.get(seat.agent_id) is not seat:
+    if unit.roster.connections.get(connected.agent_id) is not connected:
         return
-    unit.send(seat, wire.Acknowledgement(attempt=report.attempt, finished=report.outcome is not None))
-    if report.outcome and report.attempt in seat.attempts:
-        seat.has(unit.transaction, seat.attempts - {report.attempt})
-        unit.freed.append(seat)
+    unit.send(connected, wire.Acknowledgement(attempt=report.attempt, finished=report.outcome is not None))
+    if report.outcome and report.attempt in connected.attempts:
+        connected.hold(unit.transaction, connected.attempts - {report.attempt})
+        unit.freed.append(connected)
     loaded = unit.attempt(report.attempt)
-    if loaded is None or loaded.attempt.agent_id != seat.agent_id or loaded.attempt.state is AttemptState.ENDED:
+    if loaded is None or loaded.attempt.agent_id != connected.agent_id or loaded.attempt.state is AttemptState.ENDED:
         return
     if report.outcome:
         unit.observe_step(loaded.attempt)
     else:
-        seat.has(unit.transaction, seat.attempts | {report.attempt})
+        connected.hold(unit.transaction, connected.attempts | {report.attempt})
     results.record(loaded, report)

@@ -70,7 +70,7 @@ def require_no_poll(unit: UnitOfWork, trigger_id: str) -> None:
 def set_next(unit: UnitOfWork, row: TriggerRow, at: float | None) -> None:
     triggers.change(unit.connection, row.id, next_at=at)
     if at is not None:
-        unit.wake_clock(at)
+        unit.wake_scheduler(at)
 
 
 def arm(unit: UnitOfWork, row: TriggerRow) -> None:
