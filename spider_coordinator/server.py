@@ -23,6 +23,7 @@ from spider_coordinator.services.fleet.robot_restorer import RobotRestorer
 from spider_coordinator.services.health.vitals import BackgroundJob
 from spider_coordinator.services.issues.notifier import Notifier
 from spider_coordinator.services.plugins import load_plugins
+from spider_coordinator.services.resources import held_entries
 from spider_coordinator.services.resources.operations import finish_removals
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.store import Connection, releases
@@ -36,6 +37,7 @@ from spider_coordinator.web.api.idle_clients import IdleClients
 from spider_coordinator.web.application import http_log, make_application
 
 log = logging.getLogger("spider.coordinator")
+_INTERRUPTED_WORK_SECONDS = 30
 
 
 @asynccontextmanager
@@ -143,11 +145,15 @@ async def _open_keyring(coordinator: Coordinator) -> None:
 
 
 async def _finish_interrupted_work(coordinator: Coordinator) -> None:
-    """The last coordinator may have stopped before it had reviewed forms after a change, or finished a removal."""
-    with suppress(StorageError):  # the database has logged it
+    """An earlier coordinator, or one beside this, may have stopped in the middle of work that goes in slices."""
+    with suppress(StorageError):  # The database has logged it.
         await coordinator.form_reviews.review_all()
-        await coordinator.organizations.finish_removals()
-        await finish_removals(coordinator.database)
+    while True:
+        with suppress(StorageError):
+            await held_entries.settle_all(coordinator.units)
+            await coordinator.organizations.finish_removals()
+            await finish_removals(coordinator.database)
+        await asyncio.sleep(_INTERRUPTED_WORK_SECONDS)
 
 
 async def _every_second(job: BackgroundJob, work: Callable[[], Awaitable[None]]) -> None:

@@ -109,7 +109,7 @@ class Coordinator:
         self.organizations = Organizations(database, self.units, self.ids)
         self.modules = Modules(database, self.units, self.catalogue, self.blobs, settings)
         self.rollouts = Rollouts(database, self.units, self.catalogue, self.blobs)
-        self.processes = Processes(database, self.units, self.catalogue, self.plans, settings)
+        self.processes = Processes(database, self.units, self.catalogue, self.plans, settings, self.computing)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
         self.history = History(database, self.units, self.plans)
         self.tasks = Tasks(self.units, self.computing)

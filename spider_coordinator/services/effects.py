@@ -11,7 +11,7 @@ from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.services.fleet.maintenance import suspect
 from spider_coordinator.services.issues import form_issues
-from spider_coordinator.services.resources import queue_entries
+from spider_coordinator.services.resources import held_entries, queue_entries
 from spider_coordinator.services.resources.attempt_resources import given_to
 from spider_coordinator.services.runs import handover
 from spider_coordinator.services.runs.evaluations import Evaluations
@@ -93,7 +93,7 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
             suspect(unit, loaded, how, details)
         case effects.ResourcesReleased(loaded):
             calls.forget(connection, loaded.attempt)
-            queue_entries.attempt_ended(unit, loaded, set(given_to(loaded.attempt).values()))
+            held_entries.attempt_ended(unit, loaded, set(given_to(loaded.attempt).values()))
         case effects.FormOpened():
             _open_task(unit, effect)
         case effects.FormClosed(task_id):

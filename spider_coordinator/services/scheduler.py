@@ -24,7 +24,7 @@ _LONGEST_SLEEP_SECONDS = 1
 # Work that is not done by then is probably waiting for a lock, so its lane goes on without it.
 _PATIENCE_SECONDS = 0.5
 Ran = Callable[[Exception | None], None]
-Work = Callable[[UnitOfWork], None]
+Work = Callable[[UnitOfWork], object]
 
 
 class Due(NamedTuple):

@@ -46,7 +46,7 @@ class UnitsOfWork:
     peers: Peers
     # These run on the event loop, after the commit.
     wake_scheduler: Callable[[float], None]
-    defer: Callable[[Callable[["UnitOfWork"], None]], None]
+    defer: Callable[[Callable[["UnitOfWork"], object]], None]
     wake_watchers: Callable[[str], None]
     observe_step: Callable[[float, float], None]
     # These two need every service, so they are given from above.
@@ -150,7 +150,7 @@ class UnitOfWork:
     def wake_scheduler(self, at: float) -> None:
         self._wake_at = min(at, self._wake_at or at)
 
-    def defer(self, work: Callable[["UnitOfWork"], None]) -> None:
+    def defer(self, work: Callable[["UnitOfWork"], object]) -> None:
         """Have it done in a transaction of its own, soon. It is lost if that fails, or the coordinator stops."""
         self.transaction.after_commit(partial(self._units.defer, work))
 

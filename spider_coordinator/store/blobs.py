@@ -55,9 +55,9 @@ class Blobs:
         self._incoming.mkdir(parents=True, exist_ok=True)
         return self._incoming
 
-    def changing(self) -> AbstractAsyncContextManager[None]:
+    def changing(self, organization_id: str) -> AbstractAsyncContextManager[None]:
         """Held from a file's row to its contents, so that a purge cannot delete what is being uploaded again."""
-        return self._holding("changing")
+        return self._holding(f"files-{organization_id}")
 
     def publishing(self) -> AbstractAsyncContextManager[None]:
         """Held while the gate judges a release, so that the next is judged beside it."""
@@ -65,13 +65,14 @@ class Blobs:
 
     @asynccontextmanager
     async def _holding(self, name: str) -> AsyncIterator[None]:
-        among_coordinators = filelock.AsyncFileLock(self._data / f"{name}.lock") if self._is_shared else nullcontext()
+        among_coordinators = filelock.AsyncFileLock(self._data / "locks" / name) if self._is_shared else nullcontext()
         async with self._locks[name], among_coordinators:
             yield
 
     @asynccontextmanager
-    async def deleting(self) -> AsyncIterator[None]:
-        async with self.changing():
+    async def deleting(self, organization_id: str) -> AsyncIterator[None]:
+        # Purges take turns, so that only a backup can be holding the backup's lock.
+        async with self._holding("deleting"), self.changing(organization_id):
             try:
                 lock = filelock.FileLock(self._data / BACKUP_LOCK).acquire(blocking=False)
             except filelock.Timeout:

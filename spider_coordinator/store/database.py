@@ -76,12 +76,11 @@ class Database:
             await self._loop.run_in_executor(self._lease_keeper, renew)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        def run() -> T:
-            with self.reading() as connection:
-                return work(connection)
+        return await self._loop.run_in_executor(self._readers, self.read_on_this_thread, work)
 
-        with _as_storage_error():
-            return await self._loop.run_in_executor(self._readers, run)
+    def read_on_this_thread(self, work: Callable[[Connection], T]) -> T:
+        with _as_storage_error(), self.reading() as connection:
+            return work(connection)
 
     async def read_cached(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
         """As `read`, for a few rows found by their keys. SQLite has those sooner than a thread is woken.

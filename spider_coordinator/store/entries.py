@@ -63,6 +63,16 @@ def remove_held(connection: Connection, holder: str, statuses: Collection[str]) 
     _remove(connection, entries.c.holder == holder, entries.c.status.in_(statuses))
 
 
+def held_in(connection: Connection, part: Part, holder: str, status: str, limit: int) -> list[str]:
+    """The ids of the oldest entries of that status that the attempt holds."""
+    statement = select(entries.c.id).filter_by(**part._asdict(), status=status, holder=holder)
+    return list(connection.scalars(statement.order_by(entries.c.id).limit(limit)))
+
+
+def release(connection: Connection, ids: Sequence[str]) -> None:
+    connection.execute(update(entries).where(entries.c.id.in_(ids)).values(status=EntryStatus.SCHEDULED, holder=None))
+
+
 def _remove(connection: Connection, *conditions: Any) -> None:
     theirs = select(entries.c.resource_id, entries.c.environment, entries.c.id).where(*conditions)
     place = tuple_(held_files.c.resource_id, held_files.c.environment, held_files.c.key)

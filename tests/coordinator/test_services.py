@@ -257,3 +257,13 @@ async def test_password_that_is_replaced_during_a_sign_in_opens_no_session(one, 
     monkeypatch.setattr(one.passwords, "verify", verify_then_replace)
     with pytest.raises(Unauthorized):
         await one.users.sign_in(SignIn(name="ann", password=PASSWORD), "here")
+
+
+@in_loop
+async def test_upload_waits_neither_for_the_gate_nor_for_another_organizations_purge(one, two, organization):
+    async def chunks():
+        yield b"text"
+
+    async with one.blobs.publishing(), one.blobs.deleting("another"), asyncio.timeout(60):
+        file = await two.files.store(organization.id, Upload(chunks(), None), "a.txt")
+    assert (await one.files.download(organization.id, file.id)).path.read_bytes() == b"text"

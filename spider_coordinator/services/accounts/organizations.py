@@ -140,7 +140,7 @@ class Organizations:
 
         # With the global lock here, starting a run or adding an entry needs no lock on its environment.
         removed, shown = await self.database.write(remove, [locks.EVERYTHING], organization.id)
-        with suppress(StorageError):  # The next start deletes the rest.
+        with suppress(StorageError):  # A background job deletes the rest.
             await self._clear(organization.id, removed)
         return shown
 

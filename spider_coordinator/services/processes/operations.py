@@ -1,7 +1,7 @@
 """Checking, drafting, publishing and exporting processes."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any, Self
@@ -23,6 +23,7 @@ from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.processes import changes
 from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest, upgrade
@@ -114,8 +115,7 @@ class Processes:
     catalogue: LiveCatalogue
     plans: Plans
     limits: Limits
-    # Checking a large file takes seconds, so checks may not have all of the database's readers.
-    _checks: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, 2), init=False)
+    computing: Computing
 
     async def check(self, organization: Organization, source: Source) -> Verdict:
         def run_check(connection: Connection) -> Verdict:
@@ -140,8 +140,8 @@ class Processes:
             )
             return check(source.text, source.format, context, self.limits)
 
-        async with self._checks:
-            return await self.database.read(run_check)
+        # Checking a large file takes seconds, so it does not get one of the database's readers.
+        return await self.computing.run(organization.id, partial(self.database.read_on_this_thread, run_check))
 
     async def valid_plan(self, organization: Organization, source: Source) -> tuple[Plan, Verdict]:
         verdict = await self.check(organization, source)
@@ -253,7 +253,7 @@ class Processes:
         return await self.database.read(read)
 
     async def match(self, organization: Organization, source: Source, node_id: str) -> Match:
-        plan = await asyncio.to_thread(outline, source.text, source.format, self.limits)
+        plan = await self.computing.run(organization.id, partial(outline, source.text, source.format, self.limits))
         if plan is None:
             raise Invalid("The process file cannot be read. Check it to see why.")
         fleet = await self.database.read(lambda connection: agents.list_all(connection, organization.id))
@@ -262,7 +262,9 @@ class Processes:
 
     async def upgrade(self, organization: Organization, source: Source, request: UpgradeRequest) -> Upgraded:
         context = CheckContext(self.catalogue.committed, organization.id)
-        return await asyncio.to_thread(upgrade, source.text, source.format, request, context, self.limits)
+        return await self.computing.run(
+            organization.id, partial(upgrade, source.text, source.format, request, context, self.limits)
+        )
 
     def _load_trigger_plans(self, connection: Connection, organization_id: str, name: str) -> None:
         """Publishing compares triggers with the earlier version's, and the writer must not have to parse that."""

@@ -11,7 +11,7 @@ from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts.callers import attempt_of
-from spider_coordinator.services.resources import contents, queue_entries
+from spider_coordinator.services.resources import contents, held_entries, queue_entries
 from spider_coordinator.services.resources.attempt_resources import given_to
 from spider_coordinator.services.resources.files import stored_in
 from spider_coordinator.services.resources.operations import Encoded, lock_of
@@ -34,6 +34,7 @@ class _Prepared(NamedTuple):
     resource: Resource
     values: list[Encoded]
     counts: dict[str, int] | None
+    is_unsettled: bool  # whether an earlier attempt's entries are still being released
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class ResourceCalls:
             return result
 
         result = await self.database.read(prepare)
+        while isinstance(result, _Prepared) and result.is_unsettled:
+            await held_entries.settle_all(self.units, result.run.organization_id)
+            result = await self.database.read(prepare)
         if isinstance(result, _Prepared):
             # The run's lock keeps the attempt from ending meanwhile.
             held = [locks.run(result.run.id), lock_of(call.operation.kind, result.resource.id)]
@@ -77,7 +81,9 @@ class ResourceCalls:
             if len(call.values) != 1:
                 raise Invalid("An item has one value.")
             values = [contents.encode_item(self.limits, call.values[0])]
-        return _Prepared(run, resource, values, counts)
+        sees_entries = call.operation in (Operation.COUNT, Operation.TAKE)
+        is_unsettled = sees_entries and bool(held_entries.unsettled(connection, run.organization_id))
+        return _Prepared(run, resource, values, counts, is_unsettled)
 
 
 def _repeated(connection: Connection, attempt: AttemptRow, run: RunRow, number: int) -> _Result | None:
@@ -102,7 +108,7 @@ def _plain(value: Any) -> _Result:
 
 
 def _apply(unit: UnitOfWork, attempt: AttemptRow, prepared: _Prepared, call: Call) -> _Result:
-    connection, (run, resource, values, counts) = unit.connection, prepared
+    connection, (run, resource, values, counts, _) = unit.connection, prepared
     part = Part(resource.id, run.environment)
     if resource.kind is ResourceKind.COUNTER:
         return _plain(_counter(connection, part, call))

@@ -70,7 +70,7 @@ class Files:
                 raise Invalid("The upload differs from its X-Content-SHA256: it changed while it was being sent.")
             file_id = file_id or hashlib.sha256(f"{organization_id} {received.sha256} {name}".encode()).hexdigest()[:32]
             file = FileRow(file_id, organization_id, name, received.size, received.sha256, time.time())
-            async with self.blobs.changing():
+            async with self.blobs.changing(organization_id):
                 is_new = await self.database.read(known) is None
                 async with keeping(received.path, self.blobs.of_file(file.id), is_new):
                     stored = await self.database.write(add, [locks.named("file", file.id)], organization_id)
@@ -92,7 +92,7 @@ class Files:
             return files.remove_unused(transaction.connection, found, before)
 
         while found := await self.database.read(partial(find, after=found[-1])):
-            async with self.blobs.deleting():
+            async with self.blobs.deleting(organization_id):
                 for file_id in await self.database.write(remove, (), organization_id):
                     await asyncio.to_thread(self.blobs.of_file(file_id).unlink, missing_ok=True)
                     count += 1
@@ -100,8 +100,7 @@ class Files:
 
     def any_in(self, organization_id: str, value: object) -> bool:
         """Whether the value holds a stored file. It blocks, so call it on a thread."""
-        with self.database.reading() as connection:
-            return bool(stored_in(connection, organization_id, value))
+        return bool(self.database.read_on_this_thread(lambda each: stored_in(each, organization_id, value)))
 
     async def download(self, organization_id: str, file_id: str) -> Download:
         file = await self.database.read(lambda connection: files.get(connection, organization_id, file_id))

@@ -118,7 +118,7 @@ class Resources(ABC, Generic[V]):
         """It is gone with the first transaction. Its contents follow in slices."""
         found = await self.database.read(lambda connection: self._find(connection, organization, name))
         await self._write_to(found, lambda unit, resource: resources.mark_removed(unit.connection, resource.id))
-        with suppress(StorageError):  # The next start deletes the rest.
+        with suppress(StorageError):  # A background job deletes the rest.
             await _clear(self.database, found.id, organization.id)
 
     def _find(self, connection: Connection, organization: Organization, name: str) -> Resource:

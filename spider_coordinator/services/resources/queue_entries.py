@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from spider_coordinator.engine.run import LoadedAttempt, Run
+from spider_coordinator.engine.run import Run
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.requests import Request
@@ -18,11 +18,11 @@ from spider_coordinator.store import Connection, entries, items, locks, resource
 from spider_coordinator.store.entries import EntryRow
 from spider_coordinator.store.resources import Part, Resource
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk.contracts.resources import EntryStatus, ResourceKind
+from spider_sdk.contracts.resources import EntryStatus
 from spider_sdk.contracts.values import BadValue, NodeValues, cut, file_ids
 from spider_sdk.contracts.work import Level
 
-# Nobody sees an entry with these: its attempt has not succeeded yet, or it has had its one chance.
+# These statuses are hidden. A pending entry waits for its attempt to succeed, and a taken one has had its one chance.
 PENDING, TAKEN = "pending", "taken"
 UNDER_WAY = (EntryStatus.PROCESSING, TAKEN)
 
@@ -67,7 +67,7 @@ def encode(limits: Limits, queue: Resource, values: Sequence[Any]) -> list[Encod
 def add(
     unit: UnitOfWork, queue: Resource, part: Part, values: Sequence[Encoded], delay: float, holder: str | None = None
 ) -> list[EntryRow]:
-    """Those that an attempt adds are held back until it succeeds."""
+    """Entries that an attempt adds are pending until it succeeds."""
     status = PENDING if holder else EntryStatus.SCHEDULED
     rows = [EntryRow(unit.ids.new(), *part, status, unit.now, unit.now + delay, holder=holder) for _ in values]
     entries.add(unit.connection, [(row, value.text) for row, value in zip(rows, values, strict=True)])
@@ -79,7 +79,7 @@ def add(
 
 
 def wake(unit: UnitOfWork, organization_id: str, part: Part) -> None:
-    """There may be an entry to take, or room for one."""
+    """Have the queue's triggers look at it, since there may be an entry to take, or room for one."""
     if triggers.wake_for_queue(unit.connection, organization_id, part, unit.now):
         unit.wake_scheduler(unit.now)
 
@@ -101,7 +101,7 @@ def finish(unit: UnitOfWork, entry: EntryRow, broken_because: str | None = None)
 
 
 def schedule(unit: UnitOfWork, queue: Resource, entry: EntryRow, delay: float, holder: str | None = None) -> None:
-    """An attempt that holds it does not get it again."""
+    """Put the entry back. The attempt that is its `holder` does not get it again."""
     if entry.status == TAKEN:
         raise Conflict(
             f"Queue '{queue.name}' does not keep broken entries: each has one chance, and cannot be put back."
@@ -111,24 +111,6 @@ def schedule(unit: UnitOfWork, queue: Resource, entry: EntryRow, delay: float, h
         unit.connection, entry.id, status=EntryStatus.SCHEDULED, due_at=unit.now + delay, holder=holder, **fresh
     )
     wake(unit, queue.organization_id, entry.part)
-
-
-def attempt_ended(unit: UnitOfWork, loaded: LoadedAttempt, resource_ids: set[str]) -> None:
-    connection, (run, node, attempt) = unit.connection, loaded
-    given = filter(None, (resources.get(connection, each) for each in sorted(resource_ids)))
-    if not (queue_ids := [each.id for each in given if each.kind is ResourceKind.QUEUE]):
-        return
-    for queue_id in queue_ids:
-        unit.transaction.lock(locks.queue(queue_id))
-    shown = [EntryStatus.SCHEDULED] if attempt.error is not None else [EntryStatus.SCHEDULED, PENDING]
-    if entries.change_held(connection, attempt.id, shown, status=EntryStatus.SCHEDULED, holder=None):
-        for queue_id in queue_ids:
-            wake(unit, run.row.organization_id, Part(queue_id, run.row.environment))
-    entries.remove_held(connection, attempt.id, (PENDING, TAKEN))
-    reason = cut(f"The activity ended while it held the entry. {attempt.error or ''}".strip(), 4000, "of a reason")
-    broken = {"status": EntryStatus.BROKEN, "holder": None, "finished_at": unit.now, "reason": reason}
-    if count := entries.change_held(connection, attempt.id, [EntryStatus.PROCESSING], **broken):
-        run.log(node, Level.WARNING, f"The activity still held {count} queue entry(ies), which are now broken")
 
 
 def is_held(connection: Connection, run_id: str, entry_id: str | None) -> bool:
@@ -153,7 +135,7 @@ def hand_on(unit: UnitOfWork, started: RunRow) -> None:
 
 
 def follow(unit: UnitOfWork, run: Run) -> None:
-    """A managed entry goes as its run does."""
+    """Give a managed entry the status that follows from its run's."""
     status, was_failed = run.row.status, run.status_before is Status.FAILED
     if not (was_failed or status in (Status.SUCCEEDED, Status.FAILED, Status.ABORTED)):
         return

@@ -11,7 +11,7 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.model.times import as_datetime, moment
-from spider_coordinator.services.resources import operations, queue_entries
+from spider_coordinator.services.resources import held_entries, operations, queue_entries
 from spider_coordinator.services.resources.operations import (
     ROWS_PER_TRANSACTION,
     Encoded,
@@ -62,6 +62,14 @@ class Queues(Resources[QueueView]):
             queue_entries.wake(unit, resource.organization_id, part)
         return resource
 
+    async def list_all(self, organization: Organization, after: str, limit: int) -> Page[QueueView]:
+        await held_entries.settle_all(self.units, organization.id)
+        return await super().list_all(organization, after, limit)
+
+    async def show(self, organization: Organization, name: str) -> QueueView:
+        await held_entries.settle_all(self.units, organization.id)
+        return await super().show(organization, name)
+
     async def list_entries(
         self,
         organization: Organization,
@@ -76,9 +84,11 @@ class Queues(Resources[QueueView]):
             rows = list(entries.oldest(connection, part, statuses or list(EntryStatus), after, limit + 1))
             return sized_page(rows, limit, lambda entry: _load(connection, entry), lambda entry: entry.id)
 
+        await held_entries.settle_all(self.units, organization.id)
         return await self.database.read(read)
 
     async def show_entry(self, organization: Organization, name: str, entry_id: str) -> EntryView:
+        await held_entries.settle_all(self.units, organization.id)
         return await self.database.read(
             lambda each: _load(each, _find_entry(each, self._find(each, organization, name), entry_id))[0]
         )
@@ -131,6 +141,7 @@ class Queues(Resources[QueueView]):
             return len(ids)
 
         part, count = await self.database.read(lambda each: self._find_part(each, organization, name, environment)), 0
+        await held_entries.settle_all(self.units, organization.id)
         while some := await self.database.write(purge_some, [locks.queue(part.resource_id)], organization.id):
             count += some
         return count

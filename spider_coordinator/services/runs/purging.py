@@ -75,7 +75,7 @@ class Purges:
                     run.row.backlog = (SlicedWork(WorkKind.PURGE, Span(None)),)
             return run_ids, deleted
 
-        async with self.blobs.deleting():
+        async with self.blobs.deleting(organization_id):
             run_ids, deleted = await self.units.run(delete, (), organization_id)
             for file_id in deleted.file_ids:
                 await asyncio.to_thread(self.blobs.of_file(file_id).unlink, missing_ok=True)
