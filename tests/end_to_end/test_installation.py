@@ -16,6 +16,18 @@ from tests.harness.commands import ROOT, spider
 pytestmark = pytest.mark.full
 
 
+@pytest.fixture(scope="module", autouse=True)
+def bytecode_on_first_use():
+    """Compiling all that is installed takes longer than installing it, and little of it is ever imported."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
+def pip_install(source, programs):
+    spider("--python", programs.parent, "install", "--no-compile", source, command=[sys.executable, "-m", "pip"])
+
+
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
     return fresh_checkout(tmp_path_factory.mktemp("checkout"))
@@ -32,12 +44,12 @@ def wheel(checkout, tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def programs(request, checkout, tmp_path_factory):
-    """The folder with the `pip` and `spider` of a new environment."""
+    """The folder with the `spider` of a new environment."""
     folder = tmp_path_factory.mktemp("venv")
-    venv.create(folder, with_pip=True, symlinks=sys.platform != "win32")
+    venv.create(folder, symlinks=sys.platform != "win32")
     programs = folder / ("Scripts" if sys.platform == "win32" else "bin")
     source = request.getfixturevalue("wheel") if request.param == "wheel" else f"git+{checkout.as_uri()}"
-    spider("install", source, command=[programs / "pip"])
+    pip_install(source, programs)
     return programs
 
 
@@ -51,7 +63,7 @@ def test_pip_installed_module_is_found_by_its_entry_point(programs, tmp_path):
     installed = {"command": [programs / "spider"], "cwd": tmp_path}
     spider("module", "new", "beside", **installed)
     assert "no module 'beside'" in spider("run", "beside/process.yaml", status=2, **installed).output.lower()
-    spider("install", tmp_path / "beside", command=[programs / "pip"])
+    pip_install(tmp_path / "beside", programs)
     run = spider("run", "beside/process.yaml", "--json", **installed).json
     assert (run["status"], run["variables"]["greeting"]) == ("Succeeded", "Hello, world!")
 

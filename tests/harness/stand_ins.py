@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import platform
 import secrets
 import traceback
@@ -84,10 +85,16 @@ class StandIn:
                 try:
                     yield
                 finally:
-                    if not serving.cancel():
-                        serving.result()
+                    serving.cancel()
 
     async def _serve(self):
+        try:
+            await self._receive()
+        except Exception:
+            logging.exception("The stand-in %s has failed", self._hello.name)
+            await self._socket.close()  # so that its node fails now, and the test with it
+
+    async def _receive(self):
         async with asyncio.TaskGroup() as attempts:
             async for frame in self._socket:
                 match _TO_AGENT.validate_json(frame.data):
