@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spider_coordinator.engine import steps
 from spider_coordinator.engine.flow import Action
 from spider_coordinator.engine.run import Run
-from spider_coordinator.model.errors import NeverStored, StorageError
+from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import Awaits
 from spider_coordinator.services.computing import Computing
@@ -85,7 +85,7 @@ class Evaluations:
         try:
             await self._units.run(partial(apply, action=action), (), place.organization_id)
         except Exception as error:
-            if isinstance(error, StorageError) and not isinstance(error, NeverStored):
+            if isinstance(error, StorageError) and error.is_passing:
                 raise
             await self._units.run(partial(apply, action=self._failure(place, error)), (), place.organization_id)
 

@@ -37,7 +37,8 @@ def settle_left(unit: UnitOfWork) -> None:
     """At the start: those that an earlier coordinator did not get to."""
     for trigger_id, run_id in triggers.with_failed_polls(unit.connection):
         row = runs.get_run(unit.connection, run_id)
-        assert row and row.finished_at is not None
+        if row is None or row.finished_at is None:  # Another coordinator has just purged or retried it.
+            continue
         unit.defer(partial(_settle, success=_Success(trigger_id, run_id, before_id=run_id, failed_by=row.finished_at)))
 
 
