@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -22,7 +24,9 @@ SWITCHES = [
 # Not for the session: while Playwright is open its event loop runs, and other tests could not start theirs.
 @pytest.fixture(scope="module")
 def chromium():
-    program = find_browsers().get("chromium") or pytest.fail("These tests need Chromium.")
+    # The headless shell is the same engine without the browser's own windows, which are costly to open for each test.
+    program = shutil.which("chromium-headless-shell") or find_browsers().get("chromium")
+    assert program, "These tests need Chromium."
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=SWITCHES) as browser:
         yield browser
