@@ -50,7 +50,7 @@ def replace(run: Run, span: Span, reason: str) -> None:
     if not slices.begin(run, work, withdraw):
         for node in run.adopt_all(run.records.open_children(span.parent_key, span.from_key - 1, None)):
             if work.span.has_on_top(node):
-                _withdraw_one(run, work, node)
+                withdraw_one(run, work, node)
 
 
 def discard_children(run: Run, node: NodeRow) -> None:
@@ -61,20 +61,10 @@ def discard_children(run: Run, node: NodeRow) -> None:
 
 
 def withdraw(run: Run, work: SlicedWork) -> SlicedWork | None:
-    return slices.walk(run, work, partial(_withdraw_one, run, work))
+    return slices.walk(run, work, partial(withdraw_one, run, work))
 
 
-def catch_up(run: Run, node: NodeRow) -> None:
-    """Withdraw the node now if a later slice would, so that nothing which happens to it meanwhile counts."""
-    for work in run.row.backlog:
-        if work.kind in (WorkKind.ABORT, WorkKind.REPLACE):
-            is_within = False
-            for each in reversed(list(run.outwards(node))):
-                if is_within := is_within or work.span.has_on_top(each):
-                    _withdraw_one(run, work, each)
-
-
-def _withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
+def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
     if node.status not in AT_REST:
         _abort(run, node, work.reason, work.stop)
     if work.kind is WorkKind.REPLACE and not node.replaced:

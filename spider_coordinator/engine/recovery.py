@@ -78,14 +78,16 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
     def visit(node: NodeRow) -> bool:
         if not flow.counts_as_failed(run, node):
             return False
-        if not node.delegating:
+        # A block around the node may have let go of its agent since the slice before.
+        is_whole_block = node.delegating and _is_block(run, node) and not node.tally.live
+        if block := node if is_whole_block else _block_to_restart(run, node):
+            _restart_block(run, block, flow.counting_failures(run, node, latest=True))
+        elif not node.delegating:
             _begin_again(run, node)
-        elif _is_block(run, node) and not node.tally.live:
-            _restart_block(run, node, flow.counting_failures(run, node, latest=True))
-        return node.delegating
+        return node.delegating and not block
 
     def leave(node: NodeRow) -> None:
-        if node.is_loop and node.delegating and not node.excused:
+        if node.is_loop and node.delegating:
             fill_loop(run, node)
 
     return _walk_and_settle(run, work, visit, leave)
@@ -102,17 +104,29 @@ def cancel_node(run: Run, node: NodeRow, stop: bool) -> None:
 
 
 def cancel_unfinished(run: Run, work: SlicedWork) -> SlicedWork | None:
-    def visit(node: NodeRow) -> bool:
-        if node.status in FINAL or node.replaced or node.excused:
-            return False
-        if node.status not in AT_REST and node.delegating and node.progress:
-            node.progress.paused = True  # Otherwise a loop would go on past its cancelled round.
-            run.change(node)
-        elif node.status not in AT_REST:
-            flow.mark_failed(run, node, _CANCELLED, work.stop)
-        return node.delegating and node.finished_at is None
+    return _walk_and_settle(run, work, partial(_cancel_one, run, work), partial(flow.settle, run, streak=0))
 
-    return _walk_and_settle(run, work, visit, partial(flow.settle, run, streak=0))
+
+def _cancel_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
+    if node.status in FINAL or node.replaced or node.excused:
+        return False
+    if node.status not in AT_REST and node.delegating and node.progress:
+        node.progress.paused = True  # Otherwise a loop would go on past its cancelled round.
+        run.change(node)
+    elif node.status not in AT_REST:
+        flow.mark_failed(run, node, _CANCELLED, work.stop)
+    return node.delegating and node.finished_at is None
+
+
+def catch_up(run: Run, node: NodeRow) -> None:
+    """Withdraw or cancel the node now if a later slice would, so that nothing which happens to it meanwhile counts."""
+    for work in run.row.backlog:
+        if work.kind in (WorkKind.ABORT, WorkKind.REPLACE, WorkKind.CANCEL):
+            visit = _cancel_one if work.kind is WorkKind.CANCEL else cancellation.withdraw_one
+            is_within = False
+            for each in reversed(list(run.outwards(node))):
+                if (is_within := is_within or work.span.has_on_top(each)) and not visit(run, work, each):
+                    break
 
 
 def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
@@ -154,10 +168,16 @@ def _require_no_other_poll(run: Run) -> None:
 def _walk_and_settle(
     run: Run, work: SlicedWork, visit: Callable[[NodeRow], bool], leave: Callable[[NodeRow], None]
 ) -> SlicedWork | None:
-    rest = slices.walk(run, work, visit, leave)
-    if rest is None and work.span.parent_key is not None:
-        flow.settle(run, run.find(work.span.parent_key), 0)
+    """Between two slices, an `on_error` or a new attempt may have taken the place of a node that the walk is in."""
+    rest = slices.walk(run, work, visit, lambda node: leave(node) if _counts(run, node) else None)
+    parent = None if work.span.parent_key is None else run.find(work.span.parent_key)
+    if rest is None and _counts(run, parent):
+        flow.settle(run, parent, 0)
     return rest
+
+
+def _counts(run: Run, node: NodeRow | None) -> bool:
+    return not any(each.excused or each.replaced for each in run.outwards(node))
 
 
 def _drop_round(run: Run, node: NodeRow) -> None:
@@ -201,7 +221,7 @@ def _reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
 def _resume_withdrawn(run: Run, within: NodeRow) -> None:
     """An `on_error` is taken back, so the forms that were withdrawn for it must be answered after all."""
     aborted = run.adopt_all(run.records.aborted(within.key))
-    aborted = [node for node in aborted if not any(each.excused or each.replaced for each in run.outwards(node))]
+    aborted = [node for node in aborted if _counts(run, node)]
     parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
     for node in aborted:
         _reopen(run, run.outwards(node))

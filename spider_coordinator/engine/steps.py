@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 from spider_coordinator.engine import flow, results
-from spider_coordinator.engine.cancellation import catch_up
 from spider_coordinator.engine.changes import Stage
 from spider_coordinator.engine.effects import WakeAt
 from spider_coordinator.engine.evaluation import Evaluation, TooCostly
 from spider_coordinator.engine.flow import Action
 from spider_coordinator.engine.nodes import KINDS, activity, launch, loop
+from spider_coordinator.engine.recovery import catch_up
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import evaluate_later
 from spider_coordinator.model.runs import NodeRow

@@ -11,7 +11,7 @@ from typing import TypeVar
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.peers import REST, Peers
 from spider_coordinator.dispatch.roster import AgentConnection
-from spider_coordinator.engine import cancellation, slices, starting
+from spider_coordinator.engine import recovery, slices, starting
 from spider_coordinator.engine.protocols import Lookups
 from spider_coordinator.engine.run import Context, LoadedAttempt, Run
 from spider_coordinator.engine.values import Checked, Checker
@@ -98,7 +98,7 @@ class UnitOfWork:
             return None
         run = self.runs.get(found[2].id) or self._adopt(found[2])
         loaded = LoadedAttempt(run, run.adopt(found[1]), run.adopt_attempt(found[0]))
-        cancellation.catch_up(run, loaded.node)
+        recovery.catch_up(run, loaded.node)
         return loaded
 
     def checker(self, organization_id: str) -> Checker:

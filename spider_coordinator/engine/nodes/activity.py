@@ -9,10 +9,11 @@ from packaging.version import Version
 from pydantic_core import to_json
 
 from spider_coordinator.engine import flow
-from spider_coordinator.engine.cancellation import catch_up, release_agent
+from spider_coordinator.engine.cancellation import release_agent
 from spider_coordinator.engine.effects import ActivityReady
 from spider_coordinator.engine.evaluation import Evaluation
 from spider_coordinator.engine.flow import Action
+from spider_coordinator.engine.recovery import catch_up
 from spider_coordinator.engine.requirements import Part, Requirements, Resolved
 from spider_coordinator.engine.run import LoadedAttempt, Run
 from spider_coordinator.engine.scheduling import progress_of

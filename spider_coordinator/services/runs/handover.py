@@ -20,6 +20,8 @@ from spider_coordinator.store import agents, runs, triggers
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Job
 
+_WITHDRAWAL_COST = 50  # Each has statements of its own.
+
 
 def find_agent(unit: UnitOfWork, loaded: LoadedAttempt, requirements: Requirements, inputs: dict[str, Any]) -> None:
     """Give a new attempt to the first free agent that can do it, or have it wait."""
@@ -56,6 +58,11 @@ def serve(unit: UnitOfWork, connected: AgentConnection) -> None:
                 unit.peers.tell(unit.transaction, WORK, group.key)
             resolved = roster.resolve(unit.transaction, group.requirements)
             _hand_over(unit, loaded, connected, group.requirements, resolved, _stored_inputs(unit, loaded))
+        elif loaded:  # Its run is being aborted or cancelled in slices, and any number of its like may follow.
+            unit.context.allowance -= _WITHDRAWAL_COST
+            if unit.context.allowance <= 0:
+                unit.defer(lambda later: later.freed.append(connected))
+                return
 
 
 def send_again(unit: UnitOfWork, loaded: LoadedAttempt, connected: AgentConnection) -> None:

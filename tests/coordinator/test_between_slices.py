@@ -1,0 +1,106 @@
+"""What happens to a run between two slices of a command, or while one of its nodes is evaluated."""
+
+import pytest
+
+from spider_coordinator.engine import recovery, slices
+from spider_coordinator.services.runs.operations import node_at
+from spider_coordinator.store import runs
+from spider_sdk.contracts.work import Cause, Outcome
+from tests.harness.bench import Bench
+from tests.harness.sources import process, subprocess
+
+SUCCESS = Outcome(outputs={"value": 1})
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path)
+    yield bench
+    bench.close()
+
+
+def activity(node_id, keys=""):
+    return f"{{id: {node_id}, activity: spider/set_variable@1, inputs: {{value: 1}}, {keys}}}"
+
+
+def looped(node_id, rounds, at_once=1):
+    return activity(node_id, f"loop: {{over: {list(range(rounds))}, parallel: {at_once}}}")
+
+
+def finish(bench, *outcomes):
+    for outcome in outcomes:
+        ((name, work),) = bench.take_work()
+        bench.report(name, work.job.attempt, outcome)
+
+
+def first_node(bench, run_id, node_id):
+    return next(node for node in bench.nodes(run_id) if node.node_id == node_id)
+
+
+@pytest.fixture
+def begin(bench, monkeypatch):
+    """Give a node a command of which the first slice gets no further than that node."""
+
+    def begin(run_id, node_id, act, *arguments):
+        key = first_node(bench, run_id, node_id).key
+        with monkeypatch.context() as patch:
+            patch.setattr(slices, "ALLOWANCE", 1)
+            bench.command(run_id, lambda run: act(run, node_at(run, key), *arguments))
+        assert bench.read(lambda each: runs.get_run(each, run_id)).backlog
+
+    return begin
+
+
+def test_loop_that_is_being_cancelled_does_not_succeed_without_its_other_rounds(bench, begin):
+    bench.connect("a")
+    run_id = bench.start(process(looped("each", 4)))
+    finish(bench, SUCCESS)
+    begin(run_id, "each", recovery.cancel_node, False)
+    finish(bench, SUCCESS)
+    bench.settle()
+    assert bench.run(run_id).status == "Failed"
+
+    bench.command(run_id, recovery.retry)
+    finish(bench, SUCCESS, SUCCESS, SUCCESS)
+    assert bench.run(run_id).status == "Succeeded"
+
+
+def test_agent_gets_nothing_of_a_node_that_is_being_cancelled(bench, begin):
+    run_id = bench.start(process(looped("each", 3, at_once=3)))
+    begin(run_id, "each", recovery.cancel_node, False)
+    bench.connect("a")
+    bench.settle()
+    assert (bench.take_work(), bench.run(run_id).status) == ([], "Failed")
+
+
+def test_block_that_loses_its_agent_during_a_retry_starts_over(bench, begin):
+    bench.connect("a")
+    run_id = bench.start(process(subprocess("block", activity("log_in"), looped("each", 2), same_agent=True)))
+    finish(bench, SUCCESS, Outcome.failed("no"))
+    begin(run_id, "each", recovery.retry_node)
+    finish(bench, SUCCESS)
+    bench.settle()
+    finish(bench, SUCCESS, SUCCESS, SUCCESS)
+    assert [node.replaced for node in bench.nodes(run_id) if node.node_id == "log_in"] == [True, False]
+    assert bench.run(run_id).status == "Succeeded"
+
+
+def test_retry_ends_when_on_error_has_overtaken_it(bench, begin):
+    bench.connect("a")
+    run_id = bench.start(process(subprocess("all", looped("each", 2), retry="{attempts: 2}", on_error="{}")))
+    finish(bench, Outcome.failed("no", Cause.FINAL))
+    begin(run_id, "each", recovery.retry_node)
+    finish(bench, SUCCESS)
+    bench.settle()
+    assert bench.run(run_id).status == "Succeeded"
+
+
+def test_free_agent_does_not_withdraw_all_of_an_aborted_run_at_once(bench, monkeypatch):
+    run_id = bench.start(process(looped("each", 20, at_once=20)))
+    other_id = bench.start(process(activity("it")))
+    monkeypatch.setattr(slices, "ALLOWANCE", 30)
+    bench.command(run_id, recovery.abort, False)
+    bench.connect("a")
+    assert sum(node.status == "Waiting for an agent" for node in bench.nodes(run_id)) > 10
+    bench.settle()
+    assert [work.job.run_id for _, work in bench.take_work()] == [other_id]
