@@ -113,7 +113,7 @@ class Coordinator:
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
         self.history = History(database, self.units, self.plans)
         self.tasks = Tasks(self.units, self.computing)
-        self.triggers = Triggers(self.units, self.computing, find_process)
+        self.triggers = Triggers(self.units, self.computing, find_process, self.run_waiter.until_at_rest)
         self.webhooks = Webhooks(
             self.units, self.computing, Throttle(settings.webhook_calls), self.run_waiter.until_at_rest
         )

@@ -45,7 +45,7 @@ def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
             steps.begin_later(run, node)
         else:
             begun += 1
-            _begin(run, node)
+            _begin(unit, evaluations, run, node)
     concluded = 0
     while fresh := list(unit.runs.values())[concluded:]:  # The end of one run may bring in others.
         for run in fresh:
@@ -55,9 +55,11 @@ def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
     unit.close()
 
 
-def _begin(run: Run, node: NodeRow) -> None:
+def _begin(unit: UnitOfWork, evaluations: Evaluations, run: Run, node: NodeRow) -> None:
     try:
         steps.begin(run, node)
+        while unit.context.effects:
+            _carry_out(unit, evaluations, unit.context.effects.popleft())
     except Exception as error:
         if is_storage_error(error) or is_clash(error) or node.status is not Status.RUNNING or node.delegating:
             raise

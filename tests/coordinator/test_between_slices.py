@@ -1,9 +1,15 @@
 """What happens to a run between two slices of a command, or while one of its nodes is evaluated."""
 
+import asyncio
+
 import pytest
 
-from spider_coordinator.engine import recovery, slices
+from spider_coordinator.engine import evaluation, recovery, slices
+from spider_coordinator.language.source import Source
+from spider_coordinator.services.runs import handover
+from spider_coordinator.services.runs.evaluations import Evaluations
 from spider_coordinator.services.runs.operations import node_at
+from spider_coordinator.services.triggers.operations import TriggerName
 from spider_coordinator.store import runs
 from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
@@ -104,3 +110,32 @@ def test_free_agent_does_not_withdraw_all_of_an_aborted_run_at_once(bench, monke
     assert sum(node.status == "Waiting for an agent" for node in bench.nodes(run_id)) > 10
     bench.settle()
     assert [work.job.run_id for _, work in bench.take_work()] == [other_id]
+
+
+def test_fault_in_a_hand_over_fails_its_node_and_keeps_the_result_before_it(bench, monkeypatch):
+    bench.connect("a")
+    run_id = bench.start(process(activity("first"), activity("second")))
+    monkeypatch.setattr(handover, "supply", lambda *_: 1 / 0)
+    finish(bench, SUCCESS)
+    assert [first_node(bench, run_id, each).status for each in ("first", "second")] == ["Succeeded", "Failed"]
+
+
+def test_costly_firing_is_skipped_if_a_run_has_started_since_it_was_evaluated(bench, monkeypatch):
+    source = "process: p\ntriggers: [{id: t, environment: Test, schedule: '0 0 * * *', overlap: skip}]\n"
+    bench.wait(bench.coordinator.processes.publish(bench.organization, Source("yaml", source + process(activity("a")))))
+    name, both_evaluated = TriggerName(bench.organization, "p", "t"), asyncio.Barrier(2)
+    monkeypatch.setattr(evaluation, "QUICK_WORK", 0)
+    store = Evaluations._store
+
+    async def store_together(self, *arguments):
+        await both_evaluated.wait()
+        monkeypatch.undo()
+        await store(self, *arguments)
+
+    async def fire_twice():
+        return await asyncio.gather(*(bench.coordinator.triggers.fire(name, None) for _ in range(2)))
+
+    monkeypatch.setattr(Evaluations, "_store", store_together)
+    fired = bench.wait(fire_twice())
+    bench.settle()
+    assert sorted(len(bench.run(each).variables["runs"]) for each in fired) == [0, 1]

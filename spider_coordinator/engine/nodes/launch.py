@@ -104,6 +104,9 @@ def _launch(run: Run, node: NodeRow, batch: list[Checked], state: str | None) ->
     if run.row.entry_id and not run.lookups.holds_entry(run.row):
         flow.fail(run, node, flow.final("Its queue entry was queued again or removed. Abort this trigger run."))
         return
+    if batch and (skip := _skip_overlap(run, state)):  # A run may have started since a costly mapping began.
+        skip(run, node)
+        return
     if state is not None:
         run.emit(SaveTriggerState(run.row.trigger_id or "", state))
     _succeed(run, node, _start(run, node, batch))

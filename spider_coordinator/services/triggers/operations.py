@@ -1,6 +1,6 @@
 """Triggers as people see and steer them."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -112,6 +112,7 @@ class Triggers:
     units: UnitsOfWork
     computing: Computing
     find_process: Callable[[Connection, Organization, str], ProcessRow]
+    until_at_rest: Callable[[str], Awaitable[None]]
 
     async def list_all(
         self,
@@ -173,7 +174,10 @@ class Triggers:
                 raise Conflict("The trigger has just been published as another kind.")
             return (webhooks.fire(unit, row, given) if given else _fire_by_hand(unit, row)).row.id
 
-        return await self.units.run(store, (), name.organization.id)
+        run_id = await self.units.run(store, (), name.organization.id)
+        if kind != POLL:  # Only a poll needs an agent. The others wait at most for a costly mapping.
+            await self.until_at_rest(run_id)
+        return run_id
 
     async def _change(self, name: TriggerName, act: Callable[[UnitOfWork, TriggerRow], None]) -> TriggerDetails:
         def store(unit: UnitOfWork) -> TriggerDetails:
