@@ -107,19 +107,16 @@ class Scheduler:
         self._woken.set()
 
     def _upcoming(self, connection: Connection, now: float) -> Iterator[Due]:
-        backlogged = set()
         for at, lane, run_id, stored in due.RUNS.next(connection, now):
-            if work := runs.as_backlog(stored):
-                backlogged.add(run_id)
-            if work and work[0].kind is WorkKind.PURGE:
+            if (work := runs.as_backlog(stored)) and work[0].kind is WorkKind.PURGE:
                 yield Due(at, lane, run_id, partial(self._purges.go_on, lane, run_id))
             else:
                 yield self._due(at, lane, run_id, partial(_wake_run, run_id=run_id, keys=[]))
         keys: dict[str, list[int]] = {}
         for at, lane, run_id, key in due.NODES.next(connection, now):
-            if run_id not in backlogged and (at > now or run_id not in keys):
+            if at > now or run_id not in keys:
                 yield self._due(at, lane, run_id, partial(_wake_run, run_id=run_id, keys=keys.setdefault(run_id, [])))
-            if at <= now and run_id in keys:
+            if at <= now:
                 keys[run_id].append(key)
         for at, agent_id in agents.next_deadlines(connection):
             yield self._due(at, None, agent_id, partial(expire, agent_id=agent_id))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, bindparam, select
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, literal_column, select
 
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import nodes, runs, triggers
@@ -14,9 +14,9 @@ _AT_A_TIME = 100
 class Timetable:
     """Each row has the time, the organization's id, and then the columns that were named."""
 
-    def __init__(self, time: Column[float], *names: str) -> None:
+    def __init__(self, time: Column[float], *names: str, among: Sequence[ColumnElement[bool]] = ()) -> None:
         owner = time.table.c.organization_id
-        rows = select(time, owner, *(time.table.c[name] for name in names)).where(time.is_not(None))
+        rows = select(time, owner, *(time.table.c[name] for name in names)).where(time.is_not(None), *among)
         self._first = Prepared(rows.order_by(time).limit(_AT_A_TIME))
         self._first_of = Prepared(rows.where(owner == bindparam("owner")).order_by(time).limit(_AT_A_TIME))
         self._next_owner = Prepared(rows.where(owner > bindparam("owner")).order_by(owner, time).limit(1))
@@ -34,6 +34,8 @@ class Timetable:
         return found
 
 
-NODES = Timetable(nodes.c.wake_at, "run_id", "key")
+# The nodes of a run with a backlog cannot be woken yet, and would crowd out those that can.
+_BACKLOGGED = select(runs.c.id).where(runs.c.due_at == literal_column("0"))
+NODES = Timetable(nodes.c.wake_at, "run_id", "key", among=[nodes.c.run_id.not_in(_BACKLOGGED)])
 RUNS = Timetable(runs.c.due_at, "id", "backlog")
 TRIGGERS = Timetable(triggers.c.next_at, "id")

@@ -19,8 +19,8 @@ SUCCESS = Outcome(outputs={"value": 1})
 
 
 @pytest.fixture
-def bench(tmp_path):
-    bench = Bench(tmp_path)
+def bench(tmp_path, database):
+    bench = Bench(tmp_path, database and database())
     yield bench
     bench.close()
 
@@ -139,3 +139,15 @@ def test_costly_firing_is_skipped_if_a_run_has_started_since_it_was_evaluated(be
     fired = bench.wait(fire_twice())
     bench.settle()
     assert sorted(len(bench.run(each).variables["runs"]) for each in fired) == [0, 1]
+
+
+@pytest.mark.both_databases
+def test_due_nodes_of_a_run_with_a_backlog_hide_none_of_another_run(bench, monkeypatch):
+    run_id = bench.start(process(f"{{id: each, wait: 1h, loop: {{over: {list(range(150))}, parallel: 150}}}}"))
+    bench.settle()
+    other_id = bench.start(process("{id: later, wait: 2h}"))
+    bench.seconds_ahead += 3 * 3600
+    monkeypatch.setattr(slices, "ALLOWANCE", 30)
+    bench.command(run_id, recovery.abort, False)
+    bench.wake_what_is_due()
+    assert bench.run(other_id).status == "Succeeded"
