@@ -48,7 +48,7 @@ def replace(run: Run, span: Span, reason: str) -> None:
     """Abort what is unfinished in the span. All of its nodes stop counting at once, however many are left for later."""
     work = SlicedWork(WorkKind.REPLACE, span._replace(to_key=run.row.node_count), reason)
     if not slices.begin(run, work, withdraw):
-        for node in run.adopt_all(run.records.open_children(span.parent_key, span.from_key - 1, None)):
+        for node in run.adopt_all(run.records.open_children(span.parent_key, span.from_key - 1, run.row.node_count)):
             if work.span.has_on_top(node):
                 withdraw_one(run, work, node)
 

@@ -28,7 +28,7 @@ class Records(Protocol):
 
     def children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]: ...
 
-    def open_children(self, parent_key: int | None, after: int, limit: int | None) -> list[NodeRow]:
+    def open_children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
         """Those that count, and are failed or unfinished."""
 
     def unfinished(self, parent_key: int | None) -> list[NodeRow]:

@@ -97,7 +97,7 @@ def fill_loop(run: Run, loop: NodeRow) -> None:
 
 def _next_in_line(run: Run, loop: NodeRow) -> NodeRow | None:
     progress = progress_of(loop)
-    while candidates := run.records.open_children(loop.key, progress.turn_key - 1, 8):
+    while candidates := run.records.open_children(loop.key, progress.turn_key - 1, 4):
         for candidate in map(run.adopt, candidates):
             if weight(candidate).for_turn and not weight(candidate).live:
                 progress.turn_key = candidate.key

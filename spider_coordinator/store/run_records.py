@@ -41,10 +41,10 @@ class RunRecords:
 
     def children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
         connection = self._flush() if self.changes.new_nodes else self._connection
-        return run_trees.children(connection, self._id, parent_key, after, limit)
+        return run_trees.children(connection, self._id, parent_key, after, limit, only_open=False)
 
-    def open_children(self, parent_key: int | None, after: int, limit: int | None) -> list[NodeRow]:
-        return run_trees.open_children(self._flush(), self._id, parent_key, after, limit)
+    def open_children(self, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
+        return run_trees.children(self._flush(), self._id, parent_key, after, limit, only_open=True)
 
     def unfinished(self, parent_key: int | None) -> list[NodeRow]:
         return run_trees.unfinished(self._flush(), self._id, parent_key)

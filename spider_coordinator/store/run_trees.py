@@ -1,6 +1,6 @@
 """Searches in the tree of one run's nodes."""
 
-from sqlalchemy import CTE, ColumnElement, Connection, FromClause, bindparam, case, func, select
+from sqlalchemy import CTE, ColumnElement, Connection, FromClause, and_, bindparam, case, func, select, true
 
 from spider_coordinator.model.runs import NodeRow, Span
 from spider_coordinator.model.statuses import FINAL, Status
@@ -9,14 +9,28 @@ from spider_coordinator.store.runs import as_node
 from spider_coordinator.store.schema import nodes
 from spider_sdk.contracts.work import Cause
 
+
+def _counts(table: FromClause) -> ColumnElement[bool]:
+    """Whether a node is failed or unfinished, and has a weight in its run."""
+    return and_(*(table.c.status != each.value for each in FINAL), ~table.c.replaced, ~table.c.excused)
+
+
 _PAGE = (
     select(nodes)
     .where(nodes.c.run_id == bindparam("run"), nodes.c.key > bindparam("after"))
     .order_by(nodes.c.key)
     .limit(bindparam("limit"))
 )
-_SELECT_TOP = Prepared(_PAGE.where(nodes.c.parent_key.is_(None)))
-_SELECT_CHILDREN = Prepared(_PAGE.where(nodes.c.parent_key == bindparam("parent")))
+# By whether they are at the top of the run, and whether only those that count are wanted.
+_SELECT_CHILDREN = {
+    (is_top, only_open): Prepared(
+        _PAGE.where(
+            nodes.c.parent_key == (None if is_top else bindparam("parent")), _counts(nodes) if only_open else true()
+        )
+    )
+    for is_top in (True, False)
+    for only_open in (True, False)
+}
 
 
 def keys_in(run_id: str, span: Span) -> CTE:
@@ -30,17 +44,11 @@ def keys_in(run_id: str, span: Span) -> CTE:
     return tree.union_all(select(child.c.key).where(child.c.run_id == run_id, child.c.parent_key == tree.c.key))
 
 
-def children(connection: Connection, run_id: str, parent_key: int | None, after: int, limit: int) -> list[NodeRow]:
-    statement = _SELECT_TOP if parent_key is None else _SELECT_CHILDREN
-    values = {"run": run_id, "parent": parent_key, "after": after, "limit": limit}
-    return list(map(as_node, statement.rows(connection, values)))
-
-
-def open_children(
-    connection: Connection, run_id: str, parent_key: int | None, after: int, limit: int | None
+def children(
+    connection: Connection, run_id: str, parent_key: int | None, after: int, limit: int, only_open: bool
 ) -> list[NodeRow]:
-    statement = select(nodes).where(_counting_children(nodes, run_id, parent_key), nodes.c.key > after)
-    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key).limit(limit))))
+    values = {"run": run_id, "parent": parent_key, "after": after, "limit": limit}
+    return list(map(as_node, _SELECT_CHILDREN[parent_key is None, only_open].rows(connection, values)))
 
 
 def unfinished(connection: Connection, run_id: str, parent_key: int | None) -> list[NodeRow]:
@@ -72,8 +80,7 @@ def failures(connection: Connection, run_id: str, parent_key: int | None, latest
 
 
 def _counting_children(table: FromClause, run_id: str, parent_key: object) -> ColumnElement[bool]:
-    is_child = (table.c.run_id == run_id) & (table.c.parent_key == parent_key)
-    return is_child & table.c.status.not_in(FINAL) & ~table.c.replaced & ~table.c.excused
+    return and_(table.c.run_id == run_id, table.c.parent_key == parent_key, _counts(table))
 
 
 def _below(connection: Connection, run_id: str, parent_key: int | None, wanted: ColumnElement[bool]) -> list[NodeRow]:

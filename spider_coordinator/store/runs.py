@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any
@@ -19,6 +19,7 @@ from spider_sdk.contracts.work import Failure, Level
 _RUN_FIELDS = tuple(each.name for each in fields(RunRow))
 _NODE_FIELDS = tuple(each.name for each in fields(NodeRow))
 _ATTEMPT_FIELDS = tuple(each.name for each in fields(AttemptRow))
+_PROGRESS_FIELDS = tuple(each.name for each in fields(Progress))
 _RUN_COUNTERS = ("tally", "node_count", "line_count", "write_count")
 _RUN_SUMMARY = (
     "name",
@@ -122,7 +123,7 @@ def _run_record(run: RunRow, names: tuple[str, ...], **more: Any) -> Record:
 
 def _node_record(node: NodeRow, names: tuple[str, ...], **more: Any) -> Record:
     failure = node.failure and node.failure.model_dump_json()
-    progress = node.progress and json.dumps(asdict(node.progress))
+    progress = node.progress and json.dumps(_record(node.progress, _PROGRESS_FIELDS))
     return _record(node, names, tally=_tally_text(node.tally), failure=failure, progress=progress, **more)
 
 

@@ -5,6 +5,7 @@ import shutil
 from functools import partial
 
 from spider_coordinator.language.source import Source
+from spider_coordinator.model.files import Upload
 from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services import effects
@@ -97,10 +98,16 @@ class Bench:
         report = wire.Report(attempt=attempt, outcome=outcome, events=list(events))
         self.transact(reports.record, connected=self.connections[name], report=report)
 
-    def start(self, source):
+    def release(self, wheel):
+        async def chunks():
+            yield wheel.read_bytes()
+
+        self.wait(self.coordinator.modules.publish(Upload(chunks(), None), "default", (), None))
+
+    def start(self, source, **parameters):
         name = f"p{next(self._numbers)}"
         self.wait(self.coordinator.processes.publish(self.organization, Source("yaml", f"process: {name}\n{source}")))
-        request = operations.StartRun(process=name, environment="Test")
+        request = operations.StartRun(process=name, environment="Test", parameters=parameters)
         return self.wait(self.coordinator.runs.start(self.organization, request, None)).id
 
     def command(self, run_id, act, *arguments):
@@ -131,6 +138,18 @@ class Bench:
             return bool(evaluations or by_lane or self.coordinator.evaluations.under_way)
 
         return self.wait(wake())
+
+    def finish_one_evaluation(self):
+        """Let each node that waits for an evaluation take one step. The next is left as after a crash."""
+        evaluations = self.coordinator.evaluations
+
+        async def finish():
+            waiting = list(evaluations.under_way.values())
+            evaluations._ask = lambda place: None
+            await asyncio.gather(*waiting)
+            del evaluations._ask
+
+        self.wait(finish())
 
     def settle(self):
         while self.wake_what_is_due():
