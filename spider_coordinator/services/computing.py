@@ -39,6 +39,9 @@ class Computing:
                 if not self._busy:
                     sys.setswitchinterval(self._usual_switch_seconds)
 
+    def stop(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
     async def values(self, organization_id: str, plain: dict[str, Any]) -> Values:
         """Check and encode what a request has brought, on a thread if it is large."""
         encode = partial(Values.of, plain, self._limits)

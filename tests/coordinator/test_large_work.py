@@ -133,8 +133,7 @@ def test_poll_can_be_aborted_until_its_state_is_saved_and_not_after(bench, kit):
     second = bench.wait(bench.coordinator.triggers.fire(TriggerName(bench.organization, "p0", "t"), None))
     ((name, work),) = bench.take_work()
     bench.report(name, work.job.attempt, Outcome(outputs={"items": list(range(130)), "state": "new"}))
-    while not row(bench, second).backlog:
-        bench.finish_one_evaluation()
+    assert any(row(bench, second).backlog for _ in restarts(bench))
     (refusal,) = with_scheduler(bench, bench.coordinator.runs.abort(bench.organization, second, False))
     assert isinstance(refusal, Conflict) and "Succeeded" in str(refusal) and len(polled(bench)[1]) == 130
 

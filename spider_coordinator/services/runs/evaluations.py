@@ -45,6 +45,7 @@ class Evaluations:
     def stop(self) -> None:
         for task in self.under_way.values():
             task.cancel()
+        self._computing.stop()
 
     def _ask(self, place: _Place) -> None:
         self._asked.add(place)
