@@ -1,6 +1,8 @@
 """Searches in the tree of one run's nodes."""
 
-from sqlalchemy import CTE, ColumnElement, Connection, FromClause, and_, bindparam, case, func, select, true
+from typing import Any
+
+from sqlalchemy import CTE, ColumnElement, Connection, FromClause, Select, and_, bindparam, case, func, select, true
 
 from spider_coordinator.model.runs import NodeRow, Span
 from spider_coordinator.model.statuses import FINAL, Status
@@ -60,11 +62,15 @@ def aborted(connection: Connection, run_id: str, parent_key: int) -> list[NodeRo
 
 
 def failures(connection: Connection, run_id: str, parent_key: int | None, latest: bool) -> list[NodeRow]:
-    names = ("key", "node_id", "status", "delegating", "failure", "finished_at")
-    top = select(*(nodes.c[name] for name in names)).where(_counting_children(nodes, run_id, parent_key))
-    tree, child = top.cte(recursive=True, nesting=True), nodes.alias()
-    below = select(*(child.c[name] for name in names))
-    tree = tree.union_all(below.where(tree.c.delegating, _counting_children(child, run_id, tree.c.key)))
+    def counting_children(parent_key: object) -> Select[Any]:
+        # SQLite takes the index of parents only if it needs no other column. Otherwise it reads the whole run.
+        link, child = nodes.alias(), nodes.alias()
+        columns = (child.c[name] for name in ("key", "node_id", "status", "delegating", "failure", "finished_at"))
+        linked = select(*columns).join_from(link, child, (child.c.run_id == run_id) & (child.c.key == link.c.key))
+        return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, _counts(child))
+
+    tree = counting_children(parent_key).cte(recursive=True, nesting=True)
+    tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating))
     # Within the JSON of a message every quote is escaped, so this finds only the real key.
     cause = case(*((tree.c.failure.contains(f'"cause":"{each}"'), index) for index, each in enumerate(Cause)))
     leaves = select(tree.c.key, tree.c.node_id, tree.c.finished_at, cause.label("cause"))
@@ -77,10 +83,6 @@ def failures(connection: Connection, run_id: str, parent_key: int | None, latest
         keys = select(ranked.c.key).where(ranked.c.place == 1)
     statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key.in_(keys))
     return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
-
-
-def _counting_children(table: FromClause, run_id: str, parent_key: object) -> ColumnElement[bool]:
-    return and_(table.c.run_id == run_id, table.c.parent_key == parent_key, _counts(table))
 
 
 def _below(connection: Connection, run_id: str, parent_key: int | None, wanted: ColumnElement[bool]) -> list[NodeRow]:
