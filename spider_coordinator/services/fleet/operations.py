@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -129,6 +130,8 @@ def _new_owner(connection: Connection, actor: Principal, agent: Agent, changes: 
 class Fleet:
     def __init__(self, units: UnitsOfWork, watchers: Watchers) -> None:
         self._units, self._watchers, self._database = units, watchers, units.database
+        self._being_looked_after: set[str] = set()
+        self._failure: BaseException | None = None
 
     async def register(self, pool_token: Credential, registration: Registration) -> None:
         work = partial(register, pool_token=pool_token, registration=registration)
@@ -175,21 +178,33 @@ class Fleet:
         await self._units.run(partial(presence.remove, agent_id=agent_id), [locks.agent(agent_id)])
 
     async def look_after(self) -> None:
-        """Every second: end maintenance windows and times to confirm, and forget agents that are long gone."""
+        """End maintenance windows and times to confirm, and forget agents that are long gone.
+
+        It does not wait for its writes, since one that meets a locked run would hold up every other agent. The failure
+        of a write is raised by the next call.
+        """
         now, connections = self._database.now(), self._units.catalogue.roster.connections.values()
         due = [connected for connected in connections if connected.window[1] <= now or connected.is_overdue(now)]
         if any(connected.is_overdue(now) for connected in due):
             await asyncio.sleep(_READING_SECONDS)
-        await asyncio.gather(
-            *(
-                self._units.run(
-                    partial(presence.check_deadlines, connected=connected), [locks.messages(connected.agent_id)]
-                )
-                for connected in due
-            )
-        )
-        gone = await self._database.read(partial(agents.long_gone, now=now))
-        await asyncio.gather(*(self._units.run(partial(_forget, agent_id=each), [locks.agent(each)]) for each in gone))
+        for each in due:
+            self._begin(each.agent_id, partial(presence.check_deadlines, connected=each), locks.messages(each.agent_id))
+        for agent_id in await self._database.read(partial(agents.long_gone, now=now)):
+            self._begin(agent_id, partial(_forget, agent_id=agent_id), locks.agent(agent_id))
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _begin(self, agent_id: str, work: Callable[[UnitOfWork], None], lock: locks.Lock) -> None:
+        """Each agent has one such write at a time, so that they do not pile up behind a lock."""
+
+        def ended(write: asyncio.Future[None]) -> None:
+            self._being_looked_after.remove(agent_id)
+            self._failure = write.exception() or self._failure
+
+        if agent_id not in self._being_looked_after:
+            self._being_looked_after.add(agent_id)
+            self._units.run(work, [lock]).add_done_callback(ended)
 
 
 def _forget(unit: UnitOfWork, agent_id: str) -> None:
