@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
-from spider_coordinator.language.plan import POLL, QUEUE, ActivityStep
+from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, ActivityStep
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.paging import Page, page_of
@@ -175,7 +175,7 @@ class Triggers:
             return (webhooks.fire(unit, row, given) if given else _fire_by_hand(unit, row)).row.id
 
         run_id = await self.units.run(store, (), name.organization.id)
-        if kind != POLL:  # Only a poll needs an agent. The others wait at most for a costly mapping.
+        if kind in (*ADDRESSES, QUEUE, SCHEDULE):  # These need no agent, and wait at most for a costly mapping.
             await self.until_at_rest(run_id)
         return run_id
 
