@@ -46,6 +46,12 @@ def get(connection: Connection, organization_id: str, file_id: str) -> FileRow |
     return FileRow(*values) if values else None
 
 
+def hold(connection: Connection, organization_id: str, file_id: str) -> bool:
+    """Return whether there is such a file, and keep other coordinators from purging it during this transaction."""
+    statement = _SELECT.with_for_update(read=True, key_share=True)
+    return connection.execute(statement, {"file": file_id, "organization": organization_id}).first() is not None
+
+
 def existing(connection: Connection, organization_id: str, file_ids: Iterable[str]) -> list[str]:
     """Those of the ids that name a file of the organization."""
     found: list[str] = []

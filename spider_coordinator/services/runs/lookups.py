@@ -81,6 +81,9 @@ class UnitLookups(SnapshotLookups):
         self._catalogue = self._roster.catalogue  # This unit may have published.
         return super().offer(release_id, activity)
 
+    def has_file(self, organization_id: str, file_id: str) -> bool:
+        return files.hold(self._connection, organization_id, file_id)
+
     def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
         if users:
             self._transaction.lock(form_users.accounts_lock(organization_id))
