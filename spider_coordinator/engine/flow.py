@@ -11,7 +11,7 @@ from spider_coordinator.engine.cancellation import discard_children, end_attempt
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scheduling import add_node, begin_again, evaluate_later, fill_loop, progress_of
 from spider_coordinator.language.plan import END, ActivityStep, Retry
-from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.runs import NodeRow, WorkKind
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import LONGEST_SECONDS
 from spider_sdk.contracts.values import BadValue, cut, too_large
@@ -66,6 +66,8 @@ def mark_failed(run: Run, node: NodeRow, failure: Failure, stop: bool = False) -
     done = {"awaits": None, "wake_at": None, "failure": failure, "finished_at": run.now}
     run.change(node, status=Status.FAILED, delegating=False, **done)
     run.failures.append(node)
+    if run.row.backlog and not failure.is_the_activitys:
+        _spare_from_retry(run, node)
     run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
 
 
@@ -127,6 +129,14 @@ def _collect(run: Run, node: NodeRow) -> dict[str, str]:
                 raise too_large(variable, size, run.limits.values, at_least=True)
         outputs[source] = f"[{','.join(parts)}]"
     return outputs
+
+
+def _spare_from_retry(run: Run, node: NodeRow) -> None:
+    """Whoever asked for a retry that is under way has not seen this failure, whose outcome may be unknown."""
+    key = (run.block(node) or node).key
+    run.row.backlog = tuple(
+        work._replace(spared=(*work.spared, key)) if work.kind is WorkKind.RETRY else work for work in run.row.backlog
+    )
 
 
 def _go_on(run: Run, node: NodeRow, next_id: str | None) -> None:

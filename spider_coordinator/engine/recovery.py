@@ -76,7 +76,7 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
     """Go through the run's tree in order, so that the rounds of a loop are retried in item order."""
 
     def visit(node: NodeRow) -> bool:
-        if not flow.counts_as_failed(run, node):
+        if not flow.counts_as_failed(run, node) or (run.block(node) or node).key in work.spared:
             return False
         # A block around the node may have let go of its agent since the slice before.
         is_whole_block = node.delegating and _is_block(run, node) and not node.tally.live

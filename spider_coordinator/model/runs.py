@@ -42,6 +42,7 @@ class SlicedWork(NamedTuple):
     reason: str = ""
     stop: bool = False  # Whether the activities that it ends are also stopped on their agents.
     path: tuple[int, ...] = ()  # How far it has got in the run's tree.
+    spared: tuple[int, ...] = ()  # The keys of the nodes that a retry must leave alone.
 
 
 @dataclass(slots=True, eq=False)

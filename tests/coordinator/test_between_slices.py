@@ -151,3 +151,14 @@ def test_due_nodes_of_a_run_with_a_backlog_hide_none_of_another_run(bench, monke
     bench.command(run_id, recovery.abort, False)
     bench.wake_what_is_due()
     assert bench.run(other_id).status == "Succeeded"
+
+
+def test_retry_does_not_repeat_a_round_whose_outcome_becomes_unknown_meanwhile(bench, begin):
+    bench.connect("a")
+    run_id = bench.start(process(looped("each", 2)))
+    finish(bench, Outcome.failed("no"))
+    begin(run_id, "each", recovery.retry_node)
+    finish(bench, Outcome.failed("lost", Cause.UNKNOWN))
+    bench.settle()
+    rounds = [(node.round, node.attempt) for node in bench.node_rows(run_id).values() if node.round is not None]
+    assert rounds == [(0, 2), (1, 1)]
