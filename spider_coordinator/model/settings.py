@@ -4,14 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import (
-    AnyUrl,
-    BeforeValidator,
-    Field,
-    PositiveFloat,
-    SecretStr,
-    UrlConstraints,
-)
+from pydantic import AnyUrl, BeforeValidator, Field, PositiveFloat, SecretStr, UrlConstraints
 
 from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.model import otherwise

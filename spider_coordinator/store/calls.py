@@ -3,8 +3,8 @@
 from sqlalchemy import Connection, delete, select
 
 from spider_coordinator.model.runs import AttemptRow
+from spider_coordinator.store.rows import put_row
 from spider_coordinator.store.schema import calls
-from spider_coordinator.store.upsert import put_row
 
 
 def _key(attempt: AttemptRow) -> dict[str, str]:

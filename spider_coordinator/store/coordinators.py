@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Double, bindparam, cast, delet
 
 from spider_coordinator.store.engines import LEASE_SECONDS
 from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.rows import put_row
 from spider_coordinator.store.schema import coordinators, seats, server_values, writers
-from spider_coordinator.store.upsert import put_row
 
 # It gets a new value whenever the catalogue or a definition's demands change, which coordinators keep in memory.
 EPOCH = "epoch"

@@ -10,14 +10,7 @@ from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, Span
 from spider_coordinator.store.run_lists import newest_ids
 from spider_coordinator.store.run_trees import keys_in
 from spider_coordinator.store.runs import ATTEMPT_COLUMNS, as_attempt, as_node, as_run
-from spider_coordinator.store.schema import (
-    attempts,
-    log_lines,
-    milestones,
-    nodes,
-    processes,
-    runs,
-)
+from spider_coordinator.store.schema import attempts, log_lines, milestones, nodes, processes, runs
 
 _WITH_PROCESS = select(runs, processes.c.name.label("process")).join_from(runs, processes)
 _SELECT_RUNS = _WITH_PROCESS.where(runs.c.id.in_(bindparam("ids", expanding=True))).order_by(runs.c.id.desc())

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, delete, func, insert, literal, select
 
 from spider_coordinator.store.resources import Part
+from spider_coordinator.store.rows import put_row
 from spider_coordinator.store.schema import counters, files, held_files, items, resources
-from spider_coordinator.store.upsert import put_row
 
 
 def read_counter(connection: Connection, part: Part) -> int:
@@ -56,10 +56,6 @@ def hold_files(connection: Connection, part: Part, key: str, file_ids: Sequence[
 
 def files_of(connection: Connection, part: Part, key: str) -> list[str]:
     return sorted(connection.scalars(select(held_files.c.file_id).filter_by(**part._asdict(), key=key)))
-
-
-def held_file_ids(connection: Connection, part: Part, key: str) -> list[str]:
-    return list(connection.scalars(select(held_files.c.file_id).filter_by(**part._asdict(), key=key)))
 
 
 def release_files(connection: Connection, part: Part, key: str) -> None:

@@ -50,10 +50,6 @@ def queue(queue_id: str) -> Lock:
     return Lock("queue", queue_id)
 
 
-def counter(counter_id: str) -> Lock:
-    return Lock("counter", counter_id)
-
-
 def trigger(trigger_id: str) -> Lock:
     return Lock("trigger", trigger_id)
 

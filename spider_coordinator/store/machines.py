@@ -3,8 +3,8 @@
 from sqlalchemy import ColumnElement, Connection, or_, select, update
 
 from spider_coordinator.model.robots import Heard, Machine, RobotLink
+from spider_coordinator.store.rows import put_row
 from spider_coordinator.store.schema import machines
-from spider_coordinator.store.upsert import put_row
 
 
 def _machines(connection: Connection, *conditions: ColumnElement[bool]) -> list[Machine]:

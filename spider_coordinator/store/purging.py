@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_, update
+from sqlalchemy import Connection, delete, exists, select, update
 
 from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.statuses import FINAL
 from spider_coordinator.store import files
 from spider_coordinator.store.history import run_conditions
+from spider_coordinator.store.rows import delete_some
 from spider_coordinator.store.schema import attempts, issues, metadata, run_files, runs
 
 ROWS_AT_A_TIME = 5000
@@ -49,14 +50,9 @@ def purge_some(connection: Connection, run_ids: Sequence[str]) -> Slice:
         file_ids = files.remove_unused(connection, linked, float("inf"))
     left = 0 if len(linked) == _FILES_AT_A_TIME else ROWS_AT_A_TIME
     for table in _TABLES:
-        left -= _delete_some(connection, table, table.c.run_id.in_(run_ids), left) if left else 0
+        left -= delete_some(connection, table, table.c.run_id.in_(run_ids), left) if left else 0
     if left:
         about_them = update(issues).where(issues.c.subject_id.in_(run_ids))
         connection.execute(about_them.values(title="A run failed, and was later purged", message=""))
         connection.execute(delete(runs).where(runs.c.id.in_(run_ids)))
     return Slice(left > 0, file_ids)
-
-
-def _delete_some(connection: Connection, table: Table, wanted: ColumnElement[bool], limit: int) -> int:
-    some = select(*table.primary_key).where(wanted).limit(limit)
-    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
 
+from spider_coordinator.store.rows import delete_some, put_row
 from spider_coordinator.store.schema import connection_settings, counters, entries, held_files, items, resources
-from spider_coordinator.store.upsert import put_row
 from spider_sdk.contracts.resources import ResourceKind
 
 # The kind of a deleted resource, whose row stays until its contents are gone.
@@ -92,8 +92,7 @@ def clear_environment(connection: Connection, organization_id: str, environment:
 
 def _clear(connection: Connection, condition: Callable[[Table], ColumnElement[bool]], limit: int) -> bool:
     for table in (connection_settings, counters, items, entries, held_files):
-        some = select(*table.primary_key).where(condition(table)).limit(limit)
-        limit -= connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
+        limit -= delete_some(connection, table, condition(table), limit)
         if not limit:
             return False
     return True

@@ -3,8 +3,8 @@
 from sqlalchemy import Connection, bindparam, delete, select
 
 from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.rows import put_row
 from spider_coordinator.store.schema import server_values
-from spider_coordinator.store.upsert import put_row
 
 _SELECT = Prepared(select(server_values.c.value).where(server_values.c.name == bindparam("name")))
 

@@ -53,10 +53,6 @@ def close(connection: Connection, task_id: str, now: float, submitted_by: str | 
     connection.execute(statement.values(status=status, closed_at=now, submitted_by=submitted_by))
 
 
-def open_in_run(connection: Connection, run_id: str) -> list[str]:
-    return list(connection.scalars(select(tasks.c.id).filter_by(run_id=run_id, status=TaskStatus.OPEN)))
-
-
 def open_for_named_users(
     connection: Connection, organization_id: str, after: str, limit: int
 ) -> list[tuple[TaskRow, bool]]:

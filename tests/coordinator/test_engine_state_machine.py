@@ -23,14 +23,14 @@ from hypothesis.stateful import (
 from spider_coordinator.engine import evaluation, flow, recovery, slices
 from spider_coordinator.engine.values import Values
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.filters import NodeFilter
+from spider_coordinator.model.filters import NodeFilter, TaskFilter
 from spider_coordinator.model.permissions import Principal, ServerRole
+from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.fleet.maintenance import set_maintenance
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.operations import node_at
-from spider_coordinator.store import agents, history, issues, runs
-from spider_coordinator.store.tasks import open_in_run
+from spider_coordinator.store import agents, history, issues, runs, tasks
 from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 
@@ -298,7 +298,8 @@ class Engine(RuleBasedStateMachine):
         assert not row.backlog
         nodes = views.list_nodes(connection, self.bench.coordinator.plans, row, 0, 30_000, NodeFilter()).items
         rows = {str(each.key): each for each in history.list_nodes(connection, row.id, 0, 30_000, NodeFilter())}
-        return views.run_view(row, "", {}), nodes, rows, sorted(open_in_run(connection, row.id))
+        offered = tasks.oldest(connection, row.organization_id, TaskFilter(TaskStatus.OPEN, run_id=row.id), "", 30_000)
+        return views.run_view(row, "", {}), nodes, rows, [task.id for task in offered]
 
     @invariant()
     def everything_holds(self):

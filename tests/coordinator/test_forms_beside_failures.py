@@ -6,7 +6,6 @@ from spider_coordinator.engine import recovery
 from spider_coordinator.model.permissions import Principal, ServerRole
 from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.store import issues
-from spider_coordinator.store.tasks import open_in_run
 from spider_sdk.contracts.work import Cause, Outcome
 from tests.harness.bench import Bench
 from tests.harness.sources import assign, parallel, process, subprocess
@@ -29,12 +28,8 @@ def statuses(bench, run_id):
     return {node.node_id: node.status for node in bench.nodes(run_id) if not node.replaced and node.kind != "event"}
 
 
-def open_tasks(bench, run_id):
-    return bench.read(lambda connection: open_in_run(connection, run_id))
-
-
 def submit(bench, run_id):
-    (task_id,) = open_tasks(bench, run_id)
+    (task_id,) = bench.open_tasks(run_id)
     user = Principal("id", "ann", ServerRole.ADMINISTRATOR)
     bench.submit(user, task_id)
 
@@ -55,14 +50,14 @@ def test_form_is_withdrawn_and_the_handler_runs(bench, order):
         "tell": "Succeeded",
     }
     assert (bench.run(run_id).status, bench.run(run_id).variables["problem"]["node"]) == ("Succeeded", "bad")
-    assert open_tasks(bench, run_id) == [] and bench.read(issues.count_open) == 0
+    assert bench.open_tasks(run_id) == [] and bench.read(issues.count_open) == 0
 
 
 def test_form_stays_open_while_something_else_runs_in_the_node_and_one_outside_it_stays_open(bench):
     bench.connect("one")
     inside = parallel("inside", [FORM], [FAILS], [assign("slow", "v", 1)], on_error="{}")
     run_id = bench.start(process(parallel("outside", [inside], ["{id: other, form: {fields: {}}}"])))
-    assert (bench.run(run_id).status, len(open_tasks(bench, run_id))) == ("Running with errors", 2)
+    assert (bench.run(run_id).status, len(bench.open_tasks(run_id))) == ("Running with errors", 2)
     finish(bench, Outcome(outputs={"value": 1}))
     assert statuses(bench, run_id).items() >= {"ask": "Aborted", "other": "Waiting for a form"}.items()
     submit(bench, run_id)
@@ -73,9 +68,9 @@ def test_sub_process_is_retried_with_a_new_form(bench):
     bench.connect("one")
     both = parallel("both", [FORM], [assign("work", "v", 1)])
     run_id = bench.start(process(subprocess("all", both, retry="{attempts: 2}")))
-    first = open_tasks(bench, run_id)
+    first = bench.open_tasks(run_id)
     finish(bench, Outcome.failed("no"))
-    assert open_tasks(bench, run_id) not in ([], first)
+    assert bench.open_tasks(run_id) not in ([], first)
     finish(bench, Outcome(outputs={"value": 1}))
     submit(bench, run_id)
     assert bench.run(run_id).status == "Succeeded"
@@ -85,7 +80,7 @@ def test_failure_that_needs_a_person_still_fails_the_run_with_an_issue(bench):
     bench.connect("one")
     run_id = bench.start(process(parallel("both", [FORM], [assign("work", "v", 1)], on_error="{}")))
     finish(bench, Outcome.failed("lost", Cause.UNKNOWN))
-    assert (bench.run(run_id).status, open_tasks(bench, run_id)) == ("Failed", [])
+    assert (bench.run(run_id).status, bench.open_tasks(run_id)) == ("Failed", [])
     assert run_id in [issue.subject_id for issue in bench.read(lambda each: issues.newest(each, True, "", 10))]
 
 

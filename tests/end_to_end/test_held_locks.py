@@ -65,7 +65,9 @@ def test_counter(fleet):
         return fleet.post(f"counters/{name}/increase", {"environment": "Test", "by": by})
 
     held, other = fleet.make("counter"), fleet.make("counter")
-    goes_on_beside(fleet, locks.counter(id_of(fleet, held)), lambda: increase(held, 1), lambda: increase(other, 2))
+    goes_on_beside(
+        fleet, locks.named("counter", id_of(fleet, held)), lambda: increase(held, 1), lambda: increase(other, 2)
+    )
     assert [fleet.get(f"counters/{name}")["values"]["Test"] for name in (held, other)] == [1, 2]
 
 

@@ -6,8 +6,9 @@ from functools import partial
 
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.files import Upload
-from spider_coordinator.model.filters import NodeFilter
+from spider_coordinator.model.filters import NodeFilter, TaskFilter
 from spider_coordinator.model.settings import CoordinatorSettings
+from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services import effects
 from spider_coordinator.services.accounts.first_start import set_up
 from spider_coordinator.services.accounts.tokens import digest
@@ -15,7 +16,7 @@ from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import operations as fleet_operations
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.runs import operations, reports, views
-from spider_coordinator.store import accounts, agents, history, runs
+from spider_coordinator.store import accounts, agents, history, runs, tasks
 from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.locks import EVERYTHING
@@ -157,6 +158,12 @@ class Bench:
 
     def run(self, run_id):
         return self.read(lambda each: views.show_run(each, self.organization, run_id))
+
+    def open_tasks(self, run_id):
+        wanted = TaskFilter(TaskStatus.OPEN, run_id=run_id)
+        return [
+            task.id for task in self.read(lambda each: tasks.oldest(each, self.organization.id, wanted, "", 30_000))
+        ]
 
     def node_rows(self, run_id):
         """By key, as in `nodes`."""

@@ -75,7 +75,7 @@ def not_found_message(connection: Connection, organization_id: str, kind: Resour
 
 
 def lock_of(kind: ResourceKind, resource_id: str) -> Lock:
-    """It guards the resource's options and contents. For a queue it is `locks.queue`, and for a counter likewise."""
+    """It guards the resource's options and contents. For a queue it is the same as `locks.queue`."""
     return locks.named(kind.value, resource_id)
 
 

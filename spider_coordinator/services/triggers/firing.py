@@ -170,7 +170,7 @@ def next_entry(unit: UnitOfWork, row: TriggerRow) -> tuple[Resource, EntryRow] |
 def fire_entry(unit: UnitOfWork, row: TriggerRow, queue: Resource, entry: EntryRow) -> Run:
     text = entries.value_of(unit.connection, entry.id)
     # It was checked when it was added. If a limit was lowered since, the mapping fails its trigger run.
-    given = Values.stored("entry", text, items.held_file_ids(unit.connection, entry.part, entry.id))
+    given = Values.stored("entry", text, items.files_of(unit.connection, entry.part, entry.id))
     run = fire(unit, row, given, entry_id=entry.id)
     queue_entries.take(unit, queue, entry, run.row.id)
     return run

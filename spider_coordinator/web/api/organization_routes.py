@@ -6,10 +6,7 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Grants, Permission
 from spider_coordinator.model.requests import Label, Name, Request
 from spider_coordinator.services.accounts.members import MemberView, RoleView
-from spider_coordinator.services.accounts.organizations import (
-    OrganizationChanges,
-    OrganizationView,
-)
+from spider_coordinator.services.accounts.organizations import OrganizationChanges, OrganizationView
 from spider_coordinator.services.accounts.passwords import Password
 from spider_coordinator.services.accounts.user_accounts import UserName
 from spider_coordinator.web.api.access import Access
