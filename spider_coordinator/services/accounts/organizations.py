@@ -78,7 +78,6 @@ def environment_named(connection: Connection, organization: Organization, name: 
 class Organizations:
     database: Database
     units: UnitsOfWork
-    ids: Ids
 
     async def of_user(self, user: Principal) -> dict[str, Organization]:
         """Return the organizations that the user belongs to, by name and in order."""
@@ -94,7 +93,7 @@ class Organizations:
 
     async def create(self, name: str) -> OrganizationView:
         def add(unit: UnitOfWork) -> OrganizationView:
-            organization = create(unit.connection, self.ids, name)
+            organization = create(unit.connection, self.units.ids, name)
             unit.reload_catalogue()  # It has activated the built-in module.
             return view(unit.connection, organization)
 

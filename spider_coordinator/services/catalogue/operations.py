@@ -8,12 +8,10 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.catalogue import Catalogue, shown
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.files import Upload
-from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.releases import BUILT_IN, Release, Standing
 from spider_coordinator.model.schemas import Fields
@@ -32,7 +30,6 @@ from spider_coordinator.services.catalogue.views import (
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, accounts, releases
 from spider_coordinator.store.blobs import Blobs, keeping
-from spider_coordinator.store.database import Database
 from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts.manifest import Manifest
 from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
@@ -40,27 +37,24 @@ from spider_sdk.contracts.wheels import Wheel, WheelError, read_wheel
 
 @dataclass(frozen=True)
 class Modules:
-    database: Database
     units: UnitsOfWork
-    catalogue: LiveCatalogue
     blobs: Blobs
-    limits: Limits
 
     async def list_all(self, organization: Organization, after: str, limit: int) -> Page[ModuleView]:
-        catalogue = self.catalogue.committed
+        catalogue = self.units.catalogue.committed
         names = [name for name in catalogue.modules if name > after][: limit + 1]
         views = await asyncio.to_thread(lambda: [module_view(catalogue, organization, name) for name in names])
         return page(views, limit, lambda module: module.name)
 
     async def list_majors(self, organization: Organization, after: str, limit: int) -> Page[ModuleMajors]:
-        return await asyncio.to_thread(list_majors, self.catalogue.committed, organization.id, after, limit)
+        return await asyncio.to_thread(list_majors, self.units.catalogue.committed, organization.id, after, limit)
 
     async def show(self, organization: Organization, name: str, version: str | None) -> ModuleDetails:
         def read(catalogue: Catalogue) -> ModuleDetails:
             manifest = catalogue.manifests.of(release_named(catalogue, name, version))
             return ModuleDetails(**dict(module_view(catalogue, organization, name)), manifest=manifest)
 
-        return await asyncio.to_thread(read, self.catalogue.committed)
+        return await asyncio.to_thread(read, self.units.catalogue.committed)
 
     async def set_active(self, organization: Organization, name: str, active: bool) -> ModuleView:
         def change(unit: UnitOfWork) -> ModuleView:
@@ -82,14 +76,14 @@ class Modules:
                 raise NotFound(f"There is no organization '{activate_for}'.")
             return organization, Standing(environments=known_environments(connection, environments))
 
-        organization, standing = await self.database.read(read)
-        async with self.blobs.receive(upload, self.limits.module_bytes, "module_bytes") as received:
+        organization, standing = await self.units.database.read(read)
+        async with self.blobs.receive(upload, self.units.limits.module_bytes, "module_bytes") as received:
             return await self._add(received.path, received.sha256, organization, standing, override)
 
     async def publish_built_in(self) -> None:
         """This skips the gate, so that nothing published under its name can keep the coordinator from starting."""
         path = write_bundled_wheel(BUILT_IN, self.blobs.incoming)
-        if Version(read_wheel(path).version) not in self.catalogue.committed.modules.get(BUILT_IN, ()):
+        if Version(read_wheel(path).version) not in self.units.catalogue.committed.modules.get(BUILT_IN, ()):
             sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
             await self._add(path, sha256, None, Standing(), None, gated=False)
         path.unlink(missing_ok=True)
@@ -104,7 +98,7 @@ class Modules:
         gated: bool = True,
     ) -> Publication:
         wheel, manifest = await asyncio.to_thread(read_packed, path)
-        manifests = self.catalogue.committed.manifests
+        manifests = self.units.catalogue.committed.manifests
 
         def decide(connection: Connection) -> Admitted:
             if known is None:
@@ -131,10 +125,10 @@ class Modules:
             return Publication(name=wheel.module, version=wheel.version, created=known is None, warnings=warnings)
 
         async with self.blobs.publishing():
-            await self.catalogue.catch_up()
-            catalogue = self.catalogue.committed
+            await self.units.catalogue.catch_up()
+            catalogue = self.units.catalogue.committed
             known = catalogue.modules.get(wheel.module, {}).get(Version(wheel.version))
-            standing, warnings = await self.database.read(decide)
+            standing, warnings = await self.units.database.read(decide)
             async with keeping(path, self.blobs.of_release(sha256), known is None):
                 return await self.units.run(add, [EVERYTHING])
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.releases import Release
@@ -16,7 +15,6 @@ from spider_coordinator.services.catalogue.views import ChangedRelease, release_
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, accounts, releases
 from spider_coordinator.store.blobs import Blobs
-from spider_coordinator.store.database import Database
 from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts.suggestions import hint
 
@@ -25,9 +23,7 @@ Decision = Callable[[Connection, Catalogue, Release], Admitted]
 
 @dataclass(frozen=True)
 class Rollouts:
-    database: Database
     units: UnitsOfWork
-    catalogue: LiveCatalogue
     blobs: Blobs
 
     async def yank(self, name: str, version: str, reason: str | None) -> ChangedRelease:
@@ -77,10 +73,10 @@ class Rollouts:
             )
 
         async with self.blobs.publishing():
-            await self.catalogue.catch_up()
-            catalogue = self.catalogue.committed
+            await self.units.catalogue.catch_up()
+            catalogue = self.units.catalogue.committed
             release = release_named(catalogue, name, version)
-            standing, warnings = await self.database.read(lambda each: decide(each, catalogue, release))
+            standing, warnings = await self.units.database.read(lambda each: decide(each, catalogue, release))
             return await self.units.run(store, [EVERYTHING])
 
 

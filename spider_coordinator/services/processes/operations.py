@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.engine.requirements import DEMANDS
 from spider_coordinator.language.check import CheckContext, Verdict, check, outline
 from spider_coordinator.language.document import Format, Problem
@@ -112,7 +111,6 @@ def add_version(
 class Processes:
     database: Database
     units: UnitsOfWork
-    catalogue: LiveCatalogue
     plans: Plans
     limits: Limits
     computing: Computing
@@ -130,7 +128,7 @@ class Processes:
                 *agents.list_pools(connection, organization.id),
             )
             context = CheckContext(
-                self.catalogue.committed,
+                self.units.catalogue.committed,
                 organization.id,
                 [each.capabilities for each in fleet],
                 parameters_of,
@@ -258,10 +256,10 @@ class Processes:
             raise Invalid("The process file cannot be read. Check it to see why.")
         fleet = await self.database.read(lambda connection: agents.list_all(connection, organization.id))
         capabilities = [each.capabilities for each in fleet]
-        return await asyncio.to_thread(match, plan, node_id, self.catalogue.committed, capabilities)
+        return await asyncio.to_thread(match, plan, node_id, self.units.catalogue.committed, capabilities)
 
     async def upgrade(self, organization: Organization, source: Source, request: UpgradeRequest) -> Upgraded:
-        context = CheckContext(self.catalogue.committed, organization.id)
+        context = CheckContext(self.units.catalogue.committed, organization.id)
         return await self.computing.run(
             organization.id, partial(upgrade, source.text, source.format, request, context, self.limits)
         )

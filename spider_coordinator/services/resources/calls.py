@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json, to_json
 
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
-from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts.callers import attempt_of
 from spider_coordinator.services.resources import contents, held_entries, queue_entries
@@ -17,7 +16,6 @@ from spider_coordinator.services.resources.files import stored_in
 from spider_coordinator.services.resources.operations import Encoded, lock_of
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, calls, entries, files, items, locks, resources
-from spider_coordinator.store.database import Database
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.resources import MOST_PER_CALL, Call, EntryStatus, Operation, Reply, ResourceKind
 
@@ -39,9 +37,7 @@ class _Prepared(NamedTuple):
 
 @dataclass(frozen=True)
 class ResourceCalls:
-    database: Database
     units: UnitsOfWork
-    limits: Limits
 
     async def answer(self, agent_id: str | None, attempt_id: str, number: int, call: Call) -> Reply:
         """A call that is repeated gets the same reply, and changes nothing."""
@@ -60,10 +56,10 @@ class ResourceCalls:
             calls.record(unit.connection, attempt, number, result.text)
             return result
 
-        result = await self.database.read(prepare)
+        result = await self.units.database.read(prepare)
         while isinstance(result, _Prepared) and result.is_unsettled:
             await held_entries.settle_all(self.units, result.run.organization_id)
-            result = await self.database.read(prepare)
+            result = await self.units.database.read(prepare)
         if isinstance(result, _Prepared):
             # The run's lock keeps the attempt from ending meanwhile.
             held = [locks.run(result.run.id), lock_of(call.operation.kind, result.resource.id)]
@@ -74,13 +70,13 @@ class ResourceCalls:
         """Do the part of the call that grows with its values, or with the queue."""
         resource, values, counts = _given(connection, attempt, call), [], None
         if call.operation is Operation.ADD:
-            values = queue_entries.encode(self.limits, resource, call.values)
+            values = queue_entries.encode(self.units.limits, resource, call.values)
         elif call.operation is Operation.COUNT:
             counts = entries.counts(connection, Part(resource.id, run.environment), list(EntryStatus))
         elif call.operation in (Operation.SET, Operation.SET_IF_NEW):
             if len(call.values) != 1:
                 raise Invalid("An item has one value.")
-            values = [contents.encode_item(self.limits, call.values[0])]
+            values = [contents.encode_item(self.units.limits, call.values[0])]
         sees_entries = call.operation in (Operation.COUNT, Operation.TAKE)
         is_unsettled = sees_entries and bool(held_entries.unsettled(connection, run.organization_id))
         return _Prepared(run, resource, values, counts, is_unsettled)

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound, TooLarge
@@ -80,7 +79,6 @@ def _kinds_named(known: Kinds, name: str) -> list[ConnectionKind]:
 @dataclass(frozen=True)
 class Connections(Resources[ConnectionView]):
     kind = ResourceKind.CONNECTION
-    catalogue: LiveCatalogue
     keyring: Keyring
     shows_settings: bool = False
 
@@ -91,7 +89,7 @@ class Connections(Resources[ConnectionView]):
         def read() -> Page[KindView]:
             views = (
                 KindView(name=name, secrets=sorted(_secret_names(kinds)), **dict(kinds[0]))
-                for name, kinds in declared_kinds(self.catalogue.committed).items()
+                for name, kinds in declared_kinds(self.units.catalogue.committed).items()
             )
             return page_of(views, after, limit, lambda kind: kind.name)
 
@@ -99,7 +97,7 @@ class Connections(Resources[ConnectionView]):
 
     def _view(self, connection: Connection, resource: Resource) -> ConnectionView:
         sealed, kind = resources.sealed_settings(connection, resource.id), resource.options["kind"]
-        declared = _secret_names(declared_kinds(self.catalogue.committed).get(kind, []))
+        declared = _secret_names(declared_kinds(self.units.catalogue.committed).get(kind, []))
 
         def of(part: Part) -> SettingsView | None:
             if part.environment not in sealed:
@@ -116,13 +114,13 @@ class Connections(Resources[ConnectionView]):
         return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
 
     async def create(self, organization: Organization, name: str, **options: Any) -> ConnectionView:
-        _kinds_named(await asyncio.to_thread(declared_kinds, self.catalogue.committed), options["kind"])
+        _kinds_named(await asyncio.to_thread(declared_kinds, self.units.catalogue.committed), options["kind"])
         return await super().create(organization, name, **options)
 
     async def set_settings(
         self, organization: Organization, name: str, environment: str, request: SetSettings
     ) -> ConnectionView:
-        declared = await asyncio.to_thread(declared_kinds, self.catalogue.committed)
+        declared = await asyncio.to_thread(declared_kinds, self.units.catalogue.committed)
 
         def store(unit: UnitOfWork) -> Resource:
             resource = self._find_or_create(unit, organization, name, request.kind, declared)
@@ -132,12 +130,12 @@ class Connections(Resources[ConnectionView]):
                 earlier = connection_settings.unseal(self.keyring, part, sealed)
             kind = resource.options["kind"]
             merged = _merged(earlier, request.settings, _kinds_named(declared, kind), kind)
-            _require_storable(merged.values, self.limits)
+            _require_storable(merged.values, self.units.limits)
             resources.set_sealed_settings(unit.connection, part, connection_settings.seal(self.keyring, part, merged))
             return resource
 
         # This keeps oversized settings from the writer. Those that fit are checked there, with the kept secrets.
-        await asyncio.to_thread(_require_storable, request.settings, self.limits)
+        await asyncio.to_thread(_require_storable, request.settings, self.units.limits)
         return await self._shown(await self.units.run(store, (), organization.id))
 
     async def remove_settings(self, organization: Organization, name: str, environment: str) -> ConnectionView:
@@ -168,7 +166,7 @@ class Connections(Resources[ConnectionView]):
         except ValueError as error:
             raise Invalid(f"The connection's name is not valid: {error}.") from None
         _kinds_named(declared, kind)
-        return self._save(unit, Resource(self.ids.new(), organization.id, self.kind, name, {"kind": kind}))
+        return self._save(unit, Resource(self.units.ids.new(), organization.id, self.kind, name, {"kind": kind}))
 
 
 def _require_storable(values: dict[str, Any], limits: Limits) -> None:

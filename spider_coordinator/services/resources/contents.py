@@ -110,7 +110,7 @@ class Collections(Resources[CollectionView]):
             put_item(unit.connection, part_of(unit.connection, organization, collection, environment), key, encoded)
 
         found, encoded = await self.database.read(
-            lambda connection: (self._find(connection, organization, name), encode_item(self.limits, value))
+            lambda connection: (self._find(connection, organization, name), encode_item(self.units.limits, value))
         )
         await self._write_to(found, put)
         return ItemView(key=key, value=value)

@@ -10,8 +10,6 @@ from pydantic import AfterValidator, Field
 
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, NotFound, StorageError
-from spider_coordinator.model.ids import Ids
-from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.requests import Request
 from spider_coordinator.services.accounts.organizations import environment_named
@@ -86,8 +84,6 @@ class Resources(ABC, Generic[V]):
     kind: ClassVar[ResourceKind]
     database: Database
     units: UnitsOfWork
-    ids: Ids
-    limits: Limits
 
     @abstractmethod
     def _view(self, connection: Connection, resource: Resource) -> V: ...
@@ -105,7 +101,7 @@ class Resources(ABC, Generic[V]):
         return await self.database.read(lambda each: self._view(each, self._find(each, organization, name)))
 
     async def create(self, organization: Organization, name: str, **options: Any) -> V:
-        new = Resource(self.ids.new(), organization.id, self.kind, name, options)
+        new = Resource(self.units.ids.new(), organization.id, self.kind, name, options)
         return await self._shown(await self.units.run(lambda unit: self._save(unit, new), (), organization.id))
 
     async def change(self, organization: Organization, name: str, new_name: str | None, **options: Any) -> V:

@@ -151,7 +151,7 @@ class Queues(Resources[QueueView]):
     ) -> tuple[Resource, list[Encoded]]:
         def read(connection: Connection) -> tuple[Resource, list[Encoded]]:
             queue = self._find(connection, organization, name)
-            return queue, queue_entries.encode(self.limits, queue, values)
+            return queue, queue_entries.encode(self.units.limits, queue, values)
 
         return await self.database.read(read)
 
