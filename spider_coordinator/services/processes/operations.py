@@ -96,6 +96,14 @@ def find(connection: Connection, organization: Organization, name: str) -> Proce
     return process
 
 
+def find_version(connection: Connection, process: ProcessRow, number: int | None) -> str:
+    """Return the version's id. Without a number it is the latest."""
+    number = number or process.version or 1
+    if not (found := processes.list_versions(connection, process.id, number - 1, 1)):
+        raise NotFound(f"Process '{process.name}' has no version {number}.")
+    return found[0][1]
+
+
 def add_version(
     unit: UnitOfWork, process: ProcessRow, number: int | None, source: Source, plan: Plan, bound: set[Binding]
 ) -> str:
@@ -239,13 +247,10 @@ class Processes:
                 source = processes.get_draft(connection, process.id)
                 names = resource_names.renamed(connection, process.version_id or "")
                 return ProcessFile(source=up_to_date(source, None, names), format=source.format)
-            number = version or process.version or 0
-            found = processes.list_versions(connection, process.id, number - 1, 1)
-            if not found:
-                raise NotFound(f"Process '{name}' has no version {number}.")
-            source, demands = processes.get_source(connection, found[0][1]), DEMANDS.validate_json(process.demands)
-            unchanged = self.plans.get(connection, found[0][1]).plan.demands == demands
-            text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, found[0][1]))
+            version_id = find_version(connection, process, version)
+            source, demands = processes.get_source(connection, version_id), DEMANDS.validate_json(process.demands)
+            unchanged = self.plans.get(connection, version_id).plan.demands == demands
+            text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, version_id))
             return ProcessFile(source=text, format=source.format)
 
         return await self.database.read(read)

@@ -2,25 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from pydantic import Field
 
 from spider_coordinator.engine import guards
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
-from spider_coordinator.model.paging import Page
+from spider_coordinator.model.paging import Page, page, sized_page
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.processes.operations import find
+from spider_coordinator.model.times import as_datetime
+from spider_coordinator.services.processes.operations import find, find_version
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.diagram import Diagram, diagram
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
 from spider_coordinator.services.unit_of_work import UnitsOfWork
-from spider_coordinator.store import Connection, overview, processes
+from spider_coordinator.store import Connection, files, history, overview, variables
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
@@ -48,11 +49,20 @@ class History:
         return await self.database.read(lambda connection: views.find_run(connection, organization, run_id)[1])
 
     async def list_runs(
-        self, organization: Organization, wanted: RunFilter, before: str, limit: int, variables: bool
+        self, organization: Organization, wanted: RunFilter, before: str, limit: int, has_variables: bool
     ) -> Page[RunView]:
-        return await self.database.read(
-            lambda each: views.list_runs(each, organization, wanted, before, limit, variables)
-        )
+        """The newest come first. A page of runs with large variables is cut short."""
+
+        def load(connection: Connection, found: tuple[RunRow, str]) -> tuple[RunView, int]:
+            values = variables.read_all(connection, found[0].id) if has_variables else {}
+            return views.run_view(*found, values), sum(map(len, values.values()))
+
+        def read(connection: Connection) -> Page[RunView]:
+            named = views.with_environment(connection, organization, wanted)
+            found = history.list_runs(connection, organization.id, named, before, limit + 1)
+            return sized_page(found, limit, partial(load, connection), lambda run: run.id)
+
+        return await self.database.read(read)
 
     async def count_runs(
         self, organization: Organization, wanted: RunFilter, after: str, starts: Sequence[float]
@@ -78,10 +88,16 @@ class History:
         )
 
     async def milestones(self, organization: Organization, run_id: str, after: int, limit: int) -> Page[MilestoneView]:
-        return await self._read(organization, run_id, lambda each, run: views.list_milestones(each, run, after, limit))
+        rows = await self._read(
+            organization, run_id, lambda each, _: history.list_milestones(each, run_id, after, limit + 1)
+        )
+        found = [MilestoneView(number=row.number, name=row.name, time=as_datetime(row.time)) for row in rows]
+        return page(found, limit, lambda milestone: milestone.number)
 
     async def files(self, organization: Organization, run_id: str, after: str, limit: int) -> Page[FileReference]:
-        return await self._read(organization, run_id, lambda each, run: views.list_files(each, run, after, limit))
+        rows = await self._read(organization, run_id, lambda each, _: files.of_run(each, run_id, after, limit + 1))
+        found = [FileReference(id=row.id, name=row.name, size=row.size) for row in rows]
+        return page(found, limit, lambda file: file.id)
 
     async def explain(self, organization: Organization, run_id: str) -> Explanation:
         catalogue = self.units.catalogue
@@ -108,11 +124,8 @@ class History:
 
     async def diagram_of_version(self, organization: Organization, name: str, version: int | None) -> Diagram:
         def read(connection: Connection) -> Diagram:
-            process = find(connection, organization, name)
-            number = version or process.version or 1
-            if not (found := processes.list_versions(connection, process.id, number - 1, 1)):
-                raise NotFound(f"Process '{name}' has no version {number}.")
-            return diagram(self.plans.get(connection, found[0][1]).plan)
+            version_id = find_version(connection, find(connection, organization, name), version)
+            return diagram(self.plans.get(connection, version_id).plan)
 
         return await self.database.read(read)
 

@@ -10,16 +10,16 @@ from spider_coordinator.language import plan
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
-from spider_coordinator.model.paging import Page, page, sized_page
+from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.runs.rounds import Rounds
-from spider_coordinator.store import Connection, files, history, variables
+from spider_coordinator.store import Connection, history, variables
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
-from spider_sdk.contracts.work import FileReference, Level
+from spider_sdk.contracts.work import Level
 
 
 class RunView(Contract):
@@ -135,32 +135,8 @@ def show_run(connection: Connection, organization: Organization, run_id: str) ->
     return with_variables(connection, *find_run(connection, organization, run_id))
 
 
-def list_runs(
-    connection: Connection,
-    organization: Organization,
-    wanted: RunFilter,
-    before: str | None,
-    limit: int,
-    has_variables: bool,
-) -> Page[RunView]:
-    """Newest first. A page of runs with large variables is cut short."""
-
-    def load(found: tuple[RunRow, str]) -> tuple[RunView, int]:
-        values = variables.read_all(connection, found[0].id) if has_variables else {}
-        return run_view(*found, values), sum(map(len, values.values()))
-
-    named = with_environment(connection, organization, wanted)
-    found = history.list_runs(connection, organization.id, named, before, limit + 1)
-    return sized_page(found, limit, load, lambda run: run.id)
-
-
 def list_nodes(
-    connection: Connection,
-    plans: Plans,
-    run: RunRow,
-    after: int,
-    limit: int,
-    wanted: NodeFilter,
+    connection: Connection, plans: Plans, run: RunRow, after: int, limit: int, wanted: NodeFilter
 ) -> Page[NodeView]:
     nodes = history.list_nodes(connection, run.id, after, limit + 1, wanted)
     attempts: dict[int, list[AttemptRow]] = {}
@@ -203,13 +179,7 @@ def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow]) ->
     )
 
 
-def list_lines(
-    connection: Connection,
-    plans: Plans,
-    run: RunRow,
-    wanted: LineFilter,
-    limit: int,
-) -> Page[LineView]:
+def list_lines(connection: Connection, plans: Plans, run: RunRow, wanted: LineFilter, limit: int) -> Page[LineView]:
     process = plans.of(connection, run).plan
     planned, rounds = process.nodes, Rounds(connection, run.id, process)
     views = [
@@ -229,14 +199,3 @@ def list_lines(
         for line in history.list_lines(connection, run.id, wanted, limit + 1)
     ]
     return page(views, limit, lambda line: line.number)
-
-
-def list_milestones(connection: Connection, run: RunRow, after: int, limit: int) -> Page[MilestoneView]:
-    rows = history.list_milestones(connection, run.id, after, limit + 1)
-    views = [MilestoneView(number=row.number, name=row.name, time=as_datetime(row.time)) for row in rows]
-    return page(views, limit, lambda milestone: milestone.number)
-
-
-def list_files(connection: Connection, run: RunRow, after: str, limit: int) -> Page[FileReference]:
-    rows = files.of_run(connection, run.id, after, limit + 1)
-    return page([FileReference(id=row.id, name=row.name, size=row.size) for row in rows], limit, lambda file: file.id)
