@@ -69,7 +69,7 @@ class Cluster:
         return coordinators.last_batch(connection, self._id) == self._batch
 
     async def keep_up(self) -> None:
-        """Every second: make up for signals that were lost, and dismiss coordinators whose lease has expired."""
+        """Make up for signals that were lost, and dismiss coordinators whose lease has expired, once a second."""
 
         def look(unit: UnitOfWork) -> bool:
             others = [each for each in coordinators.running(unit.connection) if each != self._id]
@@ -154,7 +154,7 @@ class Cluster:
             try:
                 await self._units.run(partial(look, keys=keys), locks=())
             except StorageError:
-                pass  # the database has logged it
+                pass  # The database has logged it.
             except Exception:
                 log.exception("Work that another coordinator has announced could not be taken")
 

@@ -43,10 +43,10 @@ class Timekeeper:
         self._mark_at = elapsed() + MARK_SECONDS
 
     def start(self, transaction: Transaction) -> None:
-        """A clock that was set back meanwhile shows. One that was set forward looks like a long stop."""
+        """Follow a clock that was set back while no coordinator ran. A jump forward looks like a long stop."""
         connection = transaction.connection
         self._move_memory(transaction, self._database.wall_time(connection) - self._clock.now())
-        if (mark := _read(connection)) is None:  # so nothing has followed any earlier jump
+        if (mark := _read(connection)) is None:  # No coordinator has followed any earlier jump.
             deadlines.restart_delays(connection, transaction.now)
             mark = Mark(at=transaction.now)
         if (jump := transaction.now - mark.at) <= -JUMP_SECONDS:
@@ -57,7 +57,7 @@ class Timekeeper:
             firing.bring_forward(unit)
 
     async def check(self) -> None:
-        """About every second."""
+        """Look for a jump of the clock, and store the time now and then. This is called about every second."""
         if self._machine.follow_machine():
             await self._database.write(self._machine_has_jumped, [EVERYTHING])
         if elapsed() >= self._mark_at:
@@ -110,7 +110,7 @@ class Timekeeper:
             if machine.heard:
                 machines.set_heard(connection, machine.agent_id, machine.heard.moved(seconds))
         mark = mark.model_copy(update={"id_lead": max(mark.id_lead - seconds, 0)})
-        self._store(transaction, mark)  # the issue's id needs the lead
+        self._store(transaction, mark)  # The issue's id must be made with the new lead.
         name = "The database's clock" if self._database.is_shared else "The coordinator's clock"
         return self._report(transaction, mark, name, seconds, self._clock)
 

@@ -131,7 +131,7 @@ class UnitOfWork:
         self.rematch()
 
     def rematch(self) -> None:
-        """Releases, activations or demands have changed."""
+        """Match waiting work and agents again, after releases, activations or demands have changed."""
         self.roster.forget_resolutions(self.transaction)
         for key, group in self.roster.groups.items():
             try:

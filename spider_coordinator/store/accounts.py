@@ -30,7 +30,7 @@ def organization_by_id(connection: Connection, organization_id: str) -> Organiza
 
 
 def organizations_by_id(connection: Connection) -> dict[str, Organization]:
-    """In order of their names."""
+    """Return them in order of their names."""
     return {
         row.id: Organization(*row) for row in connection.execute(select(organizations).order_by(organizations.c.name))
     }

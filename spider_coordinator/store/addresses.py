@@ -58,7 +58,7 @@ def _listed(url: URL, name: str) -> list[str]:
 
 
 def servers(url: URL) -> list[str]:
-    """Each as HOST:PORT."""
+    """Return each server as HOST:PORT."""
     hosts = [f"[{host}]" if ":" in host else host for host in _listed(url, "host") or [""]]
     ports = _listed(url, "port") or [""] * len(hosts)
     return [f"{host}:{port}" if port else host for host, port in zip(hosts, ports, strict=True)]
@@ -69,7 +69,7 @@ def sqlite_file(url: URL) -> Path | None:
 
 
 def shown(url: URL) -> str:
-    """Without its password."""
+    """Return the address without its password."""
     if path := sqlite_file(url):
         return str(path)
     login = f"{url.username}{':***' if url.password else ''}@" if url.username else ""

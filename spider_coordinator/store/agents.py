@@ -65,7 +65,7 @@ def get_pool(connection: Connection, pool_id: str) -> Pool | None:
 
 
 def list_pools(connection: Connection, organization_id: str | None = None) -> list[Pool]:
-    """For an organization: its own and the shared ones."""
+    """An organization gets its own pools and the shared ones."""
     return _pools(connection, _serving(pools, organization_id))
 
 
@@ -93,7 +93,7 @@ def get(connection: Connection, agent_id: str) -> Agent | None:
 
 
 def list_all(connection: Connection, organization_id: str | None = None, after: str = "") -> list[Agent]:
-    """In order of registration. For an organization: its own and the shared ones."""
+    """Return the agents in order of registration. An organization gets its own and the shared ones."""
     return _agents(connection, _serving(agents, organization_id), agents.c.id > after)
 
 
@@ -106,7 +106,7 @@ def busy(connection: Connection) -> list[Agent]:
 
 
 def attempts_to_stop(connection: Connection, agent_id: str) -> list[str]:
-    """Those that the agent still has, and was asked to stop."""
+    """Return the attempts that the agent still has, and was asked to stop."""
     return list(connection.scalars(select(attempts.c.id).filter_by(busy_agent_id=agent_id, stop_asked=True)))
 
 
@@ -119,7 +119,7 @@ def mark_disconnected(connection: Connection, agent_id: str, now: float, deadlin
 
 
 def set_deadline(connection: Connection, agent_id: str, deadline: float | None) -> None:
-    """The time by which the agent must be back, or else loses its work."""
+    """Set the time by which the agent must be back, or else loses its work."""
     _update(connection, agents, agent_id, deadline=deadline)
 
 
@@ -141,7 +141,7 @@ def set_maintenance(connection: Connection, agent_id: str, reason: str | None) -
 
 
 def set_block(connection: Connection, agent_id: str, block: str | None) -> None:
-    """The same_agent block that holds the agent."""
+    """Record which same_agent block holds the agent."""
     _update(connection, agents, agent_id, block=block)
 
 
@@ -164,7 +164,7 @@ def next_deadlines(connection: Connection) -> list[tuple[float, str]]:
 
 
 def long_gone(connection: Connection, now: float, only: str | None = None) -> list[str]:
-    """Offline for longer than their pool allows, and not in maintenance, holding work or linked to a robot."""
+    """Return the agents that are offline for longer than their pool allows, and have no maintenance, work or robot."""
     idle = [~agents.c.connected, agents.c.maintenance.is_(None), agents.c.block.is_(None), ~_BUSY]
     idle.append(~exists().where(machines.c.agent_id == agents.c.id, machines.c.link.is_not(None)))
     if only:

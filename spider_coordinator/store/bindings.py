@@ -28,7 +28,7 @@ def of_version(connection: Connection, version_id: str, **wanted: str) -> list[B
 
 
 def bind_loose(connection: Connection, resource: Resource) -> None:
-    """The versions that name it, and have had nothing of that name so far, get it."""
+    """Bind the resource in the versions that name it and have had nothing of that name so far."""
     theirs = (
         select(process_versions.c.id).join(processes).where(processes.c.organization_id == resource.organization_id)
     )
@@ -45,7 +45,7 @@ def mend(connection: Connection, process_id: str, fresh: Binding) -> None:
 
 
 def users_of(connection: Connection, resource: Resource) -> list[str]:
-    """The processes whose latest version uses it."""
+    """Return the names of the processes whose latest version uses it."""
     statement = select(processes.c.name).join(bindings, bindings.c.version_id == processes.c.version_id)
     theirs = statement.where(
         processes.c.organization_id == resource.organization_id, bindings.c.resource_id == resource.id

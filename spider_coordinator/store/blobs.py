@@ -43,7 +43,7 @@ class Blobs:
         self._is_shared = is_shared
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
         for left in data.glob("incoming/*"):
-            with suppress(OSError):  # another coordinator may be clearing up too
+            with suppress(OSError):  # Another coordinator may be clearing up too.
                 # The readiness of one that runs keeps its folder fresh, and so does each upload.
                 if not is_shared or left.stat().st_mtime < time.time() - 86400:
                     shutil.rmtree(left)
@@ -56,11 +56,11 @@ class Blobs:
         return self._incoming
 
     def changing(self, organization_id: str) -> AbstractAsyncContextManager[None]:
-        """Held from a file's row to its contents, so that a purge cannot delete what is being uploaded again."""
+        """Hold this while a file's row and contents change, so that no purge deletes what is being uploaded again."""
         return self._holding(f"files-{organization_id}")
 
     def publishing(self) -> AbstractAsyncContextManager[None]:
-        """Held while the gate judges a release, so that the next is judged beside it."""
+        """Hold this while the gate judges a release, so that the next release is compared with this one."""
         return self._holding("publishing")
 
     @asynccontextmanager

@@ -12,7 +12,7 @@ def _key(attempt: AttemptRow) -> dict[str, str]:
 
 
 def last(connection: Connection, attempt: AttemptRow) -> tuple[int, str]:
-    """Its number and reply."""
+    """Return the number and the reply of the attempt's last call."""
     row = connection.execute(select(calls).filter_by(**_key(attempt))).first()
     return (row.number, row.reply) if row else (-1, "null")
 

@@ -92,12 +92,12 @@ def last_batch(connection: Connection, coordinator_id: str) -> int | None:
 
 
 def running(connection: Connection) -> list[str]:
-    """Oldest first."""
+    """Return the ids of the coordinators that have a lease, oldest first."""
     return list(connection.scalars(select(coordinators.c.id).where(_HOLDS).order_by(coordinators.c.id)))
 
 
 def expired(connection: Connection, lock: bool = False) -> list[str]:
-    """Those without a lease that still have agents, or whose rows can go. `lock` waits for a renewal under way."""
+    """Return those without a lease that still have agents, or whose rows can go. `lock` waits for any renewal."""
     has_agents = coordinators.c.id.in_(select(seats.c.coordinator_id))
     statement = select(coordinators.c.id).where(~_HOLDS, has_agents | _is_old())
     return list(connection.scalars(statement.with_for_update() if lock else statement))

@@ -53,7 +53,7 @@ class Database:
         return self.clock.now()
 
     def wall_time(self, connection: Connection) -> float:
-        """By the clock that counts. `now` differs from it until a jump has been dealt with."""
+        """Read PostgreSQL's clock, or else the machine's. `now` differs from it until a jump has been dealt with."""
         return coordinators.now(connection) if self.is_shared else time.time()
 
     def write(self, work: Callable[[Transaction], T], locks: Locks, lane: str | None = None) -> asyncio.Future[T]:
@@ -65,7 +65,7 @@ class Database:
         return self.writer.submit(work, self.before_commit.get(), frozenset(locks), lane)
 
     async def renew_lease(self, coordinator_id: str) -> None:
-        """On a thread and a connection of its own, so that it waits neither for the writer nor for readers."""
+        """This has a thread and a connection of its own, so that it waits neither for the writer nor for readers."""
 
         def renew() -> None:
             with self.engine.connect() as connection:
@@ -83,7 +83,7 @@ class Database:
             return work(connection)
 
     async def read_cached(self, work: Callable[[Connection], T], key: Hashable = None) -> T:
-        """As `read`, for a few rows found by their keys. SQLite has those sooner than a thread is woken.
+        """Read a few rows by their keys. On SQLite that is done on the event loop, since waking a thread takes longer.
 
         Work that reads nothing of runs may name a `key`. Its result then serves again until a transaction has held
         any lock but a run's, and for REMEMBER_SECONDS at most, which another process that writes has to wait out.
@@ -104,7 +104,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One snapshot of what is committed."""
+        """Open a connection that sees one snapshot of what is committed."""
         with self.engine.connect() as connection:
             begin_reading(connection)
             try:
@@ -113,7 +113,7 @@ class Database:
                 if self.is_shared and is_storage_error(error):
                     connection.invalidate()
                 raise
-            connection.commit()  # a rollback would make psycopg forget its prepared statements
+            connection.commit()  # A rollback would make psycopg forget its prepared statements.
 
     async def close(self) -> None:
         await self.writer.close()

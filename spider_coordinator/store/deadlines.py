@@ -19,7 +19,7 @@ def _move(connection: Connection, column: Column[float], seconds: float, *condit
 
 
 def move(connection: Connection, seconds: float, session_name: str) -> None:
-    """All but those of nodes, leases and heartbeats."""
+    """Move every deadline, except those of nodes, leases and heartbeats."""
     _move(connection, triggers.c.next_at, seconds, triggers.c.kind != SCHEDULE)
     _move(connection, entries.c.due_at, seconds, entries.c.finished_at.is_(None), entries.c.taken_by.is_(None))
     is_session = (credentials.c.kind == CredentialKind.USER) & (credentials.c.name == session_name)
@@ -29,13 +29,13 @@ def move(connection: Connection, seconds: float, session_name: str) -> None:
 
 
 def waits(connection: Connection) -> list[tuple[str, str]]:
-    """The version and the id of each `wait` node at which some run is waiting."""
+    """Return the version and the id of each `wait` node at which some run is waiting."""
     statement = select(runs.c.version_id, nodes.c.node_id).join_from(nodes, runs).distinct()
     return [(row[0], row[1]) for row in connection.execute(statement.where(_SLEEPS, nodes.c.awaits == Awaits.TIME))]
 
 
 def move_nodes(connection: Connection, seconds: float, but: Iterable[tuple[str, str]]) -> None:
-    """`but` are those of `waits` that wait for a moment."""
+    """Move the nodes' deadlines. `but` has the `wait` nodes that wait until a moment, which stays as it is."""
     of_version = exists().where(runs.c.id == nodes.c.run_id, tuple_(runs.c.version_id, nodes.c.node_id).in_(list(but)))
     _move(connection, nodes.c.wake_at, seconds, nodes.c.awaits.is_distinct_from(Awaits.TIME) | ~of_version)
 
@@ -47,5 +47,5 @@ def restart_delays(connection: Connection, now: float) -> None:
 
 
 def newest_id(connection: Connection) -> str:
-    """Of the rows whose order matters."""
+    """Return the highest id in the tables that are ordered by id."""
     return max(connection.scalar(select(func.max(schema.metadata.tables[name].c.id))) or "" for name in _ORDERED_BY_ID)

@@ -33,7 +33,7 @@ def _connected(url: URL, writes: bool) -> Iterator[Connection]:
 
 
 def _tables(connection: Connection) -> list[Table]:
-    """As the database has them, which may be as an earlier release did."""
+    """Read the tables from the database, since it may have the schema of an earlier release."""
     metadata = MetaData()
     metadata.reflect(connection)
     return [table for table in metadata.sorted_tables if table.name not in _LEFT_OUT]
@@ -45,7 +45,7 @@ class Snapshot:
         self.tables = {table.name: table for table in _tables(connection)}
 
     def lines(self, name: str) -> Iterator[bytes]:
-        """The names of its columns, then each row."""
+        """Yield the names of the table's columns, and then each row."""
         table = self.tables[name]
         yield f"{json.dumps(table.c.keys())}\n".encode()
         for row in self._rows(select(table)):
@@ -61,7 +61,7 @@ class Snapshot:
 
 @contextmanager
 def snapshot(url: URL) -> Iterator[Snapshot]:
-    """Of one moment. Coordinators go on writing meanwhile."""
+    """Show the database as it is at one moment. Coordinators go on writing meanwhile."""
     with _connected(url, writes=False) as connection:
         begin_reading(connection)
         if (revision := revision_of(connection)) is None:
@@ -74,7 +74,7 @@ def loading(url: URL, revision: str, lines_of: Callable[[str], Iterable[bytes]])
     """Fill an empty database. It is committed after the block, and stays empty if anything fails."""
     with _connected(url, writes=True) as connection:
         begin_writing(connection)
-        if is_postgres(connection):  # unpacking the files takes as long as it takes
+        if is_postgres(connection):  # The transaction is idle while the files are unpacked.
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         if revision_of(connection):
             raise CannotStart(f"The database {shown(url)} is not empty. A backup is restored only into an empty one.")

@@ -76,14 +76,14 @@ def begin_writing(connection: Connection, alone: bool = True, lock_wait_seconds:
 
 
 def begin_reading(connection: Connection) -> None:
-    """One snapshot of what is committed."""
+    """Begin a transaction that sees one snapshot of what is committed."""
     control(connection, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if is_postgres(connection) else "BEGIN")
 
 
 def control(connection: Connection, statement: str) -> None:
     """Run a statement that begins a transaction or deals with a savepoint."""
     if is_postgres(connection):
-        connection.exec_driver_sql(statement)  # so that SQLAlchemy learns of a lost connection
+        connection.exec_driver_sql(statement)  # This way SQLAlchemy learns of a lost connection.
         return
     if not connection.in_transaction():
         connection.begin()
@@ -122,7 +122,7 @@ def is_clash(error: BaseException) -> bool:
 
 
 def said_by(error: BaseException) -> str:
-    """The first line, or that about each of several servers."""
+    """Return the first line of the driver's message, or its line about each of several servers."""
     text = str(cause_of(error)).strip()
     tried = re.findall(r"^- host: '(.*?)', port: '?(\w*)'?, hostaddr: \S+ (?:.* failed: )?(.*)", text, re.MULTILINE)
     lines = [f"{host}{f' port {port}' if port.isdigit() else ''}: {cause}" for host, port, cause in tried]

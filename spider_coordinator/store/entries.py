@@ -64,7 +64,7 @@ def remove_held(connection: Connection, holder: str, statuses: Collection[str]) 
 
 
 def held_in(connection: Connection, part: Part, holder: str, status: str, limit: int) -> list[str]:
-    """The ids of the oldest entries of that status that the attempt holds."""
+    """Return the ids of the oldest entries of that status that the attempt holds."""
     statement = select(entries.c.id).filter_by(**part._asdict(), status=status, holder=holder)
     return list(connection.scalars(statement.order_by(entries.c.id).limit(limit)))
 
@@ -81,7 +81,7 @@ def _remove(connection: Connection, *conditions: Any) -> None:
 
 
 def first_in_line(connection: Connection, part: Part, not_held_by: str = "") -> EntryRow | None:
-    """The scheduled entry that is, or will be, due first."""
+    """Return the scheduled entry that is, or will be, due first."""
     scheduled = _WITHOUT_VALUE.filter_by(**part._asdict(), status=EntryStatus.SCHEDULED)
     statement = scheduled.where(entries.c.holder.is_distinct_from(not_held_by))
     row = connection.execute(statement.order_by(entries.c.due_at, entries.c.id).limit(1)).first()

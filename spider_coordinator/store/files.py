@@ -53,7 +53,7 @@ def hold(connection: Connection, organization_id: str, file_id: str) -> bool:
 
 
 def existing(connection: Connection, organization_id: str, file_ids: Iterable[str]) -> list[str]:
-    """Those of the ids that name a file of the organization."""
+    """Return those of the ids that name a file of the organization."""
     found: list[str] = []
     theirs, rest = select(files.c.id).where(files.c.organization_id == organization_id), iter(set(file_ids))
     while some := list(islice(rest, 1000)):
@@ -76,7 +76,7 @@ def of_run(connection: Connection, run_id: str, after: str, limit: int) -> list[
 
 
 def unused(connection: Connection, organization_id: str, uploaded_before: float, after: str, limit: int) -> list[str]:
-    """The ids of files that no run, item or entry has."""
+    """Return the ids of files that no run, item or entry has."""
     wanted = (files.c.organization_id == organization_id, files.c.created_at < uploaded_before, files.c.id > after)
     return list(connection.scalars(select(files.c.id).where(*wanted, _UNUSED).order_by(files.c.id).limit(limit)))
 

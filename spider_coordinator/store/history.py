@@ -37,7 +37,7 @@ def run_conditions(organization_id: str, wanted: RunFilter) -> list[Any]:
 
 
 def get_run(connection: Connection, organization_id: str, run_id: str) -> tuple[RunRow, str] | None:
-    """With its process's name."""
+    """Return the run, with its process's name."""
     values = connection.execute(_SELECT_RUN, {"run_id": run_id, "organization": organization_id}).first()
     return (as_run(values[:-1]), values[-1]) if values else None
 
@@ -45,7 +45,7 @@ def get_run(connection: Connection, organization_id: str, run_id: str) -> tuple[
 def list_runs(
     connection: Connection, organization_id: str, wanted: RunFilter, before: str | None, limit: int
 ) -> list[tuple[RunRow, str]]:
-    """Newest first."""
+    """Return the newest runs first, each with its process's name."""
     found = connection.execute(_SELECT_RUNS, {"ids": newest_ids(connection, organization_id, wanted, before, limit)})
     return [(as_run(values[:-1]), values[-1]) for values in found]
 

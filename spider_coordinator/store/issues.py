@@ -36,7 +36,7 @@ _COLUMNS = list(issues.c)[:-1]
 
 
 def open_issue(connection: Connection, issue: IssueRow, shared_by: str | None = None) -> None:
-    """Unless its run or agent, or the trigger whose failures share it, has an open one."""
+    """Do nothing if its run or agent, or the trigger whose failures share it, has an open issue already."""
     subject_id = shared_by or issue.subject_id
     if not connection.scalar(select(exists().where(issues.c.open_subject_id == subject_id))):
         connection.execute(insert(issues), vars(issue) | {"open_subject_id": subject_id})
@@ -79,7 +79,7 @@ def _add_notice(connection: Connection, issue_id: str, resolved: bool, now: floa
 
 
 def due_notices(connection: Connection, now: float) -> list[Notice]:
-    """That an issue is resolved is told only after that it was opened."""
+    """The notice that an issue is resolved waits for the notice that it was opened."""
     earlier = notices.alias()
     waits = exists().where(earlier.c.id == notices.c.issue_id + "-0", earlier.c.id != notices.c.id)
     statement = select(notices.c.id, notices.c.resolved, notices.c.tries, notices.c.told, *_COLUMNS).join_from(

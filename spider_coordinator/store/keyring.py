@@ -37,12 +37,12 @@ class Keyring:
 
     @property
     def newest(self) -> str:
-        """How all that the newest key has sealed starts."""
+        """The prefix of every text that the newest key has sealed."""
         return next(iter(self._keys()))
 
     def seal(self, text: str, purpose: str) -> str:
         """It unseals only for the same purpose, so it cannot be moved to another row."""
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # large, and most starts do without
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # It is large, and seldom needed.
 
         (mark, key), nonce = next(iter(self._keys().items())), secrets.token_bytes(_NONCE_BYTES)
         return (

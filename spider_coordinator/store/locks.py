@@ -69,7 +69,7 @@ def messages(agent_id: str) -> Lock:
 
 
 def named(kind: str, *names: str) -> Lock:
-    """Anything else, such as `named("process", organization_id, name)`. It need not exist yet."""
+    """Name any other lock, such as `named("process", organization_id, name)`. It need not exist yet."""
     return Lock(kind, "/".join(names))
 
 

@@ -11,7 +11,7 @@ from spider_coordinator.model.statuses import Awaits, Status
 from spider_coordinator.store.history import run_conditions
 from spider_coordinator.store.schema import nodes, runs
 
-_SKEW_SECONDS = 60  # a run's id may be made a little before its time is read
+_SKEW_SECONDS = 60  # A run's id may be made a little before its time is read.
 
 
 class Visits(NamedTuple):
@@ -34,7 +34,7 @@ class Move(NamedTuple):
 def count_runs(
     connection: Connection, organization_id: str, wanted: RunFilter, after: str, starts: Sequence[float]
 ) -> list[tuple[int, Status, int]]:
-    """The index of the period, a status, and how many. `starts` are in ascending order."""
+    """Return rows of a period's index, a status and a count. `starts` are in ascending order."""
     later = [(runs.c.created_at >= start, index) for index, start in enumerate(starts)][::-1]
     period = case(*later) if later else literal(0)
     found = select(period.label("period"), runs.c.status).where(*run_conditions(organization_id, wanted))
@@ -56,7 +56,7 @@ def visits(connection: Connection, run_id: str) -> list[Visits]:
 
 
 def moves(connection: Connection, run_id: str) -> set[Move]:
-    """Where the run went from each node that it has left."""
+    """Return where the run went from each node that it has left."""
     following = func.lead(nodes.c.node_id).over(partition_by=(nodes.c.parent_key, nodes.c.branch), order_by=nodes.c.key)
     rows = (
         select(nodes.c.node_id, following.label("next_id"), nodes.c.excused, nodes.c.status)

@@ -18,12 +18,12 @@ _POOLER_TRIES = 10
 
 
 def options(url: URL) -> dict[str, Any]:
-    """What is passed to the driver besides the address."""
+    """Return what is passed to the driver besides the address."""
     return {name: value for name, value in _DEFAULTS.items() if name not in url.query} | {"autocommit": True}
 
 
 def connect(engine: Engine) -> Any:
-    """A connection of the driver's, outside the engine's pool."""
+    """Open one of the driver's own connections, outside the engine's pool."""
     arguments, settings = engine.dialect.create_connect_args(engine.url)
     return engine.dialect.connect(*arguments, **{**settings, **options(engine.url)})
 
@@ -62,7 +62,7 @@ def require_own_sessions(engine: Engine) -> None:
         return int(connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()[0])
 
     with connect(engine) as first:
-        if session(first) == first.info.backend_pid:  # a pooler makes up the number that it announces
+        if session(first) == first.info.backend_pid:  # A pooler makes up the number that it announces.
             return
         with connect(engine) as second:
             # A pooler that reuses its latest session gives both the same. One that rotates gives each several.

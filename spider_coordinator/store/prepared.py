@@ -42,7 +42,7 @@ class Prepared:
         rows = list(map(arrange, map(constants.__or__, records) if constants else records))
         cursor = connection.connection.cursor()
         if len(rows) == 1:
-            cursor.execute(sql, rows[0])  # psycopg would set up a pipeline
+            cursor.execute(sql, rows[0])  # For `executemany` psycopg would set up a pipeline.
         else:
             cursor.executemany(sql, rows)
 

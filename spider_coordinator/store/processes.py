@@ -74,7 +74,7 @@ def get_source(connection: Connection, version_id: str) -> Source:
 
 
 def list_versions(connection: Connection, process_id: str, after: int, limit: int) -> list[tuple[int, str, float]]:
-    """Each version's number, id and time."""
+    """Return each version's number, id and time."""
     columns = process_versions.c
     statement = select(columns.number, columns.id, columns.created_at).where(columns.process_id == process_id)
     rows = connection.execute(statement.where(columns.number > after).order_by(columns.number).limit(limit))

@@ -37,11 +37,11 @@ def list_all(connection: Connection) -> list[Release]:
 
 
 def list_versions_in_use(connection: Connection, module: str) -> list[VersionInUse]:
-    """The latest versions of processes, and those with a run that is not final, whose text has the module's name."""
+    """Return the versions that mention the module, and are a process's latest or have a run that is not final."""
     versions = process_versions.c
     is_latest = versions.id.is_not_distinct_from(processes.c.version_id)
     unfinished = select(runs.c.version_id).where(
-        runs.c.organization_id.in_(select(organizations.c.id)),  # so that the index on the status serves
+        runs.c.organization_id.in_(select(organizations.c.id)),  # This lets the query use an index.
         runs.c.status.in_([status for status in Status if status not in FINAL]),
     )
     statement = (

@@ -70,7 +70,7 @@ def mark_removed(connection: Connection, resource_id: str) -> None:
 
 
 def list_removed(connection: Connection) -> list[tuple[str, str]]:
-    """Each one's id, and its organization's."""
+    """Return each one's id, and its organization's."""
     rows = connection.execute(select(resources.c.id, resources.c.organization_id).filter_by(kind=_REMOVED))
     return [(row.id, row.organization_id) for row in rows]
 
@@ -99,7 +99,7 @@ def _clear(connection: Connection, condition: Callable[[Table], ColumnElement[bo
 
 
 def sealed_settings(connection: Connection, resource_id: str) -> dict[str, str]:
-    """By environment."""
+    """Return the connection's sealed settings, by environment."""
     rows = connection.execute(select(connection_settings).filter_by(resource_id=resource_id))
     return {row.environment: row.sealed for row in rows}
 

@@ -32,7 +32,7 @@ class _Index:
         self._next_class = Prepared(first.order_by(*(column.desc() for column in (*free, run_id))).limit(1))
 
     def classes(self, connection: Connection, given: Record) -> Iterator[tuple[str, Record]]:
-        """Each with its newest run."""
+        """Yield the id of each class's newest run, with the values that make the class."""
         values = dict.fromkeys(self._names, _AFTER_ALL)
         while row := self._next_class.first(connection, given | values):
             values = dict(zip(self._names, row, strict=False))

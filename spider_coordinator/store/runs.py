@@ -128,7 +128,7 @@ def _node_record(node: NodeRow, names: tuple[str, ...], **more: Any) -> Record:
 
 
 def summary(run: RunRow) -> tuple[Any, ...]:
-    """The fields that lists show and indexes hold."""
+    """Return the fields that lists show and indexes hold."""
     return _getter(_RUN_SUMMARY)(run)
 
 
@@ -206,9 +206,9 @@ def insert_lines(connection: Connection, lines: Sequence[Record]) -> None:
 
 
 def last_to_finish(connection: Connection, run_id: str, among: Iterable[NodeRow]) -> int | None:
-    """Its key, by the run's log."""
+    """Return the key of the node that finished last, according to the run's log."""
     finishes = select(log_lines.c.node_key).filter_by(run_id=run_id, level=Level.FINISHED)
-    keys = [each.key for each in among]  # there may be too many to bind
+    keys = [each.key for each in among]  # There may be too many to bind, so they are written out.
     theirs = finishes.where(log_lines.c.node_key.in_(bindparam("keys", keys, literal_execute=True)))
     key: int | None = connection.scalar(theirs.order_by(log_lines.c.number.desc()).limit(1))
     return key
@@ -219,7 +219,7 @@ def insert_milestones(connection: Connection, records: Sequence[Record]) -> None
 
 
 def family_size(connection: Connection, root_id: str) -> int:
-    """How many runs have been started from this first one."""
+    """Count the runs that have been started from this first one."""
     return connection.scalar(select(families.c.size).filter_by(root_id=root_id)) or 0
 
 
@@ -229,13 +229,13 @@ def grow_family(connection: Connection, root_id: str) -> None:
 
 
 def oldest_waiting(connection: Connection, group: str, past_locked_runs: bool) -> list[str]:
-    """The group's oldest attempt, and the one after it. Those that another coordinator is taking are passed over."""
+    """Return the group's two oldest attempts. Those that another coordinator is taking are passed over."""
     statement = _SELECT_WAITING_IN_FREE_RUNS if past_locked_runs else _SELECT_WAITING
     return [attempt_id for (attempt_id,) in statement.rows(connection, {"group": group})]
 
 
 def waiting_groups(connection: Connection) -> Iterator[tuple[str, str, str]]:
-    """Each group's key, need and oldest attempt, at the cost of one row each."""
+    """Yield each group's key, requirements and oldest attempt, at the cost of one row each."""
     group = ""
     while row := _SELECT_NEXT_GROUP.first(connection, {"after": group}):
         group, need, oldest = row
@@ -243,12 +243,12 @@ def waiting_groups(connection: Connection) -> Iterator[tuple[str, str, str]]:
 
 
 def waiting_group(connection: Connection, group: str) -> list[tuple[str, str, str]]:
-    """As `waiting_groups`, for this one."""
+    """Return what `waiting_groups` yields, for this group alone."""
     return [(key, need, oldest) for key, need, oldest in connection.execute(_GROUPS.filter_by(work_group=group))]
 
 
 def waiting_counts(connection: Connection) -> list[tuple[str, int]]:
-    """Each group's need, and how many attempts wait in it."""
+    """Return each group's requirements, and how many attempts wait in it."""
     statement = select(func.min(attempts.c.need), func.count()).where(attempts.c.work_group.is_not(None))
     return [(need, count) for need, count in connection.execute(statement.group_by(attempts.c.work_group))]
 

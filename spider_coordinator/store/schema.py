@@ -46,13 +46,13 @@ def _reference(name: str, table: str, optional: bool = False, key: bool = False)
 
 
 def _index_where_set(name: str, column: str, *columns: str) -> Index:
-    """Small, and free to maintain for the many rows in which the column is null."""
+    """Such an index is small, and costs nothing for the many rows in which the column is null."""
     condition = text(f"{column} IS NOT NULL")
     return Index(name, *(columns or [column]), sqlite_where=condition, postgresql_where=condition)
 
 
 def _index_of_runs_with(name: str, *columns: str) -> Index:
-    """For `run_lists.py`."""
+    """Make a partial index for the filters in `run_lists.py`."""
     condition = text(" AND ".join(f'"{column}" IS NOT NULL' for column in columns))
     names = ("organization_id", *columns, "is_trigger_run", "process_id", "status", "environment", "id")
     return Index(name, *names, sqlite_where=condition, postgresql_where=condition)
@@ -116,7 +116,7 @@ agents = Table(
     _required("reported"),
     _required("arrangements"),
     _required("connected", Boolean),
-    Column("maintenance", Text),  # its reason
+    Column("maintenance", Text),  # The reason, while it is in maintenance.
     Column("block", Text),
     Column("deadline", Double),
     _required("registered_at", Double),
@@ -138,7 +138,7 @@ writers = Table(
     "writers",
     metadata,
     _key("coordinator_id"),
-    _required("batch", BigInteger),  # the last that it has committed
+    _required("batch", BigInteger),  # The number of the last batch that it has committed.
     _required("changed_agents"),  # the ids of those that it has to reload, with spaces between them
 )
 
@@ -372,7 +372,7 @@ attempts = Table(
     Column("finished_at", Double),
     Column("error", Text),
     Column("resources", Text),
-    Column("inputs", Text),  # last: SQLite reads through a long column to reach the next
+    Column("inputs", Text),  # It is last, since SQLite reads through a long column to reach the next.
     Index("attempts_by_node", "run_id", "node_key"),
     _index_where_set("attempts_waiting", "work_group", "work_group", "id"),
     _index_where_set("attempts_by_busy_agent", "busy_agent_id"),
@@ -543,7 +543,7 @@ entries = Table(
     _required("due_at", Double),
     Column("finished_at", Double),
     Column("holder", Text),  # the attempt that has added, taken or rolled it back, until that ends
-    Column("taken_by", Text),  # a run
+    Column("taken_by", Text),  # The id of the run that has taken it.
     Column("reason", Text),
     _required("value"),
     Index("entries_by_status", "resource_id", "environment", "status", "id"),

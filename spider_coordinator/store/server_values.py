@@ -23,5 +23,5 @@ def remove(connection: Connection, name: str) -> None:
 
 
 def starting_with(connection: Connection, prefix: str) -> list[str]:
-    """The values of those whose names start so."""
+    """Return the values whose names start with the prefix."""
     return list(connection.scalars(select(server_values.c.value).where(server_values.c.name.startswith(prefix))))

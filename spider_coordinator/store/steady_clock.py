@@ -11,7 +11,7 @@ _MARK_AGE_SECONDS = MARK_SECONDS + 2
 
 
 def elapsed() -> float:
-    """Seconds that nobody can set. They include the time that the machine has slept."""
+    """Read a clock that nobody can set. It includes the time that the machine has slept."""
     if sys.platform == "linux":
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     if sys.platform == "darwin":
@@ -20,12 +20,12 @@ def elapsed() -> float:
 
 
 def drift(reading: float, earliest: float, latest: float) -> float:
-    """How far a reading of the wall clock lies outside the span in which it was taken."""
+    """Return how far a reading of the wall clock lies outside the span in which it was taken."""
     return reading - min(max(reading, earliest), latest)
 
 
 def unsettled(jump: float, since_mark: float) -> float:
-    """The part of a jump that the stored deadlines have not followed, given the time since one was last stored.
+    """Return the part of a jump that the stored deadlines have not followed. `since_mark` is the stored time's age.
 
     Another coordinator may have moved them first. Or it has worked on while this one's machine was paused.
     """

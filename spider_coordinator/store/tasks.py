@@ -47,7 +47,7 @@ def content_of(connection: Connection, task_id: str) -> str:
 
 
 def close(connection: Connection, task_id: str, now: float, submitted_by: str | None = None) -> None:
-    """Unless it is closed already."""
+    """A task that is closed already stays as it is."""
     status = TaskStatus.SUBMITTED if submitted_by else TaskStatus.WITHDRAWN
     statement = update(tasks).filter_by(id=task_id, status=TaskStatus.OPEN)
     connection.execute(statement.values(status=status, closed_at=now, submitted_by=submitted_by))
@@ -56,7 +56,7 @@ def close(connection: Connection, task_id: str, now: float, submitted_by: str | 
 def open_for_named_users(
     connection: Connection, organization_id: str, after: str, limit: int
 ) -> list[tuple[TaskRow, bool]]:
-    """Each with whether it has an open issue."""
+    """Return the open tasks that name their users, each with whether it has an open issue."""
     has_issue = exists().where(issues.c.open_subject_id == tasks.c.id)
     statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=TaskStatus.OPEN)
     statement = statement.where(tasks.c.users != "[]", tasks.c.id > after).order_by(tasks.c.id).limit(limit)

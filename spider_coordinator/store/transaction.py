@@ -20,7 +20,7 @@ class Transaction:
         self.connection = connection
         self.now = now
         self.has_waited = has_waited  # whether an earlier try of this work met a lock that another session held
-        self.is_awaited = True  # if not, its commit may wait a moment for another transaction to share it
+        self.is_awaited = True  # If not, its commit may wait a moment for another transaction to share it
         self.effects: list[Callable[[], object]] = []
         self.locks: set[Lock] = set()
         self._is_alone = is_alone

@@ -18,7 +18,7 @@ class TriggerRow:
     process_id: str
     name: str
     environment: str
-    kind: str  # of a module's trigger: module/name
+    kind: str  # For a module's trigger it is module/name.
     version_id: str | None
     paused: bool = False
     next_at: float | None = None
@@ -34,7 +34,7 @@ def add(connection: Connection, trigger: TriggerRow) -> None:
 
 
 def matching(connection: Connection, **wanted: str) -> list[TriggerRow]:
-    """Also those that are no longer in their process's latest version."""
+    """This includes triggers that are no longer in their process's latest version."""
     return [TriggerRow(*row) for row in connection.execute(_WITHOUT_STATE.filter_by(**wanted).order_by(triggers.c.id))]
 
 
@@ -69,14 +69,14 @@ def wake_for_queue(connection: Connection, organization_id: str, part: Part, at:
 
 
 def still_going(connection: Connection, trigger_id: str, is_trigger_run: bool) -> str | None:
-    """One of its trigger runs, or of the runs that they started, that has not come to rest."""
+    """Return one of its trigger runs, or of the runs that they started, that has not come to rest."""
     statement = select(runs.c.id).filter_by(trigger_id=trigger_id, is_trigger_run=is_trigger_run)
     found: str | None = connection.scalar(statement.where(runs.c.status.in_(set(Status) - AT_REST)).limit(1))
     return found
 
 
 def fired_on(connection: Connection, trigger_id: str, variable: str, limit: int) -> list[str]:
-    """The JSON that its latest trigger runs began with in that variable."""
+    """Return the JSON that its latest trigger runs began with in that variable."""
     latest = select(runs.c.id).filter_by(trigger_id=trigger_id, is_trigger_run=True).order_by(runs.c.id.desc())
     first_values = select(writes.c.value).filter_by(number=1, name=variable)
     return list(connection.scalars(first_values.where(writes.c.run_id.in_(latest.limit(limit)))))
@@ -89,7 +89,7 @@ def failed_runs(connection: Connection, trigger_id: str, before_id: str, failed_
 
 
 def with_failed_polls(connection: Connection) -> list[tuple[str, str]]:
-    """Each module's trigger that has both failed and succeeded, with its last trigger run that succeeded."""
+    """Return each module's trigger that has both failed and succeeded, with its last trigger run that succeeded."""
     its_own = (runs.c.trigger_id == triggers.c.id, runs.c.is_trigger_run == true())
     success = select(func.max(runs.c.id)).where(*its_own, runs.c.status == Status.SUCCEEDED).scalar_subquery()
     has_failed = exists().where(*its_own, runs.c.status == Status.FAILED)

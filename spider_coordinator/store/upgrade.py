@@ -17,7 +17,7 @@ VERSION = Table("alembic_version", MetaData(), Column("version_num", String(32),
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None if the database is empty. Raises CannotStart if this release cannot use it."""
+    """Return None if the database is empty. Raise CannotStart if this release cannot use it."""
     tables, name = inspect(connection).get_table_names(), shown(connection.engine.url)
     revision: str | None = connection.scalar(select(VERSION.c.version_num)) if VERSION.name in tables else None
     if tables and revision is None:
@@ -37,7 +37,7 @@ def upgrade(connection: Connection) -> None:
         with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(f"{path}.{revision}.backup")) as copy:
             source.backup(copy)
     begin_writing(connection)
-    revision = revision_of(connection)  # another coordinator may have been first
+    revision = revision_of(connection)  # Another coordinator may have been first.
     if revision is None:
         metadata.create_all(connection, checkfirst=False)
         VERSION.create(connection)

@@ -37,7 +37,7 @@ _SELECT_PRINCIPAL = Prepared(
 
 
 def principal(connection: Connection, user_id: str) -> Principal | None:
-    """None if the user is disabled."""
+    """Return None if the user is disabled."""
     rows = _SELECT_PRINCIPAL.rows(connection, {"id": user_id})
     if not rows:
         return None
@@ -49,7 +49,7 @@ def principal(connection: Connection, user_id: str) -> Principal | None:
 
 
 def principals_named(connection: Connection, names: Collection[str]) -> tuple[dict[str, Principal], set[str]]:
-    """Those that exist, by name; and the names of those among them that are disabled."""
+    """Return the users that exist, by name, and the names of those among them who are disabled."""
     found: dict[str, Principal] = {}
     disabled = set()
     statement = select(users, roles.c.organization_id, roles.c.grants).select_from(_WITH_ROLES)
@@ -106,7 +106,7 @@ def holders_of(connection: Connection, role_id: str, limit: int) -> list[str]:
 
 
 def list_members(connection: Connection, organization_id: str) -> dict[str, list[str]]:
-    """The names of each member's roles, by the member's name."""
+    """Return the names of each member's roles, by the member's name."""
     statement = select(users.c.name, roles.c.name).select_from(users.join(memberships).join(roles))
     members: dict[str, list[str]] = {}
     for user, role in connection.execute(

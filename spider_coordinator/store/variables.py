@@ -39,7 +39,7 @@ def read(connection: Connection, run_id: str, scope: int, name: str) -> str | No
 
 
 def read_all(connection: Connection, run_id: str) -> dict[str, str]:
-    """The run's own variables."""
+    """Return the run's own variables, without those of its inner scopes."""
     return {row[0]: row[1] for row in _SELECT_ALL.rows(connection, {"run_id": run_id, "scope": 0})}
 
 
@@ -66,7 +66,7 @@ def restore(connection: Connection, run_id: str, what: Restore) -> None:
 
 
 def of_rounds(connection: Connection, run_id: str, loop_key: int, name: str) -> Iterator[str]:
-    """The variable in each round that succeeded, in item order."""
+    """Yield the variable's value in each round that succeeded, in item order."""
     in_round = and_(variables.c.run_id == nodes.c.run_id, variables.c.scope == nodes.c.key, variables.c.name == name)
     value = select(writes.c.value).select_from(_CURRENT).where(in_round).scalar_subquery()
     statement = select(func.coalesce(value, "null")).where(

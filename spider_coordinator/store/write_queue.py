@@ -62,7 +62,7 @@ class WriteQueue:
             write = next(iter(self._lanes.values()))[0]
             if not any(self._first_parked.get(lock, math.inf) < write.number for lock in write.locks):
                 return write
-            self._set_aside(self.pop())  # so that it does not overtake work on the same thing
+            self._set_aside(self.pop())  # It must not overtake parked work that names the same lock.
         return None
 
     def pop(self) -> Write:

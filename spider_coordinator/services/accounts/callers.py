@@ -65,7 +65,7 @@ class Callers:
         return await self.catalogue.read_cached(read, organization_name and (token, kinds, organization_name))
 
     async def owner_of(self, user: Principal, agent_id: str | None, pool_id: str | None) -> str | None:
-        """The id of the organization that has the agent, or else the pool. None if it is shared."""
+        """Return the id of the organization that has the agent, or else the pool. It is None for a shared one."""
         find = self.find_agent if agent_id else self.find_pool
         found = await self.database.read_cached(lambda connection: find(connection, user, agent_id or pool_id or ""))
         return found.organization_id

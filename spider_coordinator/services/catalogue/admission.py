@@ -31,7 +31,7 @@ class Admitted(NamedTuple):
 
 
 def predecessors(releases: Iterable[Release], version: Version, standing: Standing) -> list[Release]:
-    """For each environment that the release reaches, the highest one below it that nodes of its major get there.
+    """Return, for each environment that the release reaches, the highest earlier release of its major there.
 
     That one was held to the gate in its turn, so it stands for all below it. If every one of them is yanked, the
     highest is still what the processes were written for.
@@ -40,7 +40,7 @@ def predecessors(releases: Iterable[Release], version: Version, standing: Standi
     lower = (each for each in by_version if each.major == version.major and each < version and not each.is_prerelease)
     below = [by_version[each] for each in sorted(lower, key=lambda v: (not by_version[v].standing.yanked, v))][::-1]
     named = [name for release in below for name in release.standing.environments or ()]
-    environments = standing.environments or [*named, ""]  # the empty name is that of any other environment
+    environments = standing.environments or [*named, ""]  # The empty name stands for any other environment.
     found = (next((each for each in below if each.standing.reaches(name)), None) for name in environments)
     return list(dict.fromkeys(filter(None, found)))
 

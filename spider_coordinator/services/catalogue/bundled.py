@@ -22,7 +22,7 @@ def bundled_manifest(name: str) -> Manifest:
 
 
 def write_bundled_wheel(name: str, folder: Path) -> Path:
-    """Needs no build backend, index or worker, and gives the same bytes each time."""
+    """This needs no build backend, index or worker, and gives the same bytes each time."""
     project_folder = bundled_folder(name)
     project = tomllib.loads((project_folder / "pyproject.toml").read_text("utf-8"))["project"]
     manifest_text = (project_folder / MANIFEST_FILE).read_text("utf-8")

@@ -27,7 +27,7 @@ def shown_demands(demands: Demands) -> str:
 
 
 def field_lines(schema: Schema, is_given: bool) -> Iterator[tuple[int, str, str]]:
-    """The depth, the name with its type, and the description of each field. A model's fields follow it, once."""
+    """Yield each field's depth, name with type, and description. A model's fields follow it, once."""
     return _field_lines(schema, schema, is_given, [schema["properties"]])
 
 

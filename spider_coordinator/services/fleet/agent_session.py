@@ -80,7 +80,7 @@ class AgentSession:
         return None
 
     async def _listen(self, connected: AgentConnection, first_frame: Awaitable[WSMessage] | None) -> None:
-        """Never waits for the database, or the socket's heartbeat would take a slow disk for a dead agent."""
+        """This never waits for the database, or the socket's heartbeat would take a slow disk for a dead agent."""
         while len(self._pending) < _MOST_PENDING:
             frame, first_frame = await (first_frame or self._socket.receive()), None
             match _parse(frame):

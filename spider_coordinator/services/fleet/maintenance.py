@@ -12,7 +12,7 @@ log = logging.getLogger("spider.coordinator")
 
 
 def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None:
-    """None ends it."""
+    """Start the agent's maintenance with a reason, or end it with None."""
     agents.set_maintenance(unit.connection, agent_id, reason)
     if reason is None:
         issues.resolve(unit.connection, agent_id, unit.now)
@@ -22,7 +22,7 @@ def set_maintenance(unit: UnitOfWork, agent_id: str, reason: str | None) -> None
 
 
 def suspect(unit: UnitOfWork, loaded: LoadedAttempt, how: str, details: str) -> None:
-    """Automatic maintenance. Every organization that shares the agent sees `how`; only the issue has `details`."""
+    """Put the agent into maintenance. Every organization that shares it sees `how`; only the issue has `details`."""
     agent_id, organization_id = loaded.attempt.agent_id or "", loaded.run.row.organization_id
     unit.transaction.lock(locks.agent(agent_id))
     if agent := agents.get(unit.connection, agent_id):

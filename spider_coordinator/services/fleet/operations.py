@@ -99,7 +99,7 @@ def find_pool(connection: Connection, actor: Principal, pool_id: str) -> Pool:
 
 
 def register(unit: UnitOfWork, pool_token: Credential, registration: Registration) -> None:
-    """Always a new agent: a name gives no claim to one that exists."""
+    """This makes a new agent even if the name is known, since a name gives no claim to one that exists."""
     hashed, pool = digest(registration.credential), agents.get_pool(unit.connection, pool_token.pool_id or "")
     if pool is None:
         raise NotFound("The token's pool was removed.")

@@ -54,7 +54,7 @@ class Metrics:
                     requirements, catalogue, partial(processes.get_demands, connection)
                 ).demands
             except Unusable:
-                continue  # these nodes are about to fail
+                continue  # These nodes are about to fail.
             able = {
                 pool_id
                 for pool_id, owner, capabilities in candidates

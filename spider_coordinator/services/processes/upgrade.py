@@ -61,7 +61,7 @@ class Upgraded(Contract):
 def carry_over(
     activity: str, old: Offer | None, new: Offer, inputs: Collection[str], outputs: Mapping[str, str]
 ) -> Carried:
-    """What becomes of the inputs that a node gives, and of its outputs by variable. `old` may be unknown."""
+    """Work out what becomes of the inputs that a node gives, and of its outputs by variable. `old` may be unknown."""
     kept_inputs = [name for name in inputs if name in new.inputs.names]
     kept_outputs = {variable: name for variable, name in outputs.items() if name in new.outputs.names}
     changed = field_breaks(activity, old.activity, new.activity) if old else []
@@ -84,7 +84,7 @@ def carry_over(
 def upgrade(
     source: str, file_format: Format, request: UpgradeRequest, context: CheckContext, limits: Limits
 ) -> Upgraded:
-    """Stores nothing."""
+    """Return the file with the moves made, and store nothing."""
     catalogue, moves, stays = context.catalogue, [], []
     try:
         editor = Editor(source, file_format, limits)

@@ -14,7 +14,7 @@ from spider_sdk.contracts.resources import GivenConnection, ResourceKind
 
 
 class Supplied(NamedTuple):
-    """For the agent alone: these inputs hold settings, and are never stored."""
+    """These inputs hold connections' settings, so they go to the agent alone and are never stored."""
 
     inputs: dict[str, Any]
     secrets: list[str]

@@ -29,7 +29,7 @@ def unseal(keyring: Keyring, part: Part, sealed: str) -> Settings:
 
 
 def secret_names(kind: ConnectionKind) -> set[str]:
-    """The settings that are a secret, or have one within them."""
+    """Return the settings that are a secret, or have one within them."""
 
     def holds_one(schema: object, seen: set[str]) -> bool:
         def test(part: Schema) -> bool:

@@ -27,7 +27,7 @@ _PURGE_BATCH = 200
 
 
 def stored_in(connection: Connection, organization_id: str, value: object) -> list[str]:
-    """The ids of the files in a value. An object with an id, a name and a size is one only if Spider has stored it."""
+    """Return the ids of the files in a value. An object that looks like a file is one only if Spider has stored it."""
     return files.existing(connection, organization_id, file_ids(value))
 
 

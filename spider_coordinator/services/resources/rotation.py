@@ -53,7 +53,7 @@ class KeyRotation:
         return Resealed(resealed=sum(outcomes), unreadable=outcomes.count(False))
 
     def _outdated(self, connection: Connection) -> list[Part | str]:
-        """The settings, and the ids of the triggers, that an earlier key has sealed."""
+        """Return the settings, and the ids of the triggers, that an earlier key has sealed."""
         newest = self.keyring.newest
         addresses = (
             row.id for row in triggers.matching(connection) if not (row.sealed_address or newest).startswith(newest)

@@ -161,7 +161,7 @@ def _about_agents(demands: list[Demand], fleet: list[Agent]) -> dict[str, object
 
 
 def wait_reason(fitting: list[tuple[AgentStatus, bool]]) -> str:
-    """From the status and maintenance flag of each agent that meets the demands: what stands in the best one's way."""
+    """Say why the best agent cannot take the work. `fitting` has each able agent's status and maintenance flag."""
     if not fitting:
         return NO_AGENT
     if any(status not in (AgentStatus.OFFLINE, AgentStatus.UPDATE) and not flag for status, flag in fitting):

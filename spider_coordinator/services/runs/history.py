@@ -67,7 +67,7 @@ class History:
     async def count_runs(
         self, organization: Organization, wanted: RunFilter, after: str, starts: Sequence[float]
     ) -> list[tuple[int, Status, int]]:
-        """The index of the period, a status, and how many. `starts` are in ascending order."""
+        """Return rows of a period's index, a status and a count. `starts` are in ascending order."""
 
         def read(connection: Connection) -> list[tuple[int, Status, int]]:
             named = views.with_environment(connection, organization, wanted)

@@ -12,7 +12,7 @@ class Rounds:
         self._known: dict[int, list[str]] = {}
 
     def around(self, node_id: str | None, parent_key: int | None) -> list[str]:
-        """Outermost first, each as `Name (round 3)`. The node's own round is not among them."""
+        """Return the rounds, outermost first, each as `Name (round 3)`. The node's own round is not among them."""
         outer = self._planned[node_id].parent if node_id else None
         if parent_key is None or outer is None or not any(each.loop for each in outer.outwards()):
             return []

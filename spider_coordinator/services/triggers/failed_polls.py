@@ -34,7 +34,7 @@ def follow(unit: UnitOfWork, run: Run) -> None:
 
 
 def settle_left(unit: UnitOfWork) -> None:
-    """At the start: those that an earlier coordinator did not get to."""
+    """Settle the failed polls that an earlier coordinator did not get to. This is called at the start."""
     for trigger_id, run_id in triggers.with_failed_polls(unit.connection):
         row = runs.get_run(unit.connection, run_id)
         if row is None or row.finished_at is None:  # Another coordinator has just purged or retried it.

@@ -19,7 +19,7 @@ def with_firing(spans: Spans, schedule: Schedule, at: float) -> Spans:
 
 
 def next_firing(spans: Spans, schedule: Schedule, now: float) -> float | None:
-    """The schedule's first time after `now` at which it has not fired."""
+    """Return the schedule's first time after `now` at which it has not fired."""
     at = schedule.after(now)
     for first, last in spans:
         if at is not None and first <= at <= last:

@@ -74,7 +74,7 @@ def set_next(unit: UnitOfWork, row: TriggerRow, at: float | None) -> None:
 
 
 def arm(unit: UnitOfWork, row: TriggerRow) -> None:
-    """From now on; what it would have fired on earlier is passed over."""
+    """Set when the trigger is next due, counting from now. What it would have fired on earlier is passed over."""
     trigger = None if row.paused else planned(unit.connection, unit.plans, row)
     if trigger and trigger.schedule:
         set_next(unit, row, next_firing(fired(unit.connection, row), trigger.schedule, unit.now))
@@ -83,7 +83,7 @@ def arm(unit: UnitOfWork, row: TriggerRow) -> None:
 
 
 def bring_forward(unit: UnitOfWork) -> None:
-    """No trigger waits for longer than it could have been set to. One would, after the clock was set back."""
+    """After the clock was set back, keep each trigger from waiting longer than its interval or schedule says."""
     for row in triggers.due_after(unit.connection, unit.now):
         trigger, due_at = planned(unit.connection, unit.plans, row), row.next_at or 0
         at: float | None = unit.now + (trigger.every_seconds or 0)
@@ -95,12 +95,12 @@ def bring_forward(unit: UnitOfWork) -> None:
 
 
 def fired(connection: Connection, row: TriggerRow) -> Spans:
-    """They are a schedule's state."""
+    """Return the times at which a schedule has fired, which are stored as the trigger's state."""
     return [(first, last) for first, last in from_json(triggers.state_of(connection, row.id)) or ()]
 
 
 def recall_fired(unit: UnitOfWork, row: TriggerRow, schedule: Schedule, spans: Spans) -> Spans:
-    """Store these, with the times before them that are still to come, though a trigger run has already had them."""
+    """Store the spans, and add any earlier times that have had a trigger run but are now in the future."""
     times = triggers.fired_on(unit.connection, row.id, "time", _FIRINGS_RECALLED)
     began = spans[0][0] if spans else math.inf
     for at in sorted(datetime.fromisoformat(from_json(text)).timestamp() for text in times):

@@ -42,7 +42,7 @@ def put_in_force(unit: UnitOfWork, organization: Organization, process_id: str, 
             and earlier.recurs
             and (earlier.schedule, earlier.every_seconds) == (trigger.schedule, trigger.every_seconds)
         ):
-            if trigger.schedule:  # the spans of another schedule would cover times that have never fired
+            if trigger.schedule:  # The spans of another schedule would cover times that have never fired.
                 firing.recall_fired(unit, row, trigger.schedule, [])
             firing.arm(unit, replace(row, version_id=version_id))
     for row in known.values():

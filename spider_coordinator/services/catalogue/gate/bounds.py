@@ -53,7 +53,7 @@ def excesses(given: Shape, taken: Shape) -> Iterator[Excess]:
 
 
 def sizes(shape: Shape) -> tuple[float, float]:
-    """The least and the greatest length."""
+    """Return the least and the greatest length."""
     suffix = _SIZES[shape["type"]][0]
     least, most = shape.get(f"min{suffix}", 0), shape.get(f"max{suffix}", math.inf)
     if shape.get("items") is False:

@@ -55,7 +55,7 @@ class Comparison:
         self._steps = 0
 
     def gaps(self, old: object, new: object) -> list[Gap]:
-        """Of a part of each schema.
+        """Compare a part of the old schema with a part of the new one.
 
         Models may refer to themselves, so a pair of shapes that is met again is assumed to fit. A gap that is found
         even so is real. Whatever leaned on that pair is then looked at again, until a pass finds nothing new.
@@ -228,5 +228,5 @@ def _item(shape: Shape, index: int) -> object:
 
 
 def _rest(shape: Shape) -> object:
-    """The schema of the values under keys that are not fields."""
+    """Return the schema of the values under keys that are not fields."""
     return shape.get("additionalProperties", "properties" not in shape)

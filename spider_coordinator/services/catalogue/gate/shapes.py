@@ -36,7 +36,7 @@ class TooIntricate(Exception):
 
 
 class Shapes:
-    """Of the parts of one schema. The same part always gives the very same shapes, so they can be told by id()."""
+    """The shapes of one schema's parts. A part always gives the same objects, so they can be told apart by id()."""
 
     def __init__(self, root: Schema) -> None:
         self.root = root
@@ -65,7 +65,7 @@ class Shapes:
         return self._validators[id(shape)].problem("value", value) is None
 
     def spelt_out(self, shape: Shape) -> list[object]:
-        """The shape and the models that it refers to, without their names and descriptions."""
+        """Return the shape and the models that it refers to, without their names and descriptions."""
         numbers: dict[str, int] = {}
         parts: list[object] = [shape]
 
