@@ -80,11 +80,9 @@ class WaitingGroup:
     oldest: str  # No waiting attempt of the group has a lower id.
 
     def goes_before(self, other: "WaitingGroup") -> bool:
-        return (
-            self.oldest < other.oldest
-            if self.requirements.for_trigger == other.requirements.for_trigger
-            else self.requirements.for_trigger
-        )
+        if self.requirements.for_trigger != other.requirements.for_trigger:
+            return self.requirements.for_trigger
+        return self.oldest < other.oldest
 
 
 class Roster:
@@ -111,15 +109,10 @@ class Roster:
     def note_groups(self, transaction: Transaction, groups: Iterable[tuple[str, str, str]]) -> bool:
         """Each is a key, requirements and oldest attempt, as the database has them. Return whether there were any."""
         key = None
-        for key, requirements, oldest in groups:
+        for key, text, oldest in groups:
             known = self.groups.get(key)
-            transaction.put(
-                self.groups,
-                key,
-                WaitingGroup(
-                    key, known.requirements if known else Requirements.model_validate_json(requirements), oldest
-                ),
-            )
+            requirements = known.requirements if known else Requirements.model_validate_json(text)
+            transaction.put(self.groups, key, WaitingGroup(key, requirements, oldest))
         return key is not None
 
     def forget_resolutions(self, transaction: Transaction) -> None:
@@ -159,11 +152,8 @@ class Roster:
         for group in self.groups.values():
             if oldest is None or group.goes_before(oldest):
                 try:
-                    oldest = (
-                        group
-                        if connected.fits(group.requirements, self.resolve(transaction, group.requirements))
-                        else oldest
-                    )
+                    if connected.fits(group.requirements, self.resolve(transaction, group.requirements)):
+                        oldest = group
                 except Unusable:
-                    continue  # its nodes are about to fail
+                    continue  # Its nodes are about to fail.
         return oldest
