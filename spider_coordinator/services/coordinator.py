@@ -64,7 +64,7 @@ class Coordinator:
         self.keyring = Keyring(settings.secret_key_file or settings.data / KEY_FILE)
         self.passwords = Passwords(settings.failed_sign_ins)
         self.readiness = Readiness(database, self.blobs)
-        self.vitals = Vitals(database.now, self.readiness)
+        self.vitals = Vitals(database.clock, self.readiness)
         self.watchers = Watchers(database.writer.hurry)
         self.catalogue = LiveCatalogue(database, self.peers)
         self.roster = self.catalogue.roster
@@ -92,7 +92,7 @@ class Coordinator:
         self.fleet = Fleet(self.units, self.watchers)
         self.pools = Pools(self.units)
         self.heartbeats = Heartbeats(database, lambda: self.vitals.started_at)
-        self.timekeeper = Timekeeper(self.units, self.vitals.move_times)
+        self.timekeeper = Timekeeper(self.units)
         self.audit = AuditTrail(database, self.ids)
         self.callers = Callers(database, self.catalogue, find_agent, find_pool)
         self.files = Files(database, self.blobs, settings, self.catalogue)

@@ -5,7 +5,6 @@ Moments stay as they are: the times of schedules and scheduled runs, `wait` unti
 
 import logging
 import socket
-from collections.abc import Callable
 from functools import partial
 
 from spider_coordinator.language.plan import WaitStep
@@ -34,9 +33,8 @@ class Mark(Contract):
 
 
 class Timekeeper:
-    def __init__(self, units: UnitsOfWork, has_jumped: Callable[[float], None]) -> None:
-        """`has_jumped` is called after the commit, for the times that the event loop keeps."""
-        self._units, self._has_jumped = units, has_jumped
+    def __init__(self, units: UnitsOfWork) -> None:
+        self._units = units
         self._database, self._clock = units.database, units.database.clock
         # With PostgreSQL the database's clock counts, and the cluster reads it. The machine's is only watched.
         self._machine = SteadyClock() if self._database.is_shared else self._clock
@@ -97,7 +95,6 @@ class Timekeeper:
     def _move_memory(self, transaction: Transaction, seconds: float) -> None:
         transaction.assign(self._clock, "offset", self._clock.offset + seconds)
         transaction.now = self._clock.now()
-        transaction.after_commit(partial(self._has_jumped, seconds))
 
     def _move_stored(self, transaction: Transaction, mark: Mark, seconds: float) -> Mark:
         connection = transaction.connection

@@ -387,6 +387,7 @@ class Engine(RuleBasedStateMachine):
 
 
 @pytest.mark.both_databases
+@pytest.mark.timeout(600)
 def test_engine_keeps_its_promises(database):
     explore(database, 25)
 

@@ -1,10 +1,9 @@
 """One coordinator's signs of life: when its background jobs ran, and which services send it keep-alives.
 
-Each coordinator keeps its own, in memory.
+Each coordinator keeps its own, in memory. The times are those of `elapsed`, so a jump of the clock makes nothing late.
 """
 
 import socket
-from collections.abc import Callable
 from datetime import datetime
 
 from pydantic import Field
@@ -12,6 +11,7 @@ from pydantic import Field
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.health.readiness import Readiness
+from spider_coordinator.store.steady_clock import SteadyClock, elapsed
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.wire import AgentName
 
@@ -46,53 +46,49 @@ class StatusView(Contract):
 
 
 class BackgroundJob:
-    def __init__(self, now: Callable[[], float]) -> None:
-        self._now = now
+    def __init__(self) -> None:
         self.ran_at: float | None = None
         self.error: str | None = None
 
     def ran(self, error: Exception | None = None) -> None:
-        self.ran_at, self.error = self._now(), f"{type(error).__name__}: {error}"[:1000] if error else None
+        self.ran_at, self.error = elapsed(), f"{type(error).__name__}: {error}"[:1000] if error else None
 
 
 class Vitals:
-    def __init__(self, now: Callable[[], float], readiness: Readiness) -> None:
-        self._now, self._readiness = now, readiness
-        self.started_at = now()
+    def __init__(self, clock: SteadyClock, readiness: Readiness) -> None:
+        self._clock, self._readiness = clock, readiness
+        self._began = elapsed()
         self._jobs: dict[str, BackgroundJob] = {}
         self._keep_alives: dict[str, tuple[float, float]] = {}
 
+    @property
+    def started_at(self) -> float:
+        return self._began + self._clock.offset
+
     def job(self, name: str) -> BackgroundJob:
-        return self._jobs.setdefault(name, BackgroundJob(self._now))
+        return self._jobs.setdefault(name, BackgroundJob())
 
     def keep_alive(self, message: KeepAlive) -> None:
         others = [each for each in self._keep_alives.items() if each[0] != message.name]
-        self._keep_alives = dict([(message.name, (self._now(), message.every)), *others][:_MOST_SERVICES])
-
-    def move_times(self, seconds: float) -> None:
-        """Follow a jump of the clock, so that the jump neither makes anything late nor hides that it is."""
-        self.started_at += seconds
-        self._keep_alives = {name: (at + seconds, every) for name, (at, every) in self._keep_alives.items()}
-        for job in self._jobs.values():
-            job.ran_at = job.ran_at and job.ran_at + seconds
+        self._keep_alives = dict([(message.name, (elapsed(), message.every)), *others][:_MOST_SERVICES])
 
     async def status(self) -> StatusView:
         problem = await self._readiness.problem()
-        now = self._now()
+        now, offset = elapsed(), self._clock.offset
         return StatusView(
             host=socket.gethostname(),
             started_at=as_datetime(self.started_at),
             problem=problem,
             keep_alives=[
-                KeepAliveView(name=name, at=as_datetime(at), late=now - at > 3 * every)
+                KeepAliveView(name=name, at=as_datetime(at + offset), late=now - at > 3 * every)
                 for name, (at, every) in self._keep_alives.items()
             ],
             jobs=[
                 JobView(
                     name=name,
-                    ran_at=moment(job.ran_at),
+                    ran_at=moment(job.ran_at and job.ran_at + offset),
                     error=job.error,
-                    late=now - (job.ran_at or self.started_at) > _LATE_SECONDS,
+                    late=now - (job.ran_at or self._began) > _LATE_SECONDS,
                 )
                 for name, job in self._jobs.items()
             ],
