@@ -143,7 +143,9 @@ def test_processes_that_attempts_leave_do_not_pile_up(worn, code):
 
 
 @linux_only
-def test_pool_and_helper_that_a_module_holds_keep_serving(worn):
+def test_pool_and_helper_that_a_module_holds_keep_serving(new_fleet):
+    fleet = new_fleet()
+    fleet.add_agent()  # The seven processes come to about 200 MiB, which is the limit of the other tests' agent.
     code = """
 import multiprocessing, subprocess
 if not hasattr(os, "pool"):
@@ -151,9 +153,9 @@ if not hasattr(os, "pool"):
 subprocess.run("true")
 result = [os.getpid(), os.pool.map(abs, [-1]), value and os.helper.wait()]
 """
-    first = result(worn, code)
-    assert [result(worn, code) for _ in range(6)] == [first] * 6
-    assert result(worn, code.replace("value and ", "")) == [first[0], [1], 3]
+    first = result(fleet, code)
+    assert [result(fleet, code) for _ in range(6)] == [first] * 6
+    assert result(fleet, code.replace("value and ", "")) == [first[0], [1], 3]
 
 
 @linux_only
