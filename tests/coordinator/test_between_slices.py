@@ -12,17 +12,9 @@ from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.services.triggers.operations import TriggerName
 from spider_coordinator.store import runs
 from spider_sdk.contracts.work import Cause, Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import process, subprocess
 
 SUCCESS = Outcome(outputs={"value": 1})
-
-
-@pytest.fixture
-def bench(tmp_path, database):
-    bench = Bench(tmp_path, database and database())
-    yield bench
-    bench.close()
 
 
 def activity(node_id, keys=""):

@@ -16,7 +16,6 @@ from spider_coordinator.services.runs import reports
 from spider_coordinator.store import agents, issues
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import process
 
 LINE = process("{id: a, activity: spider/write_line@1, inputs: {text: x}}")
@@ -24,11 +23,9 @@ CONFIRM_SECONDS = 120
 
 
 @pytest.fixture
-def bench(tmp_path):
-    bench = Bench(tmp_path)
+def bench(bench):
     bench.connect("one")
-    yield bench
-    bench.close()
+    return bench
 
 
 @contextmanager

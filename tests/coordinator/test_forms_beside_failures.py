@@ -7,7 +7,6 @@ from spider_coordinator.model.permissions import Principal, ServerRole
 from spider_coordinator.services.runs.operations import node_at
 from spider_coordinator.store import issues
 from spider_sdk.contracts.work import Cause, Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import assign, parallel, process, subprocess
 
 pytestmark = pytest.mark.both_databases
@@ -15,13 +14,6 @@ pytestmark = pytest.mark.both_databases
 FORM = "{id: ask, form: {fields: {}}}"
 FAILS = '{id: bad, wait: "${1 / 0}"}'
 MENDABLE = """{id: bad, wait: "${'0s' if mended else 1 / 0}"}"""
-
-
-@pytest.fixture
-def bench(tmp_path, database):
-    bench = Bench(tmp_path, database and database())
-    yield bench
-    bench.close()
 
 
 def statuses(bench, run_id):

@@ -9,16 +9,13 @@ from spider_coordinator.services.runs import reports
 from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Event, Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import assign, process, subprocess
 
 
 @pytest.fixture
-def bench(tmp_path):
-    bench = Bench(tmp_path)
+def bench(bench):
     bench.connect("one")
-    yield bench
-    bench.close()
+    return bench
 
 
 def record_statements(bench):

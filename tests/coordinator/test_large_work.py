@@ -13,19 +13,11 @@ from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.services.triggers.operations import TriggerName
 from spider_coordinator.store import due, issues, purging, runs, schema, triggers
 from spider_sdk.contracts.work import Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import assign, process, subprocess
 
 pytestmark = pytest.mark.both_databases
 COSTLY = "sum(each % 1 for each in range(30000))"
 FAILING = '{id: w, wait: "${0 // divisor}s"}'
-
-
-@pytest.fixture
-def bench(tmp_path, database):
-    bench = Bench(tmp_path, database and database())
-    yield bench
-    bench.close()
 
 
 def count(bench, table):

@@ -11,15 +11,7 @@ from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store import history, runs
 from spider_coordinator.store.locks import EVERYTHING
-from tests.harness.bench import Bench
 from tests.harness.sources import process
-
-
-@pytest.fixture
-def bench(tmp_path, database):
-    bench = Bench(tmp_path, database and database())
-    yield bench
-    bench.close()
 
 
 def two_processes(bench):

@@ -18,19 +18,11 @@ from spider_coordinator.store.locks import EVERYTHING
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.wire import Heartbeat
 from spider_sdk.contracts.work import Cause, Outcome
-from tests.harness.bench import Bench
 from tests.harness.sources import process
 
 pytestmark = pytest.mark.both_databases
 HOUR, YEAR = 3600, 365 * 86400
 LINE = "{id: a, activity: spider/write_line@1, inputs: {text: x}}"
-
-
-@pytest.fixture
-def bench(tmp_path, database):
-    bench = Bench(tmp_path, database and database())
-    yield bench
-    bench.close()
 
 
 def start(bench, seconds_ahead=0):
