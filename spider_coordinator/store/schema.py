@@ -213,6 +213,16 @@ notices = Table(
     _required("told"),
 )
 
+sent_forms = Table(
+    "sent_forms",
+    metadata,
+    _id(),
+    _required("sent_at", Double),
+    _required("values_digest"),
+    Column("answer", Text),  # It is null until the form has been carried out.
+    Index("sent_forms_by_sent_at", "sent_at"),
+)
+
 server_values = Table("server_values", metadata, _key("name"), _required("value"))
 
 releases = Table(
