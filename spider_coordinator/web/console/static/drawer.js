@@ -34,3 +34,8 @@ drawer.addEventListener("click", (event) => {
   drawer.close();
 });
 drawer.addEventListener("close", () => drawer.open || drawer.replaceChildren());
+
+// A form whose answer stays in the drawer has changed something, so the page behind it is out of date.
+drawer.addEventListener("htmx:afterSwap", ({ detail: { requestConfig, xhr } }) => {
+  if (requestConfig.verb === "post" && xhr.status === 200) drawer.onclose = () => location.reload();
+});
