@@ -1,4 +1,4 @@
-"""Rewrites the docs' tables of keys from the definition of the process format. Run it with the project's own Python.
+"""Rewrites the docs' tables of keys and of permissions from their definitions. Run it with the project's own Python.
 
 A table is found by its first line. To place a new one, write that line where the table belongs.
 """
@@ -13,6 +13,7 @@ from spider_coordinator.language.keys import Key
 from spider_coordinator.language.nodes import NODE_KINDS
 from spider_coordinator.language.plan import GIVEN
 from spider_coordinator.language.triggers import EVERY_TRIGGER, TRIGGER_KINDS
+from spider_coordinator.model.permissions import ALLOWS, Permission
 
 DOCS = Path(__file__).parents[1] / "docs"
 Table = list[tuple[str, ...]]  # the first row has the headings
@@ -37,7 +38,11 @@ def trigger_tables() -> Iterator[Table]:
             yield _keys(f"a trigger with `{name}`", kind.other_keys)
 
 
-PAGES = {"process-file.md": process_file_tables, "triggers.md": trigger_tables}
+def access_tables() -> Iterator[Table]:
+    yield [("Permission", "Allows"), *((f"`{each}`", ALLOWS[each]) for each in Permission)]
+
+
+PAGES = {"access.md": access_tables, "process-file.md": process_file_tables, "triggers.md": trigger_tables}
 
 
 def with_tables(text: str, tables: Iterable[Table]) -> str:

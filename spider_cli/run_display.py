@@ -46,6 +46,8 @@ def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
     for node in nodes:
         children.setdefault(node["parent"], []).append(node)
     _print_children(children, None, "", every_round)
+    if withheld := run.get("withheld"):
+        say(f"Your permissions do not show these variables: {', '.join(withheld)}")
     if run["variables"]:
         say("Variables")
     for name, value in run["variables"].items():

@@ -17,6 +17,7 @@ from spider_coordinator.model.errors import CannotStart, StorageError
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.first_start import renew_admin_token, require_unused, set_up
+from spider_coordinator.services.accounts.new_permissions import grant_to_administrators
 from spider_coordinator.services.cluster import Cluster
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet.robot_restorer import RobotRestorer
@@ -59,6 +60,7 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             coordinator = Coordinator(settings, database)
             stack.callback(coordinator.evaluations.stop)
             await database.write(partial(set_up, data=settings.data, ids=coordinator.ids), [EVERYTHING])
+            await database.write(grant_to_administrators, [EVERYTHING])
             if database.is_shared:
                 await database.read(partial(_check_folder, data=settings.data))
             await _open_keyring(coordinator)

@@ -8,7 +8,7 @@ from spider_cli.client import Client, part
 from spider_cli.errors import Failure
 from spider_cli.invocation import with_client
 from spider_cli.terminal import print_list, print_result
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import ALLOWS, FIRST_RELEASED, Permission
 
 
 @click.group()
@@ -24,7 +24,7 @@ async def list_roles(client: Client, as_json: bool) -> None:
     print_list(found, as_json, "NAME PERMISSIONS", lambda role: (role["name"], _allowed(role)), "There is no role.")
 
 
-@roles.command("set", epilog=f"The permissions: {'; '.join(Permission)}.")
+@roles.command("set", epilog="\n\n".join(["The permissions:", *(f"{name}: {text}." for name, text in ALLOWS.items())]))
 @click.argument("name")
 @click.option("--allow", multiple=True, required=True, metavar="PERMISSION", help="Its first letters will do.")
 @click.option("--process", "processes", multiple=True, help="Limit `Start runs` to these processes.")
@@ -49,6 +49,9 @@ async def remove(client: Client, name: str, as_json: bool) -> None:
 
 def _permission(text: str) -> Permission:
     fitting = [each for each in Permission if each.lower().startswith(text.lower().replace("-", " ").strip())]
+    # Scripts have these abbreviations, so a later permission such as View data must not make one ambiguous.
+    if len(released := [each for each in fitting if each in FIRST_RELEASED]) == 1:
+        return released[0]
     if len(fitting) != 1:
         raise Failure(f"'{text}' does not name one permission. Choose from: {'; '.join(fitting or Permission)}.")
     return fitting[0]

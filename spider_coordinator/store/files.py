@@ -7,7 +7,7 @@ from itertools import islice
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import files, held_files, run_files
+from spider_coordinator.store.schema import files, held_files, run_files, runs
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,16 @@ def link(connection: Connection, organization_id: str, run_id: str, file_ids: It
 def of_run(connection: Connection, run_id: str, after: str, limit: int) -> list[FileRow]:
     statement = select(files).join(run_files).where(run_files.c.run_id == run_id, run_files.c.file_id > after)
     return [FileRow(*values) for values in connection.execute(statement.order_by(run_files.c.file_id).limit(limit))]
+
+
+def is_held(connection: Connection, file_id: str) -> bool:
+    """Whether an item or an entry has the file."""
+    return bool(connection.scalar(select(exists().where(held_files.c.file_id == file_id))))
+
+
+def is_in_process_run(connection: Connection, file_id: str) -> bool:
+    having = select(run_files.c.run_id).join(runs).where(run_files.c.file_id == file_id, ~runs.c.is_trigger_run)
+    return bool(connection.scalar(select(having.exists())))
 
 
 def unused(connection: Connection, organization_id: str, uploaded_before: float, after: str, limit: int) -> list[str]:

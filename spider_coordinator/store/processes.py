@@ -42,9 +42,19 @@ def by_id(connection: Connection, process_id: str) -> ProcessRow:
 
 
 def list_all(
-    connection: Connection, organization_id: str, after: str = "", limit: int | None = None
+    connection: Connection,
+    organization_id: str,
+    after: str = "",
+    limit: int | None = None,
+    *,
+    only_published: bool = False,
+    only_named: set[str] | None = None,
 ) -> list[ProcessRow]:
     statement = _WITHOUT_DRAFT.where(processes.c.organization_id == organization_id, processes.c.name > after)
+    if only_published:
+        statement = statement.where(processes.c.version.is_not(None))
+    if only_named is not None:
+        statement = statement.where(processes.c.name.in_(only_named))
     return [ProcessRow(*values) for values in connection.execute(statement.order_by(processes.c.name).limit(limit))]
 
 

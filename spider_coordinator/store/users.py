@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from spider_coordinator.model.permissions import Grants, Principal, ServerRole
 from spider_coordinator.store.prepared import Prepared
@@ -85,9 +85,18 @@ def change(connection: Connection, user_id: str, **values: Any) -> None:
         connection.execute(update(users).where(users.c.id == user_id).values(values))
 
 
+def _as_role(row: Any) -> Role:
+    return Role(row.id, row.organization_id, row.name, Grants.model_validate_json(row.grants))
+
+
 def list_roles(connection: Connection, organization_id: str) -> list[Role]:
     rows = connection.execute(select(roles).where(roles.c.organization_id == organization_id).order_by(roles.c.name))
-    return [Role(row.id, organization_id, row.name, Grants.model_validate_json(row.grants)) for row in rows]
+    return list(map(_as_role, rows))
+
+
+def roles_named(connection: Connection, name: str) -> list[Role]:
+    """Return the role of this name in each organization that has one."""
+    return list(map(_as_role, connection.execute(select(roles).where(func.lower(roles.c.name) == name.lower()))))
 
 
 def save_role(connection: Connection, role: Role) -> None:

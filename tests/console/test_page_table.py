@@ -24,11 +24,13 @@ FLEET = "agents agent pools pool new_pool"
 MODULES = "modules module_activities module_releases module_icon"
 DEFINITIONS = "processes process_overview process_versions process_version process_demands"
 LISTS = "counters collections queues"
-CONTENTS = "collection queue triggers trigger process_triggers"
+CONTENTS = "collection queue"
+TRIGGERS = "triggers trigger process_triggers"
 ALLOWED = {
     "View": "dashboard runs trigger_runs process_runs run_details run_logs run_process run_variables run_files "
-    f"run_node tasks task connections connection {FLEET} {MODULES} {DEFINITIONS} {LISTS} {CONTENTS}",
-    "Start runs": "start start_now reschedule",
+    f"run_node tasks task connections connection {FLEET} {MODULES} {DEFINITIONS} {LISTS} {TRIGGERS}",
+    "View data": f"{LISTS} {CONTENTS}",
+    "Start runs": "processes start start_now reschedule",
     "Resolve issues and run actions": "retry abort retry_node retry_from_here",
     "Edit variables": "edit_variable",
     "Design processes": "design new_process publish_file add_demand remove_demand connections connection "
@@ -36,7 +38,7 @@ ALLOWED = {
     "Manage connections": "connections connection new_connection connection_settings delete_settings rename delete",
     "Manage collections, counters, queues and triggers": f"{LISTS} {CONTENTS} new rename delete set_counter set_item "
     "delete_item new_queue queue_settings add_entry purge_entries edit_entry queue_again delete_entry pause_trigger "
-    "resume_trigger fire_trigger renew_address edit_state",
+    f"{TRIGGERS} resume_trigger fire_trigger renew_address edit_state",
     "Fill in forms": "tasks task",
     "Manage organization": f"{FLEET} {MODULES} activate deactivate cancel_node purge members roles save_member "
     "remove_member save_role remove_role organization_settings edit_organization organization_audit new_environment "

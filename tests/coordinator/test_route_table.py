@@ -6,7 +6,7 @@ from contextlib import closing
 import jsonschema_rs
 import pytest
 
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import ALLOWS, Permission
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.table import all_routes
 from tests.harness.api import Api
@@ -23,7 +23,8 @@ ABOUT_ITSELF = "connect_agent identify_agent withdraw_agent send_heartbeat"
 FOR_AGENTS = f"{ABOUT_ITSELF} download_release download_input upload_output call_resource"
 SEE_CONNECTIONS = "list_connection_kinds list_connections show_connection"
 SEE_RESOURCES = "list_counters show_counter list_collections show_collection list_queues show_queue"
-SEE_CONTENTS = "list_items show_item list_entries show_entry list_triggers show_trigger"
+SEE_CONTENTS = "list_items show_item list_entries show_entry"
+SEE_TRIGGERS = "list_triggers show_trigger"
 SEE_HEARTBEATS = "list_heartbeats show_heartbeat"
 MONITOR = "show_metrics show_status keep_alive"
 SEE_TASKS = "list_tasks show_task download_task_file"
@@ -32,8 +33,9 @@ ALLOWED = {
     "list_module_majors "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
-    f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_CONTENTS} {SEE_TASKS}",
-    "Start runs": "start_run start_run_now reschedule_run upload_file show_process",
+    f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_TRIGGERS} {SEE_TASKS}",
+    "View data": f"{SEE_RESOURCES} {SEE_CONTENTS}",
+    "Start runs": "start_run start_run_now reschedule_run upload_file show_process list_processes",
     "Resolve issues and run actions": "retry_run retry_node retry_from_here abort_run",
     "Edit variables": "edit_variables upload_file",
     "Design processes": "edit_process match_node list_module_majors "
@@ -46,7 +48,7 @@ ALLOWED = {
     "Manage collections, counters, queues and triggers": f"{SEE_RESOURCES} {SEE_CONTENTS} upload_file create_counter "
     "rename_counter remove_counter set_counter increase_counter create_collection rename_collection remove_collection "
     "set_item remove_item create_queue change_queue remove_queue add_entries edit_entry queue_entry_again remove_entry "
-    "purge_entries change_trigger renew_address fire_trigger",
+    f"{SEE_TRIGGERS} purge_entries change_trigger renew_address fire_trigger",
     "Fill in forms": f"{SEE_TASKS} submit_task upload_file",
     "Manage organization": "cancel_node activate_module deactivate_module list_modules show_module purge_run "
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
@@ -124,6 +126,11 @@ def test_every_route_is_accounted_for(world):
         assert status in ((404,) if (method, path) in BY_ADDRESS else (200, 422))
 
 
+def test_every_permission_is_described_and_opens_a_route():
+    named = {each for route in all_routes() if isinstance(route.needs, tuple) for each in route.needs}
+    assert list(ALLOWS) == list(Permission) and named == set(ALLOWS)
+
+
 def test_real_answers_fit_the_openapi_document(world):
     document, checked = world.get("/api/v1/openapi.json"), 0
     for route in all_routes():
@@ -170,10 +177,10 @@ def test_with_no_organization_or_on_the_support_desk(world):
     assert_refused(world, user(world, "desk", server_role="support"), f"{ANY_USER} {ALLOWED['support']}")
 
 
-@pytest.mark.parametrize("permission", Permission)
+@pytest.mark.parametrize("permission", ALLOWS)
 def test_one_permission_opens_its_own_routes_and_no_others(world, permission):
     api = user(world.ours, permission.name.lower(), permission)
-    allowed = f"{ANY_USER} {ALLOWED['member']} {ALLOWED.get(permission, '')}"
+    allowed = f"{ANY_USER} {ALLOWED['member']} {ALLOWED[permission]}"
     assert_refused(world, api, allowed)
     for route in all_routes():
         if route.name in allowed.split() and (route.method == "GET" or "body" in route.hints):

@@ -224,6 +224,17 @@ class Processes:
         rows = await self.database.read(lambda each: processes.list_all(each, organization.id, after, limit + 1))
         return page([_view(row) for row in rows], limit, lambda process: process.name)
 
+    async def list_to_start(
+        self, organization: Organization, names: set[str] | None, after: str, limit: int
+    ) -> Page[ProcessView]:
+        """List the published processes that have these names or, for None, any name."""
+        rows = await self.database.read(
+            lambda each: processes.list_all(
+                each, organization.id, after, limit + 1, only_published=True, only_named=names
+            )
+        )
+        return page([_view(row) for row in rows], limit, lambda process: process.name)
+
     async def list_versions(self, organization: Organization, name: str, after: int, limit: int) -> Page[VersionView]:
         rows = await self.database.read(
             lambda each: processes.list_versions(each, find(each, organization, name).id, after, limit + 1)

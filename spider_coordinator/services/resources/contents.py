@@ -21,7 +21,7 @@ from spider_sdk.contracts.values import BadValue, encode_value, file_ids
 
 
 class CounterView(ResourceView):
-    values: dict[str, int] = Field(description="By environment")
+    values: dict[str, int] = Field(description="By environment. It is empty for a user who may not read data")
 
 
 class CollectionView(ResourceView):

@@ -12,6 +12,7 @@ from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.model.errors import Invalid, NotFound
 from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.services.accounts.callers import attempt_of
 from spider_coordinator.store import Connection, calls, files, locks, runs
 from spider_coordinator.store.blobs import Blobs, keeping
@@ -101,6 +102,19 @@ class Files:
     def any_in(self, organization_id: str, value: object) -> bool:
         """Whether the value holds a stored file. It blocks, so call it on a thread."""
         return bool(self.database.read_on_this_thread(lambda each: stored_in(each, organization_id, value)))
+
+    async def require_readable(self, user: Principal, organization_id: str, file_id: str) -> None:
+        """A file is read with the permission for any one thing that has it."""
+
+        def check(connection: Connection) -> None:
+            is_data = files.get(connection, organization_id, file_id) is not None and files.is_held(connection, file_id)
+            if is_data and user.reads_data(organization_id):
+                return
+            user.require(Permission.VIEW, organization_id)
+            if is_data and not files.is_in_process_run(connection, file_id):
+                user.require(Permission.VIEW_DATA, organization_id)
+
+        await self.database.read(check)
 
     async def download(self, organization_id: str, file_id: str) -> Download:
         file = await self.database.read(lambda connection: files.get(connection, organization_id, file_id))

@@ -94,8 +94,13 @@ class History:
         found = [MilestoneView(number=row.number, name=row.name, time=as_datetime(row.time)) for row in rows]
         return page(found, limit, lambda milestone: milestone.number)
 
-    async def files(self, organization: Organization, run_id: str, after: str, limit: int) -> Page[FileReference]:
-        rows = await self._read(organization, run_id, lambda each, _: files.of_run(each, run_id, after, limit + 1))
+    async def files(
+        self, organization: Organization, run_id: str, after: str, limit: int, reads_data: bool
+    ) -> Page[FileReference]:
+        def read(connection: Connection, run: RunRow) -> list[files.FileRow]:
+            return files.of_run(connection, run_id, after, limit + 1) if reads_data or not run.is_trigger_run else []
+
+        rows = await self._read(organization, run_id, read)
         found = [FileReference(id=row.id, name=row.name, size=row.size) for row in rows]
         return page(found, limit, lambda file: file.id)
 

@@ -13,7 +13,7 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
 from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.paging import Page, sized_page
-from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.statuses import TaskStatus
@@ -53,7 +53,7 @@ def is_for(users: list[str], user: Principal) -> bool:
 
 def _find(connection: Connection, organization_id: str, user: Principal, task_id: str) -> TaskRow:
     task = tasks.get(connection, organization_id, task_id)
-    if task is None or not (is_for(task.users, user) or user.may(Permission.VIEW, organization_id)):
+    if task is None or not (is_for(task.users, user) or user.sees_all_tasks(organization_id)):
         raise NotFound(f"There is no task '{task_id[:100]}' for user '{user.name}'.")
     return task
 

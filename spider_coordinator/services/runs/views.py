@@ -32,6 +32,7 @@ class RunView(Contract):
     status: Status
     message: str | None
     variables: dict[str, Any]
+    withheld: list[str] = Field(default=[], description="The variables of a trigger run that the user may not read")
     created_at: datetime
     start_at: datetime | None
     started_at: datetime | None

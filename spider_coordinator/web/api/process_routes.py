@@ -105,16 +105,23 @@ async def save_draft(call: Call, body: DraftBody) -> Saved:
     return await call.coordinator.processes.save_draft(call.organization, body.as_source(), body.revision)
 
 
-@route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN)
+def _reads_processes(call: Call) -> bool:
+    return any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN))
+
+
+@route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
 async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
-    """List the processes."""
+    """List the processes. With only `Start runs`, those that the user may start."""
+    if not _reads_processes(call):
+        names = call.user.processes_to_start(call.organization.id)
+        return await call.coordinator.processes.list_to_start(call.organization, names, query.cursor, query.limit)
     return await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
 
 
 @route("show_process", "GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
 async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     """Show a process, with the parameters of its latest version or its draft."""
-    if not any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN)):
+    if not _reads_processes(call):
         call.require(Permission.START_RUNS, name)
     return await call.coordinator.processes.show(call.organization, name, query.draft)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from spider_coordinator.model.paging import Page
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import READ_DATA
 from spider_coordinator.model.requests import Request, Seconds
 from spider_coordinator.services.resources.operations import Named, ResourceName
 from spider_coordinator.services.resources.queue_entries import QueueOptions
@@ -88,7 +88,7 @@ async def remove_queue(call: Call, name: str) -> None:
     await call.coordinator.queues.remove(call.organization, name)
 
 
-@route("list_entries", "GET", f"{QUEUE}/entries", Permission.VIEW, MANAGE)
+@route("list_entries", "GET", f"{QUEUE}/entries", *READ_DATA)
 async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[EntryView]:
     """List a queue's entries in one environment, oldest first. The status Broken-Process gives the broken queue."""
     return await call.coordinator.queues.list_entries(
@@ -103,7 +103,7 @@ async def add_entries(call: Call, name: str, body: NewEntries) -> Added:
     return Added(ids=ids)
 
 
-@route("show_entry", "GET", ENTRY, Permission.VIEW, MANAGE)
+@route("show_entry", "GET", ENTRY, *READ_DATA)
 async def show_entry(call: Call, name: str, id: str) -> EntryView:
     """Show an entry."""
     return await call.coordinator.queues.show_entry(call.organization, name, id)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from spider_coordinator.model.paging import Page
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import READ_DATA, Permission
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.resources.contents import CollectionView, CounterView, ItemView
 from spider_coordinator.services.resources.operations import Named
@@ -15,7 +15,7 @@ from spider_sdk.contracts.resources import CounterValue, ItemKey
 COUNTERS, COLLECTIONS = f"{ORGANIZATION}/counters", f"{ORGANIZATION}/collections"
 COUNTER, COLLECTION = f"{COUNTERS}/{{name}}", f"{COLLECTIONS}/{{name}}"
 MANAGE = Permission.MANAGE_RESOURCES
-SEE = (Permission.VIEW, Permission.DESIGN, MANAGE)
+SEE = (Permission.VIEW, Permission.DESIGN, *READ_DATA)
 
 
 class InEnvironment(Request):
@@ -43,10 +43,15 @@ class WhichItems(InEnvironment, Paged):
     prefix: ItemKey = ""
 
 
+def _as_allowed(call: Call, counter: CounterView) -> CounterView:
+    return counter if call.user.reads_data(call.organization.id) else counter.model_copy(update={"values": {}})
+
+
 @route("list_counters", "GET", COUNTERS, *SEE)
 async def list_counters(call: Call, query: Paged) -> Page[CounterView]:
     """List the counters."""
-    return await call.coordinator.counters.list_all(call.organization, query.cursor, query.limit)
+    found = await call.coordinator.counters.list_all(call.organization, query.cursor, query.limit)
+    return Page(items=[_as_allowed(call, counter) for counter in found.items], next=found.next)
 
 
 @route("create_counter", "POST", COUNTERS, MANAGE, status=201)
@@ -58,7 +63,7 @@ async def create_counter(call: Call, body: Named) -> CounterView:
 @route("show_counter", "GET", COUNTER, *SEE)
 async def show_counter(call: Call, name: str) -> CounterView:
     """Show a counter."""
-    return await call.coordinator.counters.show(call.organization, name)
+    return _as_allowed(call, await call.coordinator.counters.show(call.organization, name))
 
 
 @route("rename_counter", "PATCH", COUNTER, MANAGE)
@@ -115,7 +120,7 @@ async def remove_collection(call: Call, name: str) -> None:
     await call.coordinator.collections.remove(call.organization, name)
 
 
-@route("list_items", "GET", f"{COLLECTION}/items", Permission.VIEW, MANAGE)
+@route("list_items", "GET", f"{COLLECTION}/items", *READ_DATA)
 async def list_items(call: Call, name: str, query: WhichItems) -> Page[ItemView]:
     """List a collection's items in one environment, in order of their keys."""
     return await call.coordinator.collections.list_items(
@@ -123,7 +128,7 @@ async def list_items(call: Call, name: str, query: WhichItems) -> Page[ItemView]
     )
 
 
-@route("show_item", "GET", f"{COLLECTION}/item", Permission.VIEW, MANAGE)
+@route("show_item", "GET", f"{COLLECTION}/item", *READ_DATA)
 async def show_item(call: Call, name: str, query: WhichItem) -> ItemView:
     """Show one item."""
     return await call.coordinator.collections.show_item(call.organization, name, query.environment, query.key)

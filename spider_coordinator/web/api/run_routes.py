@@ -8,12 +8,13 @@ from pydantic import Field, RootModel
 from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import READ_DATA, Permission
 from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.runs.explanation import Explanation
 from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
+from spider_coordinator.services.runs.visibility import as_seen_by
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.work import FileReference, Level
@@ -95,7 +96,7 @@ async def _await_rest(call: Call, run_id: str, query: Wait) -> RunView:
 
 
 def as_allowed(call: Call, run: RunView) -> RunView:
-    return run if call.user.may(Permission.VIEW, call.organization.id) else run.model_copy(update={"variables": {}})
+    return as_seen_by(call.user, call.organization.id, run)
 
 
 async def _require_starting(call: Call, run_id: str) -> None:
@@ -135,7 +136,7 @@ async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
 @route("show_run", "GET", RUN, Permission.VIEW)
 async def show_run(call: Call, id: str, query: Wait) -> RunView:
     """Show a run."""
-    return await _await_rest(call, id, query)
+    return as_allowed(call, await _await_rest(call, id, query))
 
 
 @route("list_nodes", "GET", f"{RUN}/nodes", Permission.VIEW)
@@ -160,8 +161,9 @@ async def list_milestones(call: Call, id: str, query: PagedByNumber) -> Page[Mil
 
 @route("list_files", "GET", f"{RUN}/files", Permission.VIEW)
 async def list_files(call: Call, id: str, query: Paged) -> Page[FileReference]:
-    """List the files that a run was given or has made."""
-    return await call.coordinator.history.files(call.organization, id, query.cursor, query.limit)
+    """List the files that a run was given or has made. Those of a trigger run are only for who may read data."""
+    reads_data = call.user.reads_data(call.organization.id)
+    return await call.coordinator.history.files(call.organization, id, query.cursor, query.limit, reads_data)
 
 
 @route("explain_run", "GET", f"{RUN}/why", Permission.VIEW)
@@ -253,7 +255,8 @@ async def upload_file(call: Call, query: FileName, upload: Upload) -> FileRefere
     return await call.coordinator.files.store(call.organization.id, upload, query.name)
 
 
-@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW)
+@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW, *READ_DATA)
 async def download_file(call: Call, id: str) -> Download:
-    """Download a file."""
+    """Download a file. One in an item or an entry is for who may read those, and any other takes `View`."""
+    await call.coordinator.files.require_readable(call.user, call.organization.id, id)
     return await call.coordinator.files.download(call.organization.id, id)

@@ -23,7 +23,9 @@ class WhichTasks(Paged):
     status: Annotated[TaskStatus, ANY_CASE] = TaskStatus.OPEN
     environment: Text | None = None
     run: Text | None = None
-    mine: bool = Field(default=False, description="Leave out those for other users, as it does anyway without `View`")
+    mine: bool = Field(
+        default=False, description="Leave out those for other users, as it does anyway without `Manage organization`"
+    )
 
 
 class Answers(Request):
@@ -34,7 +36,7 @@ class Answers(Request):
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     """List tasks, oldest first; by default the open ones."""
     organization = call.organization
-    user = call.user.name if query.mine or not call.user.may(Permission.VIEW, organization.id) else None
+    user = call.user.name if query.mine or not call.user.sees_all_tasks(organization.id) else None
     wanted = TaskFilter(query.status, query.environment, query.run, user)
     return await call.coordinator.tasks.list_all(organization, wanted, query.cursor, query.limit)
 

@@ -72,9 +72,10 @@ async def fire_trigger(call: Call, name: str, trigger: str, body: Firing) -> Run
 async def list_trigger_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List trigger runs, newest first. The routes for one run serve a trigger run too."""
     wanted = query.as_filter(trigger_runs=True)
-    return await call.coordinator.history.list_runs(
+    found = await call.coordinator.history.list_runs(
         call.organization, wanted, query.cursor, query.limit, query.variables
     )
+    return Page(items=[as_allowed(call, run) for run in found.items], next=found.next)
 
 
 async def receive(call: Call, kind: str, secret: str) -> Receipt:

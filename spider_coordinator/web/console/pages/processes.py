@@ -180,6 +180,6 @@ async def start(visit: Visit, name: str) -> Form:
         *schema_form.fields,
         Field("start_at", "Start at", "moment", help="Leave it empty to start now."),
     ]
-    back = visit.at("processes", name) if visit.may(process_routes.list_versions) else visit.here()
+    back = visit.at("processes", name) if visit.may(process_routes.list_versions) else visit.at("processes")
     title = f"Start the draft: {process.title}" if draft else f"Start: {process.title}"
     return Form(title, "Start", back, submit, fields, process.description)

@@ -88,7 +88,8 @@ async def run_process(visit: Visit, id: str) -> View:
 
 @page(f"{RUN}/variables", run_routes.show_run)
 async def run_variables(visit: Visit, id: str) -> View:
-    return await run_tab(visit, id, "Variables", variables=(await visit.call(run_routes.show_run, id=id)).variables)
+    shown = await visit.call(run_routes.show_run, id=id)
+    return await run_tab(visit, id, "Variables", variables=shown.variables, withheld=shown.withheld)
 
 
 @page(f"{RUN}/files", run_routes.list_files)
