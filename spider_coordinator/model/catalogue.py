@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from packaging.version import Version
 
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.releases import Release
 from spider_coordinator.model.schemas import Fields
 from spider_sdk.contracts.demands import Demand, Demands, merge
@@ -66,7 +67,7 @@ class Catalogue:
 
     @staticmethod
     def inactive(module: str) -> str:
-        return f"Module '{module}' is not activated for this organization. Run: spider module activate {module}."
+        return f"Module '{module}' is not activated for this organization. {Advice.ACTIVATE(module=module)}"
 
     def latest(self, module: str) -> Release:
         """Return the highest release. One that is yanked, or a pre-release, counts only if there is no other."""
@@ -85,7 +86,7 @@ class Catalogue:
         """Return the activity that a node gets. Without an environment, a release that is published to any counts."""
         name = reference.module
         if name not in self.modules:
-            advice = "" if near_miss(name, self.modules) else " Publish it, or give its folder with --module."
+            advice = "" if near_miss(name, self.modules) else f" {Advice.PUBLISH()}"
             raise Unusable(f"There is no module '{name}'.{hint(name, self.modules)}{advice}")
         releases = self.modules[name]
         here = [each for each in releases if environment is None or releases[each].standing.reaches(environment)]

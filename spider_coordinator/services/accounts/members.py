@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page_of
@@ -79,7 +80,7 @@ class Members:
             if hashed:
                 user_accounts.add(transaction, User(self.ids.new(), name, password_hash=hashed))
             if (user := users.get(transaction.connection, name)) is None:
-                raise NotFound(f"There is no user '{name}'. To make one, give a password; with the command, add --new.")
+                raise NotFound(f"There is no user '{name}'. {Advice.NEW_USER()}")
             known = _roles(transaction.connection, organization)
             roles = [_role_named(known, each) for each in role_names]
             users.set_roles(transaction.connection, user.id, organization.id, (role.id for role in roles))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.releases import Override, Release, Standing
@@ -83,7 +84,7 @@ def refusal(manifest: Manifest, earlier: list[str], found: list[Break], users: U
         lines.append(f"- And {len(found) - _MOST_LINES} more.")
     remedy = f"Keep what {major}.* offers, or publish this as {major + 1}.0.0."
     if not certain:
-        remedy += " If you know that it breaks nothing, an administrator can add --override REASON, on the record."
+        remedy += f" {Advice.OVERRIDE()}"
     return "\n".join([*lines, remedy])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.catalogue import Catalogue, shown
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.files import Upload
@@ -139,7 +140,7 @@ def read_packed(path: Path) -> tuple[Wheel, Manifest]:
     except WheelError as error:
         raise Invalid(f"The upload {error}") from None
     if wheel.manifest is None:
-        raise Invalid("The wheel has no manifest. Make one with: spider module pack.")
+        raise Invalid(f"The wheel has no manifest. {Advice.PACK()}")
     require_usable_schemas(wheel.manifest)
     return wheel, wheel.manifest
 
@@ -157,11 +158,11 @@ def require_usable_schemas(manifest: Manifest) -> None:
 
 
 def _stays_as_it_is(known: Release, wanted: Standing) -> list[str]:
-    name = f"{known.module} {known.version}"
+    named = {"module": known.module, "version": known.version}
     if known.standing.yanked:
-        return [f"It stays {shown(known)}. To use it again: spider module yank {name} --undo"]
+        return [f"It stays {shown(known)}. {Advice.UNYANK(**named)}"]
     if set(known.standing.environments or ()) == set(wanted.environments or ()):
         return []
     if known.standing.environments is None:
-        return [f"It stays published to every environment. To take it back: spider module yank {name}"]
-    return [f"It stays {shown(known)}. To widen that: spider module promote {name}"]
+        return [f"It stays published to every environment. {Advice.YANK(**named)}"]
+    return [f"It stays {shown(known)}. {Advice.PROMOTE(**named)}"]

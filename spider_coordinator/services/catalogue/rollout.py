@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.releases import Release
@@ -52,9 +53,8 @@ class Rollouts:
         def decide(connection: Connection, catalogue: Catalogue, release: Release) -> Admitted:
             standing, added = release.standing, known_environments(connection, environments)
             if standing.yanked:
-                raise Conflict(
-                    f"{name} {release.version} is yanked. To use it: spider module yank {name} {version} --undo"
-                )
+                advice = Advice.UNYANK(module=name, version=release.version)
+                raise Conflict(f"{name} {release.version} is yanked. {advice}")
             if standing.environments is None:
                 return Admitted(standing, [])
             wider = added and (*standing.environments, *(each for each in added if not standing.reaches(each)))

@@ -25,6 +25,7 @@ from spider_coordinator.web.api.cookies import session_token
 from spider_coordinator.web.api.form_bodies import query_pairs
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.openapi import ProblemDocument
+from spider_coordinator.web.api.page_wording import worded_for_page
 from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Route
 from spider_coordinator.web.api.run_routes import start_run
 from spider_coordinator.web.api.table import DOCUMENT, all_routes
@@ -68,7 +69,8 @@ async def _handle(coordinator: Coordinator, form_pages: str, route: Route, reque
         arguments["upload"] = Upload(request.content.iter_chunked(1 << 20), request.content_length)
     elif request.body_exists and route.is_strict:
         parse(partial(_NO_FIELDS.validate_json, await _body(coordinator, route, request)), "request")
-    answer = await perform(call, route, arguments, request.path)
+    work = perform(call, route, arguments, request.path)
+    answer = await (worded_for_page(work) if _is_from_page(request, route) else work)
     if isinstance(answer, web.StreamResponse):
         return answer
     if isinstance(answer, Download):
@@ -78,8 +80,13 @@ async def _handle(coordinator: Coordinator, form_pages: str, route: Route, reque
     return web.Response(status=route.status, body=to_json(answer), content_type="application/json")
 
 
+def _is_from_page(request: web.Request, route: Route) -> bool:
+    """Programs send their token in a header. A page's scripts have only the session's cookie."""
+    return "Authorization" not in request.headers and route.needs not in WITHOUT_TOKEN
+
+
 def _token(request: web.Request, route: Route) -> str:
-    if "Authorization" not in request.headers and route.needs not in WITHOUT_TOKEN:
+    if _is_from_page(request, route):
         return session_token(request)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""

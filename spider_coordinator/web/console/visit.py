@@ -19,6 +19,7 @@ from spider_coordinator.model.times import known_zone
 from spider_coordinator.web.api.access import allows
 from spider_coordinator.web.api.form_bodies import FormValue
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
+from spider_coordinator.web.api.page_wording import worded_for_page
 from spider_coordinator.web.api.routing import Call, Route
 from spider_coordinator.web.console.routing import Redirect, address
 from spider_sdk.contracts.suggestions import hint
@@ -129,7 +130,7 @@ class Visit:
             arguments["body"] = parse(partial(model.model_validate_json, to_json(body or {})), "request")
         if upload:
             arguments["upload"] = upload
-        return await perform(replace(call, form=form), route, arguments, route.path.format_map(path))
+        return await worded_for_page(perform(replace(call, form=form), route, arguments, route.path.format_map(path)))
 
     def submit_to(
         self, route: Route, done: str, more: dict[str, Any] | None = None, **path: Any
