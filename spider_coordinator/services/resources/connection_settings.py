@@ -1,6 +1,7 @@
 """The settings of a connection in one environment: checking, sealing and unsealing them, and finding their secrets."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from spider_coordinator.model.schemas import Fields, Schema, alternatives, inner
@@ -57,6 +58,21 @@ def problems_of(settings: Settings, kind: ConnectionKind) -> list[str]:
         if name in secret & settings.values.keys() and fields.problem(name, settings.values[name])
     )
     return lines + [f"{name}: it does not fit its type. Is it text, in quotes?" for name in wrong]
+
+
+def unexpected(values: dict[str, Any], kind: ConnectionKind) -> list[str]:
+    """Return a line for each text that its `x-spider-expects` rules out. No line shows a value.
+
+    That mark repeats what the module's own validator refuses, so adding it breaks nothing, and the gate passes over it.
+    """
+    lines = []
+    for name, schema in kind.settings["properties"].items():
+        mark = schema.get("x-spider-expects") if isinstance(schema, dict) else None
+        if isinstance(mark, dict) and name in values:
+            with suppress(ValueError):  # The module's validator remains, if its pattern cannot be used.
+                if Fields({"properties": {name: {"pattern": mark.get("pattern", "")}}}).problem(name, values[name]):
+                    lines.append(f"{name}: expected {mark.get('words', 'another form')}")
+    return lines
 
 
 def secrets_in(settings: Settings, kind: ConnectionKind) -> list[str]:

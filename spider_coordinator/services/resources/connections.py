@@ -97,7 +97,8 @@ class Connections(Resources[ConnectionView]):
 
     def _view(self, connection: Connection, resource: Resource) -> ConnectionView:
         sealed, kind = resources.sealed_settings(connection, resource.id), resource.options["kind"]
-        declared = _secret_names(declared_kinds(self.units.catalogue.committed).get(kind, []))
+        kinds = declared_kinds(self.units.catalogue.committed).get(kind, [])
+        declared = _secret_names(kinds)
 
         def of(part: Part) -> SettingsView | None:
             if part.environment not in sealed:
@@ -108,7 +109,8 @@ class Connections(Resources[ConnectionView]):
                 return SettingsView(settings={}, secrets=[], problem=str(error))
             secret = declared.union(found.secret) & found.values.keys()
             shown = {name: value for name, value in found.values.items() if self.shows_settings and name not in secret}
-            return SettingsView(settings=shown, secrets=sorted(secret))
+            wrong = min((connection_settings.unexpected(found.values, each) for each in kinds), key=len, default=[])
+            return SettingsView(settings=shown, secrets=sorted(secret), problem="\n".join(wrong) or None)
 
         environments = {part.environment: of(part) for part in operations.parts(connection, resource)}
         return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
@@ -189,6 +191,9 @@ def _merged(earlier: Settings, given: dict[str, Any], kinds: list[ConnectionKind
         f"{name[:100]}: there is no such setting.{hint(name, names)}" for name in sorted(given.keys() - names)[:20]
     ]
     # Nodes on either of two majors may use it, so it is enough that one of them can.
-    if lines := unknown + min((connection_settings.problems_of(merged, kind) for kind in kinds), key=len):
+    problems = (
+        connection_settings.problems_of(merged, kind) + connection_settings.unexpected(values, kind) for kind in kinds
+    )
+    if lines := unknown + min(problems, key=len):
         raise Invalid("\n".join([f"The settings are not valid for kind {kind_name}", *lines]))
     return merged

@@ -13,7 +13,7 @@ Security = Literal["tls", "starttls", "none"]
 _SECURITY = "`tls` from the first byte, `starttls` before signing in, or `none`, which sends the password in the clear"
 
 
-class Mailbox(Connection, kind="email"):
+class Mailbox(Connection, kind="email", title="IMAP and SMTP mailbox"):
     """A mailbox that is read over IMAP and sends over SMTP. One of the two is enough."""
 
     address: str = Field(description="The mailbox's address, which is also the sender: Orders <orders@example.com>")

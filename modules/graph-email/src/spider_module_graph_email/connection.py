@@ -28,7 +28,7 @@ def _service(url: str) -> str:
 Service = Annotated[str, AfterValidator(_service)]
 
 
-class Mailbox(Connection, kind="graph-email"):
+class Mailbox(Connection, kind="graph-email", title="Microsoft 365 mailbox"):
     """A Microsoft 365 mailbox, reached as an app that is registered in Microsoft Entra."""
 
     model_config = ConfigDict(str_strip_whitespace=True)

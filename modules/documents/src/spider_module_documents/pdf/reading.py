@@ -17,7 +17,7 @@ from spider_sdk import Connection, Context, File
 _XFA = "It is an XFA form, whose text and values cannot be read. Print it to a PDF in Adobe Reader first."
 
 
-class PdfPassword(Connection, kind="pdf-password"):
+class PdfPassword(Connection, kind="pdf-password", title="PDF password"):
     """The password that opens a PDF."""
 
     password: SecretStr = Field(description="The user's or the owner's password")
