@@ -15,6 +15,11 @@ name_argument = click.argument("name")
 environment_option = click.option("-e", "--environment", required=True)
 value_argument = click.argument("value", required=False)
 value_option = click.option("--from", "source", metavar="FILE", help="Read the value from a JSON file; - is stdin.")
+if_value_option = click.option("--if-value", metavar="VALUE", help="Change nothing unless this is the present value.")
+
+
+def precondition(if_value: str | None) -> dict[str, Any]:
+    return {} if if_value is None else {"if_value": given_value(if_value, None)}
 
 
 def given_value(value: str | None, source: str | None) -> Any:

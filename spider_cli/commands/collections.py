@@ -13,8 +13,10 @@ from spider_cli.resource_commands import (
     brief,
     environment_option,
     given_value,
+    if_value_option,
     name_argument,
     per_environment,
+    precondition,
     value_argument,
     value_option,
 )
@@ -61,12 +63,15 @@ async def get(client: Client, name: str, as_json: bool, **query: Any) -> None:
 @value_argument
 @value_option
 @environment_option
+@if_value_option
+@click.option("--if-absent", is_flag=True, help="Only add: change nothing if the key has an item.")
 @with_client
 async def set_item(
-    client: Client, name: str, value: str | None, source: str | None, as_json: bool, **which: str
+    client: Client, name: str, value: str | None, source: str | None, if_value: str | None, as_json: bool, **which: Any
 ) -> None:
     """Add or replace an item. VALUE is read as JSON if it can be, else as text."""
-    item = await client.call("PUT", f"collections/{part(name)}/item", which | {"value": given_value(value, source)})
+    body = which | {"value": given_value(value, source)} | precondition(if_value)
+    item = await client.call("PUT", f"collections/{part(name)}/item", body)
     print_result(item, as_json, f"{item['key']} = {brief(item['value'])}")
 
 

@@ -8,8 +8,10 @@ from spider_cli.resource_commands import (
     add_common_commands,
     add_create_command,
     environment_option,
+    if_value_option,
     name_argument,
     per_environment,
+    precondition,
 )
 from spider_cli.terminal import print_result
 
@@ -27,10 +29,11 @@ add_common_commands(counters, "counter", "VALUES", lambda counter: [per_environm
 @name_argument
 @click.argument("value", type=int)
 @environment_option
+@if_value_option
 @with_client
-async def set_counter(client: Client, name: str, as_json: bool, **body: object) -> None:
+async def set_counter(client: Client, name: str, if_value: str | None, as_json: bool, **body: object) -> None:
     """Give a counter a value."""
-    counter = await client.call("PUT", f"counters/{part(name)}/value", body)
+    counter = await client.call("PUT", f"counters/{part(name)}/value", body | precondition(if_value))
     print_result(counter, as_json, per_environment(counter["values"]))
 
 

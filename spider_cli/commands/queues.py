@@ -15,7 +15,9 @@ from spider_cli.resource_commands import (
     brief,
     environment_option,
     given_value,
+    if_value_option,
     name_argument,
+    precondition,
     value_argument,
     value_option,
 )
@@ -65,7 +67,11 @@ def _print(queue: Json, as_json: bool) -> None:
     lines = [f"Queue '{queue['name']}', in {how}. Broken entries are {'kept' if queue['keep_broken'] else 'not kept'}."]
     if queue["entry_schema"] is not None:
         lines.append(f"Schema: {brief(queue['entry_schema'])}")
-    print_result(queue, as_json, "\n".join(lines + _counts(queue)))
+    lines += _counts(queue)
+    for environment, hold in queue["holds"].items():
+        if hold and queue["counts"][environment]["Scheduled"]:
+            lines.append(f"Why entries wait in {environment}: {hold['cause']} {hold['remedy']}")
+    print_result(queue, as_json, "\n".join(lines))
 
 
 @queues.command()
@@ -154,10 +160,14 @@ async def add(
 @entry_argument
 @value_argument
 @value_option
+@if_value_option
 @with_client
-async def edit(client: Client, name: str, entry: str, value: str | None, source: str | None, as_json: bool) -> None:
+async def edit(
+    client: Client, name: str, entry: str, value: str | None, source: str | None, if_value: str | None, as_json: bool
+) -> None:
     """Replace the value of an entry that is scheduled or broken."""
-    _print_entry(await client.call("PATCH", _path(name, entry), {"value": given_value(value, source)}), as_json)
+    body = {"value": given_value(value, source)} | precondition(if_value)
+    _print_entry(await client.call("PATCH", _path(name, entry), body), as_json)
 
 
 @queues.command()

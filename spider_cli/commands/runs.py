@@ -18,6 +18,7 @@ from spider_cli.terminal import note, print_json, print_list, print_page, print_
 run_argument = click.argument("run_id", metavar="ID")
 node_argument = click.argument("node")
 stop_option = click.option("--stop", is_flag=True, help="Also end the activity on its agent.")
+anyway_option = click.option("--anyway", is_flag=True, help="Also if its queue entry was edited or queued again.")
 _MOST_DETAILS = 20
 
 
@@ -140,22 +141,28 @@ async def files(client: Client, run_id: str, save: Path | None, as_json: bool) -
 @runs.command()
 @run_argument
 @click.argument("node", required=False)
+@anyway_option
 @with_client
-async def retry(client: Client, run_id: str, node: str | None, as_json: bool) -> None:
+async def retry(client: Client, run_id: str, node: str | None, anyway: bool, as_json: bool) -> None:
     """Give every failed node of a failed run a new attempt; or only NODE, also while other branches run."""
     action = f"nodes/{await _key(client, run_id, node)}/retry" if node else "retry"
-    await _command(client, run_id, action, None, as_json)
+    await _command(client, run_id, action, _if_entry_changed(anyway), as_json)
 
 
 @runs.command("retry-from-here")
 @run_argument
 @node_argument
 @click.option("--restore-variables", is_flag=True, help="Undo the replaced nodes' writes, and later manual edits.")
+@anyway_option
 @with_client
-async def retry_from_here(client: Client, run_id: str, node: str, restore_variables: bool, as_json: bool) -> None:
+async def retry_from_here(
+    client: Client, run_id: str, node: str, restore_variables: bool, anyway: bool, as_json: bool
+) -> None:
     """Repeat a node that succeeded, and all that followed from it."""
     action = f"nodes/{await _key(client, run_id, node)}/retry-from-here"
-    await _command(client, run_id, action, {"restore_variables": restore_variables}, as_json)
+    await _command(
+        client, run_id, action, {"restore_variables": restore_variables} | _if_entry_changed(anyway), as_json
+    )
 
 
 @runs.command()
@@ -253,6 +260,10 @@ def _shortened(text: str) -> str:
 async def _key(client: Client, run_id: str, node: str) -> str:
     nodes = [] if node.startswith("@") else await client.all(f"runs/{part(run_id)}/nodes")
     return RunNodes(run_id, nodes).key(node)
+
+
+def _if_entry_changed(anyway: bool) -> Json:
+    return {"if_entry_changed": "retry" if anyway else "refuse"}
 
 
 async def _command(client: Client, run_id: str, action: str, body: Json | None, as_json: bool) -> None:

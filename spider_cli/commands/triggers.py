@@ -111,6 +111,7 @@ def _print(client: Client, trigger: Json, as_json: bool) -> None:
     paused = ": paused" if trigger["paused"] else ""
     lines = [
         f"Trigger {trigger['id']} of {trigger['process']}, in {trigger['environment']}{paused}",
+        trigger["description"],
         f"{trigger['kind']} {trigger['source'] or ''}".strip(),
         trigger["problem"],
         trigger["address"] and f"Address: {client.url}{trigger['address']}",

@@ -251,6 +251,7 @@ class Trigger:
     every_seconds: float | None = None
     queue: Word | None = None
     form: FormStep | None = None
+    description: str = ""
 
     @property
     def recurs(self) -> bool:

@@ -141,5 +141,6 @@ def _trigger(reader: Reader, tree: Tree, parameters: Fields) -> plan.Trigger | N
     with reader.findings.about(node):
         mapping = values["parameters"]
         trigger = plan.Trigger(identity.text, kinds[0], environment, node, reader.formulas(mapping), mapping.key_places)
+        trigger.description = description.text if (description := values["description"]) else ""
         kind.read(trigger, replace(values, owner="this trigger"), parameters)
     return trigger

@@ -59,6 +59,9 @@ class Advice(Enum):
         "To make the user, give them a password here.",
         field="password",
     )
+    RETRY_ANYWAY = _Wording(
+        "To retry all the same, add --anyway, or send if_entry_changed: retry.", "Retry it all the same?"
+    )
 
     def __call__(self, **words: str) -> str:
         return self.value.for_command.format(**words)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from spider_coordinator.model.statuses import NEXT_STATE, AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_sdk.contracts.work import Failure, Screenshots
@@ -77,6 +77,7 @@ class RunRow:
     trigger: str | None = None  # Its id in the file. The runs that a trigger run starts have it too.
     trigger_id: str | None = None
     entry_id: str | None = None  # The queue entry that it processes.
+    entry_change: Literal["edited", "queued again"] | None = None  # What a person did to that entry after it broke.
     backlog: tuple[SlicedWork, ...] = ()
 
     @property

@@ -101,7 +101,18 @@ def _validator(schema: Schema) -> jsonschema_rs.Validator:
     except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
         if '"regex"' in error.message:
             raise ValueError("a pattern is not valid; lookaround and backreferences are not supported") from None
-        raise ValueError(error.message) from None
+        raise ValueError(_fault(error) if isinstance(error, jsonschema_rs.ValidationError) else error.message) from None
+
+
+def _fault(error: jsonschema_rs.ValidationError) -> str:
+    """Say what is wrong with a schema, and where. Its path starts with the `allOf` that `Fields` puts around it."""
+    if error.kind.name not in ("anyOf", "type", "enum"):
+        return error.message
+    path, why = _reason(error, lambda _: None)
+    if isinstance(error.instance, str) and path[-1:] == ["type"]:
+        why += f".{hint(error.instance, _TYPE_NAMES)}"
+    place = shown_path(path[2:] if path[:1] == ["allOf"] else path).removeprefix(".")
+    return f"{place}: {why}" if place else why
 
 
 def _is_date_time(text: str) -> bool:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, insert, select, update
 
+from spider_coordinator.language.plan import TRIGGER_PREFIX
 from spider_coordinator.store.resources import Resource, key_of
-from spider_coordinator.store.schema import bindings, process_versions, processes, resources
+from spider_coordinator.store.schema import bindings, process_versions, processes, resources, triggers
 
 
 class Binding(NamedTuple):
@@ -44,10 +45,13 @@ def mend(connection: Connection, process_id: str, fresh: Binding) -> None:
     connection.execute(named.values(resource_id=fresh.resource_id))
 
 
-def users_of(connection: Connection, resource: Resource) -> list[str]:
-    """Return the names of the processes whose latest version uses it."""
-    statement = select(processes.c.name).join(bindings, bindings.c.version_id == processes.c.version_id)
-    theirs = statement.where(
-        processes.c.organization_id == resource.organization_id, bindings.c.resource_id == resource.id
+def users_of(connection: Connection, resource: Resource) -> list[tuple[str, str | None]]:
+    """Return the processes whose latest version uses it. A use by a trigger comes with that one's environment."""
+    by_trigger = (triggers.c.process_id == processes.c.id) & (triggers.c.version_id == bindings.c.version_id)
+    statement = (
+        select(processes.c.name, triggers.c.environment)
+        .join_from(processes, bindings, bindings.c.version_id == processes.c.version_id)
+        .outerjoin(triggers, by_trigger & (bindings.c.node_id == TRIGGER_PREFIX + triggers.c.name))
+        .where(processes.c.organization_id == resource.organization_id, bindings.c.resource_id == resource.id)
     )
-    return sorted(set(connection.scalars(theirs)))
+    return [(name, environment) for name, environment in connection.execute(statement.distinct())]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, update
 
 from spider_coordinator.store.rows import delete_some, put_row
 from spider_coordinator.store.schema import connection_settings, counters, entries, held_files, items, resources
@@ -67,6 +67,10 @@ def mark_removed(connection: Connection, resource_id: str) -> None:
     """Nothing finds it from now on, and its name is free. `clear_removed` deletes what it holds."""
     connection.execute(delete(connection_settings).filter_by(resource_id=resource_id))
     connection.execute(update(resources).filter_by(id=resource_id).values(kind=_REMOVED, key=resource_id))
+
+
+def is_deleted(resource_id: ColumnElement[str]) -> ColumnElement[bool]:
+    return ~exists().where(resources.c.id == resource_id, resources.c.kind != _REMOVED)
 
 
 def list_removed(connection: Connection) -> list[tuple[str, str]]:

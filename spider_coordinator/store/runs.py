@@ -31,6 +31,7 @@ _RUN_SUMMARY = (
     "started_at",
     "finished_at",
     "has_issue",
+    "entry_change",
     "backlog",
 )
 _NODE_CHANGES = _NODE_FIELDS[_NODE_FIELDS.index("status") :]

@@ -302,6 +302,7 @@ runs = Table(
     Column("trigger", Text),
     Column("trigger_id", Text),
     Column("entry_id", Text),
+    Column("entry_change", Text),
     Column("backlog", Text),  # JSON. While there is one, `due_at` is 0.
     Index("runs_by_organization", "organization_id", "is_trigger_run", "id"),
     Index("runs_by_status", "organization_id", "is_trigger_run", "status", "environment", "id"),

@@ -1,14 +1,14 @@
 """The triggers of published processes: when each is next due, its secret address, and its saved state."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, case, exists, func, insert, select, true, update
 
 from spider_coordinator.language.plan import QUEUE, TRIGGER_PREFIX
 from spider_coordinator.model.statuses import AT_REST, Status
-from spider_coordinator.store.resources import Part
-from spider_coordinator.store.schema import bindings, runs, triggers, writes
+from spider_coordinator.store.resources import Part, Resource, is_deleted, key_of
+from spider_coordinator.store.schema import bindings, processes, runs, triggers, writes
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,14 @@ class TriggerRow:
     next_at: float | None = None
     address_digest: str | None = None
     sealed_address: str | None = None
+
+
+class QueueTrigger(NamedTuple):
+    process: str
+    name: str
+    environment: str
+    paused: bool
+    is_bound: bool  # If not, it is bound to a deleted queue that had the same name.
 
 
 _WITHOUT_STATE = select(*list(triggers.c)[:-1])
@@ -66,6 +74,21 @@ def wake_for_queue(connection: Connection, organization_id: str, part: Part, at:
     )
     sooner = case((triggers.c.next_at < at, triggers.c.next_at), else_=at)
     return bool(connection.execute(statement.where(on_it).values(next_at=sooner)).rowcount)
+
+
+def naming_queue(connection: Connection, queue: Resource) -> list[QueueTrigger]:
+    its_own = (bindings.c.version_id == triggers.c.version_id) & (
+        bindings.c.node_id == TRIGGER_PREFIX + triggers.c.name
+    )
+    is_bound = bindings.c.resource_id == queue.id
+    statement = (
+        select(processes.c.name, triggers.c.name, triggers.c.environment, triggers.c.paused, is_bound)
+        .join_from(triggers, bindings, its_own)
+        .join(processes, processes.c.id == triggers.c.process_id)
+        .where(triggers.c.organization_id == queue.organization_id, triggers.c.kind == QUEUE)
+        .where(is_bound | ((bindings.c.key == key_of(queue.name)) & is_deleted(bindings.c.resource_id)))
+    )
+    return [QueueTrigger(*row[:4], bool(row[4])) for row in connection.execute(statement.order_by(triggers.c.id))]
 
 
 def still_going(connection: Connection, trigger_id: str, is_trigger_run: bool) -> str | None:

@@ -7,11 +7,12 @@ from pydantic import Field
 from pydantic_core import from_json
 
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.services.resources import operations
 from spider_coordinator.services.resources.operations import Encoded, Resources, ResourceView, part_of, parts
+from spider_coordinator.services.resources.preconditions import Expected, require_unchanged
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, items
 from spider_coordinator.store.resources import Part, Resource
@@ -63,9 +64,13 @@ class Counters(Resources[CounterView]):
         values = {part.environment: items.read_counter(connection, part) for part in parts(connection, resource)}
         return CounterView(**operations.view(connection, resource), values=values)
 
-    async def set(self, organization: Organization, name: str, environment: str, value: int) -> CounterView:
+    async def set(
+        self, organization: Organization, name: str, environment: str, value: int, expected: Expected | None = None
+    ) -> CounterView:
         def change(unit: UnitOfWork, counter: Resource) -> CounterView:
-            items.set_counter(unit.connection, part_of(unit.connection, organization, counter, environment), value)
+            part = part_of(unit.connection, organization, counter, environment)
+            require_unchanged("The counter", str(items.read_counter(unit.connection, part)), expected)
+            items.set_counter(unit.connection, part, value)
             return self._view(unit.connection, counter)
 
         return await self._write(organization, name, change)
@@ -105,9 +110,23 @@ class Collections(Resources[CollectionView]):
 
         return await self.database.read(read)
 
-    async def set_item(self, organization: Organization, name: str, environment: str, key: str, value: Any) -> ItemView:
+    async def set_item(
+        self,
+        organization: Organization,
+        name: str,
+        environment: str,
+        key: str,
+        value: Any,
+        expected: Expected | None = None,
+        if_absent: bool = False,
+    ) -> ItemView:
         def put(unit: UnitOfWork, collection: Resource) -> None:
-            put_item(unit.connection, part_of(unit.connection, organization, collection, environment), key, encoded)
+            part = part_of(unit.connection, organization, collection, environment)
+            stored = items.get(unit.connection, part, key) if expected or if_absent else None
+            if if_absent and stored is not None:
+                raise Conflict(f"There is already an item '{key}' in {part.environment}. Edit that one instead.")
+            require_unchanged("The item", stored, expected)
+            put_item(unit.connection, part, key, encoded)
 
         found, encoded = await self.database.read(
             lambda connection: (self._find(connection, organization, name), encode_item(self.units.limits, value))

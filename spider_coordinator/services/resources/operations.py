@@ -53,10 +53,16 @@ class ResourceView(Contract):
     id: str
     name: str
     used_by: list[str] = Field(description="The processes whose latest version names it")
+    used_in: dict[str, list[str]] = Field(description="Those by environment. A trigger uses it only in its own")
 
 
 def view(connection: Connection, resource: Resource) -> dict[str, Any]:
-    return {"id": resource.id, "name": resource.name, "used_by": bindings.users_of(connection, resource)}
+    uses = bindings.users_of(connection, resource)
+    used_in = {
+        part.environment: sorted({name for name, only_in in uses if only_in in (None, part.environment)})
+        for part in parts(connection, resource)
+    }
+    return {"id": resource.id, "name": resource.name, "used_by": sorted({name for name, _ in uses}), "used_in": used_in}
 
 
 def parts(connection: Connection, resource: Resource) -> list[Part]:

@@ -132,6 +132,8 @@ def hand_on(unit: UnitOfWork, started: RunRow) -> None:
     queue = resources.get(unit.connection, entry.resource_id) if entry else None
     assert entry and queue
     take(unit, queue, entry, started.id)
+    if trigger_run := unit.runs.get(started.parent_id or ""):
+        started.entry_change = trigger_run.row.entry_change
 
 
 def follow(unit: UnitOfWork, run: Run) -> None:
@@ -145,6 +147,8 @@ def follow(unit: UnitOfWork, run: Run) -> None:
         return
     if status is Status.SUCCEEDED:
         finish(unit, entry)
+        if run.row.entry_change == "edited":
+            entries.change(unit.connection, entry.id, reason="It was edited, but its run did not use the edit.")
     elif status is Status.FAILED:
         causes = [node.failure.message for node in run.failures if node.failure]
         finish(unit, entry, ": ".join([run.row.message or "The run failed", *causes[:1]]))

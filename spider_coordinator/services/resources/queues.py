@@ -11,7 +11,7 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.model.times import as_datetime, moment
-from spider_coordinator.services.resources import held_entries, operations, queue_entries
+from spider_coordinator.services.resources import held_entries, mended_entries, operations, queue_entries
 from spider_coordinator.services.resources.operations import (
     ROWS_PER_TRANSACTION,
     Encoded,
@@ -20,7 +20,9 @@ from spider_coordinator.services.resources.operations import (
     part_of,
     parts,
 )
+from spider_coordinator.services.resources.preconditions import Expected, is_same, require_unchanged
 from spider_coordinator.services.resources.queue_entries import QueueOptions
+from spider_coordinator.services.resources.queue_holds import QueueHold, hold_of
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, entries, items, locks
 from spider_coordinator.store.entries import EntryRow
@@ -32,6 +34,7 @@ from spider_sdk.contracts.resources import EntryStatus, ResourceKind
 
 class QueueView(QueueOptions, ResourceView):
     counts: dict[str, dict[EntryStatus, int]] = Field(description="By environment, then by status")
+    holds: dict[str, QueueHold | None] = Field(description="By environment: why an entry that is due would wait")
 
 
 class EntryView(Contract):
@@ -43,7 +46,7 @@ class EntryView(Contract):
     due_at: datetime
     finished_at: datetime | None
     run: str | None = Field(description="The run that has taken it")
-    reason: str | None = Field(description="Why it is broken")
+    reason: str | None = Field(description="Why it is broken; or, with Success, that its run did not use an edit")
 
 
 class Queues(Resources[QueueView]):
@@ -54,7 +57,8 @@ class Queues(Resources[QueueView]):
             part.environment: entries.counts(connection, part, list(EntryStatus))
             for part in parts(connection, resource)
         }
-        return QueueView.model_validate(operations.view(connection, resource) | resource.options | {"counts": counts})
+        state = {"counts": counts, "holds": {each: hold_of(connection, resource, each) for each in counts}}
+        return QueueView.model_validate(operations.view(connection, resource) | resource.options | state)
 
     def _save(self, unit: UnitOfWork, resource: Resource) -> Resource:
         super()._save(unit, resource)
@@ -103,10 +107,16 @@ class Queues(Resources[QueueView]):
         found, encoded = await self._encode(organization, name, values)
         return await self._write_to(found, add)
 
-    async def edit_entry(self, organization: Organization, name: str, entry_id: str, value: Any) -> EntryView:
+    async def edit_entry(
+        self, organization: Organization, name: str, entry_id: str, value: Any, expected: Expected | None = None
+    ) -> EntryView:
         def edit(unit: UnitOfWork, queue: Resource) -> EntryView:
             connection = unit.connection
             entry = _entry_that_is(connection, queue, entry_id, "edited", EntryStatus.SCHEDULED, EntryStatus.BROKEN)
+            stored = entries.value_of(connection, entry.id)
+            require_unchanged("The entry", stored, expected)
+            if entry.taken_by and not is_same(from_json(stored), value):
+                mended_entries.note_edit(unit, entry)
             entries.change(connection, entry.id, value=encoded.text)
             items.release_files(connection, entry.part, entry.id)
             items.hold_files(connection, entry.part, entry.id, encoded.file_ids)
@@ -119,6 +129,7 @@ class Queues(Resources[QueueView]):
         def schedule(unit: UnitOfWork, queue: Resource) -> EntryView:
             entry = _entry_that_is(unit.connection, queue, entry_id, "queued again", EntryStatus.BROKEN)
             queue_entries.schedule(unit, queue, entry, delay)
+            mended_entries.note_queued_again(unit, entry)
             return _load(unit.connection, _find_entry(unit.connection, queue, entry_id))[0]
 
         return await self._write(organization, name, schedule)

@@ -15,6 +15,7 @@ from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.processes.operations import find, find_version
+from spider_coordinator.services.resources.mended_entries import retry_warning
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.diagram import Diagram, diagram
 from spider_coordinator.services.runs.explanation import Explanation, explain
@@ -34,6 +35,7 @@ class Outline(Contract):
     run: RunView = Field(description="Its variables are left empty")
     commands: list[str] = Field(description="Of retry, abort, start-now, reschedule and variables, those possible now")
     node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here and cancel, likewise")
+    entry_warning: str | None = Field(description="Why not to retry it, if its queue entry was edited or queued again")
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,12 @@ class History:
             run = snapshot(self.units, connection, row)
             on_nodes = {str(node.key): guards.possible_on_node(run, node) for node in filter(None, map(run.find, keys))}
             view = views.run_view(row, process, {})
-            return Outline(run=view, commands=guards.possible_on_run(row.status), node_commands=on_nodes)
+            return Outline(
+                run=view,
+                commands=guards.possible_on_run(row.status),
+                node_commands=on_nodes,
+                entry_warning=retry_warning(connection, row),
+            )
 
         return await self.database.read(read)
 

@@ -19,6 +19,7 @@ from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.processes.operations import Processes, add_version, find
+from spider_coordinator.services.resources.mended_entries import IfEntryChanged, check_retry
 from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.views import RunView
@@ -95,8 +96,8 @@ class Runs:
 
         return await self.units.database.write(create, (), organization.id)
 
-    async def retry(self, organization: Organization, run_id: str) -> RunView:
-        return await self.command(organization, run_id, recovery.retry)
+    async def retry(self, organization: Organization, run_id: str, if_changed: IfEntryChanged = None) -> RunView:
+        return await self.command(organization, run_id, recovery.retry, if_changed)
 
     async def abort(self, organization: Organization, run_id: str, stop: bool) -> RunView:
         return await self.command(organization, run_id, partial(recovery.abort, stop=stop))
@@ -111,18 +112,30 @@ class Runs:
         values = await self.computing.values(organization.id, given)
         return await self.command(organization, run_id, partial(recovery.edit_variables, values=values))
 
-    async def retry_node(self, organization: Organization, run_id: str, key: str) -> RunView:
-        return await self.command(organization, run_id, lambda run: recovery.retry_node(run, node_at(run, key)))
+    async def retry_node(
+        self, organization: Organization, run_id: str, key: str, if_changed: IfEntryChanged = None
+    ) -> RunView:
+        return await self.command(
+            organization, run_id, lambda run: recovery.retry_node(run, node_at(run, key)), if_changed
+        )
 
     async def cancel_node(self, organization: Organization, run_id: str, key: str, stop: bool) -> RunView:
         return await self.command(organization, run_id, lambda run: recovery.cancel_node(run, node_at(run, key), stop))
 
-    async def retry_from_here(self, organization: Organization, run_id: str, key: str, restore: bool) -> RunView:
+    async def retry_from_here(
+        self, organization: Organization, run_id: str, key: str, restore: bool, if_changed: IfEntryChanged = None
+    ) -> RunView:
         return await self.command(
-            organization, run_id, lambda run: recovery.retry_from_here(run, node_at(run, key), restore)
+            organization, run_id, lambda run: recovery.retry_from_here(run, node_at(run, key), restore), if_changed
         )
 
-    async def command(self, organization: Organization, run_id: str, act: Callable[[Run], None]) -> RunView:
+    async def command(
+        self,
+        organization: Organization,
+        run_id: str,
+        act: Callable[[Run], None],
+        if_entry_changed: IfEntryChanged = "retry",
+    ) -> RunView:
         database = self.units.database
 
         def carry_out(transaction: Transaction) -> RunView | None:
@@ -131,6 +144,7 @@ class Runs:
                 run = unit.run(run_id)
                 assert run, "it is locked"
                 require_no_backlog(run.row)
+                check_retry(transaction.connection, run.row, if_entry_changed)
                 act(run)
             return None if run.row.backlog else views.with_variables(transaction.connection, run.row, process)
 

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
-from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, ActivityStep
+from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, ActivityStep
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.paging import Page, page_of
@@ -18,17 +18,19 @@ from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.computing import Computing
+from spider_coordinator.services.resources.preconditions import expected_in, require_unchanged
 from spider_coordinator.services.resources.queue_entries import options_of
 from spider_coordinator.services.triggers import firing, webhooks
 from spider_coordinator.services.triggers.fired_times import next_firing
 from spider_coordinator.services.triggers.publishing import ADDRESSES, renew_address
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, locks, processes, triggers
+from spider_coordinator.store import Connection, bindings, locks, processes, resources, triggers
 from spider_coordinator.store.keyring import CannotUnseal, Keyring
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
 
 _TIMES_SHOWN = 5
@@ -43,10 +45,12 @@ class TriggerName(NamedTuple):
 class TriggerView(Contract):
     id: str = Field(description="As in the file")
     name: str
+    description: str
     process: str
     environment: str
     kind: str = Field(description="schedule, webhook, form, queue or trigger")
     source: str | None = Field(description="The schedule with its zone, the queue, or the module's trigger")
+    zone: str | None = Field(description="A schedule's time zone")
     paused: bool
     next_times: list[datetime]
     address: str | None = Field(description="The secret path of a webhook or form, for those who manage triggers")
@@ -55,11 +59,24 @@ class TriggerView(Contract):
 
 class TriggerDetails(TriggerView):
     state: Any = Field(description="What a module's trigger has saved")
+    fields: dict[str, Any] | None = Field(description="What a form asks, as the JSON Schema of an object")
 
 
 class TriggerChanges(Request):
     paused: bool = False
     state: Any = Field(default=None, description="Replaces what a module's trigger has saved; null starts it afresh")
+    if_state: Any = Field(default=None, description="If given, the answer is 409 unless this is the present state")
+
+
+def _queue_problem(connection: Connection, row: TriggerRow, name: str) -> str | None:
+    if queue := firing.queue_of(connection, row):
+        return None if options_of(queue).mode == "managed" else "Its queue is in explicit mode."
+    bound = bindings.of_version(connection, row.version_id or "", node_id=TRIGGER_PREFIX + row.name)
+    if not (bound and bound[0].resource_id):
+        return f"Its queue '{name}' has not been made."
+    if resources.named(connection, row.organization_id, ResourceKind.QUEUE, name):
+        return f"Its queue was deleted. To take from the new queue '{name}', publish the process again."
+    return f"Its queue '{name}' was deleted. Make a new one, and publish the process again."
 
 
 def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerView:
@@ -76,10 +93,7 @@ def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyrin
     elif trigger.queue:
         queue = firing.queue_of(connection, row)
         source = queue.name if queue else trigger.queue.text
-        if queue is None:
-            problem = "Its queue has not been made, or was deleted."
-        elif options_of(queue).mode != "managed":
-            problem = "Its queue is in explicit mode."
+        problem = _queue_problem(connection, row, source)
     elif keyring and row.sealed_address:
         try:
             address = ADDRESSES[row.kind] + keyring.unseal(row.sealed_address, row.id)
@@ -88,10 +102,12 @@ def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyrin
     return TriggerView(
         id=row.name,
         name=trigger.node.name,
+        description=trigger.description,
         process=processes.by_id(connection, row.process_id).name,
         environment=row.environment,
         kind=trigger.kind,
         source=source,
+        zone=schedule.zone if schedule else None,
         paused=row.paused,
         next_times=list(map(as_datetime, times)),
         address=address,
@@ -102,7 +118,8 @@ def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyrin
 def _details(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerDetails:
     shown = _view(connection, plans, row, keyring)
     state = from_json(triggers.state_of(connection, row.id)) if shown.kind == POLL else None
-    return TriggerDetails(**dict(shown), state=state)
+    form = firing.planned(connection, plans, row).form
+    return TriggerDetails(**dict(shown), state=state, fields=form.fields.schema if form else None)
 
 
 @dataclass(frozen=True)
@@ -148,6 +165,8 @@ class Triggers:
                 if firing.planned(unit.connection, unit.plans, row).kind != POLL:
                     raise Conflict("Only a module's trigger has a state.")
                 firing.require_no_poll(unit, row.id)
+                stored = triggers.state_of(unit.connection, row.id)
+                require_unchanged("The state", stored, expected_in(changes, "if_state"))
                 if state.problem:
                     raise Invalid(state.problem)
                 triggers.change(unit.connection, row.id, state=state.encoded["state"])
@@ -207,6 +226,8 @@ def _fire_by_hand(unit: UnitOfWork, row: TriggerRow) -> Run:
         return firing.fire(unit, row, Values.of({}, unit.limits))
     if trigger.kind != QUEUE:
         return firing.fire_schedule(unit, row, trigger, unit.now)
+    if trigger.queue and (problem := _queue_problem(unit.connection, row, trigger.queue.text)):
+        raise Conflict(problem)
     found = firing.next_entry(unit, row)
     if found is None or found[1].due_at > unit.now:
         raise Conflict("The queue has no entry that is due, or no room to run one more.")

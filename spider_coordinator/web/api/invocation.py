@@ -18,7 +18,21 @@ from spider_sdk.contracts.model import explain
 T = TypeVar("T")
 _NOT_AUDITED = (Access.POOL, Access.AGENT, Access.ADDRESS, Access.METRICS)
 # Business data and whole files stay out of the audit trail. A password is written as stars by its type.
-_NAMED_ONLY = frozenset({"parameters", "source", "webhook", "settings", "answers", "value", "values", "state", "body"})
+_NAMED_ONLY = frozenset(
+    {
+        "parameters",
+        "source",
+        "webhook",
+        "settings",
+        "answers",
+        "value",
+        "values",
+        "state",
+        "body",
+        "if_value",
+        "if_state",
+    }
+)
 _DETAILS_CHARACTERS = 4000
 
 

@@ -8,9 +8,10 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import READ_DATA
 from spider_coordinator.model.requests import Request, Seconds
 from spider_coordinator.services.resources.operations import Named, ResourceName
+from spider_coordinator.services.resources.preconditions import expected_in
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.services.resources.queues import EntryView, QueueView
-from spider_coordinator.web.api.resource_routes import MANAGE, SEE, InEnvironment
+from spider_coordinator.web.api.resource_routes import MANAGE, SEE, InEnvironment, NewValue
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.resources import MOST_PER_CALL, EntryStatus
@@ -43,10 +44,6 @@ class NewEntries(InEnvironment, Delay):
 
 class Added(Contract):
     ids: list[str]
-
-
-class EntryValue(Request):
-    value: Any
 
 
 class EntryPurge(InEnvironment):
@@ -110,9 +107,11 @@ async def show_entry(call: Call, name: str, id: str) -> EntryView:
 
 
 @route("edit_entry", "PATCH", ENTRY, MANAGE)
-async def edit_entry(call: Call, name: str, id: str, body: EntryValue) -> EntryView:
+async def edit_entry(call: Call, name: str, id: str, body: NewValue) -> EntryView:
     """Replace the value of an entry that is scheduled or broken."""
-    return await call.coordinator.queues.edit_entry(call.organization, name, id, body.value)
+    return await call.coordinator.queues.edit_entry(
+        call.organization, name, id, body.value, expected_in(body, "if_value")
+    )
 
 
 @route("queue_entry_again", "POST", f"{ENTRY}/queue-again", MANAGE)

@@ -9,6 +9,7 @@ from spider_coordinator.model.permissions import READ_DATA, Permission
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.resources.contents import CollectionView, CounterView, ItemView
 from spider_coordinator.services.resources.operations import Named
+from spider_coordinator.services.resources.preconditions import expected_in
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
 from spider_sdk.contracts.resources import CounterValue, ItemKey
 
@@ -22,7 +23,12 @@ class InEnvironment(Request):
     environment: Text
 
 
-class SetCounter(InEnvironment):
+class NewValue(Request):
+    value: Any
+    if_value: Any = Field(default=None, description="If given, the answer is 409 unless this is the present value")
+
+
+class SetCounter(NewValue, InEnvironment):
     value: CounterValue
 
 
@@ -34,8 +40,8 @@ class WhichItem(InEnvironment):
     key: ItemKey
 
 
-class SetItem(WhichItem):
-    value: Any
+class SetItem(NewValue, WhichItem):
+    if_absent: bool = Field(default=False, description="With true, the answer is 409 if the key has an item")
 
 
 class WhichItems(InEnvironment, Paged):
@@ -81,7 +87,8 @@ async def remove_counter(call: Call, name: str) -> None:
 @route("set_counter", "PUT", f"{COUNTER}/value", MANAGE)
 async def set_counter(call: Call, name: str, body: SetCounter) -> CounterView:
     """Give a counter a value, in one environment."""
-    return await call.coordinator.counters.set(call.organization, name, body.environment, body.value)
+    expected = expected_in(body, "if_value")
+    return await call.coordinator.counters.set(call.organization, name, body.environment, body.value, expected)
 
 
 @route("increase_counter", "POST", f"{COUNTER}/increase", MANAGE)
@@ -137,7 +144,9 @@ async def show_item(call: Call, name: str, query: WhichItem) -> ItemView:
 @route("set_item", "PUT", f"{COLLECTION}/item", MANAGE)
 async def set_item(call: Call, name: str, body: SetItem) -> ItemView:
     """Add or replace one item."""
-    return await call.coordinator.collections.set_item(call.organization, name, body.environment, body.key, body.value)
+    return await call.coordinator.collections.set_item(
+        call.organization, name, body.environment, body.key, body.value, expected_in(body, "if_value"), body.if_absent
+    )
 
 
 @route("remove_item", "DELETE", f"{COLLECTION}/item", MANAGE, status=204)

@@ -11,6 +11,7 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import READ_DATA, Permission
 from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.resources.mended_entries import IfEntryChanged
 from spider_coordinator.services.runs.explanation import Explanation
 from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
@@ -78,7 +79,15 @@ class Reschedule(Request):
     start_at: Moment
 
 
-class Restore(Request):
+class Retry(Request):
+    if_entry_changed: IfEntryChanged = Field(
+        default=None,
+        description="For a run whose queue entry was edited or queued again. "
+        "By default it is refused only if another run is doing that entry, or has done it",
+    )
+
+
+class Restore(Retry):
     restore_variables: bool = False
 
 
@@ -173,9 +182,9 @@ async def explain_run(call: Call, id: str) -> Explanation:
 
 
 @route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
-async def retry_run(call: Call, id: str) -> RunView:
+async def retry_run(call: Call, id: str, body: Retry) -> RunView:
     """Give each failed node and round of a failed run a new attempt."""
-    return as_allowed(call, await call.coordinator.runs.retry(call.organization, id))
+    return as_allowed(call, await call.coordinator.runs.retry(call.organization, id, body.if_entry_changed))
 
 
 @route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
@@ -205,9 +214,9 @@ async def edit_variables(call: Call, id: str, body: Variables) -> RunView:
 
 
 @route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
-async def retry_node(call: Call, id: str, key: str) -> RunView:
+async def retry_node(call: Call, id: str, key: str, body: Retry) -> RunView:
     """Give one failed node a new attempt, also while other branches run."""
-    return as_allowed(call, await call.coordinator.runs.retry_node(call.organization, id, key))
+    return as_allowed(call, await call.coordinator.runs.retry_node(call.organization, id, key, body.if_entry_changed))
 
 
 @route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
@@ -221,7 +230,8 @@ async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunVi
     """Replace a node that succeeded, and all that followed from it, by fresh nodes."""
     if restore := body.restore_variables:
         call.require(Permission.EDIT_VARIABLES)
-    return as_allowed(call, await call.coordinator.runs.retry_from_here(call.organization, id, key, restore))
+    run = await call.coordinator.runs.retry_from_here(call.organization, id, key, restore, body.if_entry_changed)
+    return as_allowed(call, run)
 
 
 @route("purge_run", "DELETE", RUN, Permission.MANAGE_ORGANIZATION, status=204)

@@ -7,7 +7,7 @@ import jinja2
 
 from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_coordinator.web.api.table import all_routes
-from spider_coordinator.web.console import ROOT, formatters
+from spider_coordinator.web.console import ROOT, formatters, paging
 from spider_coordinator.web.console.navigation import environment_links, menu, section_of
 from spider_coordinator.web.console.routing import View, address
 from spider_coordinator.web.console.visit import Visit
@@ -29,6 +29,7 @@ class Templates:
         self._jinja.globals |= {
             "address": address,
             "field_lines": field_lines,
+            "paging": paging,
             "static": f"{ROOT}/static",
             "api": SimpleNamespace(**{route.name: route for route in all_routes()}),
         }

@@ -21,6 +21,7 @@ from spider_coordinator.web.api.form_bodies import FormValue
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.page_wording import worded_for_page
 from spider_coordinator.web.api.routing import Call, Route
+from spider_coordinator.web.console.paging import previous_page
 from spider_coordinator.web.console.routing import Redirect, address
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import looks_like_file, storable
@@ -144,8 +145,16 @@ class Visit:
         return submit
 
     async def page(self, route: Route, query: dict[str, Any] | None = None, **path: Any) -> Any:
-        """The part of a list that the address asks for."""
-        return await self.call(route, query={"limit": 50, "cursor": self.query.get("cursor")} | (query or {}), **path)
+        """The part of a list that the address asks for; or, if nothing is left of that, the part before it."""
+        wanted = {"limit": 50, "cursor": self.query.get("cursor")} | (query or {})
+        while True:
+            found = await self.call(route, query=wanted, **path)
+            is_later_page = "cursor" in self.query and wanted["cursor"] == self.query["cursor"]
+            if found.items or found.next or not is_later_page:
+                return found
+            changed = self.query | previous_page(self.query, "cursor")
+            self.query = {name: value for name, value in changed.items() if value}
+            wanted["cursor"] = self.query.get("cursor")
 
     async def all(self, route: Route, query: dict[str, Any] | None = None, **path: Any) -> list[Any]:
         items, cursor = list[Any](), None

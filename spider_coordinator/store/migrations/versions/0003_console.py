@@ -11,6 +11,11 @@ _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     _add_sent_forms()
+    _add_entry_change()
+
+
+def _add_entry_change() -> None:
+    op.add_column("runs", sa.Column("entry_change", _TEXT))
 
 
 def _add_sent_forms() -> None:

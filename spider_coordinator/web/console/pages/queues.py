@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.web.api import queue_routes as api
 from spider_coordinator.web.console import resource_dialogs
@@ -31,6 +32,7 @@ async def queue(visit: Visit, name: str) -> View:
         shown.name,
         queue=shown,
         status=status,
+        now=as_datetime(visit.admission.coordinator.database.now()),
         statuses=list(EntryStatus),
         entries=await visit.page(api.list_entries, {"environment": visit.environment, "status": [status]}, name=name),
         crumbs=[("Queues", visit.at("queues"))],
