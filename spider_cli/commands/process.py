@@ -8,6 +8,7 @@ import click
 
 from spider_cli.check_context import ask_coordinator, local_check_context
 from spider_cli.client import Client, part
+from spider_cli.commands.process_history import history, replaced_draft, restore
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
@@ -19,6 +20,9 @@ from spider_cli.terminal import note, print_json, print_list, print_problems, pr
 from spider_cli.usage_errors import TakesParameters
 
 file_argument = click.argument("file", type=EXISTING_FILE)
+revision_option = click.option(
+    "--revision", type=click.IntRange(1), help="With --draft: refuse unless the draft is at this revision."
+)
 
 
 @click.group()
@@ -61,21 +65,30 @@ async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[
 
 
 process.add_command(upgrade)
+process.add_command(history)
+process.add_command(restore)
 
 
 @process.command()
 @click.argument("file", type=EXISTING_FILE, required=False)
 @click.option("--draft", metavar="NAME", help="Publish this process's draft instead of a file.")
+@revision_option
+@click.option("--keep-draft", is_flag=True, help="With FILE: refuse if the draft has changes that are not published.")
 @with_client
-async def publish(client: Client, file: Path | None, draft: str | None, as_json: bool) -> None:
+async def publish(
+    client: Client, file: Path | None, draft: str | None, revision: int | None, keep_draft: bool, as_json: bool
+) -> None:
     """Publish a process file as the next version, and set the definition's demands from it."""
     if (file is None) == (draft is None):
         raise Failure("Give either FILE or --draft NAME.")
+    if (revision and file) or (keep_draft and draft):
+        raise Failure("--revision goes with --draft, and --keep-draft with FILE.")
     with about(file or draft):
         if file:
-            saved = await client.call("POST", "processes", read_process_file(file).body)
+            wish = {"replace_draft": False} if keep_draft else {}
+            saved = await client.call("POST", "processes", read_process_file(file).body | wish)
         else:
-            saved = await client.call("POST", f"processes/{part(draft)}/publish")
+            saved = await client.call("POST", f"processes/{part(draft)}/publish", revision=revision)
     lines = [f"Published {saved['name']}, version {saved['version']}.", *saved.get("changes", ())]
     if saved.get("is_new_version") is False:
         lines.insert(1, "That version had this text already.")
@@ -95,20 +108,32 @@ async def import_process(client: Client, file: Path, as_json: bool) -> None:
 
 def _print_saved(file: object, saved: dict[str, Any], text: str, as_json: bool) -> None:
     print_problems(str(file), saved["problems"])
-    print_result(saved, as_json, text)
+    print_result(saved, as_json, "\n".join([text, *replaced_draft(saved)]))
 
 
 @process.command()
 @click.argument("name")
 @click.option("--version", type=click.IntRange(1), help="By default the latest.")
 @click.option("--draft", is_flag=True, help="Export the draft.")
+@click.option("--revision", type=click.IntRange(1), help="Export this state of the draft's history.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default stdout.")
 @with_client
 async def export(
-    client: Client, name: str, version: int | None, draft: bool, output: Path | None, as_json: bool
+    client: Client,
+    name: str,
+    version: int | None,
+    draft: bool,
+    revision: int | None,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """Write a process's file, with the definition's present demands."""
-    exported = await client.get(f"processes/{part(name)}/export", version=version, draft=draft)
+    if revision and version:
+        raise Failure("Give either --version or --revision.")
+    if revision:
+        exported = await client.get(f"processes/{part(name)}/draft", revision=revision)
+    else:
+        exported = await client.get(f"processes/{part(name)}/export", version=version, draft=draft)
     if output:
         output.write_bytes(exported["source"].encode())
     if as_json:
@@ -124,6 +149,7 @@ async def export(
 @click.option("--start-at", metavar="TIME", help="A time such as 2030-01-31T09:00, or a duration from now: 2h.")
 @click.option("--name", "run_name", help="The run's name; by default the process's title.")
 @click.option("--draft", is_flag=True, help="Run the draft.")
+@revision_option
 @click.option("--idempotency-key", metavar="KEY", help="Repeating the command with this key starts no second run.")
 @click.option("-f", "--follow", is_flag=True, help="Show the log until the run ends; exit with 1 unless it succeeds.")
 @with_client
@@ -135,6 +161,7 @@ async def start(
     start_at: str | None,
     run_name: str | None,
     draft: bool,
+    revision: int | None,
     idempotency_key: str | None,
     follow: bool,
     as_json: bool,
@@ -144,8 +171,9 @@ async def start(
 
     if idempotency_key and not (idempotency_key.isascii() and idempotency_key.isprintable()):
         raise Failure("An idempotency key takes printable ASCII characters.")
-    body = {"process": name, "environment": environment, "name": run_name, "draft": draft}
+    body: dict[str, Any] = {"process": name, "environment": environment, "name": run_name, "draft": draft}
     body["start_at"] = start_at and read_time(start_at)
+    body |= {"revision": revision} if revision else {}
     schema = (await client.get(f"processes/{part(name)}", draft=draft))["parameters"]
     headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
     with about(name):

@@ -1,13 +1,13 @@
-"""What the names of connections, collections, counters and queues in a process's versions stand for."""
+"""What the names of connections, collections, counters and queues in a process's versions and draft stand for."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from spider_coordinator.language.plan import TRIGGER_PREFIX
 from spider_coordinator.store.resources import Resource, key_of
-from spider_coordinator.store.schema import bindings, process_versions, processes, resources, triggers
+from spider_coordinator.store.schema import bindings, draft_bindings, process_versions, processes, resources, triggers
 
 
 class Binding(NamedTuple):
@@ -28,13 +28,32 @@ def of_version(connection: Connection, version_id: str, **wanted: str) -> list[B
     return [Binding(*row[1:]) for row in rows]
 
 
+def of_draft(connection: Connection, process_id: str) -> list[Binding]:
+    return [Binding(*row[1:]) for row in connection.execute(select(draft_bindings).filter_by(process_id=process_id))]
+
+
+def set_for_draft(connection: Connection, process_id: str, wanted: Iterable[Binding]) -> None:
+    """Only what differs is written. A draft may have errors, such as two nodes with one id."""
+    old = set(of_draft(connection, process_id))
+    new = set({(each.node_id, each.input): each for each in wanted}.values())
+    if gone := [{"node": each.node_id, "place": each.input} for each in old - new]:
+        one = delete(draft_bindings).filter_by(node_id=bindparam("node"), input=bindparam("place"))
+        connection.execute(one.filter_by(process_id=process_id), gone)
+    if added := [each._asdict() | {"process_id": process_id} for each in new - old]:
+        connection.execute(insert(draft_bindings), added)
+
+
 def bind_loose(connection: Connection, resource: Resource) -> None:
-    """Bind the resource in the versions that name it and have had nothing of that name so far."""
+    """Bind the resource in the versions that name it and have had nothing of that name, and the drafts that lack it."""
     theirs = (
         select(process_versions.c.id).join(processes).where(processes.c.organization_id == resource.organization_id)
     )
     loose = update(bindings).filter_by(key=key_of(resource.name), kind=resource.kind, resource_id=None)
     connection.execute(loose.where(bindings.c.version_id.in_(theirs)).values(resource_id=resource.id))
+    drafts = select(processes.c.id).filter_by(organization_id=resource.organization_id)
+    lacking = ~exists().where(resources.c.id == draft_bindings.c.resource_id, resources.c.kind == resource.kind)
+    named = update(draft_bindings).filter_by(key=key_of(resource.name), kind=resource.kind)
+    connection.execute(named.where(draft_bindings.c.process_id.in_(drafts), lacking).values(resource_id=resource.id))
 
 
 def mend(connection: Connection, process_id: str, fresh: Binding) -> None:

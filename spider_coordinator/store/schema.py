@@ -269,6 +269,22 @@ process_versions = Table(
     UniqueConstraint("process_id", "number"),
 )
 
+# The newest is the draft itself. Who and when are null for a draft from before there was a history.
+draft_states = Table(
+    "draft_states",
+    metadata,
+    _reference("process_id", "processes", key=True),
+    _key("revision", Integer),
+    Column("saved_at", Double),
+    Column("saved_by", Text),
+    _required("cause"),
+    Column("restored_from", Integer),
+    _required("is_kept", Boolean),  # Thinning leaves it alone.
+    _required("format"),
+    _required("source"),
+    Index("draft_states_by_kept", "process_id", "is_kept", "revision"),
+)
+
 runs = Table(
     "runs",
     metadata,
@@ -515,6 +531,18 @@ resources = Table(
     _required("options"),
     _required("key"),
     UniqueConstraint("organization_id", "kind", "key"),
+)
+
+# What a name in a draft stood for when that was saved, so that the draft can follow a change of the name.
+draft_bindings = Table(
+    "draft_bindings",
+    metadata,
+    _reference("process_id", "processes", key=True),
+    _key("node_id"),
+    _key("input"),
+    _required("kind"),
+    _required("key"),
+    Column("resource_id", Text),
 )
 
 # What a name in a version stands for: null until there is something of that name, and kept when that is deleted.

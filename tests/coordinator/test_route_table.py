@@ -31,6 +31,7 @@ SEE_TASKS = "list_tasks show_task download_task_file"
 ALLOWED = {
     "View": "list_runs show_run list_nodes list_log_lines list_milestones list_files explain_run download_file "
     "list_module_majors "
+    "show_draft list_draft_states "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
     f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_TRIGGERS} {SEE_TASKS}",
@@ -40,6 +41,7 @@ ALLOWED = {
     "Edit variables": "edit_variables upload_file",
     "Design processes": "edit_process match_node list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
+    "show_draft list_draft_states restore_draft "
     "show_diagram "
     f"show_process list_versions export_process list_modules show_module upgrade_process {SEE_CONNECTIONS} "
     f"{SEE_RESOURCES}",

@@ -28,6 +28,12 @@ def goes_on(stored, folder, env=None):
         assert fleet.get("collections/Notes/item", environment="Test", key="é")["value"] == [1, None]
         assert fleet.get("queues/Words")["counts"]["Test"]["Scheduled"] == 1
 
+        draft = fleet.get("processes/stamp/draft")
+        assert draft["source"] == fleet.get("processes/stamp/export")["source"]
+        fleet.post("process-drafts", {"source": "process: stamp"})
+        fleet.post("processes/stamp/draft/restore", {"revision": draft["revision"]})
+        assert fleet.get("processes/stamp/draft")["source"] == draft["source"]
+
         fleet.add_agent("agent", {"later": "now"}, token="it has its own credential")
         assert runs["spooled"].succeeds()["variables"] == {"out": "spooled"} and runs["waiting"].succeeds()
         runs["failed"].edit(word="mended")

@@ -1,7 +1,8 @@
 """Checking, drafting, publishing and exporting processes."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any, Self
@@ -16,20 +17,21 @@ from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.agents import Agent, Pool
-from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.errors import Invalid, NotFound
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.computing import Computing
-from spider_coordinator.services.processes import changes
+from spider_coordinator.services.processes import changes, drafts
+from spider_coordinator.services.processes.drafts import Author, DraftFile, DraftState, UnpublishedDraft
 from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest, upgrade
 from spider_coordinator.services.resources import resource_names
 from spider_coordinator.services.triggers.publishing import put_in_force
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, accounts, agents, bindings, locks, processes, triggers
+from spider_coordinator.store import Connection, accounts, agents, bindings, draft_states, locks, processes, triggers
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.plans import Plans
@@ -76,6 +78,9 @@ class Saved(ProcessView):
     problems: list[Problem]
     is_new_version: bool = Field(default=False, description="Whether publishing has made a version")
     changes: list[str] = Field(default=[], description="What publishing has changed besides: demands, triggers, draft")
+    replaced_draft: DraftState | None = Field(
+        default=None, description="The unpublished draft that a published or imported file has replaced"
+    )
 
 
 class ProcessFile(Contract):
@@ -155,18 +160,49 @@ class Processes:
             raise _not_valid(verdict)
         return verdict.plan, verdict
 
-    async def publish(self, organization: Organization, source: Source) -> Saved:
+    async def publish(
+        self, organization: Organization, source: Source, user: str | None = None, replace_draft: bool = True
+    ) -> Saved:
         """The file becomes the draft, and the next version unless the latest has the same text and bindings."""
+
+        def as_draft(unit: UnitOfWork, plan: Plan, bound: set[Binding]) -> DraftState | None:
+            known = processes.get(unit.connection, organization.id, plan.name)
+            replaced = drafts.unpublished(unit.connection, known, source)
+            if replaced and not replace_draft:
+                raise UnpublishedDraft(plan.name, replaced)
+            drafts.write(unit, organization.id, plan, source, bound, Author(user, "publish"), self.limits)
+            return replaced
+
+        return await self._publish(organization, source, as_draft)
+
+    async def publish_draft(self, organization: Organization, name: str, user: str, revision: int | None) -> Saved:
+        draft = await self.draft_of(organization, name)
+        if revision is not None and revision != draft.revision:
+            raise drafts.changed_since(name, revision, draft, "Nothing was published.")
+
+        def with_present_names(unit: UnitOfWork, plan: Plan, bound: set[Binding]) -> None:
+            # What somebody has saved during the check stays the draft.
+            if find(unit.connection, organization, name).draft_revision == draft.revision:
+                drafts.write(unit, organization.id, plan, draft.as_source(), bound, Author(user, "edit"), self.limits)
+
+        return await self._publish(organization, draft.as_source(), with_present_names)
+
+    async def _publish(
+        self,
+        organization: Organization,
+        source: Source,
+        write_draft: Callable[[UnitOfWork, Plan, set[Binding]], DraftState | None],
+    ) -> Saved:
+        """`write_draft` makes the process if it is new, and returns the unpublished draft that it has replaced."""
         plan, verdict = await self.valid_plan(organization, source)
         await self.database.read(partial(self._load_trigger_plans, organization_id=organization.id, name=plan.name))
 
         def store(unit: UnitOfWork) -> Saved:
             connection = unit.connection
-            known = processes.get(connection, organization.id, plan.name)
-            draft = processes.get_draft(connection, known.id) if known else source
-            process = _save_draft(unit, organization, plan, source)
-            version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
             bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
+            replaced = write_draft(unit, plan, bound)
+            process = find(connection, organization, plan.name)
+            version_id, in_force = process.version_id, triggers.in_force(connection, process_id=process.id)
             for binding in {(each.kind, each.key): each for each in bound}.values():
                 bindings.mend(connection, process.id, binding)
             latest = version_id and (
@@ -182,33 +218,61 @@ class Processes:
             changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands)
             if latest:
                 changed += changes.of_triggers(in_force, triggers.in_force(connection, process_id=process.id))
-            if draft not in (source, latest and latest[0]):
+            if replaced:
                 changed.append(changes.DRAFT_REPLACED)
             view, is_new = _view(find(connection, organization, plan.name)), version_id != process.version_id
-            return Saved(**dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed)
+            return Saved(
+                **dict(view), problems=verdict.problems, is_new_version=is_new, changes=changed, replaced_draft=replaced
+            )
 
         return await self.units.run(store, [locks.EVERYTHING], organization.id)
 
-    async def publish_draft(self, organization: Organization, name: str) -> Saved:
-        return await self.publish(organization, await self.draft_of(organization, name))
+    async def draft_of(self, organization: Organization, name: str, revision: int | None = None) -> DraftFile:
+        return await self.database.read(lambda each: drafts.read(each, find(each, organization, name), revision))
 
-    async def draft_of(self, organization: Organization, name: str) -> Source:
-        return await self.database.read(
-            lambda connection: processes.get_draft(connection, find(connection, organization, name).id)
+    async def list_draft_states(
+        self, organization: Organization, name: str, before: int, limit: int
+    ) -> Page[DraftState]:
+        rows = await self.database.read(
+            lambda each: draft_states.newest(each, find(each, organization, name).id, before, limit + 1)
         )
+        return page([drafts.view(row) for row in rows], limit, lambda state: state.revision)
 
-    async def save_draft(self, organization: Organization, source: Source, revision: int | None) -> Saved:
+    async def save_draft(
+        self,
+        organization: Organization,
+        source: Source,
+        revision: int | None,
+        user: str | None = None,
+        keep_previous: bool = False,
+    ) -> Saved:
         """A draft may have errors, as long as it says which process it is."""
+        author = Author(user, "import" if revision is None else "edit", keeps_previous=keep_previous)
+        return await self._save_draft(organization, source, revision, author)
+
+    async def restore_draft(self, organization: Organization, name: str, revision: int, user: str) -> Saved:
+        """The state becomes the newest, so nothing is taken out of the history."""
+        state = await self.draft_of(organization, name, revision)
+        return await self._save_draft(organization, state.as_source(), None, Author(user, "restore", revision))
+
+    async def _save_draft(
+        self, organization: Organization, source: Source, revision: int | None, author: Author
+    ) -> Saved:
         verdict = await self.check(organization, source)
         if verdict.outline is None or not verdict.outline.name:
             raise _not_valid(verdict)
         plan = verdict.outline
 
         def store(unit: UnitOfWork) -> Saved:
-            known = processes.get(unit.connection, organization.id, plan.name)
+            connection = unit.connection
+            known = processes.get(connection, organization.id, plan.name)
             if revision is not None and revision != (known.draft_revision if known else 0):
-                raise Conflict(f"The draft of '{plan.name}' has changed since revision {revision}. Nothing was saved.")
-            return Saved(**dict(_view(_save_draft(unit, organization, plan, source))), problems=verdict.problems)
+                present = drafts.present_state(connection, known) if known else None
+                raise drafts.changed_since(plan.name, revision, present, "Nothing was saved.")
+            replaced = None if author.cause == "edit" else drafts.unpublished(connection, known, source)
+            bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
+            process = drafts.write(unit, organization.id, plan, source, bound, author, self.limits)
+            return Saved(**dict(_view(process)), problems=verdict.problems, replaced_draft=replaced)
 
         return await self.units.run(store, [locks.named("process", organization.id, plan.name)], organization.id)
 
@@ -247,7 +311,7 @@ class Processes:
         if (version_id := process.version_id) and not draft:
             plan: Plan | None = (await self.database.read(lambda each: self.plans.get(each, version_id))).plan
         else:
-            plan = (await self.check(organization, await self.draft_of(organization, name))).outline
+            plan = (await self.check(organization, (await self.draft_of(organization, name)).as_source())).outline
         description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
         return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters)
 
@@ -255,14 +319,13 @@ class Processes:
         def read(connection: Connection) -> ProcessFile:
             process = find(connection, organization, name)
             if draft or (version is None and process.version is None):
-                source = processes.get_draft(connection, process.id)
-                names = resource_names.renamed(connection, process.version_id or "")
-                return ProcessFile(source=up_to_date(source, None, names), format=source.format)
+                present = drafts.read(connection, process)
+                return ProcessFile(source=present.source, format=present.format)
             version_id = find_version(connection, process, version)
             source, demands = processes.get_source(connection, version_id), DEMANDS.validate_json(process.demands)
             unchanged = self.plans.get(connection, version_id).plan.demands == demands
-            text = up_to_date(source, None if unchanged else demands, resource_names.renamed(connection, version_id))
-            return ProcessFile(source=text, format=source.format)
+            names = resource_names.renamed(connection, bindings.of_version(connection, version_id))
+            return ProcessFile(source=up_to_date(source, None if unchanged else demands, names), format=source.format)
 
         return await self.database.read(read)
 
@@ -291,19 +354,6 @@ def _not_valid(verdict: Verdict) -> Invalid:
     errors = [problem for problem in verdict.problems if problem.severity == "error"]
     first = f"line {errors[0].line}, column {errors[0].column}: {errors[0].message}"
     return Invalid(f"The process file has {len(errors)} error(s). The first is on {first}", verdict.problems)
-
-
-def _save_draft(unit: UnitOfWork, organization: Organization, plan: Plan, source: Source) -> ProcessRow:
-    process = processes.get(unit.connection, organization.id, plan.name)
-    if process is None:
-        demands = DEMANDS.dump_json(plan.demands).decode()
-        process = ProcessRow(unit.ids.new(), organization.id, plan.name, plan.title, demands, None, None, 1)
-        processes.add(unit.connection, process, source)
-    elif processes.get_draft(unit.connection, process.id) != source:
-        process = replace(process, draft_revision=process.draft_revision + 1)
-        draft = {"draft": source.text, "draft_format": source.format, "draft_revision": process.draft_revision}
-        processes.change(unit.connection, process.id, **draft)
-    return process
 
 
 def _set_demands(unit: UnitOfWork, process: ProcessRow, demands: Demands) -> None:

@@ -21,8 +21,9 @@ class Names:
     def __init__(self, connection: Connection, organization_id: str, process: str) -> None:
         self._connection, self._organization_id = connection, organization_id
         known = processes.get(connection, organization_id, process)
-        earlier = bindings.of_version(connection, known.version_id) if known and known.version_id else []
-        self._earlier = {(each.kind, each.key): each.resource_id for each in earlier}
+        published = bindings.of_version(connection, known.version_id) if known and known.version_id else []
+        earlier = published + (bindings.of_draft(connection, known.id) if known else [])
+        self._earlier = {(each.kind, each.key): each.resource_id for each in earlier if each.resource_id}
         self._found: dict[tuple[ResourceKind, str], Resource | None] = {}
 
     def find(self, use: ResourceUse) -> Resource | None:
@@ -90,12 +91,10 @@ def _check_connection(
         findings.warn(use.name.place, f"Connection '{resource.name}' has no settings for {', '.join(without)}.")
 
 
-def renamed(connection: Connection, version_id: str) -> dict[Binding, str]:
-    """Return the present names of the resources that were renamed after the version was published."""
-    found = (
-        (each, resources.get(connection, each.resource_id or ""))
-        for each in bindings.of_version(connection, version_id)
-    )
+def renamed(connection: Connection, bound: list[Binding]) -> dict[Binding, str]:
+    """Return the present names of the resources that were renamed after they were bound."""
+    by_id = {each: resources.get(connection, each or "") for each in {binding.resource_id for binding in bound}}
+    found = ((each, by_id[each.resource_id]) for each in bound)
     return {each: resource.name for each, resource in found if resource and key_of(resource.name) != each.key}
 
 

@@ -18,6 +18,7 @@ from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.computing import Computing
+from spider_coordinator.services.processes.drafts import changed_since
 from spider_coordinator.services.processes.operations import Processes, add_version, find
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged, check_retry
 from spider_coordinator.services.resources.resource_names import Names
@@ -36,6 +37,7 @@ class StartRun(Request):
     start_at: Moment | None = None
     name: Text | None = Field(default=None, description="By default the process's title")
     draft: bool = Field(default=False, description="Run the draft instead of the latest version")
+    revision: int | None = Field(default=None, ge=1, description="With `draft`: 409 unless that is at this revision")
 
 
 def node_at(run: Run, key: str) -> NodeRow:
@@ -54,11 +56,15 @@ class Runs:
 
     async def start(self, organization: Organization, request: StartRun, key: str | None) -> RunView:
         """Repeating a request with the same key gives the run that the first one made."""
-        digest = key and hashlib.sha256(json.dumps(request.model_dump(), sort_keys=True).encode()).hexdigest()
+        if request.revision and not request.draft:
+            raise Invalid("A revision is that of a draft. Ask to run the draft, or leave the revision out.")
+        # Digests are stored, so a request without a revision keeps the one that it has always had.
+        asked = request.model_dump(exclude=None if request.revision else {"revision"})
+        digest = key and hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
         given, draft = await self.computing.values(organization.id, request.parameters or {}), None
-        if request.draft:
-            source = await self.processes.draft_of(organization, request.process)
-            draft = source, *await self.processes.valid_plan(organization, source)
+        present = await self.processes.draft_of(organization, request.process) if request.draft else None
+        if present and request.revision in (None, present.revision):
+            draft = present.as_source(), *await self.processes.valid_plan(organization, present.as_source())
 
         def create(transaction: Transaction) -> RunView:
             connection = transaction.connection
@@ -66,6 +72,8 @@ class Runs:
                 if earlier.request_digest != digest:
                     raise Invalid(f"This Idempotency-Key has started run {earlier.id}, with a different request.")
                 return views.show_run(connection, organization, earlier.id)
+            if request.revision and not draft:
+                raise changed_since(request.process, request.revision, present, "No run was started.")
             process = find(connection, organization, request.process)
             with self.units.within(transaction) as unit:
                 version_id = process.version_id

@@ -14,6 +14,7 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.catalogue.majors import ModuleMajors
+from spider_coordinator.services.processes.drafts import DraftFile, DraftState
 from spider_coordinator.services.processes.operations import (
     Checked,
     ProcessDetails,
@@ -40,6 +41,23 @@ class FileBody(Request):
 
 class DraftBody(FileBody):
     revision: int | None = Field(default=None, description="The draft_revision that was edited; 409 if it has moved")
+    keep_previous: bool = Field(default=False, description="Never thin the state that this replaces out of the history")
+
+
+class PublishBody(FileBody):
+    replace_draft: bool = Field(default=True, description="With false, 409 if the draft has unpublished changes")
+
+
+class WhichState(Request):
+    revision: Number | None = Field(default=None, ge=1, description="By default the present one")
+
+
+class AtRevision(Request):
+    revision: Number | None = Field(default=None, ge=1, description="409 unless the draft is at this revision")
+
+
+class RestoreBody(Request):
+    revision: Number = Field(ge=1, description="The state of the history that becomes the draft")
 
 
 class EditsBody(FileBody):
@@ -94,15 +112,19 @@ async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
 
 
 @route("publish_process", "POST", PROCESSES, Permission.DESIGN, status=201)
-async def publish_process(call: Call, body: FileBody) -> Saved:
+async def publish_process(call: Call, body: PublishBody) -> Saved:
     """Publish a process file as the next version, and set the definition's demands from it."""
-    return await call.coordinator.processes.publish(call.organization, body.as_source())
+    return await call.coordinator.processes.publish(
+        call.organization, body.as_source(), call.user.name, body.replace_draft
+    )
 
 
 @route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
 async def save_draft(call: Call, body: DraftBody) -> Saved:
     """Make a file, even one with errors, the draft of the process that it names."""
-    return await call.coordinator.processes.save_draft(call.organization, body.as_source(), body.revision)
+    return await call.coordinator.processes.save_draft(
+        call.organization, body.as_source(), body.revision, call.user.name, body.keep_previous
+    )
 
 
 def _reads_processes(call: Call) -> bool:
@@ -127,9 +149,27 @@ async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
 
 
 @route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
-async def publish_draft(call: Call, name: str) -> Saved:
+async def publish_draft(call: Call, name: str, query: AtRevision) -> Saved:
     """Publish the draft."""
-    return await call.coordinator.processes.publish_draft(call.organization, name)
+    return await call.coordinator.processes.publish_draft(call.organization, name, call.user.name, query.revision)
+
+
+@route("show_draft", "GET", f"{PROCESS}/draft", Permission.VIEW, Permission.DESIGN)
+async def show_draft(call: Call, name: str, query: WhichState) -> DraftFile:
+    """The draft's file, or that of a state of its history, with who saved it and when."""
+    return await call.coordinator.processes.draft_of(call.organization, name, query.revision)
+
+
+@route("list_draft_states", "GET", f"{PROCESS}/draft/history", Permission.VIEW, Permission.DESIGN)
+async def list_draft_states(call: Call, name: str, query: PagedByNumber) -> Page[DraftState]:
+    """List the states of the draft, newest first."""
+    return await call.coordinator.processes.list_draft_states(call.organization, name, query.cursor, query.limit)
+
+
+@route("restore_draft", "POST", f"{PROCESS}/draft/restore", Permission.DESIGN)
+async def restore_draft(call: Call, name: str, body: RestoreBody) -> Saved:
+    """Make an earlier state the draft again. The present one stays in the history."""
+    return await call.coordinator.processes.restore_draft(call.organization, name, body.revision, call.user.name)
 
 
 @route("list_versions", "GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)

@@ -26,7 +26,7 @@ from spider_coordinator.web.api.form_bodies import query_pairs
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.openapi import ProblemDocument
 from spider_coordinator.web.api.page_wording import worded_for_page
-from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Route
+from spider_coordinator.web.api.routing import API, DAMAGED_REQUEST, Route
 from spider_coordinator.web.api.run_routes import start_run
 from spider_coordinator.web.api.table import DOCUMENT, all_routes
 from spider_coordinator.web.api.trigger_routes import show_public_form
@@ -41,9 +41,16 @@ def mount(application: web.Application, coordinator: Coordinator, form_pages: st
     """A browser that opens a public form is sent to its page, below `form_pages`."""
     application[SOCKETS] = set()
     application.on_shutdown.append(_close_sockets)
+    application.on_response_prepare.append(_forbid_caching)
     # aiohttp tries an organization's routes one by one, so the busiest comes first.
     for route in sorted(all_routes(), key=lambda route: route is not start_run):
         application.router.add_route(route.method, route.path, partial(_handle, coordinator, form_pages, route))
+
+
+async def _forbid_caching(request: web.Request, response: web.StreamResponse) -> None:
+    """After Back, a browser answers from its cache without asking, unless it was told to store nothing."""
+    if request.path.startswith(API):
+        response.headers.setdefault("Cache-Control", "no-store")
 
 
 async def _close_sockets(application: web.Application) -> None:
