@@ -18,7 +18,7 @@ _TABS = {
     "Details": ("", ".facts"),
     "Logs": ("/logs", ".line"),
     "Logs, latest": ("/logs?before=end", ".line"),
-    "Process": ("/process", ".node.good"),
+    "Process": ("/process", ".step.good"),
     "Variables": ("/variables", "pre.value"),
     "Files": ("/files", ".empty"),
 }

@@ -27,7 +27,8 @@ _TIMED = """async (edit) => {
     const target = edit === "Display Name" ? { click: rename } : button(edit), began = performance.now();
     target.click();
     await painted();
-    const shown = performance.now() - began, names = [...document.querySelectorAll("[data-node]")].map((n) => n.title);
+    const shown = performance.now() - began;
+    const names = [...document.querySelectorAll("[data-node] strong")].map((each) => each.textContent);
     while (document.querySelector(".findings").ariaBusy === "true") await new Promise((go) => setTimeout(go, 10));
     const findings = document.querySelector(".findings").textContent;
     return { shown: shown / 1000, checked: (performance.now() - began) / 1000, names, findings };

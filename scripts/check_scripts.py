@@ -1,4 +1,4 @@
-"""Lints and type-checks the console's scripts, with tools from npm. With `--format` it formats the designer's."""
+"""Lints and type-checks the console's scripts, with tools from npm. `--format` formats the designer and diagram."""
 
 import shutil
 import subprocess

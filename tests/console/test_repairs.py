@@ -55,7 +55,7 @@ def test_failed_run_is_repaired(fleet, browse):
     submit(page, "Save")
     expect(page.get_by_text("The variable people is saved.")).to_be_visible()
     follow(page, "Process")
-    page.locator(".node", has_text="Count").click()
+    page.locator(".step", has_text="Count").click()
     follow(page, "Retry from here")
     expect(page.get_by_label("Keep the variables")).to_be_checked()
     submit(page, "Retry from here")
@@ -83,7 +83,7 @@ def test_failed_run_is_repaired(fleet, browse):
 def test_waiting_node_goes_on_once_an_agent_has_the_capability(fleet, browse):
     run = fleet.run(python("result = 1", demands="{scanner: duplex}"))
     page = browse(fleet, f"orgs/default/Test/runs/{run.id}/process")
-    expect(page.locator(".node.waiting")).to_contain_text("no agent meets the demands")
+    expect(page.locator(".step.waiting")).to_contain_text("no agent meets the demands")
     follow(page, "Details")
     try:
         follow(page, "Add capability scanner to one")

@@ -78,7 +78,7 @@ def test_any_adding_moving_copying_and_deleting_keeps_the_arrows_and_agrees_with
         """async (name) => {
         const load = (each) => import(`/console/static/designer/${each}.js`);
         const [{ Api }, { read }, { applied, same }, nodes, wiring, { BLOCKS, newBlock }, { Arranger }] =
-            await Promise.all(["api", "draft", "tree", "nodes", "wiring", "blocks", "arranging"].map(load));
+            await Promise.all(["api", "draft", "tree", "nodes", "wiring", "blocks", "../diagram/arranging"].map(load));
         const arranger = new Arranger();
         let seed = 7;
         const pick = (all) => all[(seed = (seed * 48271) % 2147483647) % all.length];

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pydantic import Field
 
-from spider_coordinator.language.plan import END, START, ActivityStep, ExclusiveStep, Node, Plan, StartRunStep
+from spider_coordinator.language.plan import END, START, ActivityStep, ExclusiveStep, Node, Plan, StartRunStep, Word
 from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.runs.drawing import Drawing
 from spider_coordinator.store.overview import Move, Visits
 from spider_sdk.contracts.model import Contract
 
@@ -25,6 +26,7 @@ class DiagramNode(Contract):
     looped: bool = False
     within: str | None = Field(description="The sub-process or parallel gateway around it")
     status: Status | None = Field(default=None, description="Null if the run has not been there")
+    excused: bool = Field(default=False, description="Whether that status does not count for the run")
     key: str | None = Field(default=None, description="Of the run's node that has that status")
     visits: dict[Status, int] = Field(default={}, description="How many of its visits and rounds have each status")
 
@@ -33,21 +35,25 @@ class Arrow(Contract):
     source: str
     target: str
     label: str = ""
+    on_error: bool = False
     taken: bool
 
 
 class Diagram(Contract):
     nodes: list[DiagramNode]
     arrows: list[Arrow]
+    drawing: Drawing | None = Field(default=None, description="Null unless it was asked for")
 
 
-def diagram(plan: Plan, visits: Iterable[Visits] = (), moves: Collection[Move] = ()) -> Diagram:
+def diagram(
+    plan: Plan, drawing: Drawing | None, visits: Iterable[Visits] = (), moves: Collection[Move] = ()
+) -> Diagram:
     by_node = defaultdict[str, list[Visits]](list)
     for each in visits:
         by_node[each.node_id].append(each)
     planned = [node for top in plan.top for node in top.inwards()]
     if plan.trigger:
-        return Diagram(nodes=[_node(node, by_node[node.id]) for node in planned], arrows=[])
+        return Diagram(nodes=[_node(node, by_node[node.id]) for node in planned], arrows=[], drawing=drawing)
     nodes, arrows = list[DiagramNode](), list[Arrow]()
     for node in (plan.nodes[START], *planned, plan.nodes[END]):
         nodes.append(_node(node, by_node[node.id]))
@@ -58,7 +64,7 @@ def diagram(plan: Plan, visits: Iterable[Visits] = (), moves: Collection[Move] =
             for inner in node.lists:
                 first, taken = (inner[0].id, by_node[inner[0].id]) if inner else (_end_of(node), status)
                 arrows.append(Arrow(source=node.id, target=first, taken=bool(taken)))
-    return Diagram(nodes=nodes, arrows=arrows)
+    return Diagram(nodes=nodes, arrows=arrows, drawing=drawing)
 
 
 def _end_of(node: Node | None) -> str:
@@ -86,13 +92,15 @@ def _node(node: Node, visits: list[Visits]) -> DiagramNode:
         looped=node.loop is not None,
         within=node.parent.id if node.parent else None,
         status=telling.status if telling else None,
+        excused=bool(telling and telling.excused),
         key=str(telling.last_key) if telling else None,
         visits=counts,
     )
 
 
 def _ways_on(node: Node, moves: Collection[Move]) -> Iterator[Arrow]:
-    ways = [] if node.id == END else [(node.successor, "", False)]
+    targets = [] if node.id == END else node.step.targets(Word(node.successor, node.place))
+    ways = [(target.text, "", False) for target in targets]
     if isinstance(node.step, ExclusiveStep):
         ways = [(each.next.text, each.text if each.when else "otherwise", False) for each in node.step.choices]
     if node.on_error and node.on_error.next:
@@ -105,5 +113,6 @@ def _ways_on(node: Node, moves: Collection[Move]) -> Iterator[Arrow]:
             source=_end_of(node) if node.lists else node.id,
             target=_end_of(node.parent) if next_id == END else next_id,
             label=label,
+            on_error=by_error,
             taken=any(Move(node.id, reached, each) in moves for each in how),
         )

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from spider_coordinator.engine import guards
+from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page, page, sized_page
@@ -18,11 +19,12 @@ from spider_coordinator.services.processes.operations import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.diagram import Diagram, diagram
+from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
 from spider_coordinator.services.unit_of_work import UnitsOfWork
-from spider_coordinator.store import Connection, files, history, overview, variables
+from spider_coordinator.store import Connection, files, history, overview, processes, variables
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
@@ -127,19 +129,26 @@ class History:
 
         return await self.database.read(read)
 
-    async def diagram(self, organization: Organization, run_id: str) -> Diagram:
+    async def diagram(self, organization: Organization, run_id: str, has_drawing: bool) -> Diagram:
         def read(connection: Connection, run: RunRow) -> Diagram:
             plan = self.plans.of(connection, run).plan
-            return diagram(plan, overview.visits(connection, run_id), overview.moves(connection, run_id))
+            drawn = self._drawing(connection, run.version_id, plan) if has_drawing else None
+            return diagram(plan, drawn, overview.visits(connection, run_id), overview.moves(connection, run_id))
 
         return await self._read(organization, run_id, read)
 
-    async def diagram_of_version(self, organization: Organization, name: str, version: int | None) -> Diagram:
+    async def diagram_of_version(
+        self, organization: Organization, name: str, version: int | None, has_drawing: bool
+    ) -> Diagram:
         def read(connection: Connection) -> Diagram:
             version_id = find_version(connection, find(connection, organization, name), version)
-            return diagram(self.plans.get(connection, version_id).plan)
+            plan = self.plans.get(connection, version_id).plan
+            return diagram(plan, self._drawing(connection, version_id, plan) if has_drawing else None)
 
         return await self.database.read(read)
+
+    def _drawing(self, connection: Connection, version_id: str, plan: Plan) -> Drawing:
+        return drawing(plan, processes.get_source(connection, version_id), self.units.catalogue.committed)
 
     async def _read(self, organization: Organization, run_id: str, work: Callable[[Connection, RunRow], T]) -> T:
         return await self.database.read(lambda each: work(each, views.find_run(each, organization, run_id)[0]))

@@ -35,7 +35,11 @@ class OfNodes(Request):
     key: list[Number] = Field(default=[], max_length=100, description="The nodes whose commands are wanted")
 
 
-class OneVersion(Request):
+class WithDrawing(Request):
+    drawing: bool = Field(default=False, description="Whether to add what the console draws it from")
+
+
+class OneVersion(WithDrawing):
     version: Number | None = Field(default=None, ge=1, description="By default the latest")
 
 
@@ -61,12 +65,12 @@ async def show_outline(call: Call, id: str, query: OfNodes) -> Outline:
 
 
 @route("show_run_diagram", "GET", f"{RUN}/diagram", Permission.VIEW)
-async def show_run_diagram(call: Call, id: str) -> Diagram:
+async def show_run_diagram(call: Call, id: str, query: WithDrawing) -> Diagram:
     """A run's process as nodes and arrows, with the path that it has taken. Replaced nodes are left out of that."""
-    return await call.coordinator.history.diagram(call.organization, id)
+    return await call.coordinator.history.diagram(call.organization, id, query.drawing)
 
 
 @route("show_diagram", "GET", f"{PROCESS}/diagram", Permission.VIEW, Permission.DESIGN)
 async def show_diagram(call: Call, name: str, query: OneVersion) -> Diagram:
     """A published version as nodes and arrows."""
-    return await call.coordinator.history.diagram_of_version(call.organization, name, query.version)
+    return await call.coordinator.history.diagram_of_version(call.organization, name, query.version, query.drawing)

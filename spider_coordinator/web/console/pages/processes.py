@@ -39,8 +39,8 @@ async def _tab(visit: Visit, name: str, tab: str, **values: Any) -> View:
 @page(PROCESS, process_routes.list_versions)
 async def process_overview(visit: Visit, name: str) -> View:
     is_published = (await visit.call(process_routes.list_versions, name=name, query={"limit": 1})).items
-    diagram = await visit.call(overview_routes.show_diagram, name=name) if is_published else None
-    return await _tab(visit, name, "Overview", diagram=diagram)
+    diagram = is_published and await visit.call(overview_routes.show_diagram, name=name, query={"drawing": True})
+    return await _tab(visit, name, "Overview", drawing=diagram.drawing if diagram else None)
 
 
 @page(f"{PROCESS}/runs", run_routes.list_runs)

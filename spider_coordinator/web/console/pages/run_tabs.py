@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic_core import to_json
+
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.services.runs.explanation import Hold
@@ -75,7 +77,8 @@ async def run_details(visit: Visit, id: str) -> View:
 
 @page(f"{RUN}/process", run_routes.show_run)
 async def run_process(visit: Visit, id: str) -> View:
-    diagram = await visit.call(overview_routes.show_run_diagram, id=id)
+    is_update = "X-Live" in visit.request.headers
+    diagram = await visit.call(overview_routes.show_run_diagram, id=id, query={"drawing": not is_update})
     holds = (await visit.call(run_routes.explain_run, id=id)).nodes
     reasons = {(hold.node_id, hold.status): hold.reason for hold in reversed(holds)}
     notes = {
@@ -83,7 +86,8 @@ async def run_process(visit: Visit, id: str) -> View:
         for node in diagram.nodes
         if (reason := reasons.get((node.id, node.status)))
     }
-    return await run_tab(visit, id, "Process", diagram=diagram, notes=notes)
+    progress = to_json({"nodes": diagram.nodes, "arrows": diagram.arrows, "notes": notes}).decode()
+    return await run_tab(visit, id, "Process", drawing=diagram.drawing, progress=progress)
 
 
 @page(f"{RUN}/variables", run_routes.show_run)

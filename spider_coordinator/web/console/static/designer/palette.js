@@ -1,6 +1,7 @@
 // The Activities list.
+import { emblem } from "../diagram/cards.js";
 import { BLOCKS, newActivity, newBlock } from "./blocks.js";
-import { emblem, tool } from "./icons.js";
+import { tool } from "./icons.js";
 import { Component, h } from "./vendor/preact.module.js";
 
 const LEAST_LETTERS = 3;

@@ -5,7 +5,7 @@ import { applied, at, entries, text, unused } from "./tree.js";
 /**
  * @typedef {import("./nodes.js").Node} Node
  * @typedef {import("./tree.js").Tree} Tree
- * @typedef {{list: string, from: string | null, way: string | number}} Slot An arrow; from null, the list's first.
+ * @typedef {import("../diagram/arranging.js").Slot} Slot
  */
 
 /** The way that a node goes on by itself: of a gateway, its fallback or else its last branch. @param {Node} node */

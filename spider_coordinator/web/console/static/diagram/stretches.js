@@ -1,13 +1,13 @@
 // Lays out one list of nodes. A general layout of hundreds takes too long for each edit, so the list is cut into
 // stretches that only one arrow joins, and a stretch is laid out again only when its shape is new.
-import { layOut } from "../layout.js";
+import { layOut } from "./layout.js";
 
 /**
  * @typedef {{from: string, to: string, label: string}} Way
  * @typedef {{path: string, dx: number, dy: number, x: number, y: number}} Route A path, its shift, and its middle.
  */
 
-export const CARD = { width: 232, height: 54 };
+export const CARD = { width: 232, height: 60 };
 const [GAP, MARGIN, PLUS, LETTER] = [50, 20, 22, 6.6];
 
 export class Layouts {

@@ -1,16 +1,21 @@
 // Gives every node and arrow its place. A list inside a node is laid out alone, and the node grows around it.
-import { END, waysOf } from "./nodes.js";
+import { END } from "./kinds.js";
+import { START, waysOf } from "./outline.js";
 import { CARD, Layouts } from "./stretches.js";
 
 /**
- * @typedef {import("./nodes.js").Node} Node
- * @typedef {import("./nodes.js").List} List
- * @typedef {import("../layout.js").Place} Place
- * @typedef {{key: string, slot: import("./wiring.js").Slot, label: string, where: string, path: string, dx: number, dy: number, x: number, y: number}} Arrow
- * @typedef {{width: number, height: number, cards: (Place & {node: Node})[], events: (Place & {key: string, label: string})[], arrows: Arrow[]}} Picture
+ * @typedef {import("./outline.js").List} List
+ * @typedef {import("./layout.js").Place} Place
+ * @typedef {Place & {node: import("./outline.js").Node}} Card
+ * @typedef {Place & {key: string, label: string}} Event The start or the end of a list.
+ * @typedef {{list: string, from: string | null, way: string | number}} Slot An arrow; from null, the list's first.
+ * @typedef {{key: string, slot: Slot, to: string, ends: string[]}} Link `ends` has the keys of any events at its ends.
+ * @typedef {{label: string, title: string, where: string}} Words A label, the same in full, and the arrow's place.
+ * @typedef {Link & Words & import("./stretches.js").Route} Arrow
+ * @typedef {{width: number, height: number, cards: Card[], events: Event[], arrows: Arrow[]}} Picture
  */
 
-const [START, MOST_LETTERS] = ["start", 22];
+const MOST_LETTERS = 22;
 
 export class Arranger {
   #layouts = new Layouts();
@@ -43,12 +48,21 @@ export class Arranger {
         way: "next",
         to: list.nodes[0]?.key ?? END,
         label: "",
+        title: "",
         where: list.parent ? `first in ${list.name || list.parent.name}` : "after Start",
       },
       ...list.nodes.flatMap((node) =>
-        waysOf(node).map((way) => ({ ...way, from: node.key, where: `after ${node.name}`, label: clipped(way.label) })),
+        waysOf(node).map((way) => ({
+          ...way,
+          from: node.key,
+          where: `after ${node.name}`,
+          title: way.label,
+          label: clipped(way.label),
+        })),
       ),
     ].filter(({ to }) => sizes.has(to) && to !== START);
+    // An end that no arrow reaches would float beside the start.
+    if (!ways.some(({ to }) => to === END)) for (const each of [events, sizes]) each.delete(END);
     const { width, height, places, routes } = this.#layouts.of(sizes, ways);
     /** @type {Picture} */
     const picture = {
@@ -56,13 +70,14 @@ export class Arranger {
       height,
       cards: [],
       events: [...events].map(([id, { label }]) => ({ ...places.get(id), key: `${list.key} ${id}`, label })),
-      arrows: ways.map(({ from, way, label, where }, index) => ({
-        ...{
-          key: `${list.key} ${from} ${way}`,
-          slot: { list: list.key, from: from === START ? null : from, way },
-          label,
-          where,
-        },
+      arrows: ways.map(({ from, way, to, label, title, where }, index) => ({
+        key: `${list.key} ${from} ${way}`,
+        slot: { list: list.key, from: from === START ? null : from, way },
+        to,
+        ends: [from, to].filter((id) => events.has(id)).map((id) => `${list.key} ${id}`),
+        label,
+        title,
+        where,
         ...routes[index],
       })),
     };

@@ -1,0 +1,55 @@
+// Reads the nodes of a file, which may have any error in it.
+import { at, items, text } from "../designer/tree.js";
+import { END, KINDS, kindOf, modifiersOf } from "./kinds.js";
+
+/**
+ * @typedef {import("../designer/tree.js").Tree} Tree
+ * @typedef {import("../designer/tree.js").Path} Path
+ * @typedef {{key: string, path: Path, name: string, nodes: Node[], parent: Node | null}} List
+ * @typedef {object} Node
+ * @property {string} key Its id, unless that is missing or taken.
+ * @property {string} name
+ * @property {string} kind A key of `KINDS`.
+ * @property {Tree} tree
+ * @property {Path} path
+ * @property {number} index
+ * @property {List} list The one that it is in.
+ * @property {List[]} lists Those inside it.
+ * @typedef {{top: List, nodes: Map<string, Node>}} Outline
+ */
+
+export const START = "start";
+
+/** @param {Tree} root @returns {Outline} */
+export function outlineOf(root) {
+  const nodes = new Map();
+  /** @returns {List} */
+  function listAt(path, parent, key, name = "") {
+    const list = { key, path, name, parent, nodes: [] };
+    list.nodes = items(at(root, ...path)).map((tree, index) => nodeOf(tree, list, index));
+    return list;
+  }
+  function nodeOf(tree, list, index) {
+    const [id, path, kind] = [text(tree, "id"), [...list.path, index], kindOf(tree)];
+    const key = id && id !== END && id !== START && !nodes.has(id) ? id : `/${path.join("/")}`;
+    const node = { key, name: text(tree, "name") || id || "Unnamed", kind, tree, path, index, list, lists: [] };
+    nodes.set(key, node);
+    node.lists = [KINDS[kind], ...modifiersOf(tree)]
+      .flatMap(({ lists }) => lists?.(tree) ?? [])
+      .map((inside, number) => listAt([...path, ...inside.path], node, `${key}/${number}`, inside.name));
+    return node;
+  }
+  return { top: listAt(["nodes"], null, ""), nodes };
+}
+
+/** @param {Node} node */
+export const below = (node) => node.list.nodes[node.index + 1]?.key ?? END;
+
+/** The ways on from a node. @param {Node} node @returns {import("./kinds.js").Way[]} */
+export function waysOf(node) {
+  const usual = { way: "next", to: text(node.tree, "next") || below(node), label: "" };
+  return [
+    ...(KINDS[node.kind].ways?.(node.tree, usual) ?? [usual]),
+    ...modifiersOf(node.tree).flatMap(({ ways }) => ways?.(node.tree) ?? []),
+  ];
+}
