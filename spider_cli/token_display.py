@@ -23,7 +23,7 @@ def print_tokens(tokens: list[dict[str, Any]], as_json: bool) -> None:
             token["name"],
             token["kind"],
             local_time(token["created_at"]),
-            local_time(token["expires_at"]),
+            f"{local_time(token['expires_at'])} (expired)" if token.get("expired") else local_time(token["expires_at"]),
         )
 
     print_list(tokens, as_json, "ID NAME KIND CREATED EXPIRES", row, "There is no token.")

@@ -23,7 +23,9 @@ async def audit(client: Client, server: bool, as_json: bool, **query: Any) -> No
         asked = entry["request"] or {}
         news = {name: value for name, value in (entry["result"] or {}).items() if (name, value) not in asked.items()}
         details = " ".join(json.dumps(each, ensure_ascii=False) for each in (asked, news) if each)
-        return local_time(entry["time"]), entry["user"], entry["action"], entry["path"].removeprefix("/api/v1"), details
+        subject = ", ".join(f"{kind} {name}" for kind, name in entry.get("subject", {}).items())
+        path = entry["path"].removeprefix("/api/v1")
+        return local_time(entry["time"]), entry["user"], entry["action"], subject, path, details
 
     page = await client.get("/audit" if server else "audit", **query)
-    print_page(page, as_json, "TIME USER ACTION PATH DETAILS", row, "Nothing has been done yet.")
+    print_page(page, as_json, "TIME USER ACTION ABOUT PATH DETAILS", row, "Nothing has been done yet.")

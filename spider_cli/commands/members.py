@@ -1,5 +1,7 @@
 """spider members"""
 
+from typing import Any
+
 import click
 
 from spider_cli.client import Client, part
@@ -16,21 +18,25 @@ def members() -> None:
 @with_client
 async def list_members(client: Client, as_json: bool) -> None:
     """List the members, with their roles."""
-    found = await client.all("members")
-    print_list(
-        found, as_json, "NAME ROLES", lambda each: (each["name"], ", ".join(each["roles"])), "There is no member."
-    )
+
+    def row(member: dict[str, Any]) -> tuple[object, ...]:
+        return member["name"], ", ".join(member["roles"]), "yes" if member.get("disabled") else "no"
+
+    print_list(await client.all("members"), as_json, "NAME ROLES DISABLED", row, "There is no member.")
 
 
 @members.command("set")
 @click.argument("name")
 @click.option("--role", "roles", multiple=True, required=True, help="May be repeated.")
 @click.option("--new", is_flag=True, help="Make the user too. Its password is asked for, or read from stdin.")
+@click.option("--no-replace", is_flag=True, help="Refuse if the user is a member already.")
 @with_client
-async def set_member(client: Client, name: str, roles: tuple[str, ...], new: bool, as_json: bool) -> None:
+async def set_member(
+    client: Client, name: str, roles: tuple[str, ...], new: bool, no_replace: bool, as_json: bool
+) -> None:
     """Give a user exactly these roles."""
     body = {"name": name, "roles": roles, "password": ask_password("Password", twice=True) if new else None}
-    member = await client.call("POST", "members", body)
+    member = await client.call("POST", "members", body | ({"replace": False} if no_replace else {}))
     print_result(member, as_json, f"{member['name']} has the roles: {', '.join(member['roles'])}.")
 
 

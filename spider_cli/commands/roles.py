@@ -28,13 +28,14 @@ async def list_roles(client: Client, as_json: bool) -> None:
 @click.argument("name")
 @click.option("--allow", multiple=True, required=True, metavar="PERMISSION", help="Its first letters will do.")
 @click.option("--process", "processes", multiple=True, help="Limit `Start runs` to these processes.")
+@click.option("--no-replace", is_flag=True, help="Refuse if there is a role of this name.")
 @with_client
 async def set_role(
-    client: Client, name: str, allow: tuple[str, ...], processes: tuple[str, ...], as_json: bool
+    client: Client, name: str, allow: tuple[str, ...], processes: tuple[str, ...], no_replace: bool, as_json: bool
 ) -> None:
     """Make a role, or replace what it allows."""
     body = {"name": name, "permissions": list(map(_permission, allow)), "processes": list(processes) or None}
-    role = await client.call("POST", "roles", body)
+    role = await client.call("POST", "roles", body | ({"replace": False} if no_replace else {}))
     print_result(role, as_json, f"Role {role['name']} allows: {_allowed(role)}.")
 
 

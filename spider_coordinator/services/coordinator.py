@@ -93,7 +93,7 @@ class Coordinator:
         self.pools = Pools(self.units)
         self.heartbeats = Heartbeats(database, lambda: self.vitals.started_at)
         self.timekeeper = Timekeeper(self.units)
-        self.audit = AuditTrail(database, self.ids)
+        self.audit = AuditTrail(database, self.ids, self.plans)
         self.callers = Callers(database, self.catalogue, find_agent, find_pool)
         self.files = Files(database, self.blobs, settings, self.catalogue)
         self.resource_calls = ResourceCalls(self.units)

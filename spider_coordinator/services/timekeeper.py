@@ -9,7 +9,7 @@ from functools import partial
 
 from spider_coordinator.language.plan import WaitStep
 from spider_coordinator.model.ids import made_at
-from spider_coordinator.services.accounts.user_accounts import SESSION
+from spider_coordinator.services.accounts.tokens import SESSION
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.issues import clock_issues
 from spider_coordinator.services.triggers import firing

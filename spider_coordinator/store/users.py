@@ -75,6 +75,10 @@ def get(connection: Connection, name: str) -> User | None:
     return _as_user(row) if row else None
 
 
+def name_of(connection: Connection, user_id: str) -> str:
+    return str(connection.execute(select(users.c.name).filter_by(id=user_id)).scalar_one())
+
+
 def list_all(connection: Connection, after: str, limit: int) -> list[User]:
     statement = select(users).where(users.c.name > after).order_by(users.c.name).limit(limit)
     return list(map(_as_user, connection.execute(statement)))
@@ -114,15 +118,20 @@ def holders_of(connection: Connection, role_id: str, limit: int) -> list[str]:
     return list(connection.scalars(statement.order_by(users.c.name).limit(limit)))
 
 
-def list_members(connection: Connection, organization_id: str) -> dict[str, list[str]]:
-    """Return the names of each member's roles, by the member's name."""
-    statement = select(users.c.name, roles.c.name).select_from(users.join(memberships).join(roles))
-    members: dict[str, list[str]] = {}
-    for user, role in connection.execute(
+def list_members(connection: Connection, organization_id: str) -> dict[User, list[str]]:
+    """Return the names of each member's roles."""
+    statement = select(users, roles.c.name.label("role")).select_from(users.join(memberships).join(roles))
+    members: dict[User, list[str]] = {}
+    for row in connection.execute(
         statement.where(roles.c.organization_id == organization_id).order_by(users.c.name, roles.c.name)
     ):
-        members.setdefault(user, []).append(role)
+        members.setdefault(_as_user(row), []).append(row.role)
     return members
+
+
+def roles_of(connection: Connection, user_id: str, organization_id: str) -> list[str]:
+    statement = select(roles.c.name).join(memberships).where(memberships.c.user_id == user_id)
+    return list(connection.scalars(statement.where(roles.c.organization_id == organization_id).order_by(roles.c.name)))
 
 
 def set_roles(connection: Connection, user_id: str, organization_id: str, role_ids: Iterable[str]) -> None:

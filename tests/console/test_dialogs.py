@@ -121,7 +121,7 @@ def test_organization_and_users_are_administered(fleet):
     post(fleet, f"{home}/new-environment", name="Acceptance")
     post(fleet, f"{home}/environments/Test/remove")
     post(fleet, "/console/users/typist", password="", server_role="support")
-    assert api.all("members") == [{"name": "typist", "roles": ["Clerk", "Viewer"]}]
+    assert api.all("members") == [{"name": "typist", "roles": ["Clerk", "Viewer"], "disabled": False}]
     assert api.all("roles")[1] == {"name": "Clerk", "permissions": ["View", "Start runs"], "processes": ["a", "b"]}
     saved = api.get("/api/v1/orgs/typed")
     assert (saved["screenshots"], saved["environments"]) == ("never", ["Acceptance", "Production"])

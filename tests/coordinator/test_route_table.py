@@ -18,7 +18,8 @@ BY_ADDRESS = {("POST", "/api/v1/hooks/{secret}"), ("GET", "/api/v1/forms/{secret
 OPEN = {("GET", "/health/live"), ("GET", "/health/ready"), ("POST", "/api/v1/sessions"), *BY_ADDRESS}
 
 # Written here apart from the routes' own declarations. A route that is not listed fails the test.
-ANY_USER = "openapi process_schema show_me change_password list_tokens create_token list_organizations"
+OWN_ACCOUNT = "show_me change_password list_tokens create_token sign_in_with_token sign_out"
+ANY_USER = f"openapi process_schema list_organizations {OWN_ACCOUNT}"
 ABOUT_ITSELF = "connect_agent identify_agent withdraw_agent send_heartbeat"
 FOR_AGENTS = f"{ABOUT_ITSELF} download_release download_input upload_output call_resource"
 SEE_CONNECTIONS = "list_connection_kinds list_connections show_connection"
@@ -54,11 +55,13 @@ ALLOWED = {
     "Fill in forms": f"{SEE_TASKS} submit_task upload_file",
     "Manage organization": "cancel_node activate_module deactivate_module list_modules show_module purge_run "
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
+    "list_process_names "
     "save_member remove_member list_audit list_agents show_agent change_agent remove_agent list_pools create_own_pool "
     f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS}",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",
     "administrator": "publish_release create_organization create_shared_pool list_users create_user change_user "
+    "show_user "
     "list_server_audit rotate_key revoke_token yank_release unyank_release promote_release link_robot unlink_robot",
 }
 
@@ -80,6 +83,7 @@ def world(tmp_path_factory, kit):
     ours.call("PUT", "collections/kit/item", {"environment": "Test", "key": "k", "value": 1})
     file = ours.post("files", data=b"x", name="x")
     task = ours.run("parameters: {f: }\n" + process('{id: a, form: {show: {f: "${f}"}}}'), f=file).task()
+    fleet.post("/api/v1/users", {"name": "kit"})
     fleet.ids = {"org": "ours", "name": "kit", "key": "2", "attempt": "none", "pool": path.rpartition("/")[2]}
     fleet.ids["version"] = "1.0.0"
     fleet.ids["agent"] = fleet.agents()["own"]["id"]

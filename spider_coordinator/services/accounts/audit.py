@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
+from pydantic import Field
+
 from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.times import as_datetime
+from spider_coordinator.services.accounts.audit_names import BY_ID, Names, Subject
 from spider_coordinator.store import Connection, accounts, audit, locks
 from spider_coordinator.store.database import Database
+from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.model import Contract
 
 T = TypeVar("T")
+_NAME_CHARACTERS = 200
 
 
 class Action(NamedTuple):
@@ -26,9 +31,18 @@ class Action(NamedTuple):
     name: str
     path: str
     request: dict[str, Any]
+    subject: Subject
+    makes: str | None = None  # The kind of thing that it makes, whose name may be known only from the result.
+    made_name: str | None = None
 
     def details(self, result: dict[str, Any]) -> str:
-        return json.dumps({"request": self.request, "result": result})
+        subject = dict(self.subject)
+        if self.makes:
+            subject[self.makes] = self.made_name or result.get("name", "")
+        if self.name in ("add_environment", "remove_environment"):  # They answer with the whole organization.
+            result = {"name": subject["environment"]}
+        subject = {kind: name[:_NAME_CHARACTERS] for kind, name in subject.items()}
+        return json.dumps({"subject": subject, "request": self.request, "result": result})
 
 
 class AuditEntry(Contract):
@@ -39,6 +53,9 @@ class AuditEntry(Contract):
     organization: str | None
     action: str
     path: str
+    subject: Subject = Field(
+        default={}, description="The names that its things had then, by kind. Entries of the first release have none"
+    )
     request: dict[str, Any]
     result: dict[str, Any]
 
@@ -72,6 +89,13 @@ class _Recorder:
 class AuditTrail:
     database: Database
     ids: Ids
+    plans: Plans
+
+    async def named(self, organization_id: str | None, given: Subject) -> Subject:
+        """Put names in the place of ids."""
+        if given.keys().isdisjoint(BY_ID):
+            return given
+        return await self.database.read(lambda each: Names(each, self.plans, organization_id, given).of_all())
 
     async def record(self, action: Action, work: Callable[[], Awaitable[T]]) -> T:
         """Do the work, and give it one entry. That is in its first transaction, so nothing changes without one."""
@@ -93,6 +117,8 @@ class AuditTrail:
     async def list_all(
         self, organization_id: str | None, user: str | None, before: str, limit: int
     ) -> Page[AuditEntry]:
+        user = user and user.strip().lower()  # The names of users are stored that way.
+
         def read(connection: Connection) -> list[AuditEntry]:
             organizations = accounts.organizations_by_id(connection)
             return [

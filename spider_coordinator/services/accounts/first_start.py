@@ -47,7 +47,8 @@ def renew_admin_token(transaction: Transaction, data: Path, ids: Ids) -> None:
     users.change(connection, admin.id, server_role=ServerRole.ADMINISTRATOR, disabled=False)
     accounts.remove_credentials(connection, user_id=admin.id, name=ADMIN_TOKEN_FILE)
     token = tokens.issue(transaction, ids.new(), CredentialKind.USER, ADMIN_TOKEN_FILE, None, user_id=admin.id)
-    details = json.dumps({"request": {}, "result": {"id": token.id}})
+    subject = {"user": admin.name, "token": token.name}
+    details = json.dumps({"subject": subject, "request": {}, "result": {"id": token.id}})
     audit.add(
         connection, audit.Entry(ids.new(), transaction.now, admin.name, None, None, "write_admin_token", "", details)
     )

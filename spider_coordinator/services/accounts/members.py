@@ -33,6 +33,7 @@ class RoleView(Grants):
 class MemberView(Contract):
     name: str
     roles: list[str]
+    disabled: bool
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,11 @@ class Members:
         views = (RoleView(name=role.name, **dict(role.grants)) for role in roles)
         return page_of(views, after, limit, lambda role: role.name)
 
-    async def save_role(self, organization: Organization, name: str, grants: Grants) -> RoleView:
+    async def save_role(self, organization: Organization, name: str, grants: Grants, replace: bool = True) -> RoleView:
         def save(transaction: Transaction) -> RoleView:
             known = _roles(transaction.connection, organization).get(name.lower())
+            if known and not replace:
+                raise Conflict(f"There is already a role '{known.name}'.")
             role = Role(known.id if known else self.ids.new(), organization.id, known.name if known else name, grants)
             users.save_role(transaction.connection, role)
             return RoleView(name=role.name, **dict(grants))
@@ -67,16 +70,23 @@ class Members:
 
     async def list_all(self, organization: Organization, after: str, limit: int) -> Page[MemberView]:
         members = await self.database.read(lambda connection: users.list_members(connection, organization.id))
-        views = (MemberView(name=name, roles=roles) for name, roles in members.items())
+        views = (MemberView(name=user.name, roles=roles, disabled=user.disabled) for user, roles in members.items())
         return page_of(views, after, limit, lambda member: member.name)
 
     async def save(
-        self, organization: Organization, name: str, role_names: list[str], password: SecretStr | None
+        self,
+        organization: Organization,
+        name: str,
+        role_names: list[str],
+        password: SecretStr | None,
+        replace: bool = True,
     ) -> MemberView:
         """With a password it makes the user."""
         hashed = await self.passwords.hash(password) if password else None
 
         def save(transaction: Transaction) -> MemberView:
+            if not replace:
+                _require_no_member(transaction.connection, organization, name)
             if hashed:
                 user_accounts.add(transaction, User(self.ids.new(), name, password_hash=hashed))
             if (user := users.get(transaction.connection, name)) is None:
@@ -84,7 +94,7 @@ class Members:
             known = _roles(transaction.connection, organization)
             roles = [_role_named(known, each) for each in role_names]
             users.set_roles(transaction.connection, user.id, organization.id, (role.id for role in roles))
-            return MemberView(name=user.name, roles=sorted({role.name for role in roles}))
+            return MemberView(name=user.name, roles=sorted({role.name for role in roles}), disabled=user.disabled)
 
         return await self._change_permissions(organization, save)
 
@@ -92,7 +102,7 @@ class Members:
         def remove(transaction: Transaction) -> MemberView:
             user = user_accounts.find(transaction.connection, name)
             users.set_roles(transaction.connection, user.id, organization.id, ())
-            return MemberView(name=user.name, roles=[])  # The audit entry names the user by this.
+            return MemberView(name=user.name, roles=[], disabled=user.disabled)  # It is the audit entry's result.
 
         await self._change_permissions(organization, remove)
 
@@ -105,6 +115,13 @@ class Members:
 
 def _roles(connection: Connection, organization: Organization) -> dict[str, Role]:
     return {role.name.lower(): role for role in users.list_roles(connection, organization.id)}
+
+
+def _require_no_member(connection: Connection, organization: Organization, name: str) -> None:
+    if (user := users.get(connection, name)) and (held := users.roles_of(connection, user.id, organization.id)):
+        raise Conflict(
+            f"User '{user.name}' is a member already, as {', '.join(held[:20])}. Change their roles instead."
+        )
 
 
 def _role_named(roles: dict[str, Role], name: str) -> Role:

@@ -127,6 +127,8 @@ class Organizations:
         def remove(transaction: Transaction) -> tuple[str, OrganizationView]:
             connection = transaction.connection
             name = environment_named(connection, organization, given_name)
+            if accounts.list_environments(connection, organization.id) == [name]:
+                raise Conflict(f"Environment '{name}' is the last one, and every run needs one. Add another first.")
             if accounts.environment_has_runs(connection, organization.id, name):
                 raise Conflict(f"Environment '{name}' has runs. Purge them first.")
             if used := triggers.in_force(connection, organization_id=organization.id, environment=name):

@@ -15,6 +15,7 @@ from spider_coordinator.store import Connection, accounts
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.model import Contract
 
+SESSION = "sign-in"  # The name of every token that a password was exchanged for.
 _NAMES = {
     CredentialKind.USER: "an API token, such as the one in admin-token",
     CredentialKind.METRICS: "a token for reading metrics",
@@ -29,6 +30,7 @@ class TokenView(Contract):
     kind: CredentialKind
     created_at: datetime
     expires_at: datetime | None
+    expired: bool
 
 
 class NewToken(TokenView):
@@ -39,6 +41,10 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
+def _has_expired(credential: Credential) -> bool:
+    return credential.expires_at is not None and credential.expires_at <= time.time()
+
+
 def view(credential: Credential) -> TokenView:
     return TokenView(
         id=credential.id,
@@ -46,6 +52,7 @@ def view(credential: Credential) -> TokenView:
         kind=credential.kind,
         created_at=as_datetime(credential.created_at),
         expires_at=moment(credential.expires_at),
+        expired=_has_expired(credential),
     )
 
 
@@ -68,7 +75,7 @@ def authenticate(connection: Connection, token: str, kinds: Collection[Credentia
     credential = accounts.get_credential(connection, digest(token))
     if credential is None:
         raise Unauthorized(f"The token is not valid, or was revoked. This needs {needed}.")
-    if credential.expires_at is not None and credential.expires_at <= time.time():
+    if credential.expires_at is not None and _has_expired(credential):
         raise Unauthorized(f"The token expired at {shown_moment(credential.expires_at)}.")
     if credential.kind not in kinds:
         raise Forbidden(f"The token is {_NAMES[credential.kind]}. This needs {needed}.")

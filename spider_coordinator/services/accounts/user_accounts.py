@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from spider_coordinator.model.accounts import CredentialKind
+from spider_coordinator.model.accounts import Credential, CredentialKind
 from spider_coordinator.model.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page, page_of
@@ -16,7 +16,7 @@ from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.services.accounts import tokens
 from spider_coordinator.services.accounts.form_reviews import FormReviews
 from spider_coordinator.services.accounts.passwords import Password, Passwords
-from spider_coordinator.services.accounts.tokens import NewToken, TokenView
+from spider_coordinator.services.accounts.tokens import SESSION, NewToken, TokenView
 from spider_coordinator.services.issues import clock_issues
 from spider_coordinator.store import Connection, accounts, issues, locks, users
 from spider_coordinator.store.database import Database
@@ -31,7 +31,6 @@ UserName = Annotated[
     otherwise("use up to 200 of a-z, 0-9 and _.@+- with a letter or digit first"),
     AfterValidator(str.lower),
 ]
-SESSION = "sign-in"
 _TOKEN_SECONDS = 90 * 86400
 _EXPIRED_KEPT_SECONDS = 30 * 86400
 _EXPIRED_PER_SIGN_IN = 500
@@ -42,6 +41,7 @@ class UserView(Contract):
     name: str
     server_role: ServerRole | None
     disabled: bool
+    has_password: bool
 
 
 class SignIn(Request):
@@ -69,7 +69,9 @@ class TokenRequest(Request):
 
 
 def view(user: User) -> UserView:
-    return UserView(name=user.name, server_role=user.server_role, disabled=user.disabled)
+    return UserView(
+        name=user.name, server_role=user.server_role, disabled=user.disabled, has_password=bool(user.password_hash)
+    )
 
 
 def find(connection: Connection, name: str) -> User:
@@ -100,8 +102,9 @@ class Users:
 
         def open_session(transaction: Transaction) -> NewToken:
             connection, now = transaction.connection, transaction.now
-            # A session must not outlive a password that was replaced while it was being verified.
-            if find(connection, user.name).password_hash != user.password_hash:
+            # The password may have been replaced, or its user disabled, while it was being verified.
+            present = find(connection, user.name)
+            if present.password_hash != user.password_hash or present.disabled:
                 raise Unauthorized(_WRONG)
             # By a clock that is wrongly ahead, valid tokens look long expired.
             if not issues.open_about(connection, clock_issues.SUBJECT):
@@ -110,6 +113,23 @@ class Users:
             return tokens.issue(transaction, self.ids.new(), CredentialKind.USER, SESSION, expires_at, user_id=user.id)
 
         return await self.database.write(open_session, [_lock_of(user.name)])
+
+    async def sign_in_with(self, credential: Credential) -> TokenView:
+        """The token stays as it is. The transaction is there for the audit entry."""
+        return await self.database.write(lambda _: tokens.view(credential), [locks.named("credential", credential.id)])
+
+    async def sign_out(self, credential: Credential) -> None:
+        def end(transaction: Transaction) -> None:
+            # An API token that someone has signed in with is still needed elsewhere.
+            if credential.name == SESSION:
+                accounts.remove_credentials(transaction.connection, id=credential.id)
+
+        await self.database.write(end, [locks.named("credential", credential.id)])
+
+    async def show(self, actor: Principal, name: str) -> UserView:
+        if name.lower() != actor.name and not actor.is_administrator:
+            raise Forbidden("Only a server administrator can see another user.")
+        return view(await self.database.read(lambda connection: find(connection, name)))
 
     async def list_all(self, after: str, limit: int) -> Page[UserView]:
         found = await self.database.read(lambda connection: users.list_all(connection, after, limit + 1))
@@ -138,7 +158,8 @@ class Users:
                 # Two administrators who demote each other at once would leave the server with none.
                 raise Forbidden(f"User '{actor.name}' is no longer a server administrator.")
             users.change(connection, user.id, **values)
-            if "password_hash" in values:
+            # Enabling ends sessions too, since the first release kept those of a disabled user.
+            if "password_hash" in values or values.get("disabled", user.disabled) != user.disabled:
                 accounts.remove_credentials(connection, user_id=user.id, name=SESSION)
             return view(find(connection, name))
 
@@ -148,6 +169,8 @@ class Users:
         return changed
 
     async def change_own_password(self, user: Principal, current: SecretStr, new: SecretStr, address: str) -> None:
+        if not (await self.show(user, user.name)).has_password:
+            raise Forbidden(f"User '{user.name}' has no password yet. A server administrator can set one.")
         try:
             await self._verified(user.name, current, address)
         except Unauthorized:

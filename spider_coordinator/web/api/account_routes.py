@@ -41,6 +41,18 @@ async def sign_in(call: Call, body: SignIn) -> NewToken:
     return await call.coordinator.users.sign_in(body, call.address)
 
 
+@route("sign_in_with_token", "PUT", f"{API}/me/session", Access.USER)
+async def sign_in_with_token(call: Call) -> TokenView:
+    """Record in the audit trail that a person has signed in with the request's token, as the console does."""
+    return await call.coordinator.users.sign_in_with(call.credential)
+
+
+@route("sign_out", "DELETE", f"{API}/me/session", Access.USER, status=204)
+async def sign_out(call: Call) -> None:
+    """End the request's session. An API token stays valid."""
+    await call.coordinator.users.sign_out(call.credential)
+
+
 @route("show_me", "GET", f"{API}/me", Access.USER)
 async def show_me(call: Call) -> Me:
     """Show whose the token is, and what they may do in each organization."""
@@ -86,6 +98,12 @@ async def list_users(call: Call, query: Paged) -> Page[UserView]:
 async def create_user(call: Call, body: NewUser) -> UserView:
     """Make a user, who may be a server administrator or on the support desk."""
     return await call.coordinator.users.create(body)
+
+
+@route("show_user", "GET", f"{API}/users/{{name}}", Access.USER)
+async def show_user(call: Call, name: str) -> UserView:
+    """Show oneself or, for a server administrator, any user."""
+    return await call.coordinator.users.show(call.user, name)
 
 
 @route("change_user", "PATCH", f"{API}/users/{{name}}", Access.ADMINISTRATOR)

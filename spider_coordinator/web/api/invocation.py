@@ -12,6 +12,7 @@ from spider_coordinator.model.errors import Invalid, NotFound
 from spider_coordinator.services.accounts.audit import Action
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web.api.access import Access, Needs, admit
+from spider_coordinator.web.api.audit_subjects import given_subject, kind_made_by, name_asked_for
 from spider_coordinator.web.api.routing import Call, Route
 from spider_sdk.contracts.model import explain
 
@@ -51,17 +52,22 @@ def parse(validate: Callable[[], T], what: str) -> T:
         raise Invalid(f"The {what} is not valid: {'; '.join(explain(error))}") from None
 
 
+def is_audited(route: Route) -> bool:
+    return route.method != "GET" and route.needs not in _NOT_AUDITED
+
+
 async def perform(call: Call, route: Route, arguments: dict[str, Any], path: str) -> Any:
     """`path` is the route's, filled in, for the audit trail."""
     arguments = {name: value for name, value in arguments.items() if name != "org"}
     work = partial(route.handler, call, **arguments)
-    if route.method == "GET" or route.needs in _NOT_AUDITED:
+    if not is_audited(route):
         return await work()
     asked, caller = _audited_values(route, arguments), call.caller
     user = caller.user.name if caller.user else asked.get("name", "")
-    return await call.coordinator.audit.record(
-        Action(user, call.address, caller.owner_id, route.name, path, asked), work
-    )
+    subject = await call.coordinator.audit.named(caller.owner_id, given_subject(call, route, arguments, asked))
+    made = kind_made_by(route), name_asked_for(arguments)
+    action = Action(user, call.address, caller.owner_id, route.name, path, asked, subject, *made)
+    return await call.coordinator.audit.record(action, work)
 
 
 def _audited_values(route: Route, arguments: dict[str, Any]) -> dict[str, Any]:

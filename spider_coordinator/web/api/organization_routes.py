@@ -1,6 +1,6 @@
 """The routes for organizations, with their environments, roles and members."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Grants, Permission
@@ -25,12 +25,21 @@ class NewEnvironment(Request):
 
 class RoleBody(Grants):
     name: Label
+    replace: bool = Field(default=True, description="If false, 409 if there is a role of this name")
+
+    @field_validator("processes")
+    @classmethod
+    def _one_name_each(cls, names: list[str] | None) -> list[str] | None:
+        if listed := next((name for name in names or () if "," in name), None):
+            raise ValueError(f"no process can be called '{listed}'. Give each name by itself")
+        return names
 
 
 class Membership(Request):
     name: UserName
     roles: list[Label] = Field(min_length=1, max_length=100)
     password: Password | None = Field(default=None, description="Makes a new user; 409 if the name is taken")
+    replace: bool = Field(default=True, description="If false, 409 if the user is a member already")
 
 
 @route("list_organizations", "GET", f"{API}/orgs", Access.USER)
@@ -65,7 +74,7 @@ async def add_environment(call: Call, body: NewEnvironment) -> OrganizationView:
 
 @route("remove_environment", "DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE)
 async def remove_environment(call: Call, name: str) -> OrganizationView:
-    """Remove an environment that has no runs."""
+    """Remove an environment that has no runs, unless it is the last."""
     return await call.coordinator.organizations.remove_environment(call.organization, name)
 
 
@@ -79,7 +88,14 @@ async def list_roles(call: Call, query: Paged) -> Page[RoleView]:
 async def save_role(call: Call, body: RoleBody) -> RoleView:
     """Make a role, or replace what it allows."""
     grants = Grants(permissions=body.permissions, processes=body.processes)
-    return await call.coordinator.members.save_role(call.organization, body.name, grants)
+    return await call.coordinator.members.save_role(call.organization, body.name, grants, body.replace)
+
+
+@route("list_process_names", "GET", f"{ORGANIZATION}/process-names", MANAGE)
+async def list_process_names(call: Call, query: Paged) -> Page[str]:
+    """List the names of the processes, to which a role may limit `Start runs`."""
+    found = await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
+    return Page(items=[process.name for process in found.items], next=found.next)
 
 
 @route("remove_role", "DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, status=204)
@@ -97,7 +113,7 @@ async def list_members(call: Call, query: Paged) -> Page[MemberView]:
 @route("save_member", "POST", f"{ORGANIZATION}/members", MANAGE)
 async def save_member(call: Call, body: Membership) -> MemberView:
     """Give a user exactly these roles here."""
-    return await call.coordinator.members.save(call.organization, body.name, body.roles, body.password)
+    return await call.coordinator.members.save(call.organization, body.name, body.roles, body.password, body.replace)
 
 
 @route("remove_member", "DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, status=204)

@@ -1,7 +1,9 @@
 """Signing in and out, and the way to a user's first page."""
 
-from spider_coordinator.model.errors import Invalid, Refused
-from spider_coordinator.services.accounts.user_accounts import SESSION
+from contextlib import suppress
+
+from spider_coordinator.model.errors import Invalid, Refused, StorageError
+from spider_coordinator.services.accounts.tokens import SESSION
 from spider_coordinator.web.api import account_routes
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, from_elsewhere
@@ -39,6 +41,9 @@ async def _with_token(visit: Visit, token: str) -> Redirect:
         await visit.call(account_routes.show_me)
     except Refused as error:
         raise Invalid(f"token: {error}") from None
+    # While nothing can be stored, an administrator must still get in to see why.
+    with suppress(StorageError):
+        await visit.call(account_routes.sign_in_with_token)
     return _onwards(visit, visit.token)
 
 
@@ -93,9 +98,12 @@ async def sign_in_with_token(visit: Visit) -> Form:
 @dialog("/sign-out", Access.USER)
 async def sign_out(visit: Visit) -> Form:
     async def submit(_: Values) -> Redirect:
-        # An API token that someone has signed in with is still needed elsewhere.
-        if visit.admission.credential.name == SESSION:
-            await visit.call(account_routes.revoke_token, id=visit.admission.credential.id)
+        try:
+            await visit.call(account_routes.sign_out)
+        except StorageError:
+            # With an API token only the audit entry is lost, and the browser must still forget the token.
+            if visit.admission.credential.name == SESSION:
+                raise
         return Redirect(address("sign-in"), "You are signed out.", {SESSION_COOKIE: ""})
 
     return Form("Sign out", "Sign out", address(), submit)

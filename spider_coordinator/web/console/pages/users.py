@@ -1,15 +1,17 @@
 """The server's users, and a user's own password and tokens."""
 
-from functools import partial
-
+from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.model.errors import Forbidden, NotFound
+from spider_coordinator.services.accounts.tokens import SESSION, TokenView
 from spider_coordinator.web.api import account_routes as api
 from spider_coordinator.web.api import oversight_routes
-from spider_coordinator.web.console.forms import Field, Form, Values, command, ticked
+from spider_coordinator.web.api.cookies import SESSION_COOKIE
+from spider_coordinator.web.console.forms import Field, Form, Values, ticked
 from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
 _LONG_ENOUGH = "At least 10 characters."
+_ADMIN_WAY_BACK = "Set a password first. Otherwise it takes another administrator, or the coordinator's data folder."
 
 
 def _server_role(value: str | None) -> Field:
@@ -36,9 +38,8 @@ async def new_user(visit: Visit) -> Form:
 
 @dialog("/users/{name}", api.change_user)
 async def edit_user(visit: Visit, name: str) -> Form:
-    user = next((each for each in await visit.all(api.list_users) if each.name == name), None)
-    if user is None:
-        raise NotFound(f"There is no user '{name[:200]}'.")
+    user = await visit.call(api.show_user, name=name)
+    keeps = "Leave it empty to keep the present one." if user.has_password else "They have none yet."
 
     async def submit(values: Values) -> Redirect:
         if values["password"] is None:
@@ -46,10 +47,11 @@ async def edit_user(visit: Visit, name: str) -> Form:
         await visit.call(api.change_user, name=name, body=values)
         return Redirect(flash="The user is saved.")
 
+    disabling = "Their sessions end for good. Their password and API tokens are refused until they are enabled again."
     fields = [
-        Field("password", "New password", "password", help=f"{_LONG_ENOUGH} Leave it empty to keep the present one."),
+        Field("password", "New password", "password", help=f"{_LONG_ENOUGH} {keeps}"),
         _server_role(user.server_role),
-        Field("disabled", "Disabled", "checkbox", ticked(user.disabled), "No password or token of theirs is accepted."),
+        Field("disabled", "Disabled", "checkbox", ticked(user.disabled), disabling),
     ]
     return Form(f"User {name}", "Save", address("users"), submit, fields)
 
@@ -60,7 +62,7 @@ async def account(visit: Visit) -> View:
     return View(
         "account.html",
         f"Account of {name}",
-        name=name,
+        owner=await visit.call(api.show_user, name=name),
         tokens=await visit.page(api.list_tokens, {"user": name}),
         live=True,
     )
@@ -68,6 +70,13 @@ async def account(visit: Visit) -> View:
 
 @dialog("/account/password", api.change_password)
 async def change_password(visit: Visit) -> Form:
+    me = await visit.call(api.show_user, name=visit.admission.user.name)
+    # Only an administrator sets a first password, so that a script's token cannot get itself one.
+    if not me.has_password and visit.may(api.change_user):
+        field = Field("password", "New password", "password", help=_LONG_ENOUGH, required=True)
+        setting = visit.submit_to(api.change_user, "Your password is set.", name=me.name)
+        return Form("Set a password", "Set", address("account"), setting, [field], f"With it you sign in as {me.name}.")
+
     async def submit(values: Values) -> Redirect:
         try:
             await visit.call(api.change_password, body=values)
@@ -102,5 +111,28 @@ async def new_token(visit: Visit) -> Form:
 
 @dialog("/account/tokens/{id}/revoke", api.revoke_token)
 async def revoke_token(visit: Visit, id: str) -> Form:
-    act, warning = partial(visit.call, api.revoke_token, id=id), "Whatever uses it is refused from now on."
-    return command("Revoke this token?", address("account"), act, "The token is revoked.", warning)
+    owner = await visit.call(api.show_user, name=visit.query.get("user", visit.admission.user.name))
+    tokens = {token.id: token for token in await visit.all(api.list_tokens, {"user": owner.name})}
+    if (token := tokens.pop(id, None)) is None:
+        raise NotFound(f"User '{owner.name}' has no such token. It may have been revoked already.")
+    is_this_browsers = id == visit.admission.credential.id
+
+    async def submit(_: Values) -> Redirect:
+        await visit.call(api.revoke_token, id=id)
+        if is_this_browsers:
+            return Redirect(address("sign-in"), "The token is revoked, so you are signed out.", {SESSION_COOKIE: ""})
+        return Redirect(flash="The token is revoked.")
+
+    warnings = ["It has expired already." if token.expired else "Whatever uses it is refused from now on."]
+    if is_this_browsers:
+        warnings.append("This browser uses it, so you are signed out.")
+    if _lets_in(token) and not owner.has_password and not any(map(_lets_in, tokens.values())):
+        warnings.append(f"It is the only way in for {owner.name}, who has no password and no other valid token.")
+        warnings.append(_ADMIN_WAY_BACK if owner.name == "admin" else "A server administrator can give them either.")
+    title = f"Revoke this session of {owner.name}?" if token.name == SESSION else f"Revoke the token {token.name}?"
+    back = address("account", user=visit.query.get("user"))
+    return Form(title, "Revoke", back, submit, text=" ".join(warnings), dangerous=True)
+
+
+def _lets_in(token: TokenView) -> bool:
+    return token.kind is CredentialKind.USER and not token.expired

@@ -1,0 +1,168 @@
+"""Calls every audited route, and reads what its entry says that it was about. A route that is not called fails it."""
+
+import re
+
+import pytest
+
+from spider_coordinator.services.accounts.audit_names import BY_ID
+from spider_coordinator.services.accounts.tokens import SESSION
+from spider_coordinator.web.api.audit_subjects import kinds_in
+from spider_coordinator.web.api.invocation import is_audited
+from spider_coordinator.web.api.table import all_routes
+from tests.harness.api import Api, Run
+from tests.harness.sources import process
+from tests.harness.tenants import organization
+from tests.harness.triggers import Triggered
+from tests.harness.waiting import until
+from tests.releases.modules import wheel
+
+AUDITED = [route for route in all_routes() if is_audited(route)]
+# These are posted, but store nothing, and so have no entry.
+ONLY_COMPUTE = {"upgrade_process", "check_process", "edit_process", "match_node"}
+PASSWORD, TEST, LATER = "only for this test", {"environment": "Test"}, "2999-01-01T00:00:00Z"
+
+
+class Trail:
+    def __init__(self, fleet):
+        self.fleet, self.api, self.actions = fleet, organization(fleet, "ours"), set()
+
+    def does(self, request, body, about, api=None, **options):
+        """`about` is the entry's subject, with TIME for a time. Return the answer."""
+        newest = self.fleet.get("/api/v1/audit", limit=1)["items"][0]
+        answer = (api or self.api).call(*request.split(" "), body, **options)
+        entries = [each for each in self.fleet.get("/api/v1/audit", limit=5)["items"] if each["id"] > newest["id"]]
+        assert entries, request
+        for entry in entries:
+            subject = ", ".join(f"{kind} {name}" for kind, name in entry["subject"].items())
+            assert re.sub(r"\d{4}-[\dT:-]+Z", "TIME", subject) == about, request
+            names = (None, SESSION, *entry["subject"].values(), (body or {}).get("name"))
+            assert entry["result"].get("name") in names, request
+            self.actions.add(entry["action"])
+        return answer
+
+
+def accounts(trail):
+    does, url = trail.does, trail.fleet.url
+    does("POST /api/v1/orgs", {"name": "other"}, "organization other")
+    does("PATCH /api/v1/orgs/ours", {"screenshots": "never"}, "organization ours")
+    does("POST environments", {"name": "Trial"}, "environment Trial")
+    does("DELETE environments/Trial", None, "environment Trial")
+    does("POST roles", {"name": "Clerk", "permissions": []}, "role Clerk")
+    does("POST /api/v1/users", {"name": "Clerk", "password": PASSWORD}, "user clerk")
+    does("PATCH /api/v1/users/clerk", {"server_role": "support"}, "user clerk")
+    does("POST members", {"name": "clerk", "roles": ["Clerk"]}, "member clerk")
+    does("DELETE members/clerk", None, "member clerk")
+    does("DELETE roles/Clerk", None, "role Clerk")
+    session = does("POST /api/v1/sessions", {"name": "clerk", "password": PASSWORD}, "user clerk")
+    does("DELETE /api/v1/me/session", None, "user clerk, session begun TIME", Api(url, session["token"]))
+    token = does("POST /api/v1/tokens", {"name": "printer", "user": "clerk"}, "user clerk, token printer")
+    clerk = Api(url, token["token"])
+    does("PUT /api/v1/me/session", None, "user clerk, token printer", clerk)
+    does("DELETE /api/v1/me/session", None, "user clerk, token printer", clerk)
+    does("PUT /api/v1/me/password", {"current_password": PASSWORD, "password": PASSWORD}, "user clerk", clerk)
+    does(f"DELETE /api/v1/tokens/{token['id']}", None, "user clerk, token printer")
+    does("PUT /api/v1/notices", {}, "")
+    does("POST /api/v1/key-rotations", None, "")
+
+
+def releases(trail, folder):
+    does, release = trail.does, "/api/v1/releases/shop/1.0.0"
+    packed = wheel(folder, "shop", "1.0.0", "@module.activity\ndef act() -> None: ...").read_bytes()
+    does("POST /api/v1/releases", None, "module shop", data=packed, environments="Test")
+    for action in ("yank", "unyank", "promote"):
+        does(f"POST {release}/{action}", {}, "module shop, version 1.0.0")
+    for action in ("activate", "deactivate"):
+        does(f"POST modules/shop/{action}", None, "module shop")
+
+
+def processes_and_runs(trail):
+    does, api = trail.does, trail.api
+    nodes = process("{id: a, name: Pack, wait: 0s}", '{id: b, name: Book, wait: "${pause}"}', variables="{pause: x}")
+    source = f"process: ship\ntitle: Shipping\n{nodes}"
+    does("POST processes", {"source": source}, "process ship")
+    does("POST process-drafts", {"source": f"{source}\n# again"}, "process ship")
+    does("POST processes/ship/draft/restore", {"revision": 1}, "process ship")
+    does("POST processes/ship/publish", None, "process ship")
+    does("PUT processes/ship/demands", {"name": "x"}, "process ship")
+    does("POST files", None, "file order.pdf", data=b"x", name="order.pdf")
+    about = "process ship, run Shipping"
+    run = Run(api, does("POST runs", {"process": "ship", "start_at": LATER} | TEST, about)["id"])
+    does(f"POST {run.path}/reschedule", {"start_at": LATER}, about)
+    does(f"POST {run.path}/start-now", None, about)
+    does(f"POST {run.fails().path}/retry", None, about)
+    does(f"POST {run.fails().path}/nodes/{run.node('b')['key']}/retry", None, f"{about}, node Book")
+    does(f"PATCH {run.fails().path}/variables", {"pause": "1h"}, about)
+    does(f"POST {run.path}/nodes/{run.node('a')['key']}/retry-from-here", {}, f"{about}, node Pack")
+    waiting = run.node_reaches("b", "Waiting")
+    does(f"POST {run.path}/nodes/{waiting['key']}/cancel", {}, f"{about}, node Book")
+    does(f"POST {run.path}/abort", {}, about)
+    does(f"DELETE {run.path}", None, about)
+    task = api.run("process: sign\n" + process("{id: a, form: {title: Approve it}}")).task()
+    does(f"POST tasks/{task['id']}/submit", {}, "process sign, run sign, task Approve it")
+    does("POST run-purges", {"finished_before": LATER}, "organization ours")
+    hook = Triggered(api, "name: t, webhook: ")
+    does(f"PATCH {hook.path}", {"paused": True}, about := f"process {hook.name}, trigger t")
+    for action, body in (("renew-address", None), ("fire", {})):
+        does(f"POST {hook.path}/{action}", body, about)
+
+
+def resources(trail):
+    does, api = trail.does, trail.api
+    for kind in ("connection", "counter", "collection", "queue"):
+        does(f"POST {kind}s", {"name": "Old"} | ({"kind": "service"} if kind == "connection" else {}), f"{kind} Old")
+        does(f"PATCH {kind}s/Old", {"name": "New"}, f"{kind} Old")
+    about = "connection New, environment Test"
+    does("PUT connections/New/settings/Test", {"settings": {"password": "x"}}, about)
+    does("DELETE connections/New/settings/Test", None, about)
+    does("PUT counters/New/value", {"value": 1} | TEST, "counter New")
+    does("POST counters/New/increase", TEST, "counter New")
+    does("PUT collections/New/item", {"key": "NL", "value": 1} | TEST, "collection New, item NL")
+    does("DELETE collections/New/item", None, "collection New, item NL", key="NL", **TEST)
+    worker = Triggered(api, "queue: New", "{needed: {type: integer}}")
+    (entry,) = does("POST queues/New/entries", {"values": [{}]} | TEST, "queue New")["ids"]
+    path, about = f"queues/New/entries/{entry}", "queue New, environment Test, entry added TIME"
+    until(lambda: api.get(path)["status"] == "Broken-Process", "the entry to break")
+    worker.change(paused=True)
+    does(f"PATCH {path}", {"value": 2}, about)
+    does(f"POST {path}/queue-again", {}, about)
+    does(f"DELETE {path}", None, about)
+    does("POST queues/New/entry-purges", {"status": "Success"} | TEST, "queue New")
+    for kind in ("connection", "counter", "collection", "queue"):
+        does(f"DELETE {kind}s/New", None, f"{kind} New")
+
+
+def pools_and_agents(trail):
+    does = trail.does
+    does("POST /api/v1/pools", {"name": "shared"}, "pool shared")
+    pool = f"/api/v1/pools/{does('POST pools', {'name': 'own'}, 'pool own')['id']}"
+    does(f"PATCH {pool}", {"forget_after": 3600}, "pool own")
+    token = does(f"POST {pool}/tokens", {"name": "desks"}, "pool own, token desks")
+    Api(trail.fleet.url, token["token"]).post("/api/v1/agent/registrations", {"name": "desk", "credential": "c" * 32})
+    agent = f"/api/v1/agents/{trail.fleet.agents()['desk']['id']}"
+    does(f"PATCH {agent}", {"maintenance": True}, "agent desk")
+    does(f"PUT {agent}/robot", {"robot": "r", "machine": "m", "bot": "b"}, "agent desk")
+    does(f"DELETE {agent}/robot", None, "agent desk")
+    does(f"DELETE {pool}/tokens/{token['id']}", None, "pool own, token desks")
+    does(f"DELETE {agent}", None, "agent desk")
+    does(f"DELETE {pool}", None, "pool own")
+
+
+@pytest.mark.both_databases
+def test_entry_of_every_audited_route_names_what_it_was_about(fleet, tmp_path):
+    trail = Trail(fleet)
+    releases(trail, tmp_path)
+    for part in (accounts, processes_and_runs, resources, pools_and_agents):
+        part(trail)
+    assert trail.actions == {route.name for route in AUDITED} - ONLY_COMPUTE
+
+
+def test_every_id_in_the_path_of_an_audited_route_can_be_named():
+    kinds = {kind for route in AUDITED for name, kind in kinds_in(route).items() if name in ("id", "key")}
+    assert "run" in kinds and kinds <= set(BY_ID)
+
+
+def test_filter_ignores_letter_case_and_stray_spaces(fleet):
+    fleet.make("counter")
+    for path in ("audit", "/api/v1/audit"):
+        assert fleet.all(path, user=" ADMIN ") == fleet.all(path, user="admin") != []
+        assert fleet.all(path, user="adm") == []
