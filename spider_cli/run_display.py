@@ -30,6 +30,19 @@ def took(thing: Json) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
+def started_summary(trigger_run: Json) -> str:
+    """Say how the runs of a trigger run stand, or why it has none. An earlier coordinator does not tell."""
+    if not (started := trigger_run.get("started_runs")):
+        return ""
+    most = started["counted_up_to"]
+    counts = [f"{count:,}{'+' if count == most else ''} {status}" for status, count in started["counts"].items()]
+    if counts or started["total"] is None:
+        return ", ".join(counts)
+    if started["total"]:
+        return "purged"
+    return "skipped" if started["skipped"] else "nothing found"
+
+
 def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
     version = "the draft" if run["process_version"] is None else f"version {run['process_version']}"
     click.echo(f"{click.style(plain(run['name']), bold=True)}: {coloured(run['status'])} {took(run)}".rstrip())
@@ -40,6 +53,8 @@ def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
     say(", ".join(filter(None, [f"{what} {run['id']} of {run['process']}", version, run["environment"], when])))
     if run["started_by_run"]:
         say(f"Started by {'trigger run' if run['trigger'] else 'run'} {run['started_by_run']}")
+    if summary := started_summary(run):
+        say(f"Its runs: {summary}")
     if run["milestone"]:
         say(f"Milestone: {run['milestone']}")
     children: dict[str | None, list[Json]] = {}
@@ -84,7 +99,7 @@ def _is_ordinary(node: Json) -> bool:
 
 def _node_line(node: Json, branch: str, children: list[Json]) -> str:
     name = node["name"] if node["round"] is None else f"round {node['round']}"
-    notes = [took(node)]
+    notes = ["" if node["round"] is None else _item(node), took(node)]
     if len(node["attempts"]) == 1:
         notes.append(_where(node, node["attempts"][0]).strip(", "))
     if node["kind"] == "loop":
@@ -139,6 +154,11 @@ def _within(thing: Json) -> str:
     return "".join(f" in {each}" for each in reversed(thing["within"]))
 
 
+def _item(node: Json) -> str:
+    """Name the item of the node's round, or of the nearest around it. An earlier coordinator does not give it."""
+    return f"item {node['rounds'][-1]['item']}" if node.get("rounds") else ""
+
+
 def outcome_line(run: Json) -> str:
     return f"The run is {run['status']}" + (f": {run['message']}" if run["message"] else "")
 
@@ -149,8 +169,11 @@ def explanation_lines(why: Json) -> list[str]:
         lines.append(f"It starts at {local_time(why['start_at'])}.")
     for node in why["nodes"]:
         name = _title(node["name"], node["round"]) + _within(node)
+        name += f", {_item(node)}," if _item(node) else ""
         until = f", until {local_time(node['until'])}" if node["until"] else ""
         lines.append(f"[{node['key']}] {name} is {node['status']}: {node['reason']}{until}".replace("\n", "\n  "))
+        if node.get("rounds") and (last := node["rounds"][-1])["status"] == "Failed" and last["key"] != node["key"]:
+            lines.append(f"  To drop its round, cancel node {last['key']}.")
         if node["demands"]:
             lines.append("  No agent has registered. It needs one with:")
             lines += [f"    {each['demand']}, set by the {each['set_by']}" for each in node["demands"]]

@@ -19,6 +19,9 @@ run_argument = click.argument("run_id", metavar="ID")
 node_argument = click.argument("node")
 stop_option = click.option("--stop", is_flag=True, help="Also end the activity on its agent.")
 anyway_option = click.option("--anyway", is_flag=True, help="Also if its queue entry was edited or queued again.")
+if_status_option = click.option(
+    "--if-status", multiple=True, metavar="STATUS", help="Do nothing unless it has this status; may be repeated."
+)
 _MOST_DETAILS = 20
 
 
@@ -35,19 +38,23 @@ def runs() -> None:
 @click.option("--status", multiple=True, help="May be repeated.")
 @click.option("--process")
 @click.option("-e", "--environment")
-@click.option("--milestone")
+@click.option("--milestone", help="Only those that are at this one, in any letter case.")
 @click.option("--trigger", help="Only those that a trigger with this id has started.")
+@click.option("--started-by", metavar="ID", help="Only those that this run or trigger run has started, oldest first.")
 @paging_options
 @with_client
-async def list_runs(client: Client, as_json: bool, **query: Any) -> None:
+async def list_runs(client: Client, started_by: str | None, as_json: bool, **query: Any) -> None:
     """List runs, newest first."""
+    if started_by and any(query[name] for name in ("process", "environment", "milestone", "trigger")):
+        raise Failure("The only filter that goes with --started-by is --status.")
+    path = f"runs/{part(started_by)}/runs" if started_by else "runs"
     columns = ("id", "process", "environment", "name", "status", "milestone")
 
     def row(run: Json) -> list[object]:
         return [*(run[name] for name in columns), local_time(run["created_at"]), took(run)]
 
     headings = f"{' '.join(columns).upper()} CREATED TOOK"
-    print_page(await client.get("runs", **query), as_json, headings, row, "There is no such run.")
+    print_page(await client.get(path, **query), as_json, headings, row, "There is no such run.")
 
 
 @runs.command()
@@ -62,6 +69,8 @@ async def show(client: Client, run_id: str, every_round: bool, as_json: bool) ->
         print_json(run | {"nodes": nodes})
         return
     print_run(run, nodes, every_round)
+    if (run.get("started_runs") or {}).get("counts"):
+        say(f"To list its runs: spider runs list --started-by {run_id}")
     details = await client.get(f"{path}/logs", level=["Error", "Warning"], limit=_MOST_DETAILS)
     if details["items"]:
         say("Errors and warnings")
@@ -169,19 +178,21 @@ async def retry_from_here(
 @run_argument
 @node_argument
 @stop_option
+@if_status_option
 @with_client
-async def cancel(client: Client, run_id: str, node: str, stop: bool, as_json: bool) -> None:
+async def cancel(client: Client, run_id: str, node: str, stop: bool, as_json: bool, **query: Any) -> None:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    await _command(client, run_id, f"nodes/{await _key(client, run_id, node)}/cancel", {"stop": stop}, as_json)
+    await _command(client, run_id, f"nodes/{await _key(client, run_id, node)}/cancel", {"stop": stop}, as_json, **query)
 
 
 @runs.command()
 @run_argument
 @stop_option
+@if_status_option
 @with_client
-async def abort(client: Client, run_id: str, stop: bool, as_json: bool) -> None:
+async def abort(client: Client, run_id: str, stop: bool, as_json: bool, **query: Any) -> None:
     """End a run for good."""
-    await _command(client, run_id, "abort", {"stop": stop}, as_json)
+    await _command(client, run_id, "abort", {"stop": stop}, as_json, **query)
 
 
 @runs.command("start-now")
@@ -266,8 +277,8 @@ def _if_entry_changed(anyway: bool) -> Json:
     return {"if_entry_changed": "retry" if anyway else "refuse"}
 
 
-async def _command(client: Client, run_id: str, action: str, body: Json | None, as_json: bool) -> None:
-    _print_outcome(await client.call("POST", f"runs/{part(run_id)}/{action}", body), as_json)
+async def _command(client: Client, run_id: str, action: str, body: Json | None, as_json: bool, **query: Any) -> None:
+    _print_outcome(await client.call("POST", f"runs/{part(run_id)}/{action}", body, **query), as_json)
 
 
 def _print_outcome(run: Json, as_json: bool) -> None:

@@ -45,7 +45,7 @@ async def list_tasks(client: Client, as_json: bool, **query: Any) -> None:
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Download the files that it shows.")
 @with_client
 async def show(client: Client, task: str, save: Path | None, as_json: bool) -> None:
-    """Show what a task's form shows, and what it asks."""
+    """Show what a task's form shows, what it asks, and the answers once it is submitted."""
     found, files = await client.get(f"tasks/{part(task)}"), list[Json]()
 
     def noted(file: Json) -> str:
@@ -59,6 +59,9 @@ async def show(client: Client, task: str, save: Path | None, as_json: bool) -> N
         for label, value in found["show"].items()
     ]
     lines += ["Fields"] + [f"  {name}: {_described(schema)}" for name, schema in found["fields"]["properties"].items()]
+    if found.get("answers"):
+        lines.append(f"Answers of {found['submitted_by']}")
+        lines += [f"  {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in found["answers"].items()]
     if save:
         await save_files(client, files, save, f"tasks/{part(task)}/files")
     print_result(found, as_json, "\n".join(filter(None, lines)))

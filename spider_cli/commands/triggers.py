@@ -9,7 +9,7 @@ from spider_cli.errors import REFUSED
 from spider_cli.invocation import paging_options, with_client
 from spider_cli.json_files import read_json
 from spider_cli.resource_commands import brief
-from spider_cli.run_display import Json, local_time, took
+from spider_cli.run_display import Json, local_time, started_summary, took
 from spider_cli.terminal import print_list, print_page, print_result
 
 process_argument, trigger_argument = click.argument("process"), click.argument("trigger")
@@ -93,13 +93,19 @@ async def fire(client: Client, process: str, trigger: str, body: str | None, as_
 @paging_options
 @with_client
 async def runs(client: Client, as_json: bool, **query: Any) -> None:
-    """List trigger runs, newest first. `spider runs` shows, retries and aborts one by its id."""
+    """List trigger runs, newest first, with how their runs stand. `spider runs` shows, retries and aborts one."""
 
     def row(run: Json) -> list[object]:
         about = (run[name] for name in ("id", "process", "name", "environment", "status"))
-        return [*about, len(run["variables"].get("runs", ())), local_time(run["created_at"]), took(run)]
+        return [
+            *about,
+            len(run["variables"].get("runs", ())),
+            local_time(run["created_at"]),
+            took(run),
+            started_summary(run),
+        ]
 
-    headings = "ID PROCESS TRIGGER ENVIRONMENT STATUS RUNS CREATED TOOK"
+    headings = "ID PROCESS TRIGGER ENVIRONMENT STATUS RUNS CREATED TOOK OUTCOME"
     print_page(await client.get("trigger-runs", **query), as_json, headings, row, "No trigger run was found.")
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spider_coordinator.model.runs import AttemptRow, NodeRow, Span
 
 Chunk = tuple[int, str]  # The number of its first line, and its lines.
-_CHUNK_CHARACTERS = 16_000
+CHUNK_CHARACTERS = 16_000  # Only a chunk of one line is longer.
 
 
 class Stage(IntEnum):
@@ -53,12 +53,12 @@ class Changes:
     staged: list[tuple[int, Staged]] = field(default_factory=list)
 
 
-def chunked(lines: Iterable[str], most_lines: int = _CHUNK_CHARACTERS) -> list[Chunk]:
+def chunked(lines: Iterable[str], most_lines: int = CHUNK_CHARACTERS) -> list[Chunk]:
     """Join lines of JSON into rows that are few enough to write at once, and small enough to read for one line."""
     chunks: list[tuple[int, list[str]]] = []
     size = 0
     for index, line in enumerate(lines):
-        if not chunks or size + len(line) > _CHUNK_CHARACTERS or len(chunks[-1][1]) == most_lines:
+        if not chunks or size + len(line) > CHUNK_CHARACTERS or len(chunks[-1][1]) == most_lines:
             chunks.append((index, []))
             size = 0
         chunks[-1][1].append(line)

@@ -1,8 +1,10 @@
 """The end of a transaction, when it is known which failures a run has got past: its status, and its issue."""
 
-from spider_coordinator.engine.effects import OpenIssue, ResolveIssue, StatusChanged, WakeAt
+from spider_coordinator.engine import flow
+from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
 from spider_coordinator.engine.nodes import form
 from spider_coordinator.engine.run import Run, weight
+from spider_coordinator.model.loop_items import item_label
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_sdk.contracts.values import cut
@@ -34,13 +36,31 @@ def _review_issue(run: Run) -> None:
         if row.has_issue or (shared_by and row.status is Status.SUCCEEDED and run.status_before is not row.status):
             run.emit(ResolveIssue(shared_by or row.id))
             row.has_issue = False
-    elif not row.has_issue and (node := next((each for each in run.failures if _needs_a_person(run, each)), None)):
-        title = f"Node '{run.title(node)}' failed in run '{row.name}' ({row.environment})"
-        if trigger:
-            title = f"Trigger '{trigger.id}' of process '{run.plan.name}' failed ({row.environment})"
-        message = cut(node.failure.message if node.failure else "", 4000, "of an issue")
-        run.emit(OpenIssue(row, title, message, shared_by))
+    elif node := next((each for each in run.failures if _needs_a_person(run, each)), None):
+        run.emit(OpenIssue(row, *_cause(run, node), shared_by))
         row.has_issue = True
+    elif row.has_issue and (run.was_repaired or _has_just_failed(run)):
+        standing = flow.counting_failures(run, None, latest=True) if row.tally.failed else []
+        node = max(standing, key=lambda each: (_needs_a_person(run, each), each.finished_at or 0), default=None)
+        run.emit(IssueOutdated(row.id, shared_by, _cause(run, node) if node else None))
+
+
+def _has_just_failed(run: Run) -> bool:
+    return run.row.status is Status.FAILED and run.status_before is not Status.FAILED and not run.row.backlog
+
+
+def _cause(run: Run, node: NodeRow) -> tuple[str, str]:
+    """Return an issue's title and message."""
+    row, message = run.row, cut(node.failure.message if node.failure else "", 4000, "of an issue")
+    if trigger := run.plan.trigger:
+        return f"Trigger '{trigger.id}' of process '{run.plan.name}' failed ({row.environment})", message
+    rounds = [each for each in run.outwards(node) if each.round is not None]
+    names = " in ".join(f"'{run.title(each)}'" for each in dict.fromkeys([node, *rounds]))
+    title = f"Node {names} failed in run '{row.name}' ({row.environment})"
+    if rounds:
+        item = run.records.loop_item_start(rounds[0].parent_key or 0, rounds[0].round or 0)
+        title += f", on the item {item_label(item)}"
+    return title, message
 
 
 def _needs_a_person(run: Run, node: NodeRow) -> bool:

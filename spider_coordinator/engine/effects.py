@@ -95,5 +95,14 @@ class OpenIssue(Effect):
 
 
 @dataclass
+class IssueOutdated(Effect):
+    """The failure that the run's issue names may no longer count."""
+
+    run_id: str
+    shared_by: str | None
+    cause: tuple[str, str] | None  # The title and message of a failure that does, if there is one.
+
+
+@dataclass
 class ResolveIssue(Effect):
     subject_id: str

@@ -23,6 +23,9 @@ class Records(Protocol):
 
     def loop_item(self, loop_key: int, index: int) -> str: ...
 
+    def loop_item_start(self, loop_key: int, index: int) -> str:
+        """How the item's JSON begins, at a cost that does not grow with its size."""
+
     def round_values(self, loop_key: int, name: str) -> Iterator[str]:
         """The variable in each round that succeeded, in item order."""
 
@@ -70,6 +73,9 @@ class Lookups(Protocol):
     def resource_problems(
         self, run: RunRow, ids: dict[str, str], offer: Offer, inputs: dict[str, Any]
     ) -> list[str]: ...
+
+    def secrets_given(self, run: RunRow, attempt: AttemptRow, offer: Offer) -> dict[str, list[str]]:
+        """The secrets of the attempt's connections as they are now, by each connection's name."""
 
     def published(self, organization_id: str, process: str) -> Published | None: ...
 

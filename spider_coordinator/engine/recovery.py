@@ -7,13 +7,10 @@ from spider_coordinator.engine import cancellation, flow, guards, slices, starti
 from spider_coordinator.engine.changes import Restore
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import add_node, begin_again, fill_loop
-from spider_coordinator.engine.scopes import RUN_SCOPE
-from spider_coordinator.engine.values import Values
 from spider_coordinator.language.plan import POLL
-from spider_coordinator.model.errors import Conflict, Invalid
+from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, WorkKind
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
-from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.work import Cause, Failure, Level
 
 _CANCELLED = Failure(message="Node cancelled by user", cause=Cause.CANCELLED)
@@ -27,25 +24,6 @@ def start_now(run: Run) -> None:
 def reschedule(run: Run, start_at: float) -> None:
     guards.require(run, "Reschedule")
     starting.schedule(run, start_at)
-
-
-def edit_variables(run: Run, values: Values) -> None:
-    guards.require(run, "Editing variables")
-    known = run.plan.variable_names
-    for name in values.plain:
-        if name not in known:
-            if owner := next((node for node in run.plan.nodes.values() if node.owns(name)), None):
-                raise Invalid(
-                    f"'{owner.name}' has '{name}' to itself, so it cannot be edited. Edit the variable that it comes "
-                    "from, and use Retry from here on an earlier node."
-                )
-            raise Invalid(f"The run has no variable '{name[:100]}'.{hint(name, known)}")
-    if values.problem:
-        raise Invalid(f"The value is not valid. {values.problem}")
-    for name, text in values.encoded.items():
-        run.journal(RUN_SCOPE, name, text, None)
-        run.log(None, Level.INFORMATION, f"Variable {name} was edited")
-    run.changes.file_ids.update(values.file_ids)
 
 
 def abort(run: Run, stop: bool) -> None:
@@ -66,6 +44,7 @@ def retry_node(run: Run, node: NodeRow) -> None:
     guards.require_retriable(run, node)
     _require_no_other_poll(run)
     if block := _block_to_restart(run, node):
+        run.was_repaired = True
         _restart_block(run, block, flow.counting_failures(run, node, latest=True))
         flow.settle(run, run.parent(block), 0)
     else:
@@ -90,7 +69,9 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
         if node.is_loop and node.delegating:
             fill_loop(run, node)
 
-    return _walk_and_settle(run, work, visit, leave)
+    rest = _walk_and_settle(run, work, visit, leave)
+    run.was_repaired = rest is None
+    return rest
 
 
 def cancel_node(run: Run, node: NodeRow, stop: bool) -> None:
@@ -131,6 +112,7 @@ def catch_up(run: Run, node: NodeRow) -> None:
 
 def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     guards.require_repeatable(run, node)
+    run.was_repaired = True
     first = run.block(node) or node
     first = next((each for each in run.outwards(first) if each.is_loop), first)
     around = list(run.outwards(run.parent(first)))
@@ -186,6 +168,7 @@ def _drop_round(run: Run, node: NodeRow) -> None:
         run.log(block, Level.WARNING, f"{run.title(block)} goes on without what was kept for it before the failure")
     _reopen(run, run.outwards(run.parent(node)))
     run.change(node, excused=True)
+    run.was_repaired = True
     flow.settle(run, run.parent(node), 0)
 
 

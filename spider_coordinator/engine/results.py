@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from spider_coordinator.engine import flow
+from spider_coordinator.engine import flow, kept_secrets
 from spider_coordinator.engine.changes import Stage, Staged
 from spider_coordinator.engine.effects import AgentSuspected
 from spider_coordinator.engine.evaluation import Evaluation, TooCostly
@@ -108,7 +108,9 @@ def _check(evaluation: Evaluation, outputs: dict[str, Any], is_staged: bool) -> 
         problems = [str(error)]
     if problems:
         raise Invalid("\n".join(["Activity output is not valid", *problems[:100]]))
-    if not run.row.is_trigger_run:
-        return partial(flow.succeed, outputs=encoded)
-    take_items = launch.stage_items if is_staged else launch.map_items
-    return take_items(evaluation, outputs["items"], encoded["state"])
+    action: Action = partial(flow.succeed, outputs=encoded)
+    if run.row.is_trigger_run:
+        take_items = launch.stage_items if is_staged else launch.map_items
+        action = take_items(evaluation, outputs["items"], encoded["state"])
+    found = kept_secrets.find(run, node, encoded)
+    return partial(kept_secrets.warn_and_go_on, found=found, action=action) if found else action

@@ -64,6 +64,7 @@ class Run:
         self.status_before, self.tally_before, self.backlog_before = row.status, row.tally, row.backlog
         self.values: dict[tuple[int, str], tuple[Any, int]] = {}  # The variables that were parsed, with their sizes.
         self.failures: list[NodeRow] = []  # Those that may call for an issue.
+        self.was_repaired = False  # Whether a person has taken failures away, which its issue may name.
         self._nodes: dict[int, NodeRow] = {}
 
     def find(self, key: int) -> NodeRow | None:

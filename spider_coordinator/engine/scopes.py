@@ -6,6 +6,7 @@ from spider_coordinator.engine.run import Run
 from spider_coordinator.model.runs import NodeRow
 
 RUN_SCOPE = 0
+SECRETS_SCOPE = -1  # No node reads it. By variable, it has the connection whose secret an output has put there.
 
 
 def _owner(run: Run, node: NodeRow | None, name: str) -> NodeRow | None:

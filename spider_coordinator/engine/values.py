@@ -40,9 +40,12 @@ class Checked(NamedTuple):
     encoded: dict[str, str]
     file_ids: list[str]
 
-    def as_one_value(self, name: str, limits: Limits) -> Values:
+    def as_json(self) -> str:
         """Join them into an object, without going through them again."""
-        text = "{" + ",".join(f"{to_json(key).decode()}:{value}" for key, value in self.encoded.items()) + "}"
+        return "{" + ",".join(f"{to_json(key).decode()}:{value}" for key, value in self.encoded.items()) + "}"
+
+    def as_one_value(self, name: str, limits: Limits) -> Values:
+        text = self.as_json()
         size = len(text.encode())
         problem = str(too_large(name, size, limits.values)) if size > limits.value_bytes else None
         return Values.stored(name, text, self.file_ids)._replace(problem=problem)
@@ -56,14 +59,12 @@ class Checker(NamedTuple):
     lookups: Lookups
 
     def parameters(self, plan: Plan, given: Values) -> Checked:
-        return self._check(
-            plan.parameters, given, "parameter", f"The parameters of process '{plan.name}' are not valid"
-        )
+        return self.check(plan.parameters, given, "parameter", f"The parameters of process '{plan.name}' are not valid")
 
     def answers(self, fields: Fields, given: Values) -> Checked:
-        return self._check(fields, given, "field", ANSWERS_NOT_VALID)
+        return self.check(fields, given, "field", ANSWERS_NOT_VALID)
 
-    def _check(self, fields: Fields, given: Values, noun: str, heading: str) -> Checked:
+    def check(self, fields: Fields, given: Values, noun: str, heading: str) -> Checked:
         if given.problem:
             raise Invalid(f"{heading}\n{given.problem}")
         values, problems = with_defaults(fields, given.plain, noun)

@@ -285,10 +285,13 @@ class Plan:
     @property
     def variable_names(self) -> set[str]:
         """The run's own variables, without those that rounds and sub-processes have to themselves."""
-        names = {*self.parameters.names, *self.variables}
-        for node in self.nodes.values():
-            names.update(word.text for word in written_by(node) if owner(node.parent, word.text) is None)
-        return names
+        return {*self.parameters.names, *self.variables, *self.written_names}
+
+    @property
+    def written_names(self) -> set[str]:
+        """Those of the run's own variables that some node writes to."""
+        written = ((node, word.text) for node in self.nodes.values() for word in written_by(node))
+        return {name for node, name in written if owner(node.parent, name) is None}
 
 
 def written_by(node: Node) -> list[Word]:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+ID_CHARACTERS = 16
 _DIGITS = "0123456789abcdefghijklmnopqrstuv"
 _PAIRS = [first + second for first in _DIGITS for second in _DIGITS]
 

@@ -10,7 +10,7 @@ from spider_coordinator.engine.run import Effect, Run
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.services.fleet.maintenance import suspect
-from spider_coordinator.services.issues import form_issues
+from spider_coordinator.services.issues import form_issues, run_issues
 from spider_coordinator.services.resources import held_entries, queue_entries
 from spider_coordinator.services.resources.attempt_resources import given_to
 from spider_coordinator.services.runs import handover
@@ -19,7 +19,6 @@ from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import calls, issues, runs, tasks, triggers
 from spider_coordinator.store.engines import is_clash, is_storage_error
-from spider_coordinator.store.issues import IssueRow
 from spider_sdk.contracts import wire
 
 log = logging.getLogger("spider.coordinator")
@@ -110,17 +109,10 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
             if run.row.entry_id:
                 queue_entries.follow(unit, run)
             failed_polls.follow(unit, run)
-        case effects.OpenIssue(row, title, message, shared_by):
-            issue = IssueRow(
-                unit.ids.new(),
-                "trigger" if row.is_trigger_run else "run",
-                row.id,
-                row.organization_id,
-                title,
-                message,
-                unit.now,
-            )
-            issues.open_issue(connection, issue, shared_by)
+        case effects.OpenIssue():
+            run_issues.open_issue(unit.transaction, unit.ids, effect)
+        case effects.IssueOutdated():
+            run_issues.bring_up_to_date(unit.transaction, effect)
         case effects.ResolveIssue(subject_id):
             issues.resolve(connection, subject_id, unit.now)
         case _:

@@ -46,8 +46,12 @@ def list_runs(
     connection: Connection, organization_id: str, wanted: RunFilter, before: str | None, limit: int
 ) -> list[tuple[RunRow, str]]:
     """Return the newest runs first, each with its process's name."""
-    found = connection.execute(_SELECT_RUNS, {"ids": newest_ids(connection, organization_id, wanted, before, limit)})
-    return [(as_run(values[:-1]), values[-1]) for values in found]
+    return get_runs(connection, newest_ids(connection, organization_id, wanted, before, limit))
+
+
+def get_runs(connection: Connection, ids: Sequence[str]) -> list[tuple[RunRow, str]]:
+    """Return these runs, the newest first, each with its process's name."""
+    return [(as_run(values[:-1]), values[-1]) for values in connection.execute(_SELECT_RUNS, {"ids": ids})]
 
 
 def list_nodes(connection: Connection, run_id: str, after: int, limit: int, wanted: NodeFilter) -> list[NodeRow]:

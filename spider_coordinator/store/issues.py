@@ -36,9 +36,10 @@ _COLUMNS = list(issues.c)[:-1]
 
 
 def open_issue(connection: Connection, issue: IssueRow, shared_by: str | None = None) -> None:
-    """Do nothing if its run or agent, or the trigger whose failures share it, has an open issue already."""
+    """If its run or agent, or the trigger whose failures share it, has an open issue, that one takes its cause."""
     subject_id = shared_by or issue.subject_id
-    if not connection.scalar(select(exists().where(issues.c.open_subject_id == subject_id))):
+    cause = {name: getattr(issue, name) for name in ("subject_id", "organization_id", "title", "message")}
+    if not connection.execute(update(issues).filter_by(open_subject_id=subject_id).values(cause)).rowcount:
         connection.execute(insert(issues), vars(issue) | {"open_subject_id": subject_id})
         _add_notice(connection, issue.id, False, issue.opened_at)
 

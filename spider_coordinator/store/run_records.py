@@ -36,6 +36,10 @@ class RunRecords:
         connection = self._flush() if self.changes.loop_items else self._connection
         return variables.item(connection, self._id, loop_key, index)
 
+    def loop_item_start(self, loop_key: int, index: int) -> str:
+        connection = self._flush() if self.changes.loop_items else self._connection
+        return variables.item_starts(connection, self._id, loop_key, index)[index]
+
     def round_values(self, loop_key: int, name: str) -> Iterator[str]:
         return variables.of_rounds(self._flush(), self._id, loop_key, name)
 

@@ -324,6 +324,7 @@ runs = Table(
     Index("runs_by_status", "organization_id", "is_trigger_run", "status", "environment", "id"),
     Index("runs_by_process", "process_id", "is_trigger_run", "status", "environment", "id"),
     _index_where_set("runs_by_trigger", "trigger_id", "trigger_id", "is_trigger_run", "status"),
+    _index_where_set("runs_by_parent", "parent_id", "parent_id", "status", "id"),
     _index_of_runs_with("runs_by_milestone", "milestone"),
     _index_of_runs_with("runs_by_trigger_name", "trigger"),
     _index_of_runs_with("runs_by_milestone_and_trigger", "milestone", "trigger"),
@@ -421,6 +422,7 @@ log_lines = Table(
 )
 
 # The journal of variable writes. `scope` is 0 for the run, else the key of the node that has the variable to itself.
+# Scope -1 notes which variables were given a secret.
 writes = Table(
     "writes",
     metadata,
@@ -515,6 +517,7 @@ tasks = Table(
     _required("created_at", Double),
     Column("closed_at", Double),
     Column("submitted_by", Text),
+    Column("answers", Text),
     _required("content"),
     Index("tasks_by_status", "organization_id", "status", "id"),
     Index("tasks_by_run", "run_id"),

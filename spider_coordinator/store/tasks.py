@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, exists, insert, or_, select, update
+from sqlalchemy import Connection, insert, or_, select, update
 
 from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.statuses import TaskStatus
@@ -24,7 +24,7 @@ class TaskRow:
     submitted_by: str | None = None
 
 
-_WITHOUT_CONTENT = select(*list(tasks.c)[:-1])
+_WITHOUT_CONTENT = select(*list(tasks.c)[:-2])
 
 
 def _as_task(row: Any) -> TaskRow:
@@ -46,24 +46,28 @@ def content_of(connection: Connection, task_id: str) -> str:
     return str(connection.execute(select(tasks.c.content).filter_by(id=task_id)).scalar_one())
 
 
-def close(connection: Connection, task_id: str, now: float, submitted_by: str | None = None) -> None:
+def answers_of(connection: Connection, task_id: str) -> str | None:
+    answers: str | None = connection.scalar(select(tasks.c.answers).filter_by(id=task_id))
+    return answers
+
+
+def close(
+    connection: Connection, task_id: str, now: float, submitted_by: str | None = None, answers: str | None = None
+) -> None:
     """A task that is closed already stays as it is."""
     status = TaskStatus.SUBMITTED if submitted_by else TaskStatus.WITHDRAWN
     statement = update(tasks).filter_by(id=task_id, status=TaskStatus.OPEN)
-    connection.execute(statement.values(status=status, closed_at=now, submitted_by=submitted_by))
+    connection.execute(statement.values(status=status, closed_at=now, submitted_by=submitted_by, answers=answers))
 
 
 def open_for_named_users(
     connection: Connection, organization_id: str, after: str, limit: int
-) -> list[tuple[TaskRow, bool]]:
-    """Return the open tasks that name their users, each with whether it has an open issue."""
-    has_issue = exists().where(issues.c.open_subject_id == tasks.c.id)
+) -> list[tuple[TaskRow, str | None]]:
+    """Return the open tasks that name their users, each with the message of its open issue if it has one."""
+    message = select(issues.c.message).where(issues.c.open_subject_id == tasks.c.id).scalar_subquery()
     statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=TaskStatus.OPEN)
     statement = statement.where(tasks.c.users != "[]", tasks.c.id > after).order_by(tasks.c.id).limit(limit)
-    return [
-        (_as_task(row), row.has_issue)
-        for row in connection.execute(statement.add_columns(has_issue.label("has_issue")))
-    ]
+    return [(_as_task(row), row.issue) for row in connection.execute(statement.add_columns(message.label("issue")))]
 
 
 def oldest(connection: Connection, organization_id: str, wanted: TaskFilter, after: str, limit: int) -> list[TaskRow]:

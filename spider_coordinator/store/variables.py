@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import Connection, and_, bindparam, delete, func, insert, or_, select, update
 
-from spider_coordinator.engine.changes import Chunk, Restore
+from spider_coordinator.engine.changes import CHUNK_CHARACTERS, Chunk, Restore
+from spider_coordinator.model.loop_items import ITEM_START_CHARACTERS
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.run_trees import keys_in
@@ -17,20 +18,23 @@ _IN_SCOPE = (
     .where(variables.c.run_id == bindparam("run_id"), variables.c.scope == bindparam("scope"))
 )
 _SELECT_ALL = Prepared(_IN_SCOPE.order_by(variables.c.name))
-_SELECT_ONE = Prepared(_IN_SCOPE.where(variables.c.name == bindparam("name")))
+_NAMED = _IN_SCOPE.where(variables.c.name == bindparam("name"))
+_SELECT_ONE, _SELECT_LENGTH = Prepared(_NAMED), Prepared(_NAMED.with_only_columns(func.length(writes.c.value)))
 _INSERT_WRITE, _INSERT_CHUNK = Prepared(insert(writes)), Prepared(insert(loop_items))
 _POINT = Prepared(
     lambda upsert: upsert(variables).on_conflict_do_update(
         index_elements=list(variables.primary_key), set_={"write": upsert(variables).excluded.write}
     )
 )
-_SELECT_CHUNK = Prepared(
-    select(loop_items.c.first, loop_items.c.lines)
+_CHUNK = (
+    select(loop_items.c.first)
     .where(loop_items.c.run_id == bindparam("run_id"), loop_items.c.loop_key == bindparam("key"))
     .where(loop_items.c.first <= bindparam("index"))
     .order_by(loop_items.c.first.desc())
     .limit(1)
 )
+_SELECT_CHUNK = Prepared(_CHUNK.add_columns(loop_items.c.lines))
+_SELECT_CHUNK_START = _CHUNK.add_columns(func.substr(loop_items.c.lines, 1, CHUNK_CHARACTERS))
 
 
 def read(connection: Connection, run_id: str, scope: int, name: str) -> str | None:
@@ -38,9 +42,15 @@ def read(connection: Connection, run_id: str, scope: int, name: str) -> str | No
     return row[1] if row else None
 
 
-def read_all(connection: Connection, run_id: str) -> dict[str, str]:
-    """Return the run's own variables, without those of its inner scopes."""
-    return {row[0]: row[1] for row in _SELECT_ALL.rows(connection, {"run_id": run_id, "scope": 0})}
+def length(connection: Connection, run_id: str, scope: int, name: str) -> int | None:
+    """Return how many characters the variable's JSON has, without fetching it."""
+    row = _SELECT_LENGTH.first(connection, {"run_id": run_id, "scope": scope, "name": name})
+    return row[0] if row else None
+
+
+def read_all(connection: Connection, run_id: str, scope: int = 0) -> dict[str, str]:
+    """Return the variables of one scope; by default the run's own."""
+    return {row[0]: row[1] for row in _SELECT_ALL.rows(connection, {"run_id": run_id, "scope": scope})}
 
 
 def save(connection: Connection, new_writes: Sequence[Record]) -> None:
@@ -84,3 +94,9 @@ def save_items(connection: Connection, run_id: str, loop_key: int, chunks: Itera
 def item(connection: Connection, run_id: str, loop_key: int, index: int) -> str:
     ((first, lines),) = _SELECT_CHUNK.rows(connection, {"run_id": run_id, "key": loop_key, "index": index})
     return str(lines.split("\n", index - first + 1)[index - first])
+
+
+def item_starts(connection: Connection, run_id: str, loop_key: int, index: int) -> dict[int, str]:
+    """Return, by index, how the JSON of this item begins, and that of the items which are stored with it."""
+    first, lines = connection.execute(_SELECT_CHUNK_START, {"run_id": run_id, "key": loop_key, "index": index}).one()
+    return {number: line[:ITEM_START_CHARACTERS] for number, line in enumerate(lines.split("\n"), first)}

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from spider_coordinator.engine import evaluation, flow, recovery, slices
+from spider_coordinator.engine import evaluation, flow, recovery, slices, variable_edits
 from spider_coordinator.engine.values import Values
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.filters import NodeFilter, TaskFilter
@@ -243,7 +243,7 @@ class Engine(RuleBasedStateMachine):
 
     @rule(divisor=st.integers(0, 1))
     def edit(self, divisor):
-        self.command("edit", recovery.edit_variables, Values.of({"divisor": divisor}, self.bench.coordinator.settings))
+        self.command("edit", variable_edits.edit, Values.of({"divisor": divisor}, self.bench.coordinator.settings))
 
     @rule()
     def retry(self):

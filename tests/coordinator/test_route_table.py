@@ -33,6 +33,7 @@ ALLOWED = {
     "View": "list_runs show_run list_nodes list_log_lines list_milestones list_files explain_run download_file "
     "list_module_majors "
     "show_draft list_draft_states "
+    "show_variable list_started_runs list_milestone_names "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
     f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_TRIGGERS} {SEE_TASKS}",

@@ -11,7 +11,7 @@ from spider_coordinator.engine.evaluation import Evaluation
 from spider_coordinator.engine.flow import Action
 from spider_coordinator.engine.run import LoadedAttempt, Run
 from spider_coordinator.engine.scheduling import begin_again
-from spider_coordinator.engine.values import Checker, Values
+from spider_coordinator.engine.values import Checked, Checker, Values
 from spider_coordinator.language.nodes.form import PARTS
 from spider_coordinator.language.plan import SUBMITTED_BY, FormStep
 from spider_coordinator.model.accounts import user_names
@@ -47,14 +47,15 @@ def _open(run: Run, node: NodeRow, users: list[str], content: str, files: set[st
         flow.settle(run, run.parent(node), streak)
 
 
-def submit(run: Run, node: NodeRow, user: str, given: Values) -> None:
-    """Raise Invalid, having changed nothing, if the answers do not fit."""
+def submit(run: Run, node: NodeRow, user: str, given: Values) -> Checked:
+    """Return the answers with their defaults. Raise Invalid, having changed nothing, if they do not fit."""
     step = run.planned(node).step
     assert isinstance(step, FormStep)
     answers = Checker(run.row.organization_id, run.limits, run.lookups).answers(step.fields, given)
     run.changes.file_ids.update(answers.file_ids)
     run.log(node, Level.INFORMATION, f"The form was submitted by {user}")
     flow.succeed(run, node, answers.encoded | {SUBMITTED_BY: to_json(user).decode()})
+    return answers
 
 
 def withdraw_if_failed(run: Run) -> None:

@@ -27,6 +27,7 @@ from spider_sdk.contracts.values import looks_like_file
 from spider_sdk.contracts.work import Level
 
 STARTED = "runs"  # The variable of a trigger run that lists them.
+SKIPPED = ": skipped"  # It ends the name of a trigger run that started nothing because of `overlap: skip`.
 _RUNS_AT_A_TIME = 50
 _WORK_AT_A_TIME = 20 * QUICK_WORK
 
@@ -134,7 +135,7 @@ def _skip_overlap(run: Run, state: str | None) -> Action | None:
 
     def skip(run: Run, node: NodeRow) -> None:
         run.log(node, Level.INFORMATION, f"No run is started, since run {going} is still going and overlap is skip")
-        run.row.name = f"{run.row.name}: skipped"
+        run.row.name = run.row.name + SKIPPED
         _launch(run, node, [], state)
 
     return skip

@@ -28,7 +28,7 @@ class FormReviews:
             await self.review(organization_id)
 
     async def review(self, organization_id: str) -> None:
-        """The writer gets only the tasks whose issue must open or close, a slice at a time."""
+        """The writer gets only the tasks whose issue must open, close or change, a slice at a time."""
         after: str | None = ""
         while after is not None:
             outdated, after = await self.database.read(partial(_outdated, organization_id=organization_id, after=after))
@@ -50,6 +50,11 @@ class FormReviews:
 def _outdated(connection: Connection, organization_id: str, after: str) -> tuple[list[TaskRow], str | None]:
     """Return those among the next slice of tasks, and where to go on if there may be more."""
     found = tasks.open_for_named_users(connection, organization_id, after, _SLICE)
-    why = cache(partial(why_nobody_can, connection, organization_id))
-    outdated = [task for task, has_issue in found if has_issue != bool(why(tuple(task.users)))]
+
+    @cache
+    def due_message(users: tuple[str, ...]) -> str | None:
+        why = why_nobody_can(connection, organization_id, users)
+        return form_issues.message_for(why) if why else None
+
+    outdated = [task for task, message in found if message != due_message(tuple(task.users))]
     return outdated, found[-1][0].id if len(found) == _SLICE else None

@@ -35,7 +35,4 @@ def report(transaction: Transaction, ids: Ids, title: str, paragraph: str) -> No
     connection, earlier = transaction.connection, issues.open_about(transaction.connection, SUBJECT)
     paragraphs = [paragraph, *(earlier.message.split("\n\n")[:-1] if earlier else ())]
     message = "\n\n".join([*paragraphs[:_JUMPS_SHOWN], _ADVICE])
-    if earlier:
-        issues.reword(connection, earlier.id, title, message)
-    else:
-        issues.open_issue(connection, IssueRow(ids.new(), "clock", SUBJECT, None, title, message, transaction.now))
+    issues.open_issue(connection, IssueRow(ids.new(), "clock", SUBJECT, None, title, message, transaction.now))

@@ -10,8 +10,12 @@ from spider_coordinator.store.transaction import Transaction
 _REMEDY = "Give one of them a role with 'Fill in forms', or have a server administrator submit it."
 
 
+def message_for(why: str) -> str:
+    return f"{why} {_REMEDY}"
+
+
 def open_issue(transaction: Transaction, ids: Ids, run: RunRow, task: TaskRow, why: str) -> None:
     """It is the task's own, so a node that fails later still opens the run's."""
     title = f"The form '{task.node_id}' in run '{run.name}' ({run.environment}) is for nobody who can submit it"
-    issue = IssueRow(ids.new(), "run", run.id, run.organization_id, title, f"{why} {_REMEDY}", transaction.now)
+    issue = IssueRow(ids.new(), "run", run.id, run.organization_id, title, message_for(why), transaction.now)
     issues.open_issue(transaction.connection, issue, task.id)

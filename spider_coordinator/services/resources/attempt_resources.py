@@ -67,6 +67,20 @@ def supply(
     return supplied
 
 
+def secrets_given(
+    connection: Connection, keyring: Keyring, environment: str, attempt: AttemptRow, offer: Offer
+) -> dict[str, list[str]]:
+    """Return the secrets of the attempt's connections as they are now, by each connection's name."""
+    found = {}
+    for name, resource_id in given_to(attempt).items():
+        is_connection = offer.inputs.by_name.get(name, {}).get("x-spider") == ResourceKind.CONNECTION
+        if is_connection and (resource := resources.get(connection, resource_id)):
+            supplied = Supplied({}, [], [])
+            _connect(connection, keyring, Part(resource_id, environment), resource, offer, name, supplied)
+            found[resource.name] = supplied.secrets
+    return found
+
+
 def _connect(
     connection: Connection,
     keyring: Keyring,

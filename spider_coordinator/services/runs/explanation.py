@@ -14,7 +14,7 @@ from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import AgentStatus, Awaits, Status
 from spider_coordinator.model.times import moment
 from spider_coordinator.services.accounts import form_users
-from spider_coordinator.services.runs.rounds import Rounds
+from spider_coordinator.services.runs.rounds import Rounds, RoundView
 from spider_coordinator.store import Connection, agents, history, processes, tasks
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.demands import Demand, Source, unmet
@@ -53,6 +53,7 @@ class Hold(Contract):
     name: str
     round: int | None
     within: list[str] = Field(default=[], description="The rounds of loops that it is inside, outermost first")
+    rounds: list[RoundView] = Field(default=[], description="Those, and then its own, each with its key and item")
     status: Status
     reason: str = Field(description=f"For an agent: `{NO_AGENT}`, `offline`, `in maintenance` or `busy`")
     until: datetime | None = None
@@ -93,7 +94,7 @@ def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: Run
         )
         place = {"key": str(node.key), "node_id": node.node_id, "round": node.round, "status": node.shown_status}
         names = {"name": planned[node.node_id].name, "within": rounds.around(node.node_id, node.parent_key)}
-        holds.append(Hold.model_validate(place | about | names))
+        holds.append(Hold.model_validate(place | about | names | {"rounds": rounds.of(node)}))
     return Explanation(
         status=run.status,
         message=run.message,

@@ -1,17 +1,24 @@
 """What people look at: runs, their nodes, logs and files, and what sums them up."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from pydantic import Field
+from pydantic_core import from_json
 
 from spider_coordinator.engine import guards
+from spider_coordinator.engine.results import label
+from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.errors import Forbidden
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page, page, sized_page
+from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
@@ -22,9 +29,19 @@ from spider_coordinator.services.runs.diagram import Diagram, diagram
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
-from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
+from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView, VariableView
+from spider_coordinator.services.runs.visibility import hidden_in_trigger_runs
 from spider_coordinator.services.unit_of_work import UnitsOfWork
-from spider_coordinator.store import Connection, files, history, overview, processes, variables
+from spider_coordinator.store import (
+    Connection,
+    files,
+    history,
+    milestone_names,
+    overview,
+    processes,
+    started_runs,
+    variables,
+)
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
@@ -37,7 +54,21 @@ class Outline(Contract):
     run: RunView = Field(description="Its variables are left empty")
     commands: list[str] = Field(description="Of retry, abort, start-now, reschedule and variables, those possible now")
     node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here and cancel, likewise")
+    secrets: dict[str, str] = Field(description="By variable: the connection whose secret an output has put in it")
     entry_warning: str | None = Field(description="Why not to retry it, if its queue entry was edited or queued again")
+
+
+class MilestoneName(Contract):
+    name: str
+
+
+def _spellings(connection: Connection, organization: Organization, wanted: RunFilter) -> list[RunFilter]:
+    """Return a filter for each way in which runs spell the wanted milestone."""
+    named = views.with_environment(connection, organization, wanted)
+    if wanted.milestone is None:
+        return [named]
+    names = milestone_names.spellings(connection, organization.id, label(wanted.milestone))
+    return [named._replace(milestone=name) for name in names]
 
 
 @dataclass(frozen=True)
@@ -59,14 +90,37 @@ class History:
 
         def load(connection: Connection, found: tuple[RunRow, str]) -> tuple[RunView, int]:
             values = variables.read_all(connection, found[0].id) if has_variables else {}
-            return views.run_view(*found, values), sum(map(len, values.values()))
+            return views.read_view(connection, *found, values), sum(map(len, values.values()))
 
         def read(connection: Connection) -> Page[RunView]:
-            named = views.with_environment(connection, organization, wanted)
-            found = history.list_runs(connection, organization.id, named, before, limit + 1)
+            found = [
+                run
+                for spelt in _spellings(connection, organization, wanted)
+                for run in history.list_runs(connection, organization.id, spelt, before, limit + 1)
+            ]
+            found.sort(key=lambda each: each[0].id, reverse=True)
             return sized_page(found, limit, partial(load, connection), lambda run: run.id)
 
         return await self.database.read(read)
+
+    async def started_runs(
+        self, organization: Organization, run_id: str, statuses: Collection[Status], after: str, limit: int
+    ) -> Page[RunView]:
+        """The oldest come first, without their variables."""
+
+        def read(connection: Connection, _: RunRow) -> Page[RunView]:
+            found = history.get_runs(
+                connection, started_runs.oldest_ids(connection, run_id, statuses, after, limit + 1)
+            )
+            return page([views.run_view(*each, {}) for each in reversed(found)], limit, lambda run: run.id)
+
+        return await self._read(organization, run_id, read)
+
+    async def milestone_names(self, organization: Organization, after: str, limit: int) -> Page[MilestoneName]:
+        def read(connection: Connection) -> list[str]:
+            return list(islice(milestone_names.after(connection, organization.id, after), limit + 1))
+
+        return page([MilestoneName(name=each) for each in await self.database.read(read)], limit, lambda it: it.name)
 
     async def count_runs(
         self, organization: Organization, wanted: RunFilter, after: str, starts: Sequence[float]
@@ -74,8 +128,11 @@ class History:
         """Return rows of a period's index, a status and a count. `starts` are in ascending order."""
 
         def read(connection: Connection) -> list[tuple[int, Status, int]]:
-            named = views.with_environment(connection, organization, wanted)
-            return overview.count_runs(connection, organization.id, named, after, starts)
+            counts = Counter[tuple[int, Status]]()
+            for spelt in _spellings(connection, organization, wanted):
+                for period, status, number in overview.count_runs(connection, organization.id, spelt, after, starts):
+                    counts[period, status] += number
+            return [(period, status, number) for (period, status), number in counts.items()]
 
         return await self.database.read(read)
 
@@ -90,6 +147,14 @@ class History:
         return await self._read(
             organization, run_id, lambda each, run: views.list_lines(each, self.plans, run, wanted, limit)
         )
+
+    async def variable(self, organization: Organization, user: Principal, run_id: str, name: str) -> VariableView:
+        def read(connection: Connection, run: RunRow) -> VariableView:
+            if run.is_trigger_run and name in hidden_in_trigger_runs(user, organization.id):
+                raise Forbidden(f"User '{user.name}' may not read the variable '{name}' of a trigger run.")
+            return views.show_variable(connection, self.plans, run, name)
+
+        return await self._read(organization, run_id, read)
 
     async def milestones(self, organization: Organization, run_id: str, after: int, limit: int) -> Page[MilestoneView]:
         rows = await self._read(
@@ -119,11 +184,15 @@ class History:
             row, process = views.find_run(connection, organization, run_id)
             run = snapshot(self.units, connection, row)
             on_nodes = {str(node.key): guards.possible_on_node(run, node) for node in filter(None, map(run.find, keys))}
-            view = views.run_view(row, process, {})
+            view = views.read_view(connection, row, process, {})
+            secrets = {
+                name: from_json(text) for name, text in variables.read_all(connection, run_id, SECRETS_SCOPE).items()
+            }
             return Outline(
                 run=view,
                 commands=guards.possible_on_run(row.status),
                 node_commands=on_nodes,
+                secrets=secrets,
                 entry_warning=retry_warning(connection, row),
             )
 

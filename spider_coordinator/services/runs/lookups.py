@@ -8,7 +8,7 @@ from spider_coordinator.engine.requirements import Requirements, Resolved, resol
 from spider_coordinator.engine.run import Context, Run
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.catalogue import Catalogue, Offer
-from spider_coordinator.model.runs import RunRow
+from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.resources import attempt_resources, queue_entries
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
@@ -42,6 +42,9 @@ class SnapshotLookups:
 
     def resource_problems(self, run: RunRow, ids: dict[str, str], offer: Offer, inputs: dict[str, Any]) -> list[str]:
         return attempt_resources.supply(self._connection, self._keyring, run.environment, ids, offer, inputs).problems
+
+    def secrets_given(self, run: RunRow, attempt: AttemptRow, offer: Offer) -> dict[str, list[str]]:
+        return attempt_resources.secrets_given(self._connection, self._keyring, run.environment, attempt, offer)
 
     def published(self, organization_id: str, process: str) -> Published | None:
         row = processes.get(self._connection, organization_id, process)

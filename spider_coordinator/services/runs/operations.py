@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import Field
 
-from spider_coordinator.engine import recovery
+from spider_coordinator.engine import recovery, variable_edits
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.preconditions import ALWAYS, Precondition
 from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.services.accounts.organizations import environment_named
@@ -45,6 +46,23 @@ def node_at(run: Run, key: str) -> NodeRow:
     if node is None:
         raise NotFound(f"The run has no node with the key '{key[:100]}'. Its list of nodes shows their keys.")
     return node
+
+
+def _on_run(seen: Precondition, act: Callable[[Run], None]) -> Callable[[Run], None]:
+    def checked(run: Run) -> None:
+        seen.require_of_run(run.row)
+        act(run)
+
+    return checked
+
+
+def _on_node(key: str, seen: Precondition, act: Callable[[Run, NodeRow], None]) -> Callable[[Run], None]:
+    def checked(run: Run) -> None:
+        node = node_at(run, key)
+        seen.require_of_node(node, run.title(node))
+        act(run, node)
+
+    return checked
 
 
 @dataclass(frozen=True)
@@ -104,38 +122,55 @@ class Runs:
 
         return await self.units.database.write(create, (), organization.id)
 
-    async def retry(self, organization: Organization, run_id: str, if_changed: IfEntryChanged = None) -> RunView:
-        return await self.command(organization, run_id, recovery.retry, if_changed)
+    async def retry(
+        self, organization: Organization, run_id: str, seen: Precondition = ALWAYS, if_changed: IfEntryChanged = None
+    ) -> RunView:
+        return await self.command(organization, run_id, _on_run(seen, recovery.retry), if_changed)
 
-    async def abort(self, organization: Organization, run_id: str, stop: bool) -> RunView:
-        return await self.command(organization, run_id, partial(recovery.abort, stop=stop))
+    async def abort(self, organization: Organization, run_id: str, stop: bool, seen: Precondition = ALWAYS) -> RunView:
+        return await self.command(organization, run_id, _on_run(seen, partial(recovery.abort, stop=stop)))
 
     async def start_now(self, organization: Organization, run_id: str) -> RunView:
         return await self.command(organization, run_id, recovery.start_now)
 
-    async def reschedule(self, organization: Organization, run_id: str, start_at: float) -> RunView:
-        return await self.command(organization, run_id, partial(recovery.reschedule, start_at=start_at))
+    async def reschedule(
+        self, organization: Organization, run_id: str, start_at: float, seen: Precondition = ALWAYS
+    ) -> RunView:
+        return await self.command(organization, run_id, _on_run(seen, partial(recovery.reschedule, start_at=start_at)))
 
-    async def edit_variables(self, organization: Organization, run_id: str, given: dict[str, Any]) -> RunView:
+    async def edit_variables(
+        self, organization: Organization, run_id: str, given: dict[str, Any], if_revision: str | None = None
+    ) -> RunView:
         values = await self.computing.values(organization.id, given)
-        return await self.command(organization, run_id, partial(recovery.edit_variables, values=values))
+        return await self.command(organization, run_id, lambda run: variable_edits.edit(run, values, if_revision))
 
     async def retry_node(
-        self, organization: Organization, run_id: str, key: str, if_changed: IfEntryChanged = None
+        self,
+        organization: Organization,
+        run_id: str,
+        key: str,
+        seen: Precondition = ALWAYS,
+        if_changed: IfEntryChanged = None,
     ) -> RunView:
-        return await self.command(
-            organization, run_id, lambda run: recovery.retry_node(run, node_at(run, key)), if_changed
-        )
+        return await self.command(organization, run_id, _on_node(key, seen, recovery.retry_node), if_changed)
 
-    async def cancel_node(self, organization: Organization, run_id: str, key: str, stop: bool) -> RunView:
-        return await self.command(organization, run_id, lambda run: recovery.cancel_node(run, node_at(run, key), stop))
+    async def cancel_node(
+        self, organization: Organization, run_id: str, key: str, stop: bool, seen: Precondition = ALWAYS
+    ) -> RunView:
+        return await self.command(organization, run_id, _on_node(key, seen, partial(recovery.cancel_node, stop=stop)))
 
     async def retry_from_here(
-        self, organization: Organization, run_id: str, key: str, restore: bool, if_changed: IfEntryChanged = None
+        self,
+        organization: Organization,
+        run_id: str,
+        key: str,
+        restore: bool,
+        seen: Precondition = ALWAYS,
+        if_changed: IfEntryChanged = None,
     ) -> RunView:
-        return await self.command(
-            organization, run_id, lambda run: recovery.retry_from_here(run, node_at(run, key), restore), if_changed
-        )
+        """The precondition is about the run, since what is repeated depends on how far that has got."""
+        act = _on_run(seen, lambda run: recovery.retry_from_here(run, node_at(run, key), restore))
+        return await self.command(organization, run_id, act, if_changed)
 
     async def command(
         self,

@@ -45,6 +45,7 @@ class TaskView(Contract):
     created_at: datetime
     closed_at: datetime | None
     submitted_by: str | None
+    answers: dict[str, Any] | None = Field(default=None, description="By field, for whoever submitted it or has `View`")
 
 
 def is_for(users: list[str], user: Principal) -> bool:
@@ -68,6 +69,7 @@ def _load(connection: Connection, plans: Plans, task: TaskRow) -> tuple[TaskView
     run, content = runs.get_run(connection, task.run_id), tasks.content_of(connection, task.id)
     assert run
     parts = from_json(content)
+    answers = tasks.answers_of(connection, task.id) if task.submitted_by else None
     shown = TaskView(
         **parts,
         files=files.existing(connection, task.organization_id, file_ids(list(parts.get("show", {}).values()))),
@@ -78,8 +80,9 @@ def _load(connection: Connection, plans: Plans, task: TaskRow) -> tuple[TaskView
         environment=run.environment,
         created_at=as_datetime(task.created_at),
         closed_at=moment(task.closed_at),
+        answers=from_json(answers) if answers else None,
     )
-    return shown, len(content)
+    return shown, len(content) + len(answers or "")
 
 
 @dataclass(frozen=True)
@@ -117,8 +120,8 @@ class Tasks:
                     "The form was withdrawn: its run or a node around it failed, its run was aborted, or its node was "
                     "cancelled or replaced."
                 )
-            form.submit(loaded.run, loaded.node, user.name, given)
-            tasks.close(unit.connection, task_id, unit.now, user.name)
+            checked = form.submit(loaded.run, loaded.node, user.name, given)
+            tasks.close(unit.connection, task_id, unit.now, user.name, checked.as_json())
             return _load(unit.connection, unit.plans, _find(unit.connection, organization_id, user, task_id))[0]
 
         return await self.units.run(store, (), organization_id)

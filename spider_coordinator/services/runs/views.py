@@ -1,24 +1,29 @@
 """Runs, nodes and logs as the API shows them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 from pydantic_core import from_json
 
+from spider_coordinator.engine.scopes import RUN_SCOPE
+from spider_coordinator.engine.variable_edits import schema_of
 from spider_coordinator.language import plan
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page, page
+from spider_coordinator.model.preconditions import revision_of
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.accounts.organizations import environment_named
-from spider_coordinator.services.runs.rounds import Rounds
+from spider_coordinator.services.runs.rounds import Rounds, RoundView
+from spider_coordinator.services.runs.started_runs import StartedRuns, started_by
 from spider_coordinator.store import Connection, history, variables
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
+from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.work import Level
 
 
@@ -40,6 +45,7 @@ class RunView(Contract):
     started_by_run: str | None = Field(description="The run or trigger run that started it")
     trigger: str | None = Field(description="The id of the trigger that fired")
     is_trigger_run: bool
+    started_runs: StartedRuns | None = Field(default=None, description="Only of a trigger run")
 
 
 class AttemptView(Contract):
@@ -63,10 +69,16 @@ class NodeView(Contract):
     parent: str | None = Field(description="The key of the loop, sub-process or parallel gateway around it")
     branch: int
     round: int | None
+    rounds: list[RoundView] = Field(description="Those that it is inside, outermost first, and then its own")
+    round_count: int | None = Field(description="Of a loop that has begun: how many items it has")
+    attempt: int = Field(description="The number of its present attempt")
     status: Status
     message: str | None
     replaced: bool
     excused: bool = Field(description="It failed but does not count: its round was dropped, or it has on_error")
+    excused_by: Literal["drop", "on_error"] | None = Field(
+        description="Of a failed node: why it, or a node around it, does not count"
+    )
     started_at: datetime
     finished_at: datetime | None
     attempts: list[AttemptView]
@@ -84,6 +96,14 @@ class LineView(Contract):
     level: Level
     text: str
     file: str | None = Field(description="The id of a screenshot")
+
+
+class VariableView(Contract):
+    name: str
+    value: Any
+    is_set: bool = Field(description="If not, nothing has given it a value yet")
+    revision: str = Field(description="It changes with the value")
+    json_schema: dict[str, Any] = Field(description="What an edit must fit. It is empty if any value will do")
 
 
 class MilestoneView(Contract):
@@ -128,12 +148,31 @@ def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str
     )
 
 
+def read_view(connection: Connection, run: RunRow, process: str, values: dict[str, str]) -> RunView:
+    """Show a run that may be a trigger run, with what that has started."""
+    view, started = run_view(run, process, values), started_by(connection, run)
+    return view.model_copy(update={"started_runs": started}) if started else view
+
+
 def with_variables(connection: Connection, run: RunRow, process: str) -> RunView:
-    return run_view(run, process, variables.read_all(connection, run.id))
+    return read_view(connection, run, process, variables.read_all(connection, run.id))
 
 
 def show_run(connection: Connection, organization: Organization, run_id: str) -> RunView:
     return with_variables(connection, *find_run(connection, organization, run_id))
+
+
+def show_variable(connection: Connection, plans: Plans, run: RunRow, name: str) -> VariableView:
+    process, text = plans.of(connection, run).plan, variables.read(connection, run.id, RUN_SCOPE, name)
+    if text is None and name not in process.variable_names:
+        raise NotFound(f"The run has no variable '{name[:100]}'.{hint(name, process.variable_names)}")
+    return VariableView(
+        name=name,
+        value=from_json(text or "null"),
+        is_set=text is not None,
+        revision=revision_of(text),
+        json_schema=schema_of(process, name),
+    )
 
 
 def list_nodes(
@@ -143,12 +182,20 @@ def list_nodes(
     attempts: dict[int, list[AttemptRow]] = {}
     for attempt in history.list_attempts(connection, run.id, [node.key for node in nodes]):
         attempts.setdefault(attempt.node_key, []).append(attempt)
-    planned = plans.of(connection, run).plan.nodes
-    views = [_node_view(node, planned[node.node_id], attempts.get(node.key, [])) for node in nodes]
+    process = plans.of(connection, run).plan
+    rounds = Rounds(connection, run.id, process, nodes)
+    views = [_node_view(node, process.nodes[node.node_id], attempts.get(node.key, []), rounds) for node in nodes]
     return page(views, limit, lambda node: node.key)
 
 
-def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow]) -> NodeView:
+def _excused_by(node: NodeRow, rounds: Rounds) -> Literal["drop", "on_error"] | None:
+    for each in rounds.outwards(node.key) if node.status is Status.FAILED else ():
+        if each.excused:
+            return "on_error" if each.round is None else "drop"
+    return None
+
+
+def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow], rounds: Rounds) -> NodeView:
     reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
     return NodeView(
         key=str(node.key),
@@ -160,10 +207,14 @@ def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow]) ->
         parent=None if node.parent_key is None else str(node.parent_key),
         branch=node.branch,
         round=node.round,
+        rounds=rounds.of(node),
+        round_count=node.progress.rounds if node.is_loop and node.progress else None,
+        attempt=node.attempt,
         status=node.shown_status,
         message=node.failure.message if node.failure else None,
         replaced=node.replaced,
         excused=node.excused,
+        excused_by=_excused_by(node, rounds),
         started_at=as_datetime(node.started_at),
         finished_at=moment(node.finished_at),
         attempts=[

@@ -9,12 +9,17 @@ _FIRED_ON = frozenset(name for kind, names in GIVEN.items() if kind != SCHEDULE 
 _WITH_KEYS = frozenset({"headers"})
 
 
+def hidden_in_trigger_runs(user: Principal, organization_id: str) -> frozenset[str]:
+    if user.may(Permission.MANAGE_RESOURCES, organization_id):
+        return frozenset()
+    return _WITH_KEYS if user.reads_data(organization_id) else _FIRED_ON
+
+
 def as_seen_by(user: Principal, organization_id: str, run: RunView) -> RunView:
     """What a trigger has fired on is data, as a queue's entry is. What it gives to a process is that run's own."""
     if not user.may(Permission.VIEW, organization_id):
         return run.model_copy(update={"variables": {}})
-    if not run.is_trigger_run or user.may(Permission.MANAGE_RESOURCES, organization_id):
+    if not (run.is_trigger_run and (hidden := hidden_in_trigger_runs(user, organization_id))):
         return run
-    hidden = _WITH_KEYS if user.reads_data(organization_id) else _FIRED_ON
     shown = {name: value for name, value in run.variables.items() if name not in hidden}
     return run.model_copy(update={"variables": shown, "withheld": sorted(hidden & run.variables.keys())})

@@ -4,14 +4,15 @@ from datetime import datetime
 
 from pydantic import Field
 
+from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import moment
 from spider_coordinator.services.runs.diagram import Diagram
-from spider_coordinator.services.runs.history import Outline
+from spider_coordinator.services.runs.history import MilestoneName, Outline
 from spider_coordinator.web.api.process_routes import PROCESS
-from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, route
+from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, route
 from spider_coordinator.web.api.run_routes import RUN, WhichRuns
 from spider_sdk.contracts.model import Contract
 
@@ -56,6 +57,12 @@ async def count_runs(call: Call, query: Counting) -> RunCounts:
             for index, start in enumerate(starts or [None])
         ]
     )
+
+
+@route("list_milestone_names", "GET", f"{ORGANIZATION}/milestone-names", Permission.VIEW)
+async def list_milestone_names(call: Call, query: Paged) -> Page[MilestoneName]:
+    """List the milestones that runs are at, each once."""
+    return await call.coordinator.history.milestone_names(call.organization, query.cursor, query.limit)
 
 
 @route("show_outline", "GET", f"{RUN}/outline", Permission.VIEW)

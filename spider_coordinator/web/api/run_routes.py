@@ -9,12 +9,13 @@ from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import READ_DATA, Permission
+from spider_coordinator.model.preconditions import Precondition
 from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged
 from spider_coordinator.services.runs.explanation import Explanation
 from spider_coordinator.services.runs.operations import StartRun
-from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView
+from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView, VariableView
 from spider_coordinator.services.runs.visibility import as_seen_by
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
 from spider_sdk.contracts.model import Contract
@@ -39,6 +40,10 @@ class WhichRuns(Request):
 
 class ListRuns(WhichRuns, Paged):
     variables: bool = Field(default=True, description="With false they are left empty, which is quicker")
+
+
+class WhichStarted(Paged):
+    status: list[Annotated[Status, ANY_CASE]] = Field(default=[], description="By default all")
 
 
 class Purge(WhichRuns):
@@ -69,6 +74,25 @@ class WhichNodes(PagedByNumber):
     parent: Number | None = Field(default=None, description="Only those directly within this node; 0 for the run")
     round: Number | None = None
     key: list[Number] = Field(default=[], max_length=1000, description="Only these")
+
+
+class IfUnchanged(Request):
+    if_status: list[Annotated[Status, ANY_CASE]] = Field(default=[], description="409 unless it has one of these")
+    if_finished_at: Moment | None = Field(
+        default=None, description="409 unless this is its `finished_at`, which tells one failure from the next"
+    )
+
+    @property
+    def precondition(self) -> Precondition:
+        return Precondition(self.if_status, self.if_finished_at)
+
+
+class IfStartAt(Request):
+    if_start_at: Moment | None = Field(default=None, description="409 unless this is its `start_at`")
+
+
+class IfRevision(Request):
+    if_revision: Text | None = Field(default=None, description="409 unless the one variable has this `revision`")
 
 
 class Stop(Request):
@@ -155,6 +179,12 @@ async def list_nodes(call: Call, id: str, query: WhichNodes) -> Page[NodeView]:
     return await call.coordinator.history.nodes(call.organization, id, wanted, query.cursor, query.limit)
 
 
+@route("list_started_runs", "GET", f"{RUN}/runs", Permission.VIEW)
+async def list_started_runs(call: Call, id: str, query: WhichStarted) -> Page[RunView]:
+    """List the runs that a run or trigger run has started, oldest first and without their variables."""
+    return await call.coordinator.history.started_runs(call.organization, id, query.status, query.cursor, query.limit)
+
+
 @route("list_log_lines", "GET", f"{RUN}/logs", Permission.VIEW)
 async def list_log_lines(call: Call, id: str, query: WhichLines) -> Page[LineView]:
     """List a run's log lines, oldest first."""
@@ -182,15 +212,16 @@ async def explain_run(call: Call, id: str) -> Explanation:
 
 
 @route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
-async def retry_run(call: Call, id: str, body: Retry) -> RunView:
+async def retry_run(call: Call, id: str, query: IfUnchanged, body: Retry) -> RunView:
     """Give each failed node and round of a failed run a new attempt."""
-    return as_allowed(call, await call.coordinator.runs.retry(call.organization, id, body.if_entry_changed))
+    run = await call.coordinator.runs.retry(call.organization, id, query.precondition, body.if_entry_changed)
+    return as_allowed(call, run)
 
 
 @route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
-async def abort_run(call: Call, id: str, body: Stop) -> RunView:
+async def abort_run(call: Call, id: str, query: IfUnchanged, body: Stop) -> RunView:
     """End a run for good."""
-    return as_allowed(call, await call.coordinator.runs.abort(call.organization, id, body.stop))
+    return as_allowed(call, await call.coordinator.runs.abort(call.organization, id, body.stop, query.precondition))
 
 
 @route("start_run_now", "POST", f"{RUN}/start-now", Permission.START_RUNS)
@@ -201,36 +232,48 @@ async def start_run_now(call: Call, id: str) -> RunView:
 
 
 @route("reschedule_run", "POST", f"{RUN}/reschedule", Permission.START_RUNS)
-async def reschedule_run(call: Call, id: str, body: Reschedule) -> RunView:
+async def reschedule_run(call: Call, id: str, query: IfStartAt, body: Reschedule) -> RunView:
     """Give a scheduled run another start time."""
     await _require_starting(call, id)
-    return as_allowed(call, await call.coordinator.runs.reschedule(call.organization, id, body.start_at))
+    seen = Precondition(start_at=query.if_start_at)
+    return as_allowed(call, await call.coordinator.runs.reschedule(call.organization, id, body.start_at, seen))
+
+
+@route("show_variable", "GET", f"{RUN}/variables/{{name}}", Permission.VIEW)
+async def show_variable(call: Call, id: str, name: str) -> VariableView:
+    """Show a variable, with its revision and what an edit of it must fit."""
+    return await call.coordinator.history.variable(call.organization, call.user, id, name)
 
 
 @route("edit_variables", "PATCH", f"{RUN}/variables", Permission.EDIT_VARIABLES)
-async def edit_variables(call: Call, id: str, body: Variables) -> RunView:
+async def edit_variables(call: Call, id: str, query: IfRevision, body: Variables) -> RunView:
     """Set variables of a failed run."""
-    return as_allowed(call, await call.coordinator.runs.edit_variables(call.organization, id, body.root))
+    run = await call.coordinator.runs.edit_variables(call.organization, id, body.root, query.if_revision)
+    return as_allowed(call, run)
 
 
 @route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
-async def retry_node(call: Call, id: str, key: str, body: Retry) -> RunView:
+async def retry_node(call: Call, id: str, key: str, query: IfUnchanged, body: Retry) -> RunView:
     """Give one failed node a new attempt, also while other branches run."""
-    return as_allowed(call, await call.coordinator.runs.retry_node(call.organization, id, key, body.if_entry_changed))
+    run = await call.coordinator.runs.retry_node(call.organization, id, key, query.precondition, body.if_entry_changed)
+    return as_allowed(call, run)
 
 
 @route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
-async def cancel_node(call: Call, id: str, key: str, body: Stop) -> RunView:
+async def cancel_node(call: Call, id: str, key: str, query: IfUnchanged, body: Stop) -> RunView:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    return as_allowed(call, await call.coordinator.runs.cancel_node(call.organization, id, key, body.stop))
+    run = await call.coordinator.runs.cancel_node(call.organization, id, key, body.stop, query.precondition)
+    return as_allowed(call, run)
 
 
 @route("retry_from_here", "POST", f"{NODE}/retry-from-here", Permission.RUN_ACTIONS)
-async def retry_from_here(call: Call, id: str, key: str, body: Restore) -> RunView:
-    """Replace a node that succeeded, and all that followed from it, by fresh nodes."""
+async def retry_from_here(call: Call, id: str, key: str, query: IfUnchanged, body: Restore) -> RunView:
+    """Replace a node that succeeded, and all that followed from it, by fresh nodes. The query is about the run."""
     if restore := body.restore_variables:
         call.require(Permission.EDIT_VARIABLES)
-    run = await call.coordinator.runs.retry_from_here(call.organization, id, key, restore, body.if_entry_changed)
+    run = await call.coordinator.runs.retry_from_here(
+        call.organization, id, key, restore, query.precondition, body.if_entry_changed
+    )
     return as_allowed(call, run)
 
 

@@ -32,19 +32,26 @@ class Answers(Request):
     answers: dict[str, Any] = Field(default={}, description="By field. A file is uploaded first")
 
 
+def _as_allowed(call: Call, task: TaskView) -> TaskView:
+    """That a form was for anyone does not let everyone read what another has answered."""
+    may_read = task.submitted_by == call.user.name or call.user.may(Permission.VIEW, call.organization.id)
+    return task if may_read else task.model_copy(update={"answers": None})
+
+
 @route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW)
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     """List tasks, oldest first; by default the open ones."""
     organization = call.organization
     user = call.user.name if query.mine or not call.user.sees_all_tasks(organization.id) else None
     wanted = TaskFilter(query.status, query.environment, query.run, user)
-    return await call.coordinator.tasks.list_all(organization, wanted, query.cursor, query.limit)
+    found = await call.coordinator.tasks.list_all(organization, wanted, query.cursor, query.limit)
+    return Page(items=[_as_allowed(call, task) for task in found.items], next=found.next)
 
 
 @route("show_task", "GET", TASK, FILL_IN, Permission.VIEW)
 async def show_task(call: Call, id: str) -> TaskView:
-    """Show a task: what its form shows, and what it asks."""
-    return await call.coordinator.tasks.show(call.organization.id, call.user, id)
+    """Show a task: what its form shows, what it asks, and its answers."""
+    return _as_allowed(call, await call.coordinator.tasks.show(call.organization.id, call.user, id))
 
 
 @route("download_task_file", "GET", f"{TASK}/files/{{file}}", FILL_IN, Permission.VIEW)

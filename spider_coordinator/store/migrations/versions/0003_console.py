@@ -11,6 +11,7 @@ _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def upgrade() -> None:
     _add_sent_forms()
+    _add_answers_and_parents()
     _add_entry_change()
     _add_draft_history()
 
@@ -67,3 +68,10 @@ def _add_draft_history() -> None:
         'INSERT INTO draft_bindings SELECT p.id, b.node_id, b.input, b.kind, b."key", b.resource_id '
         "FROM processes p JOIN bindings b ON b.version_id = p.version_id"
     )
+
+
+def _add_answers_and_parents() -> None:
+    op.add_column("tasks", sa.Column("answers", _TEXT))
+    condition = sa.text("parent_id IS NOT NULL")
+    columns = ["parent_id", "status", "id"]
+    op.create_index("runs_by_parent", "runs", columns, sqlite_where=condition, postgresql_where=condition)
