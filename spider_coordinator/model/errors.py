@@ -42,6 +42,14 @@ class Invalid(Refused):
     status = 422
 
 
+class KeyReused(Invalid):
+    """A request has the idempotency key of an earlier, different one. `outcome` says what came of that."""
+
+    def __init__(self, message: str, outcome: str = "") -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
 class TooMany(Refused):
     status = 429
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from spider_coordinator.model.schema_words import expectation
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import shown_path
@@ -181,11 +182,12 @@ def _reason(
     if "types" in kind:
         names = _TYPE_NAMES | dict(filter(None, [special_type(path)]))
         return path, f"expected {' or '.join(names[name] for name in dict.fromkeys(kind['types']))}, got {given}"
-    if error.kind.name == "enum":
-        return path, f"expected one of {json.dumps(kind['options'], ensure_ascii=False)[:300]}, got {given}"
-    if error.kind.name == "format" and kind["format"] in ("date", "date-time"):
-        example = "2030-01-31" if kind["format"] == "date" else "2030-01-31T09:00:00Z"
-        return path, f"expected a date such as {example}, got {given}"
+    if wanted := expectation(error.kind.name, kind):
+        return path, f"expected {wanted}, got {given}"
+    if error.kind.name == "required":
+        return path, f"{json.dumps(kind['property'], ensure_ascii=False)} is required"
+    if error.kind.name == "additionalProperties":
+        return path, f"it cannot have {json.dumps(kind['unexpected'][0][:100], ensure_ascii=False)}"
     return path, error.message[:300].replace("the value", given, 1)
 
 

@@ -11,6 +11,7 @@ from spider_coordinator.services.accounts.form_reviews import FormReviews
 from spider_coordinator.services.accounts.members import Members
 from spider_coordinator.services.accounts.organizations import Organizations
 from spider_coordinator.services.accounts.passwords import Passwords
+from spider_coordinator.services.accounts.sent_forms import SentForms
 from spider_coordinator.services.accounts.user_accounts import Users
 from spider_coordinator.services.catalogue.operations import Modules
 from spider_coordinator.services.catalogue.rollout import Rollouts
@@ -94,6 +95,7 @@ class Coordinator:
         self.heartbeats = Heartbeats(database, lambda: self.vitals.started_at)
         self.timekeeper = Timekeeper(self.units)
         self.audit = AuditTrail(database, self.ids, self.plans)
+        self.sent_forms = SentForms(database)
         self.callers = Callers(database, self.catalogue, find_agent, find_pool)
         self.files = Files(database, self.blobs, settings, self.catalogue)
         self.resource_calls = ResourceCalls(self.units)

@@ -165,7 +165,7 @@ SET = "activity: spider/set_variable@1, inputs: {value: 1}"
         ("{id: a, wait: 1s, loop: {over: '${item}'}}", "There is no variable 'item'"),
         ("{id: a, activity: kit/nap@1, inputs: {seconds: '${1} s'}}", "it cannot be text"),
         ("{id: a, activity: kit/nap@1, inputs: {seconds: '5'}}", "expected a number"),
-        ("{id: a, activity: kit/typed@1, inputs: {count: -1}}", "less than the minimum"),
+        ("{id: a, activity: kit/typed@1, inputs: {count: -1}}", "expected at least 0, got -1"),
         ("{id: a, activity: kit/typed@1, inputs: {size: L}}", 'expected one of ["S", "M", "10"]'),
         ("{id: a, activity: kit/typed@1, inputs: {day: 01/02/2030}}", "expected a date such as"),
         ("{id: a, activity: kit/typed@1, inputs: {lines: [{sku: '${1}', count: x}]}}", "lines[0].count: expected"),

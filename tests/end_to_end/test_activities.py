@@ -93,7 +93,7 @@ def test_wrong_inputs_fail_at_once_with_a_line_each_and_no_agent_is_sought(fleet
     assert errors[2:-1] == [
         'count: expected a whole number, got the text "five"',
         'ratio: expected a number or null, got the text "five"',
-        'lines[1]: "sku" is a required property',
+        'lines[1]: "sku" is required',
     ]
     assert run["message"] == "Node 'Check' failed"
     assert run.node("it")["attempts"][0]["agent"] is None

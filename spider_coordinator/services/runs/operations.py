@@ -13,7 +13,7 @@ from spider_coordinator.engine import recovery, variable_edits
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound
 from spider_coordinator.model.preconditions import ALWAYS, Precondition
 from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.model.runs import NodeRow, RunRow
@@ -88,7 +88,10 @@ class Runs:
             connection = transaction.connection
             if key and (earlier := runs.find_by_idempotency_key(connection, organization.id, key)):
                 if earlier.request_digest != digest:
-                    raise Invalid(f"This Idempotency-Key has started run {earlier.id}, with a different request.")
+                    raise KeyReused(
+                        f"This Idempotency-Key has started run {earlier.id}, with a different request.",
+                        f"That started run {earlier.id}.",
+                    )
                 return views.show_run(connection, organization, earlier.id)
             if request.revision and not draft:
                 raise changed_since(request.process, request.revision, present, "No run was started.")

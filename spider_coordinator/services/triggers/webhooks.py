@@ -14,7 +14,7 @@ from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
 from spider_coordinator.language.expressions import Budget, ExpressionError
 from spider_coordinator.language.plan import FORM
-from spider_coordinator.model.errors import Conflict, Invalid, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound
 from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields
@@ -98,7 +98,7 @@ class Webhooks:
             scoped = key and f"{row.id} {key}"
             if scoped and (earlier := runs.find_by_idempotency_key(unit.connection, row.organization_id, scoped)):
                 if earlier.request_digest != request:
-                    raise Invalid("This Idempotency-Key was used with a different request.")
+                    raise KeyReused("This Idempotency-Key was used with a different request.")
                 return earlier
             return fire(unit, row, given, idempotency_key=scoped, request_digest=request).row
 

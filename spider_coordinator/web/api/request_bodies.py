@@ -3,81 +3,30 @@
 import asyncio
 import io
 import mimetypes
-from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 from aiohttp import web
 from pydantic_core import from_json
 
 from spider_coordinator.language.parameters import with_defaults
-from spider_coordinator.language.scalars import read_typed
 from spider_coordinator.model.errors import ANSWERS_NOT_VALID, Invalid, Refused, TooLarge, Unsupported
 from spider_coordinator.model.files import Upload
-from spider_coordinator.model.schemas import Fields, Schema, allowed_types, alternatives, declared_files, inner
+from spider_coordinator.model.schemas import Fields, declared_files
+from spider_coordinator.services.resources.files import Files
 from spider_coordinator.web.api.charsets import CHARSET_FIELD, UTF_8, declared_within, text_of
 from spider_coordinator.web.api.form_bodies import (
     MULTIPART,
     URL_ENCODED,
-    FormValue,
     disposition,
     form_pairs,
     query_pairs,
 )
 from spider_coordinator.web.api.routing import Call
+from spider_coordinator.web.api.typed_fields import TypedFields, chunks
 from spider_sdk.contracts.values import shown_size, storable
 
 _CREDENTIALS = ("authorization", "proxy-authorization", "cookie")
-
-
-class TypedFields:
-    """The fields of a posted form, each read as its type. Files are stored only when that is asked for."""
-
-    def __init__(self, pairs: Iterable[tuple[str, FormValue]], fields: Fields) -> None:
-        self._files: list[tuple[dict[str, Any], web.FileField]] = []
-        self._root = fields.schema
-        given: dict[str, list[FormValue]] = {}
-        for name, value in pairs:
-            given.setdefault(storable(name), []).append(value)
-        self.values: dict[str, Any] = {}
-        for name, values in given.items():
-            schemas = alternatives(self._root["properties"].get(name, {"type": "string"}), self._root)
-            # That is how a browser sends a field that was left empty.
-            if values != [""] or "string" in (allowed_types(schemas) or {"string"}):
-                try:
-                    self.values[name] = self._several(values, schemas)
-                except ValueError as error:
-                    raise Invalid(f"{ANSWERS_NOT_VALID}\n{name}: it is {error}") from None
-
-    def _several(self, values: list[FormValue], schemas: list[Schema]) -> Any:
-        is_list = (allowed_types(schemas) or set()) - {"null"} == {"array"}
-        if len(values) == 1 and (not is_list or str(values[0]).lstrip().startswith("[")):
-            return self._one(values[0], schemas)
-        return [
-            self._one(value, inner(schemas, index, self._root) if is_list else schemas)
-            for index, value in enumerate(values)
-        ]
-
-    def _one(self, value: FormValue, schemas: list[Schema]) -> Any:
-        if isinstance(value, str):
-            return read_typed(value, allowed_types(schemas))
-        self._files.append((reference := {"id": "", "name": storable(value.filename)[:500], "size": 0}, value))
-        return reference
-
-    async def stored(self, call: Call, organization_id: str) -> dict[str, Any]:
-        for reference, file in self._files:
-            upload = upload_of(file)
-            reference |= (await call.coordinator.files.store(organization_id, upload, reference["name"])).model_dump()
-        return self.values
-
-
-def upload_of(file: web.FileField) -> Upload:
-    return Upload(_chunks(file.file), None)
-
-
-async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
-    while chunk := await asyncio.to_thread(file.read, 1 << 20):
-        yield chunk
 
 
 @dataclass(frozen=True)
@@ -87,9 +36,9 @@ class _Document:
     name: str
     content: bytes
 
-    async def stored(self, call: Call, organization_id: str) -> dict[str, Any]:
-        upload = Upload(_chunks(io.BytesIO(self.content)), len(self.content))
-        return (await call.coordinator.files.store(organization_id, upload, self.name)).model_dump()
+    async def stored(self, files: Files, organization_id: str) -> dict[str, Any]:
+        upload = Upload(chunks(io.BytesIO(self.content)), len(self.content))
+        return (await files.store(organization_id, upload, self.name)).model_dump()
 
 
 def query_of(request: web.Request) -> dict[str, str | list[str]]:
@@ -115,11 +64,7 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
     if (call.request.content_length or 0) > limit:
         raise too_large
     try:
-        read = (
-            await _read(call.request.clone(client_max_size=limit), fields, is_form)
-            if call.form is None
-            else TypedFields(call.form, fields)
-        )
+        read = call.form or await _read(call.request.clone(client_max_size=limit), fields, is_form)
     except web.HTTPRequestEntityTooLarge:
         raise too_large from None
     values = read.values if isinstance(read, TypedFields) else read
@@ -129,13 +74,15 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
         stored = await asyncio.to_thread(call.coordinator.files.any_in, organization_id, list(values.values()))
         if stored or any(file_id for _, file_id in declared_files(values, fields.schema)):
             raise Invalid(f"A file must be sent as a part of a {MULTIPART} body.")
-    return await read.stored(call, organization_id) if isinstance(read, TypedFields | _Document) else read
+    if isinstance(read, TypedFields | _Document):
+        return await read.stored(call.coordinator.files, organization_id)
+    return read
 
 
 async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
     kind = request.content_type if "Content-Type" in request.headers else "application/json"
     if kind == MULTIPART:
-        return TypedFields(await form_pairs(request), fields)
+        return TypedFields(await form_pairs(request), fields.schema)
     is_json = kind == "application/json" or kind.endswith("+json")
     is_text = is_json or kind == URL_ENCODED or kind.startswith("text/") or kind.endswith("xml")
     if is_form and not is_text:
@@ -146,7 +93,7 @@ async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
     text = await asyncio.to_thread(text_of, data, charset) if is_text else None
     if text is None:
         if kind == URL_ENCODED and f"{CHARSET_FIELD}=".encode() in data:
-            return TypedFields(await form_pairs(request), fields)
+            return TypedFields(await form_pairs(request), fields.schema)
         if is_form:
             raise Refused(f"The body is not text in the character set {charset[:40]}.")
         return _Document(_file_name(request), data)
@@ -159,7 +106,7 @@ async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
             return await asyncio.to_thread(from_json, text, allow_inf_nan=False)
         except ValueError as error:
             raise Refused(f"The body is not valid JSON: {error}.") from None
-    return TypedFields(await form_pairs(request), fields) if kind == URL_ENCODED and start != "<" else text
+    return TypedFields(await form_pairs(request), fields.schema) if kind == URL_ENCODED and start != "<" else text
 
 
 def _file_name(request: web.Request) -> str:

@@ -18,6 +18,7 @@ from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web.api.access import Access, Needs
+from spider_coordinator.web.api.typed_fields import TypedFields
 from spider_sdk.contracts.values import storable
 
 API = "/api/v1"
@@ -32,8 +33,9 @@ class Call:
     coordinator: Coordinator
     request: web.Request
     caller: Caller
-    # The fields of a posted form, if the console has already read the body.
-    form: list[tuple[str, str | web.FileField]] | None = None
+    # The console gives these two, since it has already read the body, and a browser's form has no headers.
+    form: TypedFields | None = None
+    form_token: str = ""
 
     @property
     def credential(self) -> Credential:
@@ -59,7 +61,7 @@ class Call:
 
     @property
     def idempotency_key(self) -> str | None:
-        key = self.request.headers.get("Idempotency-Key") or None
+        key = self.request.headers.get("Idempotency-Key") or self.form_token or None
         if key and (len(key) > 255 or not key.isprintable()):
             raise Invalid("An Idempotency-Key has at most 255 printable characters.")
         return key

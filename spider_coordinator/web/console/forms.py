@@ -1,82 +1,35 @@
-"""Forms: their fields, reading what was typed, and putting a refusal beside the field that it is about."""
+"""Forms: reading what was typed, and putting a refusal beside the field that it is about."""
 
-import json
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
-from typing import Any, Literal
-
-from aiohttp import web
+from datetime import tzinfo
+from typing import Any
 
 from spider_coordinator.model.errors import Invalid, Refused
-from spider_coordinator.model.times import parse_duration, past_gap
-from spider_coordinator.web.api.form_bodies import FormValue
+from spider_coordinator.web.console.fields import Control, Field, Posted, ticked
 from spider_coordinator.web.console.routing import Redirect, View
-from spider_sdk.contracts.values import storable
 
-Control = Literal[
-    "text", "password", "number", "date", "time", "moment", "duration", "area", "json", "lines", "code", "select",
-    "radios", "checkbox", "checkboxes", "file", "files",
-]  # fmt: skip
+__all__ = ["Control", "Field", "Form", "Values", "command", "ticked"]
 Values = dict[str, Any]
 _PREAMBLE = re.compile(r"^The (request|query) is not valid: ")
-
-
-@dataclass
-class Field:
-    name: str
-    label: str
-    control: Control = "text"
-    value: str | list[str] = ""  # as it is typed. A ticked checkbox has "true"
-    help: str = ""
-    required: bool = False
-    choices: Sequence[str] | dict[str, str] = ()  # or their labels by value
-    autocomplete: str = "off"
-    error: str = ""
-
-    def read(self, given: list[FormValue], zone: tzinfo) -> Any:
-        """Return None if it was left empty. Raise ValueError if it cannot be read."""
-        if self.control in ("file", "files"):
-            return [each for each in given if isinstance(each, web.FileField)] or None
-        texts = [storable(each).replace("\r\n", "\n") for each in given if isinstance(each, str)]
-        if self.control == "checkboxes":
-            self.value = texts
-            return texts or (None if self.required else [])
-        self.value = text = texts[-1] if texts else ""
-        if self.control == "checkbox":
-            return bool(text)
-        if self.control in ("password", "area", "code", "text"):
-            return text or None
-        return _read(self.control, text.strip(), zone) if text.strip() else None
-
-
-def _read(control: Control, text: str, zone: tzinfo) -> Any:
-    match control:
-        case "lines":
-            return [line.strip() for line in text.splitlines() if line.strip()]
-        case "json":
-            try:
-                return json.loads(text)
-            except (ValueError, RecursionError) as error:
-                raise ValueError(f"This is not valid JSON: {error}. Text goes in double quotes.") from None
-        case "duration":
-            return 0 if text == "0" else parse_duration(text)
-        case "moment":
-            try:
-                moment = datetime.fromisoformat(text)
-                return (moment if moment.tzinfo else past_gap(moment.replace(tzinfo=zone))).isoformat()
-            except (ValueError, OverflowError):
-                raise ValueError("This is not a date and time, such as 2030-01-31 09:00.") from None
-    return text
-
-
-def ticked(value: object) -> str:
-    return "true" if value else ""
+# These are pydantic's words for what a form can get wrong.
+_PLAINER = (
+    (r"^String should match pattern ", "It has a character or a form that is not allowed. It must match "),
+    (r"^Input should be a valid integer.*", "It must be a whole number."),
+    (r"^Input should be a (valid|finite) number.*", "It must be a number."),
+    (r"^Input should be greater than or equal to ", "It must be at least "),
+    (r"^Input should be less than or equal to ", "It must be at most "),
+    (r"^Input should be ", "It must be "),
+    (r"^(String|List|Value) should have (.*?)( after validation.*)?$", r"It must have \2"),
+    (r"^Field required", "This is required."),
+)
 
 
 @dataclass
 class Form:
+    """If its title, text, button, fields or `about` differ when it is sent, it is shown again instead."""
+
     title: str
     button: str
     back: str  # where Cancel leads, and what follows unless `submit` says otherwise
@@ -87,20 +40,19 @@ class Form:
     template: str = "form.html"
     values: Values = field(default_factory=dict)  # for the template
     most_bytes: int | None = None
+    about: Any = None  # Any more of the state that `submit` counts on, as JSON.
+    has_steady_words: bool = True  # This is false where the title or text may differ although nothing has changed.
+    is_keyed: bool = False  # `submit` only calls a route that honours an Idempotency-Key.
+    other_ways: dict[str, str] = field(default_factory=dict)  # These are links to other forms, by their labels.
     error: str = ""
+    warning: str = ""
 
-    def read(self, pairs: list[tuple[str, FormValue]], zone: tzinfo) -> Values:
-        values = {}
-        for each in self.fields:
-            try:
-                values[each.name] = each.read([value for name, value in pairs if name == each.name], zone)
-                if each.required and values[each.name] is None and not each.value:
-                    each.error = "This is required."
-            except ValueError as error:
-                each.error = str(error)
-        if any(each.error for each in self.fields):
-            raise Invalid("")
-        return values
+    @property
+    def takes_files(self) -> bool:
+        return any(each.control in ("file", "files") for top in self.fields for each in (top, *top.columns))
+
+    def read(self, posted: Posted, zone: tzinfo) -> Values:
+        return {each.name: each.read(posted, zone) for each in self.fields}
 
     def refuse(self, error: Refused) -> None:
         """Put each line of a refusal beside the field that it starts with, or whose value it quotes."""
@@ -121,15 +73,15 @@ class Form:
     def _field_at(self, place: str) -> tuple[Field, str] | None:
         """Return the field that a place is in, and the place if it lies within that field's JSON.
 
-        `windows.0.zone` is about the field `zone`, and `lines[2].count` about `lines`.
+        `windows.0.zone` is about the field `zone`, and `lines[2].count` about `lines`, or a cell if that is a table.
         """
-        steps = re.split(r"[.\[]", place)
+        steps = re.split(r"\]?\.|\]?\[", place.removesuffix("]"))
         # A parameter that is called `environment` comes before the form's own field of that name.
         by_name = {
             each.name.rpartition(".")[2]: each for each in sorted(self.fields, key=lambda each: "." in each.name)
         }
         if about := by_name.get(steps[0]):
-            return about, place if about.control == "json" and len(steps) > 1 else ""
+            return _cell_at(about, steps[1:]) or about, place if about.control == "json" and len(steps) > 1 else ""
         return (about, "") if " " not in place and (about := by_name.get(steps[-1])) else None
 
     def _likely_field(self, line: str, is_about_a_value: bool) -> Field | None:
@@ -138,9 +90,17 @@ class Form:
         return next(quoted, free[0] if is_about_a_value and len(free) == 1 else None)
 
 
+def _cell_at(table: Field, steps: list[str]) -> Field | None:
+    index, *column = ["0", *steps] if table.control == "group" else steps or [""]
+    rows = {str(each): cells for each, cells in enumerate(table.rows.values())}
+    cells = dict(zip((each.name for each in table.columns), rows.get(index, ()), strict=False))
+    return cells.get(column[0] if column else "")
+
+
 def _readable(reason: str) -> str:
-    pattern = reason.removeprefix("String should match pattern ")
-    return reason if pattern == reason else f"It has a character or a form that is not allowed. It must match {pattern}"
+    for pattern, words in _PLAINER:
+        reason = re.sub(pattern, words, reason)
+    return reason
 
 
 def command(

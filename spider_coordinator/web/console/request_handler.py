@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from types import MappingProxyType
@@ -10,22 +11,20 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from spider_coordinator.model.errors import Forbidden, NotFound, Refused, TooLarge, Unauthorized
+from spider_coordinator.model.errors import Forbidden, NotFound, Refused, Unauthorized
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web import descriptors
 from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, refuse_other_sites
-from spider_coordinator.web.api.form_bodies import form_pairs
 from spider_coordinator.web.api.invocation import admitted_call
 from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Call
 from spider_coordinator.web.console import ROOT
-from spider_coordinator.web.console.forms import Form
 from spider_coordinator.web.console.renderer import FLASH_COOKIE, Templates
 from spider_coordinator.web.console.routing import Page, Redirect, View, address
+from spider_coordinator.web.console.submission import outcome
 from spider_coordinator.web.console.table import all_pages
 from spider_coordinator.web.console.visit import LOCATION_COOKIE, Visit
-from spider_sdk.contracts.values import shown_size
 
 log = logging.getLogger("spider.coordinator")
 POLICY = (
@@ -42,7 +41,6 @@ _HEADERS = MappingProxyType(
 )
 # Not from `mimetypes`: on Windows that reads the registry, which often calls a script plain text.
 _TYPES = MappingProxyType({".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"})
-_ANONYMOUS_BYTES = 16 << 10
 
 
 class Console:
@@ -101,9 +99,7 @@ class Console:
         elif page.needs not in WITHOUT_TOKEN:
             raise Unauthorized("The token is no user's.")
         own = {name: value for name, value in path.items() if name not in ("org", "environment")}
-        answer, status = await page.handler(visit, **own), 200
-        if isinstance(answer, Form):
-            answer, status = await self._submitted(visit, answer) if request.method == "POST" else (_view(answer), 200)
+        answer, status = await outcome(visit, partial(page.handler, visit, **own))
         if isinstance(answer, web.Response):
             return answer
         if isinstance(answer, Redirect):
@@ -116,27 +112,6 @@ class Console:
             if "org" in path:
                 self._set_cookie(visit, response, LOCATION_COOKIE, f"{visit.org}/{visit.environment}")
         return response
-
-    async def _submitted(self, visit: Visit, form: Form) -> tuple[View | Redirect, int]:
-        settings = self._coordinator.settings
-        limit = settings.message_bytes if visit.user else _ANONYMOUS_BYTES
-        if any(each.control in ("file", "files") for each in form.fields):
-            limit += settings.file_bytes
-        limit = form.most_bytes or limit
-        try:
-            try:
-                pairs = await form_pairs(visit.request.clone(client_max_size=limit))
-            except web.HTTPRequestEntityTooLarge:
-                raise TooLarge(f"The form is larger than {shown_size(limit)}, or has over 1,000 fields.") from None
-            answer = await form.submit(form.read(pairs, visit.zone))
-        except Refused as error:
-            if isinstance(error, Unauthorized) and visit.user:
-                raise
-            form.refuse(error)
-            return _view(form), 403 if isinstance(error, Unauthorized) else error.status
-        if isinstance(answer, Redirect) and answer.to is None and visit.request.headers.get("HX-Target") != "drawer":
-            return Redirect(form.back, answer.flash, answer.cookies), 200
-        return answer, 200
 
     async def _refusal(self, visit: Visit, status: int, message: str) -> web.Response:
         if visit.token and not visit.user and status in (Forbidden.status, NotFound.status):
@@ -171,10 +146,6 @@ class Console:
             samesite="Lax",
             secure=visit.is_secure or None,
         )
-
-
-def _view(form: Form) -> View:
-    return View(form.template, form.title, form=form, **form.values)
 
 
 async def _recognize(visit: Visit) -> None:

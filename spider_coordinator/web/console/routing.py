@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from spider_coordinator.model.errors import Conflict
 from spider_coordinator.web.api.access import Access, Needs
 from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.console import ROOT
@@ -48,6 +49,15 @@ class Redirect:
     to: str | None = None
     flash: str = ""  # a message that the next page shows once
     cookies: dict[str, str] = field(default_factory=dict)  # an empty one is deleted
+
+
+class Question(Conflict):
+    """Has a form shown again with a question, which its user answers by sending it once more."""
+
+    def __init__(self, text: str, button: str) -> None:
+        super().__init__(text)
+        self.button = button
+        self.key = " ".join(text.split())  # A browser would change its line breaks.
 
 
 def address(*parts: object, **query: object) -> str:

@@ -17,16 +17,17 @@ from spider_coordinator.model.files import Upload
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.times import known_zone
 from spider_coordinator.web.api.access import allows
-from spider_coordinator.web.api.form_bodies import FormValue
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.page_wording import worded_for_page
 from spider_coordinator.web.api.routing import Call, Route
+from spider_coordinator.web.api.typed_fields import TypedFields
 from spider_coordinator.web.console.paging import previous_page
-from spider_coordinator.web.console.routing import Redirect, address
+from spider_coordinator.web.console.routing import Question, Redirect, address
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import looks_like_file, storable
 
 LOCATION_COOKIE, ZONE_COOKIE = "spider_place", "spider_zone"
+ONCE = "_once"
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Visit:
     org: str = ""
     environments: list[str] = field(default_factory=list)
     environment: str = ""
+    confirmed: list[str] = field(default_factory=list)  # These are the questions that the user has answered.
 
     @property
     def request(self) -> web.Request:
@@ -48,7 +50,12 @@ class Visit:
 
     @cached_property
     def query(self) -> dict[str, str]:
-        return {name: storable(value) for name, value in self.request.query.items() if value}
+        return {name: storable(value) for name, value in self.request.query.items() if value and name != ONCE}
+
+    @property
+    def form_token(self) -> str:
+        """What tells a form that is sent again from a new one."""
+        return storable(self.request.query.get(ONCE, ""))[:100] if self.request.method == "POST" else ""
 
     @cached_property
     def zone(self) -> tzinfo:
@@ -117,7 +124,7 @@ class Visit:
         query: dict[str, Any] | None = None,
         body: dict[str, Any] | None = None,
         upload: Upload | None = None,
-        form: list[tuple[str, FormValue]] | None = None,
+        form: TypedFields | None = None,
         **path: str,
     ) -> Any:
         """Call a route as the user would over HTTP. The answer stays a model."""
@@ -131,7 +138,13 @@ class Visit:
             arguments["body"] = parse(partial(model.model_validate_json, to_json(body or {})), "request")
         if upload:
             arguments["upload"] = upload
-        return await worded_for_page(perform(replace(call, form=form), route, arguments, route.path.format_map(path)))
+        call = replace(call, form=form, form_token=self.form_token)
+        return await worded_for_page(perform(call, route, arguments, route.path.format_map(path)))
+
+    def confirm(self, question: str, button: str) -> None:
+        """Call this in a form's `submit`, before it acts. It returns only once the user has agreed."""
+        if (asking := Question(question, button)).key not in self.confirmed:
+            raise asking
 
     def submit_to(
         self, route: Route, done: str, more: dict[str, Any] | None = None, **path: Any

@@ -7,8 +7,8 @@ from aiohttp import web
 
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.web.api import module_routes as api
-from spider_coordinator.web.api.request_bodies import upload_of
 from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.api.typed_fields import upload_of
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit

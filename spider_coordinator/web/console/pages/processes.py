@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -167,6 +168,8 @@ async def start(visit: Visit, name: str) -> Form:
     schema_form = SchemaForm(process.parameters)
 
     async def submit(values: Values) -> Redirect:
+        if values["start_at"] and datetime.fromisoformat(values["start_at"]) < datetime.now(UTC):
+            visit.confirm("That time has passed, so the run would start at once.", "Start now")
         body = {"process": name, "draft": draft, "parameters": await schema_form.answers(visit, values)}
         run = await visit.call(
             run_routes.start_run, body=body | {each: values[each] for each in ("environment", "start_at")}
@@ -182,4 +185,4 @@ async def start(visit: Visit, name: str) -> Form:
     ]
     back = visit.at("processes", name) if visit.may(process_routes.list_versions) else visit.at("processes")
     title = f"Start the draft: {process.title}" if draft else f"Start: {process.title}"
-    return Form(title, "Start", back, submit, fields, process.description)
+    return Form(title, "Start", back, submit, fields, process.description, is_keyed=True)

@@ -7,7 +7,7 @@ from functools import partial
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.web.api import overview_routes, run_routes
-from spider_coordinator.web.api.request_bodies import upload_of
+from spider_coordinator.web.api.typed_fields import upload_of
 from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node

@@ -52,8 +52,19 @@ async def public_form(visit: Visit, secret: str) -> Form | View:
     schema_form = SchemaForm(shown.fields)
 
     async def submit(values: Values) -> Redirect:
-        await visit.call(trigger_routes.submit_public_form, secret=secret, form=schema_form.pairs(values))
+        await visit.call(trigger_routes.submit_public_form, secret=secret, form=schema_form.typed(values))
         return Redirect(visit.here(sent="true"))
 
     limit = visit.admission.coordinator.settings.webhook_bytes
-    return Form(shown.title, "Submit", "", submit, schema_form.fields, shown.description, most_bytes=limit)
+    # Its title and description are expressions, which may tell the time.
+    return Form(
+        shown.title,
+        "Submit",
+        "",
+        submit,
+        schema_form.fields,
+        shown.description,
+        most_bytes=limit,
+        has_steady_words=False,
+        is_keyed=True,
+    )

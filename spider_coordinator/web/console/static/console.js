@@ -1,5 +1,7 @@
 // What every page has: the drawer, the theme, the time zone, menus, copying, and staying up to date.
+import "./controls.js";
 import "./drawer.js";
+import "./sending.js";
 import { keepLive } from "./live.js";
 import { say } from "./toasts.js";
 

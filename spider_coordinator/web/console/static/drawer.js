@@ -1,8 +1,6 @@
 // Opens the drawer when htmx has filled it, and leads the user to what a form was refused for.
-import { say } from "./toasts.js";
-
 const drawer = document.getElementById("drawer");
-const CONTROLS = "input, select, textarea";
+const CONTROLS = "input:not([type=hidden]), select, textarea";
 
 addEventListener("htmx:afterSwap", ({ detail: { target } }) => {
   if (target === drawer && !drawer.open) drawer.showModal();
@@ -13,20 +11,6 @@ addEventListener("htmx:afterSwap", ({ detail: { target } }) => {
   const wanted = [`.invalid :is(${CONTROLS})`, "[role=alert][tabindex]", CONTROLS, ".panel-foot [data-close]"];
   wanted.map((selector) => target.querySelector(selector)).find(Boolean)?.focus();
 });
-
-for (const name of ["htmx:sendError", "htmx:responseError"]) {
-  addEventListener(name, ({ detail: { elt, xhr } }) => {
-    const text =
-      xhr.status === 401
-        ? "Your session has ended. Sign in again in another tab, and then try again here."
-        : "The coordinator did not answer. Try again in a moment.";
-    const body = elt.querySelector(".panel-body");
-    if (!body) return say(text);
-    body.querySelector(".unanswered")?.remove();
-    const notice = { className: "notice bad unanswered", role: "alert", textContent: text };
-    body.appendChild(Object.assign(document.createElement("p"), notice)).scrollIntoView({ block: "nearest" });
-  });
-}
 
 drawer.addEventListener("click", (event) => {
   if (!event.target.closest("[data-close]")) return;

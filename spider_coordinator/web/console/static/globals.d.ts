@@ -2,16 +2,20 @@
 declare const Diff: typeof import("diff");
 declare const htmx: { process(element: Element): void; ajax(verb: string, path: string, target: string): Promise<void> };
 
-type HtmxEvent = CustomEvent<{ target: Swapped; elt: HTMLElement; xhr: XMLHttpRequest }>;
+type HtmxRequest = { elt: HTMLElement; verb: string; path: string; parameters: Record<string, string> };
+type HtmxAnswer = { xhr: XMLHttpRequest; serverResponse: string; isError: boolean; shouldSwap: boolean };
+type HtmxEvent = CustomEvent<{ target: Swapped; requestConfig: HtmxRequest } & HtmxRequest & HtmxAnswer>;
 type Swapped = { querySelector(selectors: string): HTMLElement | null } & HTMLElement;
 type Listener<E, T> = (event: E & { target: T }) => unknown;
 
 declare function addEventListener(type: "click", listener: Listener<MouseEvent, Element>): void;
 declare function addEventListener(type: "change", listener: Listener<Event, HTMLInputElement>): void;
-declare function addEventListener(type: "keydown", listener: (event: KeyboardEvent) => unknown): void;
+declare function addEventListener(type: "keydown", listener: Listener<KeyboardEvent, Element>): void;
+declare function addEventListener(type: "paste", listener: Listener<ClipboardEvent, Element>): void;
 declare function addEventListener(type: string, listener: (event: HtmxEvent) => unknown): void;
 
 interface HTMLDialogElement {
+  addEventListener(type: "htmx:afterSwap", listener: (event: HtmxEvent) => unknown): void;
   addEventListener(type: "click", listener: Listener<MouseEvent, Element>): void;
 }
 
@@ -20,5 +24,6 @@ interface Document {
 }
 
 interface ParentNode {
+  querySelectorAll(selectors: "[data-number]"): NodeListOf<HTMLInputElement>;
   querySelectorAll(selectors: ".dropdown[open]"): NodeListOf<HTMLDetailsElement>;
 }
