@@ -23,9 +23,25 @@ export class Catalogue {
     this.#asked = new Map();
   }
 
-  /** The activated modules, each at the major for new nodes. */
+  /** The activated modules, each at its highest major. */
   get offered() {
     return this.modules.filter(({ active, majors }) => active && majors.length).map(({ majors }) => majors.at(-1));
+  }
+
+  /**
+   * A module's activities or triggers, each at the highest major that has it.
+   * @param {string} moduleName @param {"activities" | "triggers"} kind
+   */
+  offersOf(moduleName, kind) {
+    const offers = new Map();
+    for (const { major, description: module } of this.modules
+      .find(({ name }) => name === moduleName)
+      .majors.toReversed()) {
+      for (const [name, { title, description }] of Object.entries(module[kind])) {
+        if (!offers.has(name)) offers.set(name, { name, title, description, major, module });
+      }
+    }
+    return [...offers.values()];
   }
 
   /** What a reference such as `pricing/quote@1` stands for. `module` and `activity` are missing if unknown. */

@@ -1,5 +1,7 @@
 // The small parts that the drawer is made of. Each is bound to a place in the file.
+import { notANumber, readNumber, showNumber } from "../numbers.js";
 import { icon, tool } from "./icons.js";
+import { following } from "./references.js";
 import { TextBox } from "./text_box.js";
 import { at, entries, isTrue, text, unused } from "./tree.js";
 import { h } from "./vendor/preact.module.js";
@@ -27,6 +29,34 @@ export class Spot {
   /** Adds an entry to a mapping, under a key that is free. */
   add = (key, value) => this.at(unused(key, entries(this.tree))).put(value);
 
+  /** Removes it, with what refers to it. */
+  remove() {
+    const others = following(this.session.tree, this.path);
+    if (others.length) this.session.draft.edit([{ op: "remove", path: this.path }, ...others]);
+    else this.put(undefined);
+  }
+
+  /** Remembers the value for as long as the page is open, so that a choice that drops it can be taken back. */
+  setAside(choice = "") {
+    this.session.setAside.set(this.#keyFor(choice), this.tree);
+  }
+
+  recall(choice = "") {
+    return this.session.setAside.get(this.#keyFor(choice));
+  }
+
+  /** Switches a setting on, as it last was or else as `fresh`; or off. @param {import("./tree.js").Tree} fresh */
+  toggle(on, fresh) {
+    if (!on) this.setAside();
+    this.put(on ? (this.recall() ?? fresh) : undefined);
+  }
+
+  /** A node is known by its key, since its path changes when others come and go. */
+  #keyFor(choice) {
+    const { node } = this.session;
+    return JSON.stringify([node?.key, this.path.slice(node?.path.length), choice]);
+  }
+
   get tree() {
     return at(this.session.tree, ...this.path);
   }
@@ -40,8 +70,27 @@ export class Spot {
   }
 }
 
+/** A place that shows another value than the file has there, until something is put in it. */
+export class StandIn extends Spot {
+  #shown;
+
+  /** @param {Spot} spot @param {import("./tree.js").Tree | undefined} shown */
+  constructor(spot, shown, put = spot.put) {
+    super(spot.session, spot.path, spot.variables);
+    this.#shown = shown;
+    this.put = put;
+    if (shown !== undefined) return;
+    this.append = (value) => put([value]);
+    this.add = (key, value) => put(new Map([[key, value]]));
+  }
+
+  get tree() {
+    return this.#shown;
+  }
+}
+
 /** A label above a control. `about` goes behind a `?`; `help` always shows. */
-export function field(label, control, { about = "", help = "", required = false, aside = null, error = "" } = {}) {
+export function field(label, control, { about = "", help = null, required = false, aside = null, error = "" } = {}) {
   const toggle = ({ currentTarget }) => {
     const words = currentTarget.closest(".field").querySelector(":scope > .about");
     currentTarget.ariaExpanded = String(!words.toggleAttribute("hidden"));
@@ -77,14 +126,38 @@ export function field(label, control, { about = "", help = "", required = false,
 }
 
 /**
- * An empty box leaves the key out, unless it is `kept`. With `plain`, a number is written without quotes.
+ * An empty box leaves the key out, unless it is `kept`. Text of one line loses the spaces around it.
  * @param {Spot} spot @param {string} label
- * @param {Partial<import("./text_box.js").Props> & {plain?: boolean, help?: string, kept?: boolean}} options
+ * @param {Partial<import("./text_box.js").Props> & {help?: string, kept?: boolean}} options
  */
-export function textField(spot, label, { plain = false, help = "", kept = false, ...box } = {}) {
-  const onCommit = (typed) => spot.put(typed === "" && !kept ? undefined : plain ? { plain: typed.trim() } : typed);
+export function textField(spot, label, { help = "", kept = false, ...box } = {}) {
+  const onCommit = (typed) => spot.put(typed.trim() || kept ? (box.lines ? typed : typed.trim()) : undefined);
   return field(label, h(TextBox, { label, value: spot.text, onCommit, ...box }), { help });
 }
+
+/** Why the text is not a number, if it is neither that nor empty. @param {string} typed */
+export function numberProblem(typed, whole = false) {
+  const plain = readNumber(typed);
+  if (plain === null) return typed.trim() ? notANumber() : "";
+  return whole && !Number.isInteger(Number(plain)) ? "This is not a whole number." : "";
+}
+
+/** The number that `numberProblem` has let pass, or undefined for none. @param {string} typed */
+export function numberIn(typed, whole = false) {
+  const plain = readNumber(typed);
+  return plain === null ? undefined : { plain: whole ? plain.replace(/\.0+$/, "") : plain };
+}
+
+/** What makes a TextBox one for a number. @param {Spot} spot */
+export const numberBox = (spot, { whole = false, required = false } = {}) => ({
+  value: showNumber(spot.text),
+  problem: (typed) => (required && !typed.trim() ? "A number is needed here." : numberProblem(typed, whole)),
+  onCommit: (typed) => spot.put(numberIn(typed, whole)),
+});
+
+/** The parts of a text, without spaces around them, empty ones or repeats. @param {string} typed */
+export const partsOf = (typed, between) =>
+  [...new Set(typed.split(between).map((each) => each.trim()))].filter(Boolean);
 
 /** A value that is none of the choices is shown too. @param {string[][]} choices Each a value and its words. */
 export function select(label, value, choices, onChange, more = {}) {
@@ -118,14 +191,18 @@ export const flag = (spot, label) =>
   tick(label, isTrue(spot.tree), (on) => spot.put(on ? { plain: "true" } : undefined));
 
 /** The key of an entry. @param {Spot} spot */
-export const keyBox = (spot, label) =>
-  h(TextBox, {
+export function keyBox(spot, label) {
+  const [value, siblings] = [String(spot.path.at(-1)), entries(at(spot.session.tree, ...spot.path.slice(0, -1)))];
+  const isTaken = (key) => key !== value && siblings.has(key);
+  return h(TextBox, {
     label,
-    value: String(spot.path.at(-1)),
+    value,
     atEnd: true,
     isName: true,
+    problem: (key) => (isTaken(key.trim()) ? `There already is a '${key.trim()}'.` : ""),
     onCommit: (key) => spot.session.rename(spot.path, key.trim()),
   });
+}
 
 /** A button that adds something above itself, and puts the caret there. */
 export function adder(label, add) {
@@ -143,7 +220,7 @@ export function adder(label, add) {
 }
 
 /** @param {Spot} spot */
-export const remover = (spot, what) => tool("remove", `Remove ${what}`, () => spot.put(undefined));
+export const remover = (spot, what) => tool("remove", `Remove ${what}`, () => spot.remove());
 
 /** One of several things of a kind, in a box of its own. */
 export const entry = (label, head, ...body) =>

@@ -1,5 +1,6 @@
 // What a node or the process needs of an agent, and how many agents have that.
-import { adder, entry, heading, keyBox, note, remover, select } from "./controls.js";
+import { adder, entry, heading, keyBox, note, numberBox, partsOf, remover, select } from "./controls.js";
+import { converted } from "./conversions.js";
 import { icon } from "./icons.js";
 import { TextBox } from "./text_box.js";
 import { isNull, items, text, treeOf } from "./tree.js";
@@ -26,29 +27,30 @@ const SOURCES = {
 /** @param {Spot} spot */
 function demand(spot, index) {
   const tests = spot.tree instanceof Map ? spot.keys : [isNull(spot.tree) ? "any" : "is"];
-  const written = (test, typed) =>
-    test === "one_of"
-      ? typed.split(",").map((each) => each.trim())
-      : test === "at_least"
-        ? { plain: typed.trim() }
-        : typed;
-  const change = (test) =>
-    spot.put(
-      test === "any" ? treeOf(null) : test === "is" ? "" : new Map([[test, written(test, EXAMPLES[test] ?? "")]]),
-    );
+  const placeOf = (test) => (test === "is" ? spot : spot.at(test));
+  const typedIn = (own) =>
+    own.text ||
+    items(own.tree)
+      .map((each) => text(each))
+      .join(", ");
+  const written = (test, typed) => {
+    if (test === "at_least") return converted(typed, "number") ?? { plain: EXAMPLES[test] };
+    return test === "one_of" ? partsOf(typed, ",") : typed.trim();
+  };
+  const change = (test) => {
+    spot.setAside(tests[0]);
+    const value = written(test, typedIn(placeOf(tests[0] ?? "any")) || (EXAMPLES[test] ?? ""));
+    const isCarried = tests.length === 1 && tests[0] !== "any" && tests[0] !== "at_least";
+    const fresh = test === "any" ? treeOf(null) : test === "is" ? value : new Map([[test, value]]);
+    spot.put(isCarried ? fresh : (spot.recall(test) ?? fresh));
+  };
   const box = (test) => {
-    const own = test === "is" ? spot : spot.at(test);
-    const value =
-      own.text ||
-      items(own.tree)
-        .map((each) => text(each))
-        .join(", ");
-    return h(TextBox, {
-      label: "Value",
-      value,
-      placeholder: EXAMPLES[test],
-      onCommit: (typed) => own.put(written(test, typed)),
-    });
+    const own = placeOf(test);
+    const reading =
+      test === "at_least"
+        ? numberBox(own, { required: true })
+        : { value: typedIn(own), onCommit: (typed) => own.put(written(test, typed)) };
+    return h(TextBox, { key: test, label: "Value", placeholder: EXAMPLES[test], ...reading });
   };
   const further = (test) =>
     h(

@@ -1,5 +1,5 @@
 // The tabs Details and Loop.
-import { choiceField, field, flag, heading, note, pair, select, textField, tick } from "./controls.js";
+import { choiceField, field, flag, heading, note, numberBox, pair, select, textField, tick } from "./controls.js";
 import { below } from "./nodes.js";
 import { STEPS, targets } from "./steps.js";
 import { treeOf } from "./tree.js";
@@ -42,13 +42,17 @@ function retrying(spot, node) {
   const retry = spot.at("retry");
   return [
     tick("Retry after a failure", retry.tree !== undefined, (on) =>
-      retry.put(on ? treeOf({ attempts: 3, delay: "5s" }) : undefined),
+      retry.toggle(on, treeOf({ attempts: 3, delay: "5s" })),
     ),
     retry.tree !== undefined && [
       pair(
-        textField(retry.at("attempts"), "Attempts in all", { plain: true, kept: true }),
+        textField(
+          retry.at("attempts"),
+          "Attempts in all",
+          numberBox(retry.at("attempts"), { whole: true, required: true }),
+        ),
         textField(retry.at("delay"), "Delay", { placeholder: "None" }),
-        textField(retry.at("backoff"), "Delay grows by", { plain: true, placeholder: "1" }),
+        textField(retry.at("backoff"), "Delay grows by", { ...numberBox(retry.at("backoff")), placeholder: "1" }),
       ),
       node.kind === "activity" && flag(retry.at("after_timeout"), "Also after a timeout"),
     ],
@@ -62,7 +66,7 @@ function catching(spot, node) {
     ["wait", "Fail, and wait for a person"],
     ["on", "Go on"],
   ];
-  const change = (chosen) => caught.put(chosen === "on" ? new Map() : undefined);
+  const change = (chosen) => caught.toggle(chosen === "on", new Map());
   return [
     field("On an error", select("On an error", caught.tree === undefined ? "wait" : "on", choices, change)),
     caught.tree !== undefined &&
@@ -100,16 +104,17 @@ export function loop(spot, node) {
   const own = spot.at("loop");
   const outside = own.at("over").seeing(() => spot.session.variables(node.list.parent));
   return [
-    tick("Repeat for each item of a list", own.tree !== undefined, (on) =>
-      own.put(on ? treeOf({ over: "" }) : undefined),
-    ),
+    tick("Repeat for each item of a list", own.tree !== undefined, (on) => own.toggle(on, treeOf({ over: "" }))),
     own.tree !== undefined && [
       h(Value, { spot: outside, label: "List", schema: { type: "array" }, kept: true, start: "expression" }),
       textField(own.at("as"), "Name of the item", {
         placeholder: "item",
         help: "The variable that holds one item in each round.",
       }),
-      textField(own.at("parallel"), "How many at once", { plain: true, placeholder: "1" }),
+      textField(own.at("parallel"), "How many at once", {
+        ...numberBox(own.at("parallel"), { whole: true }),
+        placeholder: "1",
+      }),
       note("Each output becomes a list, in the order of the items."),
     ],
   ];

@@ -86,8 +86,8 @@ export function Drawer({ session }) {
       null,
       h("h2", null, node?.name ?? "The process"),
       node && [
-        tool("move", "Move", () => session.show({ carried: { node: node.key } })),
-        tool("copy", "Copy", () => session.show({ carried: { node: node.key, copy: true } })),
+        tool("move", "Move", () => session.carry(node, false)),
+        tool("copy", "Copy", () => session.carry(node, true)),
         tool("remove", "Delete", () => session.remove(node)),
       ],
       tool("close", "Close the drawer", () => session.show({ selected: null, panel: null })),

@@ -16,11 +16,16 @@ const PANEL_OF = {
 const REWORDED = [
   ["'nodes' must be a list of at least one", "Something is still empty. Put a node on each + inside it."],
   ["'when' must be one expression", "Each branch but Otherwise needs a condition, such as total > 10."],
+  ["'attempts' must be", "Attempts in all must be a whole number, from 1 to 1,000,000."],
+  ["'backoff' m", "Delay grows by must be a number from 1 to 100."],
+  ["'parallel' must be", "How many at once must be a whole number, from 1."],
   ["'over' must be a list", "The loop needs a list, or an expression that gives one."],
 ];
 
 /** @param {import("./saving.js").Problem} problem */
-export const worded = ({ message }) => REWORDED.find(([start]) => message.startsWith(start))?.[1] ?? message;
+export const worded = ({ message }) =>
+  REWORDED.find(([start]) => message.startsWith(start))?.[1] ??
+  message.replace("does not fit its schema", "does not fit its type");
 const counted = (count, noun) => count && `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {Session} session @param {import("./saving.js").Problem} problem */

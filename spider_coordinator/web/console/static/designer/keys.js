@@ -8,11 +8,10 @@ export function onKey(session, event) {
     return session.saver.save();
   }
   if (typing || event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  const { node, draft, carried } = session;
-  const carry = (copy) =>
-    node && getSelection().isCollapsed && (() => session.show({ carried: { node: node.key, copy } }));
-  const onCanvas =
-    event.target === document.body || (event.target instanceof Element && event.target.closest(".canvas"));
+  const { node, draft, carried, clipboard } = session;
+  const carry = (copy) => node && getSelection().isCollapsed && (() => session.carry(node, copy));
+  // On one of the drawer's controls, Delete is more likely meant for that than for the node.
+  const onControl = event.target instanceof Element && event.target.closest(".inspector > .body");
   const actions =
     event.ctrlKey || event.metaKey
       ? {
@@ -20,12 +19,16 @@ export function onKey(session, event) {
           y: () => draft.redo(),
           c: carry(true),
           x: carry(false),
-          v: carried && (() => session.drop(carried, session.nextSlot)),
+          v: session.outline.nodes.has(clipboard?.node) && (() => session.drop(clipboard, session.nextSlot)),
         }
       : {
-          delete: node && onCanvas && (() => session.remove(node)),
+          delete: node && !onControl && (() => session.remove(node)),
           escape: () =>
-            session.show(carried || session.slot ? { carried: null, slot: null } : { selected: null, panel: null }),
+            session.show(
+              carried || session.slot
+                ? { carried: null, clipboard: null, slot: null }
+                : { selected: null, panel: null },
+            ),
         };
   const action = actions[event.key?.toLowerCase()];
   if (!action) return;

@@ -1,5 +1,6 @@
 // The designer's page.
 import { Canvas } from "./canvas.js";
+import { ignoreRepeats } from "./clicks.js";
 import { Drawer } from "./drawer.js";
 import { Findings } from "./findings.js";
 import { onKey } from "./keys.js";
@@ -37,6 +38,7 @@ try {
   throw error;
 }
 
+ignoreRepeats(root);
 addEventListener("keydown", (event) => onKey(session, event));
 addEventListener("beforeunload", (event) => {
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur(); // a box then hands over its text

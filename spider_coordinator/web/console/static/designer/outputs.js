@@ -34,9 +34,23 @@ export function outputs(spot, node) {
       const wanted = typed.trim();
       if (variable && wanted) spot.session.rename(own.at(variable).path, wanted);
       else if (variable) own.at(variable).put(undefined);
-      else if (wanted) own.add(wanted, name);
+      else if (wanted) own.at(wanted).put(name);
     };
-    const box = h(TextBox, { key: name, label, value: variable ?? "", onCommit, atEnd: true, placeholder: "Not kept" });
+    const problem = (typed) => {
+      const [wanted, output] = [typed.trim(), own.at(typed.trim()).text];
+      if (wanted === variable || !own.keys.includes(wanted)) return "";
+      const title = titleOf(output, known.find(([each]) => each === output)?.[1]);
+      return `This node already keeps '${title}' in ${wanted}. Choose another name.`;
+    };
+    const box = h(TextBox, {
+      key: name,
+      label,
+      value: variable ?? "",
+      onCommit,
+      problem,
+      atEnd: true,
+      placeholder: "Not kept",
+    });
     return field(label, box, { about: schema.description });
   };
   const shown = new Set(known.map(([name]) => variableOf(name)));

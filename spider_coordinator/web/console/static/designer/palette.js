@@ -38,7 +38,7 @@ export class Palette extends Component {
     ];
   }
 
-  #entry(title, help, make, picture) {
+  #entry(title, help, make, picture, version) {
     const { session } = this.props;
     const onDragStart = (event) => {
       event.dataTransfer.setData("application/x-spider-node", title);
@@ -51,15 +51,31 @@ export class Palette extends Component {
     };
     return h(
       "li",
-      { key: title },
-      h("button", { type: "button", draggable: true, title: help, ...events }, picture, title),
+      { key: `${title} ${version}` },
+      h(
+        "button",
+        { type: "button", draggable: true, title: help, ...events },
+        picture,
+        title,
+        version && [" ", h("span", { class: "muted" }, version)],
+      ),
     );
   }
 
   #module({ major, description: module }, wanted) {
-    const found = Object.entries(module.activities).filter(([name, { title, description }]) =>
-      matches(wanted, name, title, description),
-    );
+    const found = this.props.session.catalogue
+      .offersOf(module.name, "activities")
+      .filter(({ name, title, description }) => matches(wanted, name, title, description));
+    const entry = (offer) => {
+      const older = offer.major !== major && `(${offer.major}).*`;
+      return this.#entry(
+        offer.title,
+        offer.description,
+        () => newActivity(offer.module, offer.major, offer.name),
+        null,
+        older,
+      );
+    };
     if (
       !found.length ||
       !matches(this.state.Module, module.name, module.title) ||
@@ -80,13 +96,7 @@ export class Palette extends Component {
           h("small", null, module.categories.join(", ")),
         ),
       ),
-      h(
-        "ul",
-        null,
-        found.map(([name, { title, description }]) =>
-          this.#entry(title, description, () => newActivity(module, major, name)),
-        ),
-      ),
+      h("ul", null, found.map(entry)),
     );
   }
 
@@ -94,7 +104,9 @@ export class Palette extends Component {
     const { session } = this.props;
     const { Activities: typed, Module, Category } = this.state;
     const wanted = typed.trim().length >= LEAST_LETTERS ? typed : "";
-    const offered = session.catalogue.offered.filter(({ description }) => Object.keys(description.activities).length);
+    const offered = session.catalogue.offered.filter(
+      ({ description }) => session.catalogue.offersOf(description.name, "activities").length,
+    );
     const modules = offered.map((each) => this.#module(each, wanted)).filter(Boolean);
     const blocks = Object.entries(BLOCKS).filter(
       ([, { title, help }]) => !Module && !Category && matches(wanted, title, help),

@@ -1,80 +1,113 @@
 // The parameters of a process and the fields of a form, which are written alike.
-import { adder, entry, field, keyBox, pair, remover, select, Spot, textField, tick } from "./controls.js";
+import {
+  adder,
+  entry,
+  field,
+  keyBox,
+  note,
+  numberIn,
+  numberProblem,
+  pair,
+  partsOf,
+  remover,
+  StandIn,
+  select,
+  textField,
+  tick,
+} from "./controls.js";
+import { showNumber } from "../numbers.js";
+import { jsonOf } from "./json_text.js";
+import { chooserOf, retype, TYPES, typeOf } from "./question_types.js";
 import { TextBox } from "./text_box.js";
-import { isNull, items, text, treeOf } from "./tree.js";
+import { entries, isNull, items, text, treeOf } from "./tree.js";
 import { Value } from "./values.js";
 import { h } from "./vendor/preact.module.js";
 
-/** An empty default is written as null, which keeps it optional. */
-class Default extends Spot {
-  put = (value) => this.session.put(this.path, value ?? { plain: "null" });
+/** @typedef {import("./controls.js").Spot} Spot */
 
-  get tree() {
-    return isNull(super.tree) ? undefined : super.tree;
-  }
+/** @param {Spot} spot The schema that lists them. */
+function choices(spot) {
+  const [own, type] = [spot.at("enum"), spot.at("type").text];
+  const [areNumbers, whole] = [["integer", "number"].includes(type), type === "integer"];
+  const listed = items(own.tree);
+  const shown = (choice) => (areNumbers ? showNumber(text(choice)) : text(choice));
+  const written = (line) => listed.find((each) => shown(each) === line) ?? (areNumbers ? numberIn(line, whole) : line);
+  const problem = (typed) => {
+    const lines = partsOf(typed, "\n");
+    if (!lines.length) return "At least one choice is needed.";
+    return (areNumbers && lines.map((line) => numberProblem(line, whole)).find(Boolean)) || "";
+  };
+  const onCommit = (typed) => own.put(partsOf(typed, "\n").map(written));
+  const box = { label: "Choices", value: listed.map(shown).join("\n"), lines: true, onCommit, problem };
+  return field("Choices", h(TextBox, box), { help: "One on each line." });
 }
 
-const TYPES = {
-  string: ["Text", { type: "string" }],
-  choice: ["Choice", { type: "string", enum: ["One", "Other"] }],
-  integer: ["Whole number", { type: "integer" }],
-  number: ["Number", { type: "number" }],
-  boolean: ["Yes or no", { type: "boolean" }],
-  date: ["Date", { type: "string", format: "date" }],
-  "date-time": ["Date and time", { type: "string", format: "date-time" }],
-  file: ["File", { type: "file" }],
-  array: ["List", { type: "array" }],
-  object: ["Object", { type: "object" }],
-  any: ["Anything", {}],
-};
-
-/** @param {Spot} spot */
-function typeOf(spot) {
-  const format = spot.at("format").text;
-  return spot.at("enum").tree ? "choice" : format.startsWith("date") ? format : spot.at("type").text || "any";
-}
-
-/** What only made sense for the old type goes. @param {Spot} spot */
-function retype(spot, type) {
-  const keys = Object.entries(TYPES[type][1]);
-  const stays = new Set(["title", "description", ...keys.map(([key]) => key)]);
-  /** @type {import("./tree.js").Edit[]} */
-  const sets = keys.map(([key, value]) => ({ op: "set", path: spot.at(key).path, value: treeOf(value) }));
-  /** @type {import("./tree.js").Edit[]} */
-  const removals = spot.keys.filter((key) => !stays.has(key)).map((key) => ({ op: "remove", path: spot.at(key).path }));
-  spot.session.draft.edit([...sets, ...removals]);
-}
-
-/** @param {Spot} spot */
-function question(spot, noun, index) {
-  const [name, type, usual] = [String(spot.path.at(-1)), typeOf(spot), spot.at("default")];
-  const choices = items(spot.at("enum").tree).map((each) => text(each));
-  const types = Object.entries(TYPES).map(([key, [words]]) => [key, String(words)]);
-  const onCommit = (typed) =>
-    spot.at("enum").put(
-      typed
-        .split("\n")
-        .map((each) => each.trim())
-        .filter(Boolean)
-        .map((each) => (spot.at("type").text === "string" ? each : { plain: each })),
-    );
-  const schema = type === "choice" ? { enum: choices } : TYPES[type]?.[1];
+/** What a question and a column both have: a name, a type, and perhaps choices. @param {Spot} spot */
+function declaration(spot, noun, index, types, ...rest) {
+  const [name, type] = [String(spot.path.at(-1)), typeOf(spot)];
+  const [offered, chooser] = [types.map(([key, { words }]) => [key, words]), chooserOf(spot, type)];
   return entry(
     `${noun} ${name}`,
     [
       keyBox(spot, `Name of ${noun} ${index + 1}`),
-      select("Type", type, types, (chosen) => retype(spot, chosen)),
+      select(noun === "column" ? `Type of column ${index + 1}` : "Type", type, offered, (chosen) =>
+        retype(spot, chosen),
+      ),
       remover(spot, name),
     ],
-    type === "choice" &&
-      field("Choices", h(TextBox, { label: "Choices", value: choices.join("\n"), lines: true, onCommit }), {
-        help: "One on each line.",
-      }),
+    chooser && choices(chooser),
+    ...rest,
+  );
+}
+
+/** @param {Spot} row The schema of a table's items. */
+function columns(row) {
+  const [all, required] = [row.at("properties"), row.at("required")];
+  const types = Object.entries(TYPES).filter(([, { inCell }]) => inCell);
+  const column = (name, index) => {
+    const place = items(required.tree).findIndex((each) => text(each) === name);
+    const require = (on) => (on ? required.append(name) : required.at(place).put(undefined));
+    const label = textField(all.at(name, "title"), "Label");
+    return declaration(all.at(name), "column", index, types, label, tick("Required in each row", place >= 0, require));
+  };
+  return field(
+    "Columns",
+    h(
+      "div",
+      { class: "inside" },
+      all.keys.map(column),
+      adder("Add column", () => all.add("column", treeOf({ type: "string" }))),
+    ),
+  );
+}
+
+/** In the file, one without a default is required, and a default of null only makes it optional. @param {Spot} spot */
+function requiredOrDefault(spot, type) {
+  const usual = spot.at("default");
+  const required = tick("Required", usual.tree === undefined, (on) => usual.toggle(!on, treeOf(null)));
+  if (usual.tree === undefined) {
+    const former = usual.recall();
+    return [required, former !== undefined && !isNull(former) && note("Its default comes back if you untick this.")];
+  }
+  if (["file", "files"].includes(type) && isNull(usual.tree)) return required;
+  const shown = new StandIn(usual, isNull(usual.tree) ? undefined : usual.tree, (value) =>
+    usual.put(value ?? treeOf(null)),
+  );
+  const schema = jsonOf(new Map([...entries(spot.tree)].filter(([key]) => !["default", "description"].includes(key))));
+  return [required, h(Value, { key: type, spot: shown, label: "Default", schema, constant: true })];
+}
+
+/** @param {Spot} spot */
+function question(spot, noun, index) {
+  const type = typeOf(spot);
+  return declaration(
+    spot,
+    noun,
+    index,
+    Object.entries(TYPES),
     pair(textField(spot.at("title"), "Label"), textField(spot.at("description"), "Explanation")),
-    tick("Required", usual.tree === undefined, (required) => usual.put(required ? undefined : { plain: "null" })),
-    usual.tree !== undefined &&
-      type !== "file" &&
-      h(Value, { key: type, spot: new Default(spot.session, usual.path), label: "Default", schema, constant: true }),
+    type === "table" && columns(spot.at("items")),
+    requiredOrDefault(spot, type),
   );
 }
 

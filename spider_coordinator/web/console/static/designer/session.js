@@ -4,6 +4,7 @@ import { Api, Refusal } from "./api.js";
 import { Catalogue } from "./catalogue.js";
 import { Draft, read } from "./draft.js";
 import { outlineOf, variablesOf } from "./nodes.js";
+import { following } from "./references.js";
 import { fetchDraft, Saver } from "./saving.js";
 import { at, entries, isNull, same, text } from "./tree.js";
 import { adding, copying, deleting, mainWay, moving } from "./wiring.js";
@@ -23,6 +24,8 @@ export class Session {
   /** @type {string | null} The process's panel that is in the drawer instead. */ panel = null;
   /** @type {Slot | null} Where the next new node goes. */ slot = null;
   /** @type {Carried | null} */ carried = null;
+  /** @type {Carried | null} What Ctrl-V puts down. Unlike `carried`, it outlasts edits. */ clipboard = null;
+  /** @type {Map<string, Tree>} Values that a choice in the drawer has dropped. */ setAside = new Map();
   /** @type {import("preact").ComponentChild} */ dialog = null;
   tab = "Details";
   listOpen = !localStorage.getItem(LIST_CLOSED);
@@ -117,6 +120,7 @@ export class Session {
     this.draft.edit([
       { op: "set", path: [...holder, key], value: at(this.tree, ...path), before: old },
       { op: "remove", path },
+      ...following(this.tree, path, key),
     ]);
   }
 
@@ -130,6 +134,11 @@ export class Session {
       : { list: node.list.key, from: node.key, way: mainWay(node).way };
   }
 
+  /** @param {import("./nodes.js").Node} node @param {boolean} copy */
+  carry({ key }, copy) {
+    this.show({ carried: { node: key, copy }, clipboard: { node: key, copy } });
+  }
+
   /** @param {Carried} carried @param {Slot} slot */
   drop({ fresh, node: key, copy }, slot) {
     const node = this.outline.nodes.get(key);
@@ -139,6 +148,8 @@ export class Session {
         ? copying(this.tree, node, slot)
         : { key, edits: moving(this.tree, node, slot) };
     this.draft.edit(made.edits);
+    // A node is moved once; pasting it again makes a copy.
+    if (key && key === this.clipboard?.node) this.clipboard = { node: key, copy: true };
     this.show({ carried: null, tab: fresh ? "Details" : this.tab });
     this.select(made.key);
   }

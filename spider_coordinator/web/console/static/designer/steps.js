@@ -1,5 +1,17 @@
 // What is particular to each kind of node, at the top of its Details.
-import { adder, choiceField, entry, field, flag, heading, note, remover, select, textField } from "./controls.js";
+import {
+  adder,
+  choiceField,
+  entry,
+  field,
+  flag,
+  heading,
+  note,
+  partsOf,
+  remover,
+  select,
+  textField,
+} from "./controls.js";
 import { tool } from "./icons.js";
 import { bare, below, END } from "./nodes.js";
 import { questions } from "./questions.js";
@@ -37,7 +49,7 @@ function exclusive(spot, node) {
     ]);
   const branch = (each, index) => {
     const [when, title] = [each.at("when"), index === fallback ? "Otherwise" : `Branch ${index + 1}`];
-    const onCommit = (typed) => when.put(typed && `\${${bare(typed)}}`);
+    const onCommit = (typed) => when.put(typed.trim() && `\${${bare(typed).trim()}}`);
     const box = {
       label: "Condition",
       value: bare(when.text),
@@ -80,7 +92,7 @@ function parallel(spot, node) {
       label: `Name of branch ${index + 1}`,
       value: each.at("name").text,
       placeholder: name,
-      onCommit: (typed) => each.at("name").put(typed || undefined),
+      onCommit: (typed) => each.at("name").put(typed.trim() || undefined),
     };
     return h("div", { class: "line" }, h(TextBox, box), remover(each, name));
   };
@@ -103,7 +115,10 @@ const subprocess = (spot) => [
 function wait(spot) {
   const [time, variables] = [spot.at("wait"), spot.variables];
   const until = time.tree instanceof Map;
-  const change = (kind) => time.put(kind === "until" ? treeOf({ until: "" }) : "1m");
+  const change = (kind) => {
+    time.setAside(until ? "until" : "for");
+    time.put(time.recall(kind) ?? (kind === "until" ? treeOf({ until: "" }) : "1m"));
+  };
   return [
     field(
       "Wait",
@@ -146,12 +161,9 @@ function startRun(spot) {
 function form(spot) {
   const [own, variables] = [spot.at("form"), spot.variables];
   const users = own.at("users");
-  const names = (typed) =>
-    typed
-      .split(/[,;]/)
-      .map((each) => each.trim())
-      .filter(Boolean);
-  const onCommit = (typed) => users.put(typed.includes("${") ? typed : names(typed).length ? names(typed) : undefined);
+  const names = (typed) => partsOf(typed, /[,;]/);
+  const onCommit = (typed) =>
+    users.put(typed.includes("${") ? typed.trim() : names(typed).length ? names(typed) : undefined);
   const value =
     users.text ||
     items(users.tree)

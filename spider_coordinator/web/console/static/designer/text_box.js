@@ -3,24 +3,28 @@ import { functionsFor } from "./functions.js";
 import { Component, createRef, h } from "./vendor/preact.module.js";
 
 const [PAUSE_MS, MOST_OFFERS] = [400, 8];
+// A year of two digits is taken for a date that is half typed.
+const DATES = { min: "1000-01-01", max: "9999-12-31" };
 
 /**
  * @typedef {object} Props
  * @property {string} value
  * @property {(typed: string) => void} onCommit
  * @property {string} label
+ * @property {(typed: string) => string} [problem] Why that text cannot be handed over, if so. It then stays in the box.
  * @property {() => Map<string, string>} [variables] With these, it completes after `${`.
  * @property {boolean} [expression] All of it is an expression, so it completes anywhere.
  * @property {boolean} [atEnd] It hands over only when it is left, or on Enter.
  * @property {boolean} [isName] It holds a name, not a value.
- * @property {boolean} [lines]
+ * @property {boolean} [lines] Enter starts a new line, as it does anyway in a value that has several.
+ * @property {boolean} [code] It has letters of one width.
  * @property {string} [placeholder]
- * @property {string} [type]
+ * @property {"date"} [type]
  */
 
 /** @extends {Component<Props, any>} */
 export class TextBox extends Component {
-  state = { offers: [], chosen: -1 };
+  state = { offers: [], chosen: -1, refusal: "" };
   #box = createRef();
   #list = `offers-${Math.random().toString(36).slice(2)}`;
   /** @type {string | null} What is in the box while the user is at it. */ #typed = null;
@@ -31,14 +35,40 @@ export class TextBox extends Component {
     this.#typed = null;
   }
 
+  componentDidUpdate({ value }) {
+    // A refused text gives way when the value changes by other means, such as Undo.
+    if (!this.state.refusal || value === this.props.value || document.activeElement === this.#box.current) return;
+    this.#typed = null;
+    this.setState({ refusal: "" });
+  }
+
+  get #hasLines() {
+    return this.props.lines || this.props.value.includes("\n");
+  }
+
+  /** A box knows only one kind of line break, so the value's own kind is put back. */
+  #read() {
+    const typed = this.#box.current.value;
+    if (this.props.value.includes("\r\n")) return typed.replaceAll("\n", "\r\n");
+    return this.#hasLines || this.props.expression ? typed : typed.replaceAll("\n", " ");
+  }
+
+  /** Says whether the box and the value now agree. */
   #commit = () => {
     clearTimeout(this.#timer);
-    if (this.#typed !== null && this.#typed !== this.props.value) this.props.onCommit(this.#typed);
+    const { value, problem, onCommit } = this.props;
+    const changed = this.#typed !== null && this.#typed !== value;
+    const refusal =
+      this.#box.current?.validity.valid === false
+        ? "The date needs a day, a month, and a year of four digits."
+        : (changed && problem?.(this.#typed)) || "";
+    if (changed && !refusal) onCommit(this.#typed);
+    this.setState({ refusal });
+    return !refusal;
   };
 
   #leave = () => {
-    this.#commit();
-    this.#typed = null;
+    if (this.#commit()) this.#typed = null;
     this.setState({ offers: [] });
   };
 
@@ -52,15 +82,23 @@ export class TextBox extends Component {
       : /(?<![\p{L}\p{N}_.])[\p{L}\p{N}_]*$/u.exec(code)?.[0];
   }
 
-  #offer = () => {
+  /** The list covers the next field, so it opens only where a name is wanted, and never after a finished one. */
+  #wantsName(begun) {
+    const ahead = this.#box.current.value.slice(0, this.#box.current.selectionStart);
+    if (!begun) return /(^|\$\{)\s*$/.test(ahead);
+    return !/^(\d|(true|false|null)$)/i.test(begun) && !this.props.variables().has(begun);
+  }
+
+  #offer(asked = false) {
     const begun = this.props.variables && this.#begun();
     const fits = (/** @type {string[]} */ [name]) => name !== begun && name.toLowerCase().includes(begun.toLowerCase());
-    const offers = begun === undefined ? [] : [...[...this.props.variables()].filter(fits), ...functionsFor(begun)];
+    const wanted = begun !== undefined && (asked || this.#wantsName(begun));
+    const offers = wanted ? [...[...this.props.variables()].filter(fits), ...functionsFor(begun)] : [];
     this.setState({ offers: offers.slice(0, MOST_OFFERS), chosen: -1 });
-  };
+  }
 
   #input = () => {
-    this.#typed = this.#box.current.value;
+    this.#typed = this.#read();
     clearTimeout(this.#timer);
     if (!this.props.atEnd) this.#timer = setTimeout(this.#commit, PAUSE_MS);
     this.#offer();
@@ -86,15 +124,16 @@ export class TextBox extends Component {
     if (step && offers.length)
       this.setState({ chosen: (Math.max(chosen, -(step + 1) / 2) + step + offers.length) % offers.length });
     else if (event.key === "Enter" && offers[chosen]) this.#complete(offers[chosen][0]);
-    else if (event.key === "Enter" && !this.props.lines) this.#leave();
+    else if (event.key === "Enter" && !this.#hasLines) this.#leave();
+    else if (event.key === " " && event.ctrlKey) this.#offer(true);
     else if (event.key === "Escape" && offers.length) this.setState({ offers: [] });
     else return;
     event.preventDefault();
   };
 
   render() {
-    const { value, label, lines, placeholder, type, expression, variables } = this.props;
-    const { offers, chosen } = this.state;
+    const { value, label, placeholder, type, expression, code, isName, variables } = this.props;
+    const { offers, chosen, refusal } = this.state;
     const option = ([name, origin], index) => {
       const onMouseDown = (event) => {
         event.preventDefault();
@@ -117,18 +156,22 @@ export class TextBox extends Component {
     /** @type {object} */
     const box = {
       ref: this.#box,
-      value: this.#typed ?? value,
+      value: (this.#typed ?? value).replaceAll("\r\n", "\n"),
       "aria-label": label,
       placeholder,
       type,
       spellcheck: false,
       autocomplete: "off",
       rows: 1,
+      ...(type === "date" && DATES),
+      ...(refusal && { "aria-invalid": true, "aria-describedby": `${this.#list}-refusal` }),
     };
     return h(
       "div",
-      { class: `text-box ${expression ? "expression" : ""} ${this.props.isName ? "name" : ""}` },
-      h(lines ? "textarea" : "input", { ...box, ...events, ...completing }),
+      { class: `text-box ${expression ? "expression" : ""} ${code ? "code" : ""} ${isName ? "name" : ""}` },
+      // A textarea wraps and grows, so that a long value can be read.
+      h(type || isName ? "input" : "textarea", { ...box, ...events, ...completing }),
+      refusal && h("p", { id: `${this.#list}-refusal`, class: "error", role: "alert" }, `Not saved. ${refusal}`),
       offers.length > 0 && h("ul", { id: this.#list, role: "listbox", "aria-label": "Names" }, offers.map(option)),
     );
   }

@@ -111,10 +111,12 @@ function trigger(spot) {
 export function triggers(spot) {
   const { catalogue, environment } = spot.session;
   const ofModules = catalogue.offered.flatMap(({ major, description: module }) =>
-    Object.entries(module.triggers).map(([name, { title }]) => [
-      `${module.name}/${name}@${major}`,
-      `${module.title}: ${title}`,
-    ]),
+    catalogue
+      .offersOf(module.name, "triggers")
+      .map((offer) => [
+        `${module.name}/${offer.name}@${offer.major}`,
+        `${module.title}: ${offer.title}${offer.major === major ? "" : ` (${offer.major}).*`}`,
+      ]),
   );
   const add = (chosen) => {
     const wanted = chosen in KINDS ? chosen : catalogue.find(chosen).activityName;

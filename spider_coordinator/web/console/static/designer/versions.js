@@ -61,13 +61,15 @@ async function propose(spot, module, to) {
 }
 
 /** @param {Spot} spot @param {ReturnType<import("./catalogue.js").Catalogue["find"]>} found */
-export function versionField(spot, { name, version, majors, shownVersion }) {
+export function versionField(spot, { name, activityName, version, majors, shownVersion }) {
   const choices = new Map([...majors.map(({ major }) => [String(major), `${major}.*`]), [version, shownVersion]]);
   const change = (to) => {
     spot.session.draw(); // the box shows the old version until the move is agreed to
     spot.session.attempt(() => propose(spot, name, to));
   };
-  const highest = majors.at(-1)?.major;
+  const hasIt = ({ description }) =>
+    [description.activities, description.triggers].some((all) => Object.hasOwn(all, activityName));
+  const highest = majors.findLast(hasIt)?.major;
   const help = highest > Number.parseInt(version, 10) ? `Version ${highest}.* is available.` : "";
   return field("Version", select("Version", version, [...choices], change), { help });
 }
