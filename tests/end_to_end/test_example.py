@@ -86,6 +86,22 @@ def test_one_run_uses_both_majors_on_one_agent(office):
     assert b"TOTAL 1234.56".hex().encode() in copy_of(run)
 
 
+def test_both_majors_count_pages(office):
+    office.publish("""
+process: count-pages
+parameters: {invoice: {type: file}}
+nodes:
+  - {id: old, activity: invoices/count_pages@1, inputs: {invoice: "${invoice}"}, outputs: {old: pages}}
+  - id: new
+    activity: invoices/count_pages@2
+    inputs: {invoice: "${invoice}"}
+    outputs: {new: pages, bare: without_text}
+""")
+    invoice = office.post("files", data=make_pdf("Invoice no. 7", "", "Total 9.99"), name="three.pdf")
+    variables = office.start("count-pages", invoice=invoice).succeeds()["variables"]
+    assert (variables["old"], variables["new"], variables["bare"]) == (3, 3, 1)
+
+
 @pytest.mark.full
 def test_newer_minor_moves_the_next_run_and_new_major_moves_nothing(new_fleet, wheels, tmp_path):
     fleet = equip(new_fleet(), wheels)

@@ -19,6 +19,21 @@ class Copy(BaseModel):
     stamped: bool = Field(description="False if the PDF is protected or damaged, and so was copied as it is")
 
 
+class Pages(BaseModel):
+    pages: int
+    title: str | None = Field(description="The title in the PDF's properties")
+
+
+@module.activity(title="Count the pages")
+def count_pages(invoice: Annotated[File, Field(description="A PDF")]) -> Pages:
+    """Count the pages of an invoice."""
+    try:
+        reader = PyPDF2.PdfFileReader(io.BytesIO(invoice.path.read_bytes()), strict=False, overwriteWarnings=False)
+        return Pages(pages=reader.getNumPages(), title=getattr(reader.getDocumentInfo(), "title", None))
+    except Exception as error:  # PyPDF2 raises all kinds for a file that it cannot parse
+        raise ActivityError(f"{invoice.name} cannot be read: {error}", code="damaged", final=True) from None
+
+
 @module.activity(title="Stamp an invoice")
 def stamp(
     ctx: Context,

@@ -23,6 +23,18 @@ class Invoice(BaseModel):
     pages: int
 
 
+class Pages(BaseModel):
+    pages: int
+    without_text: int = Field(description="How many of them have no text layer")
+
+
+@module.activity(title="Count the pages")
+def count_pages(invoice: Annotated[File, Field(description="A PDF")]) -> Pages:
+    """Count the pages of an invoice."""
+    texts = _texts(invoice)
+    return Pages(pages=len(texts), without_text=sum(not text.strip() for text in texts))
+
+
 @module.activity(title="Read an invoice")
 def read(ctx: Context, invoice: Annotated[File, Field(description="A PDF with a text layer")]) -> Invoice:
     """Read the number, date and total of an invoice in English, German or French."""
