@@ -101,7 +101,8 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             coordinator.scheduler.run(coordinator.timekeeper.check, vitals.job("clock").ran),
             _every_second(vitals.job("agents"), coordinator.fleet.look_after),
             _every_second(
-                vitals.job("notices"), partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers)
+                vitals.job("notices", coordinator.issues.notice_failure),
+                partial(Notifier(database, plugins).tell_what_is_due, coordinator.peers),
             ),
             _every_second(vitals.job("robots"), robots.ask_for_missing_robots),
             idle_clients.sweep_for_ever(runner.server),

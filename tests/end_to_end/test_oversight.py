@@ -2,10 +2,8 @@
 
 import email
 import email.policy
-import http.server
 import json
 import socket
-import threading
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -17,23 +15,6 @@ from tests.harness.tenants import organization, pool, user
 from tests.harness.waiting import until
 
 BROKEN = '{id: broken, wait: "${1 / 0}"}'
-
-
-@pytest.fixture
-def webhook():
-    """Answers with the statuses in `answers`, and then with 204."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(server.answers.pop(0) if server.answers else 204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/hook"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -1,9 +1,12 @@
 import functools
+import http.server
 import itertools
+import json
 import os
 import shutil
 import sys
 import textwrap
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
@@ -174,3 +177,20 @@ def stage(tmp_path):
     yield stage
     for hold in stage.folder.glob("hold-*"):
         hold.unlink()
+
+
+@pytest.fixture
+def webhook():
+    """Answers with the statuses in `answers`, and then with 204."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(server.answers.pop(0) if server.answers else 204)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/hook"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()

@@ -3,11 +3,15 @@
 Each coordinator keeps its own, in memory. The times are those of `elapsed`, so a jump of the clock makes nothing late.
 """
 
+import asyncio
 import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import Field
 
+from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.health.readiness import Readiness
@@ -17,6 +21,9 @@ from spider_sdk.contracts.wire import AgentName
 
 _LATE_SECONDS = 120
 _MOST_SERVICES = 100
+_READ_SECONDS = 5
+# Reads a job's failure that outlasts its round, and that another coordinator may have met.
+StoredError = Callable[[], Awaitable[str | None]]
 
 
 class KeepAlive(Request):
@@ -33,7 +40,7 @@ class KeepAliveView(Contract):
 class JobView(Contract):
     name: str
     ran_at: datetime | None = Field(description="When it last ended a round")
-    error: str | None = Field(description="Why that round failed")
+    error: str | None = Field(description="Why that round failed, or the last of its notices")
     late: bool = Field(description="Whether it has ended no round for two minutes")
 
 
@@ -46,7 +53,8 @@ class StatusView(Contract):
 
 
 class BackgroundJob:
-    def __init__(self) -> None:
+    def __init__(self, stored_error: StoredError | None = None) -> None:
+        self.stored_error = stored_error
         self.ran_at: float | None = None
         self.error: str | None = None
 
@@ -65,15 +73,22 @@ class Vitals:
     def started_at(self) -> float:
         return self._began + self._clock.offset
 
-    def job(self, name: str) -> BackgroundJob:
-        return self._jobs.setdefault(name, BackgroundJob())
+    def job(self, name: str, stored_error: StoredError | None = None) -> BackgroundJob:
+        return self._jobs.setdefault(name, BackgroundJob(stored_error))
 
     def keep_alive(self, message: KeepAlive) -> None:
         others = [each for each in self._keep_alives.items() if each[0] != message.name]
         self._keep_alives = dict([(message.name, (elapsed(), message.every)), *others][:_MOST_SERVICES])
 
+    async def _stored_errors(self) -> dict[str, str | None]:
+        with suppress(StorageError, TimeoutError):  # The status must be given when the database fails, too.
+            async with asyncio.timeout(_READ_SECONDS):
+                return {name: await job.stored_error() for name, job in list(self._jobs.items()) if job.stored_error}
+        return {}
+
     async def status(self) -> StatusView:
         problem = await self._readiness.problem()
+        stored = {} if problem else await self._stored_errors()
         now, offset = elapsed(), self._clock.offset
         return StatusView(
             host=socket.gethostname(),
@@ -87,7 +102,7 @@ class Vitals:
                 JobView(
                     name=name,
                     ran_at=moment(job.ran_at and job.ran_at + offset),
-                    error=job.error,
+                    error=job.error or stored.get(name),
                     late=now - (job.ran_at or self._began) > _LATE_SECONDS,
                 )
                 for name, job in self._jobs.items()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from spider_coordinator.dispatch.peers import Peers
+from spider_coordinator.services.issues import failed_notices
 from spider_coordinator.services.issues.operations import issue_view
 from spider_coordinator.store import accounts, issues, locks
 from spider_coordinator.store.database import Database
@@ -34,29 +35,35 @@ class Notifier:
                 issue = issue_view(
                     notice.issue if notice.resolved else replace(notice.issue, resolved_at=None), organizations
                 )
-                told, complete = await self._tell(issue, notice)
-                record = partial(_record, notice=notice, told=told, complete=complete)
-                await self._database.write(record, [locks.named("notice", notice.id)], notice.issue.organization_id)
+                told, failures = await self._tell(issue, notice)
+                record = partial(_record, notice=notice, told=told, failures=failures)
+                await self._database.write(record, [locks.named("notices")], notice.issue.organization_id)
 
-    async def _tell(self, issue: Issue, notice: Notice) -> tuple[list[str], bool]:
+    async def _tell(self, issue: Issue, notice: Notice) -> tuple[list[str], dict[str, str]]:
+        """Return the plugins that have been told, and a sentence about each that failed."""
         calls = self._plugins.start("spider_issue_changed", notice.told, issue=issue)
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*map(asyncio.wrap_future, calls.values())), _HOOK_SECONDS)
-        told, complete = list(notice.told), True
+        told, failures = list(notice.told), {}
         for plugin, call in calls.items():
             if (error := answer_after(call, _HOOK_SECONDS).error) is None:
                 told.append(plugin)
                 continue
-            complete = False
             then = "It is tried again later" if notice.tries + 1 < _MOST_TRIES else "That was the last try"
+            cause = (str(error) or type(error).__name__)[:500].rstrip(".")
+            failures[plugin] = f"The last notice by {plugin} failed: {cause}. {then}."
             log.warning(
                 "Plugin '%s' failed in spider_issue_changed for issue %s: %r. %s.", plugin, issue.id, error, then
             )
-        return told, complete
+        return told, failures
 
 
-def _record(transaction: Transaction, notice: Notice, told: list[str], complete: bool) -> None:
-    if complete or notice.tries + 1 >= _MOST_TRIES:
+def _record(transaction: Transaction, notice: Notice, told: list[str], failures: dict[str, str]) -> None:
+    # The plugins that had this notice already were not called, so what is known of them still holds.
+    known = failed_notices.read(transaction.connection)
+    untried = {plugin: known[plugin] for plugin in notice.told if plugin in known}
+    failed_notices.write(transaction.connection, untried | failures)
+    if not failures or notice.tries + 1 >= _MOST_TRIES:
         issues.remove_notice(transaction.connection, notice)
     else:
         issues.postpone_notice(transaction.connection, notice, told, transaction.now + 2**notice.tries)

@@ -6,10 +6,12 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.times import as_datetime, moment
+from spider_coordinator.services.issues import failed_notices
 from spider_coordinator.services.issues.channels import Notices, read_notices, write_notices
 from spider_coordinator.store import Connection, accounts, issues, locks
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.issues import IssueRow
+from spider_coordinator.store.transaction import Transaction
 from spider_sdk.hooks import Issue
 
 
@@ -46,4 +48,13 @@ class Issues:
     async def set_notices(self, notices: Notices) -> Notices:
         if notices.mail and not self.has_mail_server:
             raise Conflict("The coordinator has no mail server. Start it with SPIDER_SMTP_URL set.")
-        return await self.database.write(lambda each: write_notices(each.connection, notices), [locks.named("notices")])
+
+        def store(transaction: Transaction) -> Notices:
+            # Saving dismisses the failures that are known. One that goes on is back with its next try.
+            failed_notices.write(transaction.connection, {})
+            return write_notices(transaction.connection, notices)
+
+        return await self.database.write(store, [locks.named("notices")])
+
+    async def notice_failure(self) -> str | None:
+        return await self.database.read(failed_notices.summary)
