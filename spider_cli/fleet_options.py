@@ -81,6 +81,11 @@ def owner(thing: Json) -> str:
     return str(thing["organization"] or "shared")
 
 
+def shown_status(agent: Json) -> str:
+    """In a window the status is Update, whether or not the agent is switched on."""
+    return "Update, offline" if agent["status"] == "Update" and not agent["connected"] else str(agent["status"])
+
+
 def print_arrangements(thing: Json) -> None:
     for window in thing["windows"]:
         say(f"Window: {window['day']} {window['start']}-{window['end']} {window['zone']}")

@@ -6,7 +6,7 @@ import click
 
 from spider_cli.client import Client
 from spider_cli.errors import Failure
-from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements
+from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements, shown_status
 from spider_cli.invocation import with_client
 from spider_cli.status_display import print_heartbeats
 from spider_cli.terminal import note, print_json, print_list, print_result, print_table, say
@@ -27,7 +27,7 @@ async def list_agents(client: Client, as_json: bool) -> None:
     def row(agent: Json) -> tuple[object, ...]:
         shown = (f"{key}={value}" for key, value in agent["capabilities"].items() if not key.startswith("instance."))
         maintenance = "yes" if agent["maintenance"] else "no"
-        return agent["name"], agent["status"], maintenance, agent["pool"], owner(agent), " ".join(shown)
+        return agent["name"], shown_status(agent), maintenance, agent["pool"], owner(agent), " ".join(shown)
 
     headings = "NAME STATUS MAINTENANCE POOL ORGANIZATION CAPABILITIES"
     print_list(await client.all("/agents"), as_json, headings, row, "No agent has registered. Try: spider agent run")
@@ -117,7 +117,7 @@ def _print(agent: Json, as_json: bool) -> None:
     if as_json:
         print_json(agent)
         return
-    say(f"Agent {agent['name']} ({agent['id']}) is {agent['status']}.")
+    say(f"Agent {agent['name']} ({agent['id']}) is {shown_status(agent)}.")
     say(f"Pool: {agent['pool']}. Organization: {owner(agent)}.")
     if agent["maintenance"]:
         say(f"In maintenance. {agent['maintenance_reason']}")

@@ -6,13 +6,15 @@ import click
 
 from spider_cli.client import Client, part
 from spider_cli.errors import Failure
-from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements
+from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements, shown_status
 from spider_cli.invocation import with_client
 from spider_cli.parameters import read_duration, read_time
+from spider_cli.run_display import local_time
 from spider_cli.terminal import print_json, print_list, print_result, say
 from spider_cli.token_display import print_new_token, print_tokens
 
 pool_argument = click.argument("pool")
+token_argument = click.argument("token_id", metavar="ID")
 forget_option = click.option(
     "--forget-after", metavar="DURATION", help="Offline, until a member is forgotten; or 'never'."
 )
@@ -97,14 +99,47 @@ async def add_token(client: Client, pool: str, name: str, expires: str | None, a
     print_new_token(await client.call("POST", f"/pools/{found['id']}/tokens", body), as_json)
 
 
+@pools.command("token-agents")
+@pool_argument
+@token_argument
+@with_client
+async def token_agents(client: Client, pool: str, token_id: str, as_json: bool) -> None:
+    """List the agents that joined with a token, or may have."""
+    _print_token_agents(await client.all(f"{await _token_path(client, pool, token_id)}/agents"), as_json)
+
+
 @pools.command("revoke-token")
 @pool_argument
-@click.argument("token_id", metavar="ID")
+@token_argument
+@click.option("--remove-agents", is_flag=True, help="Also remove the agents that joined with it, as after a leak.")
 @with_client
-async def revoke_token(client: Client, pool: str, token_id: str, as_json: bool) -> None:
-    """Revoke a token. Agents that have joined with it stay."""
-    await client.call("DELETE", f"/pools/{(await find(client, 'pool', pool))['id']}/tokens/{part(token_id)}")
-    print_result({"id": token_id}, as_json, "The token is revoked.")
+async def revoke_token(client: Client, pool: str, token_id: str, remove_agents: bool, as_json: bool) -> None:
+    """Revoke a token, and show the agents that joined with it."""
+    path = await _token_path(client, pool, token_id)
+    agents = await client.all(f"{path}/agents")
+    await client.call("DELETE", path, remove_agents=remove_agents)
+    result = {"id": token_id, "agents": agents, "agents_removed": remove_agents}
+    print_result(result, as_json, "The token is revoked.")
+    if as_json:
+        return
+    _print_token_agents(agents, as_json)
+    if any(each["token_id"] for each in agents):
+        staying = "keep working. To remove them, repeat this command with --remove-agents."
+        say(f"The agents that joined with it {'are removed.' if remove_agents else staying}")
+    if not all(each["token_id"] for each in agents):
+        say("Those that joined before Spider recorded tokens stay. To remove one: spider agents remove AGENT")
+
+
+async def _token_path(client: Client, pool: str, token_id: str) -> str:
+    return f"/pools/{(await find(client, 'pool', pool))['id']}/tokens/{part(token_id)}"
+
+
+def _print_token_agents(agents: list[Json], as_json: bool) -> None:
+    def row(agent: Json) -> tuple[object, ...]:
+        token = "this one" if agent["token_id"] else "not known"
+        return agent["name"], agent["id"], shown_status(agent), local_time(agent["registered_at"]), token
+
+    print_list(agents, as_json, "AGENT ID STATUS JOINED TOKEN", row, "No agent has joined with it.")
 
 
 def _changes(present: Json, forget_after: str | None, **options: Any) -> Json:

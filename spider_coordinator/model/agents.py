@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from spider_coordinator.model.maintenance_windows import Window, next_window
 from spider_coordinator.model.requests import Request, Seconds
@@ -20,6 +20,11 @@ class Arrangements(Request):
     reconnect_grace: Seconds | None = Field(
         default=None, description="Seconds that a busy agent has to reconnect; by default its pool's, or else zero"
     )
+
+    @field_validator("windows")
+    @classmethod
+    def _each_once(cls, windows: list[Window]) -> list[Window]:
+        return list(dict.fromkeys(windows))
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Agent:
     deadline: float | None
     registered_at: float
     seen_at: float
+    token_id: str | None  # None if it joined before tokens were recorded
     attempt_state: str | None = None
 
     @property

@@ -76,6 +76,16 @@ class Catalogue:
             max(versions, key=lambda each: (not versions[each].standing.yanked, not each.is_prerelease, each))
         ]
 
+    def in_use(self, module: str, environment: str | None) -> list[Release]:
+        """Return the release that nodes of each major get. Without an environment, one published to any counts."""
+        usable = {
+            version.major: release
+            for version, release in self.modules[module].items()
+            if not (version.is_prerelease or release.standing.yanked)
+            and (environment is None or release.standing.reaches(environment))
+        }
+        return list(usable.values())
+
     def highest_major(self, module: str) -> int | None:
         """Return the major to offer for new nodes, or None if no release can be had without pinning it."""
         releases = self.modules.get(module, {})

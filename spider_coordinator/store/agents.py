@@ -82,10 +82,10 @@ def remove_pool(connection: Connection, pool_id: str) -> None:
     connection.execute(delete(pools).where(pools.c.id == pool_id))
 
 
-def add(connection: Connection, agent_id: str, name: str, pool: Pool, now: float) -> None:
+def add(connection: Connection, agent_id: str, name: str, pool: Pool, now: float, token_id: str | None = None) -> None:
     identity = {"id": agent_id, "name": name, "pool_id": pool.id, "organization_id": pool.organization_id}
     state = {"reported": {}, "arrangements": Arrangements(), "connected": False, "registered_at": now, "seen_at": now}
-    connection.execute(insert(agents), _stored(identity | state))
+    connection.execute(insert(agents), _stored(identity | state | {"token_id": token_id}))
 
 
 def get(connection: Connection, agent_id: str) -> Agent | None:

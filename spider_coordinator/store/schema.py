@@ -121,6 +121,7 @@ agents = Table(
     Column("deadline", Double),
     _required("registered_at", Double),
     _required("seen_at", Double),
+    Column("token_id", Text),  # The pool's token that it joined with, even once that is revoked. Null if not known.
     _index_where_set("agents_by_deadline", "deadline"),
 )
 

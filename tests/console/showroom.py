@@ -12,6 +12,7 @@ from spider_coordinator.web.console.table import all_pages
 from tests.harness.api import Api
 from tests.harness.projects import pack, write_project
 from tests.harness.waiting import until
+from tests.releases.modules import wheel
 
 PLACE = "/console/orgs/default/Test"
 ORDER = """
@@ -120,15 +121,20 @@ def furnish(fleet, mark=""):
     fleet.release(shop(fleet.folder, "1.0.0", mark))
     fleet.post("/api/v1/releases", data=shop(fleet.folder, "1.1.0", mark).read_bytes(), environments="Production")
     fleet.post("/api/v1/releases/shop/1.1.0/yank", {"reason": f"It rounds wrongly{mark}"})
+    ledger = wheel(fleet.folder, "ledger", "1.0", "@module.activity\ndef book(): pass")
+    fleet.post("/api/v1/releases", data=ledger.read_bytes(), environments="Production")
     fleet.post("modules/kit/deactivate")
     fleet.add_agent("office-1", {"office": f"2021{mark}", "region": "eu"})
     agent, window = fleet.agents()["office-1"], {"day": "Monday", "start": "02:00", "end": "02:01", "zone": "UTC"}
     fleet.change_agent("office-1", overrides={f"printer{mark}": f"A3{mark}"}, windows=[window])
     fleet.call("PATCH", f"/api/v1/pools/{agent['pool_id']}", {"overrides": {"site": "Delft"}, "windows": [window]})
     fleet.call("PUT", f"/api/v1/agents/{agent['id']}/robot", {"robot": f"r1{mark}", "machine": "vm-7", "bot": "b2"})
-    Api(fleet.url, fleet.agent_token).post(
+    tokens = f"/api/v1/pools/{agent['pool_id']}/tokens"
+    leaked = fleet.post(tokens, {"name": "leaked"})
+    Api(fleet.url, leaked["token"]).post(
         "/api/v1/agent/registrations", {"name": f"spare{mark}", "credential": "c" * 32}
     )
+    fleet.call("DELETE", f"{tokens}/{leaked['id']}")
     fleet.change_agent(f"spare{mark}", maintenance=True)
     session = {"account": f"CORP\\robot{mark}", "session": 1, "state": "Active", "seconds": 60}
     Api(fleet.url, "c" * 32).call("PUT", "/api/v1/agent/heartbeat", {"signed_in": [session]})

@@ -33,7 +33,7 @@ ALLOWED = {
     "Start runs": "processes start start_now reschedule",
     "Resolve issues and run actions": "retry abort retry_node retry_from_here",
     "Edit variables": "edit_variable",
-    "Design processes": "design new_process publish_file add_demand remove_demand connections connection "
+    "Design processes": "design new_process publish_file add_demand edit_demand remove_demand connections connection "
     f"{MODULES} {DEFINITIONS} {LISTS}",
     "Manage connections": "connections connection new_connection connection_settings delete_settings rename delete",
     "Manage collections, counters, queues and triggers": f"{LISTS} {CONTENTS} new rename delete set_counter set_item "
@@ -48,7 +48,8 @@ ALLOWED = {
     # The showroom's agents and pools are shared.
     "administrator": "organizations new_organization users new_user edit_user server_audit upload_release yank unyank "
     "promote link_robot unlink_robot start_maintenance end_maintenance agent_settings remove_agent pool_settings "
-    "remove_pool new_pool_token revoke_pool_token set_override remove_override add_window remove_window",
+    "remove_pool new_pool_token revoke_pool_token set_override remove_override add_window remove_window "
+    "remove_token_agents",
 }
 
 

@@ -58,7 +58,8 @@ ALLOWED = {
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
     "list_process_names "
     "save_member remove_member list_audit list_agents show_agent change_agent remove_agent list_pools create_own_pool "
-    f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS}",
+    f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS} "
+    "list_token_agents",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",
     "administrator": "publish_release create_organization create_shared_pool list_users create_user change_user "

@@ -103,7 +103,9 @@ class Bench:
         async def chunks():
             yield wheel.read_bytes()
 
-        self.wait(self.coordinator.modules.publish(Upload(chunks(), None), "default", (), None))
+        modules = self.coordinator.modules
+        made = self.wait(modules.publish(Upload(chunks(), None), (), None))
+        self.wait(modules.set_active(self.wait(modules.organization_named("default")), made.name, True))
 
     def start(self, source, **parameters):
         name = f"p{next(self._numbers)}"

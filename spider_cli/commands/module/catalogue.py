@@ -158,14 +158,17 @@ def _print_activation(view: dict[str, Any], as_json: bool) -> None:
 
 
 @click.command("list")
+@click.option("-e", "--environment", help="Show only the releases that nodes get there.")
 @with_client
-async def list_modules(client: Client, as_json: bool) -> None:
+async def list_modules(client: Client, environment: str | None, as_json: bool) -> None:
     """List the published modules."""
 
     def row(each: dict[str, Any]) -> tuple[object, ...]:
-        return each["name"], each["title"], "yes" if each["active"] else "no", _versions(each)
+        releases = (", ".join(each["in_use"]) or "none") if environment else _versions(each)
+        return each["name"], each["title"], "yes" if each["active"] else "no", releases
 
-    print_list(await client.all("modules"), as_json, "NAME TITLE ACTIVE RELEASES", row, "No module is published.")
+    modules = await client.all("modules", environment=environment)
+    print_list(modules, as_json, "NAME TITLE ACTIVE RELEASES", row, "No module is published.")
 
 
 @click.command()

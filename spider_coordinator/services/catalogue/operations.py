@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -16,6 +17,8 @@ from spider_coordinator.model.files import Upload
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.releases import BUILT_IN, Release, Standing
 from spider_coordinator.model.schemas import Fields
+from spider_coordinator.services.accounts.organizations import environment_named
+from spider_coordinator.services.catalogue.activation import Activation, decide_activation
 from spider_coordinator.services.catalogue.admission import Admitted, GateOverride, admit
 from spider_coordinator.services.catalogue.bundled import write_bundled_wheel
 from spider_coordinator.services.catalogue.majors import ModuleMajors, list_majors
@@ -41,21 +44,40 @@ class Modules:
     units: UnitsOfWork
     blobs: Blobs
 
-    async def list_all(self, organization: Organization, after: str, limit: int) -> Page[ModuleView]:
+    async def list_all(
+        self, organization: Organization, environment: str | None, after: str, limit: int
+    ) -> Page[ModuleView]:
+        environment = await self._spelt(organization, environment)
         catalogue = self.units.catalogue.committed
         names = [name for name in catalogue.modules if name > after][: limit + 1]
-        views = await asyncio.to_thread(lambda: [module_view(catalogue, organization, name) for name in names])
+        views = await asyncio.to_thread(
+            lambda: [module_view(catalogue, organization, name, environment) for name in names]
+        )
         return page(views, limit, lambda module: module.name)
 
     async def list_majors(self, organization: Organization, after: str, limit: int) -> Page[ModuleMajors]:
         return await asyncio.to_thread(list_majors, self.units.catalogue.committed, organization.id, after, limit)
 
-    async def show(self, organization: Organization, name: str, version: str | None) -> ModuleDetails:
-        def read(catalogue: Catalogue) -> ModuleDetails:
-            manifest = catalogue.manifests.of(release_named(catalogue, name, version))
-            return ModuleDetails(**dict(module_view(catalogue, organization, name)), manifest=manifest)
+    async def show(
+        self, organization: Organization, name: str, version: str | None, environment: str | None
+    ) -> ModuleDetails:
+        """Without a version, the manifest is that of the highest release which the environment runs, if it runs any."""
 
+        def read(catalogue: Catalogue) -> ModuleDetails:
+            require_module(catalogue, name)
+            view = module_view(catalogue, organization, name, environment)
+            highest = view.in_use[-1] if view.in_use else None
+            manifest = catalogue.manifests.of(release_named(catalogue, name, version or highest))
+            return ModuleDetails(**dict(view), manifest=manifest)
+
+        environment = await self._spelt(organization, environment)
         return await asyncio.to_thread(read, self.units.catalogue.committed)
+
+    async def _spelt(self, organization: Organization, environment: str | None) -> str | None:
+        """Return the environment's name as the organization spells it. One that it lacks is refused."""
+        if not environment:
+            return None
+        return await self.units.database.read(partial(environment_named, organization=organization, name=environment))
 
     async def set_active(self, organization: Organization, name: str, active: bool) -> ModuleView:
         def change(unit: UnitOfWork) -> ModuleView:
@@ -66,37 +88,41 @@ class Modules:
 
         return await self.units.run(change, [EVERYTHING], organization.id)
 
-    async def publish(
-        self, upload: Upload, activate_for: str | None, environments: Sequence[str], override: GateOverride | None
-    ) -> Publication:
-        """`activate_for` is an organization's name. If `environments` are named, only those get the release."""
-
-        def read(connection: Connection) -> tuple[Organization | None, Standing]:
-            organization = accounts.get_organization(connection, activate_for) if activate_for else None
-            if activate_for and organization is None:
-                raise NotFound(f"There is no organization '{activate_for}'.")
-            return organization, Standing(environments=known_environments(connection, environments))
-
-        organization, standing = await self.units.database.read(read)
+    async def publish(self, upload: Upload, environments: Sequence[str], override: GateOverride | None) -> Publication:
+        """If `environments` are named, only those get the release."""
+        standing = Standing(
+            environments=await self.units.database.read(partial(known_environments, names=environments))
+        )
         async with self.blobs.receive(upload, self.units.limits.module_bytes, "module_bytes") as received:
-            return await self._add(received.path, received.sha256, organization, standing, override)
+            return await self._add(received.path, received.sha256, standing, override)
+
+    async def organization_named(self, name: str) -> Organization:
+        if organization := await self.units.database.read(partial(accounts.get_organization, name=name)):
+            return organization
+        raise NotFound(f"There is no organization '{name}'.")
+
+    async def activation_after_publishing(
+        self, organization: Organization, name: str, environments: Sequence[str], spare_others: bool
+    ) -> Activation:
+        def decide(connection: Connection) -> Activation:
+            meant = Standing(environments=known_environments(connection, environments))
+            others = [
+                each for each in accounts.list_environments(connection, organization.id) if not meant.reaches(each)
+            ]
+            return decide_activation(self.units.catalogue.committed, organization, name, others, spare_others)
+
+        return await self.units.database.read(decide)
 
     async def publish_built_in(self) -> None:
         """This skips the gate, so that nothing published under its name can keep the coordinator from starting."""
         path = write_bundled_wheel(BUILT_IN, self.blobs.incoming)
         if Version(read_wheel(path).version) not in self.units.catalogue.committed.modules.get(BUILT_IN, ()):
             sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-            await self._add(path, sha256, None, Standing(), None, gated=False)
+            await self._add(path, sha256, Standing(), None, gated=False)
         path.unlink(missing_ok=True)
 
     async def _add(
-        self,
-        path: Path,
-        sha256: str,
-        activate_for: Organization | None,
-        wanted: Standing,
-        override: GateOverride | None,
-        gated: bool = True,
+        self, path: Path, sha256: str, wanted: Standing, override: GateOverride | None, gated: bool = True
     ) -> Publication:
         wheel, manifest = await asyncio.to_thread(read_packed, path)
         manifests = self.units.catalogue.committed.manifests
@@ -120,8 +146,6 @@ class Modules:
                 releases.add(unit.connection, release, manifest.model_dump_json())
                 unit.transaction.put(manifests.pending, release, manifest)
                 unit.transaction.after_commit(lambda: manifests.pending.pop(release))
-            if activate_for:
-                releases.set_active(unit.connection, activate_for.id, wheel.module, True)
             unit.reload_catalogue()
             return Publication(name=wheel.module, version=wheel.version, created=known is None, warnings=warnings)
 

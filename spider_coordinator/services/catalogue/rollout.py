@@ -55,8 +55,9 @@ class Rollouts:
             if standing.yanked:
                 advice = Advice.UNYANK(module=name, version=release.version)
                 raise Conflict(f"{name} {release.version} is yanked. {advice}")
-            if standing.environments is None:
-                return Admitted(standing, [])
+            if standing.environments is None or (added and all(map(standing.reaches, added))):
+                where = ", ".join(added or ["every environment"])
+                return Admitted(standing, [f"Nothing has changed: it was published to {where} already."])
             wider = added and (*standing.environments, *(each for each in added if not standing.reaches(each)))
             manifest = catalogue.manifests.of(release)
             return admit(connection, catalogue, manifest, replace(standing, environments=wider), override)

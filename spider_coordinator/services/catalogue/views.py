@@ -41,6 +41,9 @@ class ModuleView(Contract):
     title: str
     active: bool
     releases: list[ReleaseView]
+    in_use: list[str] = Field(
+        description="The release that nodes of each major get, in the environment if one is given"
+    )
 
 
 class ModuleDetails(ModuleView):
@@ -82,10 +85,13 @@ def release_view(release: Release) -> ReleaseView:
     )
 
 
-def module_view(catalogue: Catalogue, organization: Organization, name: str) -> ModuleView:
+def module_view(
+    catalogue: Catalogue, organization: Organization, name: str, environment: str | None = None
+) -> ModuleView:
     return ModuleView(
         name=name,
         title=catalogue.manifests.of(catalogue.latest(name)).title,
         active=catalogue.is_active(organization.id, name),
         releases=[release_view(each) for each in catalogue.modules[name].values()],
+        in_use=[each.version for each in catalogue.in_use(name, environment)],
     )

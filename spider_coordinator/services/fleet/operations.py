@@ -12,7 +12,7 @@ from pydantic import Field
 
 from spider_coordinator.model.accounts import Credential, CredentialKind, Organization
 from spider_coordinator.model.agents import Agent, Arrangements, Pool
-from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
+from spider_coordinator.model.errors import Conflict, Forbidden, NotFound, Unauthorized
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.requests import Text
@@ -21,6 +21,7 @@ from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.fleet.agent_session import AgentSession
+from spider_coordinator.services.fleet.arrangements import Expecting, with_changes
 from spider_coordinator.services.fleet.maintenance import set_maintenance
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.services.watchers import Watchers
@@ -45,9 +46,10 @@ class AgentView(Arrangements):
     organization: str | None = Field(description="Null if it is shared")
     connected: bool
     registered_at: datetime
+    token_id: str | None = Field(description="Of the pool's token that it joined with; null if that is not known")
 
 
-class AgentChanges(Arrangements):
+class AgentChanges(Expecting, Arrangements):
     maintenance: bool = False
     organization: Text | None = Field(default=None, description="For server administrators; null shares the agent")
 
@@ -81,6 +83,7 @@ def agent_view(agent: Agent, organizations: dict[str, Organization]) -> AgentVie
         organization=owner_name(agent.organization_id, organizations),
         connected=agent.connected,
         registered_at=as_datetime(agent.registered_at),
+        token_id=agent.token_id,
     )
 
 
@@ -103,16 +106,14 @@ def register(unit: UnitOfWork, pool_token: Credential, registration: Registratio
     hashed, pool = digest(registration.credential), agents.get_pool(unit.connection, pool_token.pool_id or "")
     if pool is None:
         raise NotFound("The token's pool was removed.")
+    # The request was admitted before its body was read, and no agent may join once its token is revoked.
+    if accounts.get_credential(unit.connection, pool_token.digest) is None:
+        raise Unauthorized("The token was revoked.")
     if accounts.get_credential(unit.connection, hashed) is None:
         agent_id = unit.ids.new()
-        agents.add(unit.connection, agent_id, registration.name, pool, unit.now)
+        agents.add(unit.connection, agent_id, registration.name, pool, unit.now, pool_token.id)
         credential = Credential(unit.ids.new(), CredentialKind.AGENT, hashed, "agent", unit.now, agent_id=agent_id)
         accounts.add_credential(unit.connection, credential)
-
-
-def with_changes(arrangements: Arrangements, changes: Arrangements) -> Arrangements:
-    given = changes.model_fields_set & Arrangements.model_fields.keys()
-    return arrangements.model_copy(update={name: getattr(changes, name) for name in given})
 
 
 def _new_owner(connection: Connection, actor: Principal, agent: Agent, changes: AgentChanges) -> str | None:
@@ -163,6 +164,7 @@ class Fleet:
         def change(unit: UnitOfWork) -> AgentView:
             connection, given = unit.connection, changes.model_fields_set
             agent = find_agent(connection, actor, agent_id)
+            changes.require_unchanged(agent.arrangements)
             agents.arrange(connection, agent_id, with_changes(agent.arrangements, changes))
             if "organization" in given:
                 agents.set_owner(connection, agent_id, _new_owner(connection, actor, agent, changes))

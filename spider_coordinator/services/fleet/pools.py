@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from spider_coordinator.model.accounts import CredentialKind, Organization
-from spider_coordinator.model.agents import Arrangements, Pool
+from spider_coordinator.model.agents import Agent, Arrangements, Pool
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import Principal
@@ -12,7 +12,8 @@ from spider_coordinator.services.accounts import tokens
 from spider_coordinator.services.accounts.first_start import FORGET_AFTER_SECONDS
 from spider_coordinator.services.accounts.tokens import NewToken, TokenView
 from spider_coordinator.services.fleet import presence
-from spider_coordinator.services.fleet.operations import find_pool, owner_name, with_changes
+from spider_coordinator.services.fleet.arrangements import Expecting, with_changes
+from spider_coordinator.services.fleet.operations import AgentView, agent_view, find_pool, owner_name
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, accounts, agents, locks
 from spider_coordinator.store.transaction import Transaction
@@ -25,13 +26,17 @@ class PoolView(Arrangements):
     forget_after: float | None
 
 
-class PoolChanges(Arrangements):
+class _PoolSettings(Arrangements):
     forget_after: Seconds | None = Field(
         default=FORGET_AFTER_SECONDS, description="Seconds offline until a member is forgotten; null for never"
     )
 
 
-class NewPool(PoolChanges):
+class PoolChanges(Expecting, _PoolSettings):
+    pass
+
+
+class NewPool(_PoolSettings):
     name: Name
 
 
@@ -48,6 +53,20 @@ def _view(pool: Pool, organizations: dict[str, Organization]) -> PoolView:
         organization=owner_name(pool.organization_id, organizations),
         forget_after=pool.forget_after_seconds,
     )
+
+
+def _suspects(connection: Connection, pool_id: str, token_id: str) -> list[Agent]:
+    """Return the agents that joined with the token, and those of unknown token that joined after it was made."""
+    members = agents.members(connection, pool_id)
+    has_members = any(each.token_id == token_id for each in members)
+    if not (has_members or accounts.list_credentials(connection, pool_id=pool_id, id=token_id)):
+        raise _no_token(token_id)
+    # Ids rise with time, even when the clock is set back.
+    return [each for each in members if each.token_id == token_id or (each.token_id is None and each.id > token_id)]
+
+
+def _no_token(token_id: str) -> NotFound:
+    return NotFound(f"The pool has no token with the id '{token_id[:100]}'.")
 
 
 class Pools:
@@ -79,6 +98,7 @@ class Pools:
         def change(unit: UnitOfWork) -> PoolView:
             connection = unit.connection
             pool = find_pool(connection, actor, pool_id)
+            changes.require_unchanged(pool.arrangements)
             is_given = "forget_after" in changes.model_fields_set
             forget_after = changes.forget_after if is_given else pool.forget_after_seconds
             agents.arrange_pool(connection, pool_id, with_changes(pool.arrangements, changes), forget_after)
@@ -108,9 +128,23 @@ class Pools:
 
         return await self._database.write(create, [locks.pool(pool_id)])
 
-    async def revoke_token(self, pool_id: str, token_id: str) -> None:
-        def revoke(transaction: Transaction) -> None:
-            if not accounts.remove_credentials(transaction.connection, pool_id=pool_id, id=token_id):
-                raise NotFound(f"The pool has no token with the id '{token_id[:100]}'.")
+    async def token_agents(self, pool_id: str, token_id: str, cursor: str, limit: int) -> Page[AgentView]:
+        def read(connection: Connection) -> Page[AgentView]:
+            organizations = accounts.organizations_by_id(connection)
+            views = (agent_view(each, organizations) for each in _suspects(connection, pool_id, token_id))
+            return page_of(views, cursor, limit, lambda agent: agent.id)
 
-        await self._database.write(revoke, [locks.pool(pool_id)])
+        return await self._database.read(read)
+
+    async def revoke_token(self, pool_id: str, token_id: str, may_be_revoked: bool) -> list[Agent]:
+        """Return the agents that joined with it. With `may_be_revoked`, a token that is gone already is no error."""
+
+        def revoke(transaction: Transaction) -> list[Agent]:
+            joined = [each for each in _suspects(transaction.connection, pool_id, token_id) if each.token_id]
+            if not (
+                accounts.remove_credentials(transaction.connection, pool_id=pool_id, id=token_id) or may_be_revoked
+            ):
+                raise _no_token(token_id)
+            return joined
+
+        return await self._database.write(revoke, [locks.pool(pool_id)])

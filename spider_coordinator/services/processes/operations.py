@@ -17,7 +17,7 @@ from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.agents import Agent, Pool
-from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.schemas import Fields
@@ -276,9 +276,14 @@ class Processes:
 
         return await self.units.run(store, [locks.named("process", organization.id, plan.name)], organization.id)
 
-    async def set_demands(self, organization: Organization, name: str, demands: Demands) -> ProcessView:
+    async def set_demands(
+        self, organization: Organization, name: str, demands: Demands, expected: Demands | None = None
+    ) -> ProcessView:
         def store(unit: UnitOfWork) -> ProcessView:
-            _set_demands(unit, find(unit.connection, organization, name), demands)
+            process = find(unit.connection, organization, name)
+            if expected is not None and expected != DEMANDS.validate_json(process.demands):
+                raise Conflict("Somebody has changed the definition's demands meanwhile. Try again.")
+            _set_demands(unit, process, demands)
             return _view(find(unit.connection, organization, name))
 
         # Every coordinator matches waiting work against these.

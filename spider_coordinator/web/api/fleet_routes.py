@@ -1,14 +1,24 @@
 """The routes for looking at and arranging agents and pools."""
 
+from pydantic import Field
+
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.requests import Request
 from spider_coordinator.services.accounts.tokens import NewToken, TokenView
 from spider_coordinator.services.fleet.operations import AgentChanges, AgentView
 from spider_coordinator.services.fleet.pools import NewPool, PoolChanges, PoolTokenRequest, PoolView
 from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.invocation import perform_too
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
 
 AGENT, POOL = f"{API}/agents/{{agent}}", f"{API}/pools/{{pool}}"
+
+
+class Revocation(Request):
+    remove_agents: bool = Field(
+        default=False, description="Also remove the agents that joined with it, even if it is revoked already"
+    )
 
 
 @route("list_agents", "GET", f"{API}/agents", Access.FLEET)
@@ -77,7 +87,16 @@ async def create_pool_token(call: Call, pool: str, body: PoolTokenRequest) -> Ne
     return await call.coordinator.pools.create_token(call.user, pool, body)
 
 
+@route("list_token_agents", "GET", f"{POOL}/tokens/{{id}}/agents", Access.OWNER)
+async def list_token_agents(call: Call, pool: str, id: str, query: Paged) -> Page[AgentView]:
+    """List the agents that joined with a token, even a revoked one. Those with no `token_id` only may have."""
+    return await call.coordinator.pools.token_agents(pool, id, query.cursor, query.limit)
+
+
 @route("revoke_pool_token", "DELETE", f"{POOL}/tokens/{{id}}", Access.OWNER, status=204)
-async def revoke_pool_token(call: Call, pool: str, id: str) -> None:
-    """Revoke a pool's token. Agents that have joined with it stay: each has its own credential."""
-    await call.coordinator.pools.revoke_token(pool, id)
+async def revoke_pool_token(call: Call, pool: str, id: str, query: Revocation) -> None:
+    """Revoke a pool's token. Its agents have credentials of their own, and stay unless they are removed."""
+    joined = await call.coordinator.pools.revoke_token(pool, id, may_be_revoked=query.remove_agents)
+    if query.remove_agents:
+        for agent in joined:
+            await perform_too(call, remove_agent, call.caller._replace(owner_id=agent.organization_id), agent=agent.id)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, RootModel, ValidationError
 
 from spider_coordinator.model.errors import Invalid, NotFound
 from spider_coordinator.services.accounts.audit import Action
+from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web.api.access import Access, Needs, admit
 from spider_coordinator.web.api.audit_subjects import given_subject, kind_made_by, name_asked_for
@@ -68,6 +70,11 @@ async def perform(call: Call, route: Route, arguments: dict[str, Any], path: str
     made = kind_made_by(route), name_asked_for(arguments)
     action = Action(user, call.address, caller.owner_id, route.name, path, asked, subject, *made)
     return await call.coordinator.audit.record(action, work)
+
+
+async def perform_too(call: Call, route: Route, caller: Caller, **path: str) -> Any:
+    """Do another route's work as a step of this request, with an audit entry of its own. It admits nobody anew."""
+    return await perform(replace(call, caller=caller), route, path, route.path.format_map(path))
 
 
 def _audited_values(route: Route, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from spider_coordinator.services.catalogue.admission import GateOverride
 from spider_coordinator.services.catalogue.views import ChangedRelease, ModuleDetails, ModuleView, Publication
 from spider_coordinator.services.processes.upgrade import Upgraded, UpgradeRequest
 from spider_coordinator.web.api.access import Access
+from spider_coordinator.web.api.invocation import perform_too
 from spider_coordinator.web.api.process_routes import FileBody
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
 from spider_sdk.contracts.model import otherwise
@@ -48,10 +49,21 @@ class UpgradeBody(FileBody, UpgradeRequest):
 
 class PublishRelease(Reach):
     activate: Text | None = Field(default=None, description="The organization for which to activate the module")
+    spare_others: bool = Field(
+        default=False, description="Do not activate it if that would let it run outside `environments`"
+    )
 
 
-class WhichRelease(Request):
-    version: Text | None = Field(default=None, description="By default the highest")
+class InEnvironment(Request):
+    environment: Text | None = Field(default=None, description="Only its releases count as in use")
+
+
+class WhichModules(InEnvironment, Paged):
+    pass
+
+
+class WhichRelease(InEnvironment):
+    version: Text | None = Field(default=None, description="By default the highest that is in use")
 
 
 @route("publish_release", "POST", f"{API}/releases", Access.ADMINISTRATOR, status=201)
@@ -61,7 +73,18 @@ async def publish_release(call: Call, query: PublishRelease, upload: Upload) -> 
     Publishing the same contents again changes nothing. Other contents under the same version get 409, as does a
     release that would break users of its major.
     """
-    return await call.coordinator.modules.publish(upload, query.activate, query.environments, query.gate_override(call))
+    modules = call.coordinator.modules
+    organization = await modules.organization_named(query.activate) if query.activate else None
+    made = await modules.publish(upload, query.environments, query.gate_override(call))
+    if organization is None:
+        return made
+    activation = await modules.activation_after_publishing(
+        organization, made.name, query.environments, query.spare_others
+    )
+    if activation.is_due:
+        caller = call.caller._replace(organization=organization, owner_id=organization.id)
+        await perform_too(call, activate_module, caller, org=organization.name, name=made.name)
+    return made.model_copy(update={"warnings": [*made.warnings, *activation.warnings]})
 
 
 @route("yank_release", "POST", f"{RELEASE}/yank", Access.ADMINISTRATOR)
@@ -89,15 +112,15 @@ async def upgrade_process(call: Call, body: UpgradeBody) -> Upgraded:
 
 
 @route("list_modules", "GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
-async def list_modules(call: Call, query: Paged) -> Page[ModuleView]:
+async def list_modules(call: Call, query: WhichModules) -> Page[ModuleView]:
     """List the published modules."""
-    return await call.coordinator.modules.list_all(call.organization, query.cursor, query.limit)
+    return await call.coordinator.modules.list_all(call.organization, query.environment, query.cursor, query.limit)
 
 
 @route("show_module", "GET", f"{MODULES}/{{name}}", Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
 async def show_module(call: Call, name: str, query: WhichRelease) -> ModuleDetails:
     """Show a module, with the manifest of one release."""
-    return await call.coordinator.modules.show(call.organization, name, query.version)
+    return await call.coordinator.modules.show(call.organization, name, query.version, query.environment)
 
 
 @route("activate_module", "POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION)

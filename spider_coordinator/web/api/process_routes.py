@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from pydantic import Field, RootModel
+from pydantic import Field, Json, RootModel
 
 from spider_coordinator.language.document import Format
 from spider_coordinator.language.edits import Edit, Edited, edit
@@ -184,7 +184,13 @@ async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessF
     return await call.coordinator.processes.export(call.organization, name, query.version, query.draft)
 
 
+class ExpectedDemands(Request):
+    expected: Json[Demands] | None = Field(
+        default=None, exclude=True, description="As JSON; 409 unless these are still the definition's demands"
+    )
+
+
 @route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN)
-async def set_demands(call: Call, name: str, body: DemandsBody) -> ProcessView:
+async def set_demands(call: Call, name: str, query: ExpectedDemands, body: DemandsBody) -> ProcessView:
     """Replace the definition's demands. They reach waiting nodes of every version at once."""
-    return await call.coordinator.processes.set_demands(call.organization, name, body.root)
+    return await call.coordinator.processes.set_demands(call.organization, name, body.root, query.expected)

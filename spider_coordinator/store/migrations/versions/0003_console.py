@@ -14,10 +14,15 @@ def upgrade() -> None:
     _add_answers_and_parents()
     _add_entry_change()
     _add_draft_history()
+    _add_tokens_of_agents()
 
 
 def _add_entry_change() -> None:
     op.add_column("runs", sa.Column("entry_change", _TEXT))
+
+
+def _add_tokens_of_agents() -> None:
+    op.add_column("agents", sa.Column("token_id", _TEXT))
 
 
 def _add_sent_forms() -> None:

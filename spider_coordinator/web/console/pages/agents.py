@@ -30,11 +30,14 @@ async def agents(visit: Visit) -> View:
 @page(AGENT, api.show_agent)
 async def agent(visit: Visit, agent: str) -> View:
     shown = await _find(visit, agent)
+    pool = next((each for each in await visit.all(api.list_pools) if each.id == shown.pool_id), None)
+    sees_tokens = pool and visit.may(api.list_pool_tokens, pool.organization)
     return View(
         "agent.html",
         shown.name,
         agent=shown,
-        pool=next((each for each in await visit.all(api.list_pools) if each.id == shown.pool_id), None),
+        pool=pool,
+        tokens=await visit.all(api.list_pool_tokens, pool=shown.pool_id) if sees_tokens else None,
         heartbeat=await visit.call(service_routes.show_heartbeat, agent=agent),
         crumbs=[("Agents and pools", address("agents"))],
         live=True,

@@ -1,8 +1,11 @@
 """Pools, and the tokens with which agents join them."""
 
 from functools import partial
+from typing import Any
 
-from spider_coordinator.model.errors import Forbidden, NotFound
+from spider_coordinator.model.errors import Conflict, Forbidden, NotFound
+from spider_coordinator.services.catalogue.gate.wording import listed
+from spider_coordinator.services.fleet.operations import AgentView
 from spider_coordinator.services.fleet.pools import PoolView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api.access import Access
@@ -13,6 +16,7 @@ from spider_coordinator.web.console.routing import Redirect, View, address, dial
 from spider_coordinator.web.console.visit import Visit
 
 POOL = "/pools/{pool}"
+_REMOVAL = "An activity that a removed agent is running fails, with an unknown outcome."
 
 
 async def _find(visit: Visit, pool: str) -> PoolView:
@@ -97,8 +101,50 @@ async def new_pool_token(visit: Visit, pool: str) -> Form:
     return Form("New token", "Create", address("pools", pool), submit, fields)
 
 
+def _token_form(pool: str, agents: list[AgentView], **form: Any) -> Form:
+    """It lists the agents, but is not about them: whoever kept joining with a leaked token would keep it changing."""
+    return Form(
+        back=address("pools", pool), dangerous=True, template="token_agents.html", values={"agents": agents}, **form
+    )
+
+
 @dialog(f"{POOL}/tokens/{{id}}/revoke", api.revoke_pool_token)
 async def revoke_pool_token(visit: Visit, pool: str, id: str) -> Form:
-    act = partial(visit.call, api.revoke_pool_token, pool=pool, id=id)
-    warning = "No agent can join with it any more. Those that have joined stay."
-    return command("Revoke this token?", address("pools", pool), act, "The token is revoked.", warning)
+    token = next((each for each in await visit.all(api.list_pool_tokens, pool=pool) if each.id == id), None)
+    if token is None:
+        raise NotFound("The pool has no such token. Somebody may have revoked it.")
+    agents = await visit.all(api.list_token_agents, pool=pool, id=id)
+    names = [each.name for each in agents if each.token_id]
+
+    async def submit(values: Values) -> Redirect:
+        await visit.call(api.revoke_pool_token, pool=pool, id=id, query=values)
+        if not names:
+            return Redirect(flash="The token is revoked.")
+        outcome = "Removed" if values["remove_agents"] else "Still in the pool"
+        return Redirect(flash=f"The token is revoked. {outcome}: {listed(names, 5)}.")
+
+    advice = f"Do so if the token has leaked. {_REMOVAL}"
+    removal = Field("remove_agents", "Also remove every agent that joined with it", "checkbox", help=advice)
+    return _token_form(
+        pool,
+        agents,
+        title=f"Revoke the token {token.name}?",
+        button="Revoke",
+        submit=submit,
+        fields=[removal] if names else [],
+        text="No agent can join with it any more. Those that have joined keep working until they are removed.",
+    )
+
+
+@dialog(f"{POOL}/tokens/{{id}}/remove-agents", api.revoke_pool_token)
+async def remove_token_agents(visit: Visit, pool: str, id: str) -> Form:
+    agents = await visit.all(api.list_token_agents, pool=pool, id=id)
+    if any(each.id == id for each in await visit.all(api.list_pool_tokens, pool=pool)):
+        raise Conflict("The token is not revoked. Choose Revoke beside it.")
+
+    async def submit(_: Values) -> Redirect:
+        await visit.call(api.revoke_pool_token, pool=pool, id=id, query={"remove_agents": True})
+        return Redirect(flash=f"Removed: {listed([each.name for each in agents if each.token_id], 5)}.")
+
+    title, text = "Remove the agents of this token?", f"The token is revoked or has expired. {_REMOVAL}"
+    return _token_form(pool, agents, title=title, button="Remove", submit=submit, text=text)

@@ -3,27 +3,17 @@
 import asyncio
 import json
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from spider_coordinator.model.errors import Conflict, Invalid, Refused
 from spider_coordinator.web.api import overview_routes, process_routes, run_routes, trigger_routes
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Field, Form, Values
 from spider_coordinator.web.console.pages.run_lists import listed_runs
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
-from spider_sdk.contracts.demands import normal_key
 
 PROCESS = f"{ENVIRONMENT}/processes/{{name}}"
-_TESTS = (
-    ("any", "has any value"),
-    ("is", "is exactly"),
-    ("not", "is not"),
-    ("one_of", "is one of"),
-    ("at_least", "is at least the number"),
-    ("version", "is a version in the range"),
-)
 
 
 @page(f"{ENVIRONMENT}/processes", process_routes.list_processes)
@@ -70,45 +60,6 @@ async def process_triggers(visit: Visit, name: str) -> View:
 @page(f"{PROCESS}/demands", process_routes.list_versions)
 async def process_demands(visit: Visit, name: str) -> View:
     return await _tab(visit, name, "Demands")
-
-
-async def _change_demand(visit: Visit, name: str, key: str, new: dict[str, Any]) -> None:
-    demands = (await visit.call(process_routes.show_process, name=name)).demands
-    kept = {each: wanted for each, wanted in demands.items() if each != key}
-    await visit.call(process_routes.set_demands, name=name, body=kept | new)
-
-
-@dialog(f"{PROCESS}/demands/add", process_routes.set_demands)
-async def add_demand(visit: Visit, name: str) -> Form:
-    async def submit(values: Values) -> Redirect:
-        test, value = values["test"], values["value"]
-        try:
-            key = normal_key(values["key"].strip())
-        except ValueError as error:
-            raise Invalid(f"key: {error}") from None
-        if (value is None) != (test == "any"):
-            raise Invalid("value: this is required." if value is None else "value: leave it empty, or choose a test.")
-        given = [each.strip() for each in value.split(",")] if test == "one_of" else value
-        try:
-            await _change_demand(visit, name, key, {key: value if test in ("any", "is") else {test: given}})
-        except Invalid as error:
-            raise Invalid(f"value: {str(error).rpartition(': ')[2]}") from None
-        return Redirect(flash="The demand is saved. It reaches waiting nodes at once.")
-
-    fields = [
-        Field(
-            "key", "Capability", required=True, help="Such as office or network.erp. It replaces a demand on that key."
-        ),
-        Field("test", "Test", "select", "is", choices=dict(_TESTS)),
-        Field("value", "Value", help="Put commas between several. A range is like >=2019,<2025."),
-    ]
-    return Form("Add demand", "Add demand", visit.at("processes", name, "demands"), submit, fields)
-
-
-@dialog(f"{PROCESS}/demands/remove", process_routes.set_demands)
-async def remove_demand(visit: Visit, name: str) -> Form:
-    act = partial(_change_demand, visit, name, key := visit.query.get("key", ""), {})
-    return command(f"Remove the demand {key}", visit.at("processes", name, "demands"), act, "The demand is removed.")
 
 
 @dialog(f"{ENVIRONMENT}/new-process", process_routes.save_draft)
