@@ -79,6 +79,8 @@ async def fire(client: Client, process: str, trigger: str, body: str | None, as_
     """Fire a trigger now, also one that is paused. Exit with 1 if its trigger run fails at once."""
     run = await client.call("POST", f"{_path(process, trigger)}/fire", {"body": read_json(body) if body else None})
     started = "".join(f"\nIt started run {each}." for each in run["variables"].get("runs", ()))
+    if run["started_runs"]["skipped"]:
+        started = "\nIt started nothing: a run of this trigger is still going, and its overlap is skip."
     failed = run["status"] == "Failed"
     advice = f" For the cause: spider runs why {run['id']}" if failed else ""
     print_result(run, as_json, f"Trigger run {run['id']} is {run['status']}.{advice}{started}")

@@ -37,8 +37,8 @@ def test_resources_are_made_and_changed(fleet):
     post(fleet, "counters/Typed%20here/value", value=" 7 ")
     assert fleet.get("counters/Typed%20here")["values"]["Test"] == 7
     post(fleet, "new-queue", name="typed", mode="explicit", parallel="2", entry_schema='{"type": "integer"}')
-    assert list(marked(post(fleet, "queues/typed/add", 422, values='"x"'))) == ["values"]
-    post(fleet, "queues/typed/add", values="5", delay="1h")
+    assert list(marked(post(fleet, "queues/typed/add?as=json", 422, values='"x"'))) == ["values"]
+    post(fleet, "queues/typed/add", **{"asked.value": "5"}, delay="1h")
     assert [each["value"] for each in fleet.all("queues/typed/entries", environment="Test")] == [5]
     post(fleet, "new-connection", name="typed", kind="service")
     post(fleet, "connections/typed/settings/Test", **{"asked.url": "a", "asked.password": "secret"})

@@ -38,7 +38,7 @@ class QueueOptions(Request):
     @field_validator("entry_schema")
     @classmethod
     def _is_usable(cls, schema: Schema | None) -> Schema | None:
-        _entry_fields(schema or {})
+        entry_fields(schema or {})
         return schema
 
 
@@ -46,12 +46,12 @@ def options_of(queue: Resource) -> QueueOptions:
     return QueueOptions.model_construct(**queue.options)
 
 
-def _entry_fields(schema: Schema) -> Fields:
+def entry_fields(schema: Schema) -> Fields:
     return Fields({"properties": {"value": schema}, "$defs": schema.get("$defs", {})})
 
 
 def encode(limits: Limits, queue: Resource, values: Sequence[Any]) -> list[Encoded]:
-    fields, room, encoded = _entry_fields(options_of(queue).entry_schema or {}), NodeValues(limits.values), []
+    fields, room, encoded = entry_fields(options_of(queue).entry_schema or {}), NodeValues(limits.values), []
     for number, value in enumerate(values):
         try:
             encoded.append(Encoded(room.encode("value", value), sorted(set(file_ids([value])))))

@@ -1,5 +1,6 @@
 """The dialogs that connections, collections, counters and queues have in common."""
 
+from dataclasses import replace
 from functools import partial
 
 from spider_coordinator.web.api.routing import Route
@@ -38,9 +39,11 @@ def delete_dialog(noun: str, show: Route, remove: Route, contents: str) -> Page:
     @dialog(f"{ENVIRONMENT}/{noun}s/{{name}}/delete", remove)
     async def delete(visit: Visit, name: str) -> Form:
         warning = f"This also deletes its {contents} in every environment, for good."
-        if users := (await visit.call(show, name=name)).used_by:
+        shown = await visit.call(show, name=name)
+        if users := shown.used_by:
             warning += f" The nodes that use it will fail, in: {', '.join(users)}."
         act = partial(visit.call, remove, name=name)
-        return command(f"Delete {name}?", visit.at(f"{noun}s"), act, f"The {noun} is deleted.", warning, gone=True)
+        form = command(f"Delete {name}?", visit.at(f"{noun}s"), act, f"The {noun} is deleted.", warning, gone=True)
+        return replace(form, about=shown.id)
 
     return delete

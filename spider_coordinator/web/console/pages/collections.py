@@ -1,10 +1,12 @@
 """Collections with their items, and counters."""
 
+from dataclasses import replace
 from functools import partial
 
+from spider_coordinator.model.errors import NotFound
 from spider_coordinator.web.api import resource_routes as api
 from spider_coordinator.web.console import resource_dialogs
-from spider_coordinator.web.console.formatters import as_json
+from spider_coordinator.web.console.formatters import as_json, clipped
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
@@ -26,7 +28,12 @@ async def counters(visit: Visit) -> View:
 @dialog(f"{ENVIRONMENT}/counters/{{name}}/value", api.set_counter)
 async def set_counter(visit: Visit, name: str) -> Form:
     value = (await visit.call(api.show_counter, name=name)).values.get(visit.environment, 0)
-    submit = visit.submit_to(api.set_counter, "The counter is set.", {"environment": visit.environment}, name=name)
+
+    async def submit(values: Values) -> Redirect:
+        body = values | {"environment": visit.environment, "if_value": value}
+        counter = await visit.call(api.set_counter, name=name, body=body)
+        return Redirect(flash=f"The counter is set to {counter.values[visit.environment]}.")
+
     field = Field("value", "Value", "number", str(value), required=True)
     return Form(f"Set {name} in {visit.environment}", "Set", visit.at("counters"), submit, [field])
 
@@ -50,23 +57,34 @@ async def collection(visit: Visit, name: str) -> View:
 @dialog(f"{COLLECTION}/item", api.set_item)
 async def set_item(visit: Visit, name: str) -> Form:
     item = {"environment": visit.environment, "key": visit.query.get("key")}
+    collection = await visit.call(api.show_collection, name=name)
     fields = [Field("value", "Value", "json", help="As JSON.", required=True)]
-    if item["key"]:
-        fields[0].value = as_json((await visit.call(api.show_item, name=name, query=item)).value)
+    title, text, condition = f"Add an item in {visit.environment}", "", {"if_absent": True}
+    if item["key"] is None:
+        fields.insert(0, Field("key", "Key", required=True))
     else:
-        fields.insert(0, Field("key", "Key", required=True, help="It replaces an item that has this key."))
+        try:
+            condition = {"if_value": (await visit.call(api.show_item, name=name, query=item)).value}
+            title, fields[0].value = f"Edit {item['key']}", as_json(condition["if_value"])
+        except NotFound:
+            text = f"The item {item['key']} has been deleted. Saving adds it again."
 
     async def submit(values: Values) -> Redirect:
-        await visit.call(api.set_item, name=name, body=item | values)
-        return Redirect(flash="The item is saved.")
+        saved = await visit.call(api.set_item, name=name, body=item | values | condition)
+        return Redirect(
+            flash=f"The item {clipped(saved.key, 100)} is {'saved' if 'if_value' in condition else 'added'}."
+        )
 
-    title = f"Edit {item['key']}" if item["key"] else f"Add an item in {visit.environment}"
-    return Form(title, "Save", visit.at("collections", name), submit, fields)
+    return Form(title, "Save", visit.at("collections", name), submit, fields, text, about=collection.id)
 
 
 @dialog(f"{COLLECTION}/item/delete", api.remove_item)
 async def delete_item(visit: Visit, name: str) -> Form:
-    key = visit.query.get("key", "")
-    act = partial(visit.call, api.remove_item, name=name, query={"environment": visit.environment, "key": key})
-    warning = f"It is deleted from {name} in {visit.environment}, for good."
-    return command(f"Delete the item {key}?", visit.at("collections", name), act, "The item is deleted.", warning)
+    item = {"environment": visit.environment, "key": visit.query.get("key", "")}
+    value = (await visit.call(api.show_item, name=name, query=item)).value
+    act = partial(visit.call, api.remove_item, name=name, query=item)
+    warning = f"It is deleted from {name} in {visit.environment}, for good:\n{clipped(as_json(value), 600)}"
+    form = command(
+        f"Delete the item {item['key']}?", visit.at("collections", name), act, "The item is deleted.", warning
+    )
+    return replace(form, about=value)

@@ -1,19 +1,16 @@
-"""Queues and their entries, the broken ones among them."""
-
-from functools import partial
+"""Queues, with their lists of entries."""
 
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.web.api import queue_routes as api
 from spider_coordinator.web.console import resource_dialogs
 from spider_coordinator.web.console.formatters import as_json, counted
-from spider_coordinator.web.console.forms import Field, Form, Values, command, ticked
+from spider_coordinator.web.console.forms import Field, Form, Values, ticked
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.resources import EntryStatus
 
 QUEUE = f"{ENVIRONMENT}/queues/{{name}}"
-ENTRY = f"{QUEUE}/entries/{{id}}"
 delete_queue = resource_dialogs.delete_dialog("queue", api.show_queue, api.remove_queue, "entries")
 
 
@@ -72,20 +69,6 @@ async def queue_settings(visit: Visit, name: str) -> Form:
     return Form(f"Settings of {shown.name}", "Save", visit.at("queues", name), submit, _options(shown.name, shown))
 
 
-@dialog(f"{QUEUE}/add", api.add_entries)
-async def add_entry(visit: Visit, name: str) -> Form:
-    async def submit(values: Values) -> Redirect:
-        body = {"environment": visit.environment, "values": [values["values"]], "delay": values["delay"] or 0}
-        await visit.call(api.add_entries, name=name, body=body)
-        return Redirect(flash="The entry is added.")
-
-    fields = [
-        Field("values", "Value", "json", help="As JSON.", required=True),
-        Field("delay", "Delay", "duration", help="Until it may be taken, such as 10m."),
-    ]
-    return Form(f"Add an entry in {visit.environment}", "Add", visit.at("queues", name), submit, fields)
-
-
 @dialog(f"{QUEUE}/purge", api.purge_entries)
 async def purge_entries(visit: Visit, name: str) -> Form:
     wanted = {"environment": visit.environment, "status": visit.query.get("status", EntryStatus.SUCCESS)}
@@ -96,27 +79,3 @@ async def purge_entries(visit: Visit, name: str) -> Form:
 
     text = f"Every entry of {name} in {visit.environment} that is {wanted['status']} is deleted, for good."
     return Form("Delete all these entries?", "Delete all", visit.at("queues", name), submit, text=text, dangerous=True)
-
-
-@dialog(ENTRY, api.edit_entry)
-async def edit_entry(visit: Visit, name: str, id: str) -> Form:
-    entry = await visit.call(api.show_entry, name=name, id=id)
-    field = Field("value", "Value", "json", as_json(entry.value), "As JSON.", required=True)
-    submit = visit.submit_to(api.edit_entry, "The entry is saved.", name=name, id=id)
-    return Form(
-        "Edit the entry", "Save", visit.at("queues", name, status=entry.status), submit, [field], entry.reason or ""
-    )
-
-
-@dialog(f"{ENTRY}/queue-again", api.queue_entry_again)
-async def queue_again(visit: Visit, name: str, id: str) -> Form:
-    act = partial(visit.call, api.queue_entry_again, name=name, id=id)
-    return command("Queue again", visit.at("queues", name), act, "The entry is queued again.")
-
-
-@dialog(f"{ENTRY}/delete", api.remove_entry)
-async def delete_entry(visit: Visit, name: str, id: str) -> Form:
-    act = partial(visit.call, api.remove_entry, name=name, id=id)
-    return command(
-        "Delete this entry?", visit.at("queues", name), act, "The entry is deleted.", "It is deleted for good."
-    )

@@ -11,6 +11,7 @@ from spider_coordinator.web.api.typed_fields import upload_of
 from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node
+from spider_coordinator.web.console.retry_question import call_retry
 from spider_coordinator.web.console.routing import Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 
@@ -25,7 +26,7 @@ def _stop() -> Field:
 @dialog(f"{RUN}/retry", run_routes.retry_run)
 async def retry(visit: Visit, id: str) -> Form:
     return command(
-        "Retry", visit.at("runs", id), partial(visit.call, run_routes.retry_run, id=id), "The run is retried."
+        "Retry", visit.at("runs", id), partial(call_retry, visit, run_routes.retry_run, id=id), "The run is retried."
     )
 
 
@@ -62,7 +63,7 @@ async def purge(visit: Visit, id: str) -> Form:
 
 @dialog(f"{NODE}/retry", run_routes.retry_node)
 async def retry_node(visit: Visit, id: str, key: str) -> Form:
-    act = partial(visit.call, run_routes.retry_node, id=id, key=key)
+    act = partial(call_retry, visit, run_routes.retry_node, id=id, key=key)
     return command("Retry node", visit.at("runs", id), act, "The node is retried.")
 
 
@@ -72,11 +73,16 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
     if visit.may(run_routes.edit_variables):
         choices["true"] = "Restore the variables to before this node"
     advice = "Restoring undoes what the replaced nodes wrote and later edits, but not what other branches wrote."
+
+    async def submit(values: Values) -> Redirect:
+        await call_retry(visit, run_routes.retry_from_here, body=values, id=id, key=key)
+        return Redirect(flash=f"The run is retried from '{node.name}'.")
+
     return Form(
         "Retry from here",
         "Retry from here",
         visit.at("runs", id),
-        visit.submit_to(run_routes.retry_from_here, f"The run is retried from '{node.name}'.", id=id, key=key),
+        submit,
         [Field("restore_variables", "Variables", "radios", "false", advice, True, choices)],
         f"'{node.name}' and all that followed from it will run again. Within a loop, the whole loop does.",
     )

@@ -2,11 +2,14 @@
 
 from functools import partial
 
-from spider_coordinator.language.plan import FORM, WEBHOOK
+from spider_coordinator.language.plan import WEBHOOK
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api import run_routes, trigger_routes
-from spider_coordinator.web.console.formatters import as_json
+from spider_coordinator.web.console.formatters import as_json, counted
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
+from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
 
 TRIGGER = f"{ENVIRONMENT}/triggers/{{name}}/{{trigger}}"
@@ -50,15 +53,27 @@ async def resume_trigger(visit: Visit, name: str, trigger: str) -> Form:
 @dialog(f"{TRIGGER}/fire", trigger_routes.fire_trigger)
 async def fire_trigger(visit: Visit, name: str, trigger: str) -> Form:
     shown = await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)
+    schema_form = SchemaForm(shown.fields) if shown.fields is not None else None
 
     async def submit(values: Values) -> Redirect:
-        run = await visit.call(trigger_routes.fire_trigger, name=name, trigger=trigger, body=values)
-        return Redirect(visit.at("runs", run.id) if visit.may(run_routes.show_run) else None, "The trigger has fired.")
+        body = {"body": await schema_form.answers(visit, values)} if schema_form else values
+        run = await visit.call(trigger_routes.fire_trigger, name=name, trigger=trigger, body=body)
+        return Redirect(visit.at("runs", run.id) if visit.may(run_routes.show_run) else None, _outcome(run))
 
-    fields = [Field("body", "Answers" if shown.kind == FORM else "Body", "json", "{}", "As JSON.")]
+    fields = [Field("body", "Body", "json", "{}", "As JSON.")] if shown.kind == WEBHOOK else []
     text = f"This starts {name} in {shown.environment}, as if the trigger had fired by itself."
     back = visit.at("triggers", name, trigger)
-    return Form("Fire now", "Fire now", back, submit, fields if shown.kind in (FORM, WEBHOOK) else [], text)
+    return Form("Fire now", "Fire now", back, submit, schema_form.fields if schema_form else fields, text)
+
+
+def _outcome(run: RunView) -> str:
+    if run.status is Status.FAILED:
+        return "Nothing was started: the trigger run has failed."
+    if run.started_runs is None or run.started_runs.total is None:
+        return f"The trigger run is {run.status}, and has started nothing yet."
+    if run.started_runs.skipped:
+        return "Nothing was started: a run of this trigger is still going, and its overlap is skip."
+    return f"The trigger has started {counted(run.started_runs.total, 'run')}."
 
 
 @dialog(f"{TRIGGER}/renew-address", trigger_routes.renew_address)
@@ -72,5 +87,7 @@ async def renew_address(visit: Visit, name: str, trigger: str) -> Form:
 async def edit_state(visit: Visit, name: str, trigger: str) -> Form:
     state = (await visit.call(trigger_routes.show_trigger, name=name, trigger=trigger)).state
     field = Field("state", "Saved state", "json", as_json(state), "As JSON. With null the trigger starts afresh.")
-    submit = visit.submit_to(trigger_routes.change_trigger, "The state is saved.", name=name, trigger=trigger)
+    submit = visit.submit_to(
+        trigger_routes.change_trigger, "The state is saved.", {"if_state": state}, name=name, trigger=trigger
+    )
     return Form("Edit the saved state", "Save", visit.at("triggers", name, trigger), submit, [field])
