@@ -43,7 +43,7 @@ ALLOWED = {
     "Edit variables": "edit_variables upload_file",
     "Design processes": "edit_process match_node list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
-    "show_draft list_draft_states restore_draft "
+    "show_draft list_draft_states restore_draft merge_process "
     "show_diagram "
     f"show_process list_versions export_process list_modules show_module upgrade_process {SEE_CONNECTIONS} "
     f"{SEE_RESOURCES}",

@@ -1,6 +1,7 @@
 """The routes for processes."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from pydantic import Field, Json, RootModel
@@ -8,6 +9,8 @@ from pydantic import Field, Json, RootModel
 from spider_coordinator.language.document import Format
 from spider_coordinator.language.edits import Edit, Edited, edit
 from spider_coordinator.language.file_schema import process_file_schema
+from spider_coordinator.language.merge.contents import Side
+from spider_coordinator.language.merge.files import Merged, merge
 from spider_coordinator.language.node_demands import Match
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.paging import Page
@@ -64,6 +67,13 @@ class EditsBody(FileBody):
     edits: list[Edit] = Field(default=[], max_length=10_000, description="Made in order")
 
 
+class MergeBody(Request):
+    base: FileBody = Field(description="The file that both were made from")
+    mine: FileBody
+    theirs: FileBody
+    prefer: Side = Field(default="mine", description="Whose change is taken in a conflict")
+
+
 class MatchBody(FileBody):
     node: Text = Field(description="A node's id, or trigger/ID")
 
@@ -97,6 +107,14 @@ async def check_process(call: Call, body: FileBody) -> Checked:
 async def edit_process(call: Call, body: EditsBody) -> Edited:
     """Edit a process file, leaving all else as it was typed, and give its tree. It stores nothing."""
     return await asyncio.to_thread(edit, body.source, body.format, body.edits, call.coordinator.settings)
+
+
+@route("merge_process", "POST", f"{ORGANIZATION}/process-merges", Permission.DESIGN)
+async def merge_process(call: Call, body: MergeBody) -> Merged:
+    """Merge two changed copies of a process file, and name the conflicts. It stores nothing."""
+    base, mine, theirs = (each.as_source() for each in (body.base, body.mine, body.theirs))
+    work = partial(merge, base, mine, theirs, body.prefer, call.coordinator.settings)
+    return await call.coordinator.computing.run(call.organization.id, work)
 
 
 @route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
