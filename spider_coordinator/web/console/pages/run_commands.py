@@ -1,14 +1,9 @@
 """What a person can do to a run, and to its nodes."""
 
-import asyncio
-import json
 from functools import partial
 
-from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.web.api import overview_routes, run_routes
-from spider_coordinator.web.api.typed_fields import upload_of
-from spider_coordinator.web.console.formatters import as_json
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node
 from spider_coordinator.web.console.retry_question import call_retry
@@ -96,30 +91,3 @@ async def cancel_node(visit: Visit, id: str, key: str) -> Form:
         text, fields = f"Round {node.round} of '{node.name}' no longer counts, and the loop's outputs omit it.", []
     submit = visit.submit_to(run_routes.cancel_node, "The node is cancelled.", id=id, key=key)
     return Form("Cancel this node?", "Cancel node", visit.at("runs", id), submit, fields, text, dangerous=True)
-
-
-@dialog(f"{RUN}/variables/{{name}}", run_routes.edit_variables)
-async def edit_variable(visit: Visit, id: str, name: str) -> Form:
-    current = (await visit.call(run_routes.show_run, id=id)).variables.get(name)
-    is_text = isinstance(current, str)
-    fields = [
-        Field("value", "Value", "code", current if is_text else as_json(current)),
-        Field("kind", "Read it as", "radios", "Text" if is_text else "JSON", choices=["Text", "JSON"], required=True),
-    ]
-    if await asyncio.to_thread(visit.is_file, current):
-        fields = [Field("file", "Another file", "file", help=f"It is now {current['name']}.", required=True)]
-
-    async def submit(values: Values) -> Redirect:
-        if files := values.get("file"):
-            value = await visit.call(
-                run_routes.upload_file, query={"name": files[0].filename}, upload=upload_of(files[0])
-            )
-        else:
-            try:
-                value = (values["value"] or "") if values["kind"] == "Text" else json.loads(values["value"] or "")
-            except (ValueError, RecursionError) as error:
-                raise Invalid(f"value: this is not valid JSON: {error}.") from None
-        await visit.call(run_routes.edit_variables, id=id, body={name: value})
-        return Redirect(flash=f"The variable {name} is saved.")
-
-    return Form(f"Edit {name}", "Save", visit.at("runs", id, "variables"), submit, fields)
