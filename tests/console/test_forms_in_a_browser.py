@@ -160,7 +160,7 @@ def private_server():
 
 def test_certificate_that_is_pasted_into_a_connection_is_used_by_a_run(new_fleet, browse, private_server):
     fleet, (url, certificate) = new_fleet(), private_server
-    fleet.spider("module", "publish", "--bundled", "http", "--new")
+    fleet.spider("module", "publish", "--bundled", "http", "--activate")
     fleet.add_agent()
     fleet.post("connections", {"name": "shop", "kind": "http-bearer"})
     page = browse(fleet, f"{HERE}/connections/shop/settings/Test")

@@ -44,3 +44,13 @@ def test_change_made_meanwhile_is_shown_and_not_overwritten(run):
     again = mine.send({"asked.total": "3"})
     assert again.alerts[1] == "It was changed meanwhile, and is now: 2" and run["variables"]["total"] == 2
     assert again.send().location and run["variables"]["total"] == 3
+
+
+def test_rows_that_were_removed_meanwhile_come_back_whole(run):
+    rows = [{"sku": "A", "paid": True}, {"sku": "B", "paid": False}]
+    run.edit(lines=rows)
+    mine = dialog(run, "lines")
+    run.edit(lines=rows[:1])
+    again = mine.send({"asked.lines.0.sku": "C"})
+    assert again.alerts[1] == "It was changed meanwhile, and is now: \nA · true"
+    assert again.send().location and run["variables"]["lines"] == [{"sku": "C", "paid": True}, rows[1]]

@@ -99,12 +99,13 @@ class Field:
             self.value = texts
             return texts
         first, text = str(self.value), texts[-1] if texts else ""
+        if self.control == "checkbox":
+            self.value = ticked(text not in ("", "false"))  # It may have been a list of Yes and No when it was opened.
+            return bool(self.value)
         # What was not touched stays as it is, with its spaces and its kind of line ends.
         if text != _with_line_feeds(first):
             self.value = self._tidied(text, has_crlf="\r\n" in first)
         text = str(self.value)
-        if self.control == "checkbox":
-            return bool(text)
         return _converted(self.control, text, zone) if text else None
 
     def _tidied(self, text: str, has_crlf: bool) -> str:

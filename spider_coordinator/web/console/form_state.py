@@ -1,7 +1,6 @@
 """What a form showed when it was opened, to notice that it would show something else when it is sent."""
 
 import hashlib
-import json
 from copy import deepcopy
 from typing import Any
 
@@ -54,4 +53,6 @@ def _shown(field: Field) -> str:
         return "ticked" if field.value else "not ticked"
     if not field.state:
         return "empty"
-    return field.state if isinstance(field.state, str) else json.dumps(field.state, ensure_ascii=False)
+    if field.columns:
+        return "".join("\n" + " · ".join(map(_shown, cells)) for cells in field.rows.values())
+    return field.value if isinstance(field.value, str) else ", ".join(field.value)

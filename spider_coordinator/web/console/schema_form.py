@@ -39,10 +39,12 @@ class SchemaForm:
             each.name = _PREFIX + each.name
             each.rows = {number: each.row(number, cells) for number, cells in each.rows.items()}
 
-    def _field(self, column: Column, current: Values) -> Field:
+    def _field(self, column: Column, current: Values, is_cell: bool = False) -> Field:
         name, schemas, notes = column.name, alternatives(column.schema, self._root), _notes(column)
         types, value = allowed_types(schemas), _first_value(column, current)
         control = control_for(schemas, self._root, value)
+        if is_cell and control == "checkbox" and notes.get("default") is None:
+            control = "select"  # A new row has no value yet, and all rows must read alike.
         label = str(notes.get("title") or name[:1].upper() + name[1:].replace("_", " "))
         field = Field(name, label, control, help=str(notes.get("description") or ""), required=column.required)
         if control in ("checkboxes", "table"):
@@ -53,7 +55,7 @@ class SchemaForm:
             if control == "group" and column.required:
                 value = value or {}
             for number, row in _rows(value, control == "table", columns).items():
-                field.rows[number] = [self._field(each, row) for each in columns]
+                field.rows[number] = [self._field(each, row, is_cell=True) for each in columns]
         elif control == "checkboxes":
             items = inner(schemas, 0, self._root)
             field.choices, field.value = _labels(items), [_typed(each, allowed_types(items)) for each in value or ()]
