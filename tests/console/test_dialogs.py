@@ -111,7 +111,9 @@ def test_long_log_is_read_in_parts_with_no_line_lost(fleet):
 def test_organization_and_users_are_administered(fleet):
     post(fleet, "/console/new-organization", name="typed")
     home, api = "/console/orgs/typed/Test/organization", Api(fleet.url, fleet.token, "typed")
-    post(fleet, f"{home}/role", name="Clerk", permissions=["View", "Start runs"], processes="a\r\n\r\n b")
+    for name in "ab":
+        api.publish(f"process: {name}\nnodes: [{{id: w, wait: 0s}}]")
+    post(fleet, f"{home}/role", name="Clerk", permissions=["View", "Start runs"], processes=["a", "b"])
     assert list(marked(post(fleet, f"{home}/member", 422, name="typist", password="short", roles="Clerk"))) == [
         "password"
     ]

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.console.browserless import Dialog
+from tests.console.showroom import PLACE, visit
 from tests.harness.api import Api
 from tests.harness.tenants import organization, user
 
@@ -98,3 +100,15 @@ def test_expired_session_is_marked(fleet, clock):
     session_of(fleet, "sleeper")
     assert [each["expired"] for each in fleet.all("/api/v1/tokens", user="sleeper")] == [True, False]
     assert fleet.spider("tokens", "list", "--user", "sleeper").stdout.count("(expired)") == 1
+
+
+def test_role_form_keeps_a_limit_that_it_was_not_asked_to_change(fleet):
+    for limit in (None, [], ["not-published-yet"]):
+        fleet.post("roles", {"name": "Limited", "permissions": ["Start runs"], "processes": limit})
+        assert Dialog.open(fleet, f"{PLACE}/organization/role?name=Limited").send().location.endswith("/roles")
+        assert [role["processes"] for role in fleet.all("roles") if role["name"] == "Limited"] == [limit]
+
+
+def test_form_for_a_role_or_member_that_is_gone_does_not_offer_to_make_one(fleet):
+    for address in ("role?name=Gone", "member?name=gone", "members/admin/remove"):
+        assert visit(fleet, f"{PLACE}/organization/{address}").status == 404

@@ -39,6 +39,7 @@ class Field:
     # A table has any number of rows, and a group has one. A row keeps its number while the form is open.
     columns: list["Field"] = field(default_factory=list)
     rows: dict[str, list["Field"]] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)  # These explain radios or tick boxes, by value.
     is_changed: bool = False  # `read` sets this.
 
     def row(self, number: str, columns: list["Field"] | None = None) -> list["Field"]:
