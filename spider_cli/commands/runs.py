@@ -208,7 +208,7 @@ async def start_now(client: Client, run_id: str, as_json: bool) -> None:
 @click.argument("time")
 @with_client
 async def reschedule(client: Client, run_id: str, time: str, as_json: bool) -> None:
-    """Move a scheduled run to TIME, such as 2030-01-31T09:00, or 2h from now."""
+    """Move a scheduled run to TIME, such as 2030-01-31T09:00, or 2h from now. A time in the past starts it."""
     from spider_cli.parameters import read_time
 
     await _command(client, run_id, "reschedule", {"start_at": read_time(time)}, as_json)

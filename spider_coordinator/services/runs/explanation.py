@@ -57,6 +57,7 @@ class Hold(Contract):
     status: Status
     reason: str = Field(description=f"For an agent: `{NO_AGENT}`, `offline`, `in maintenance` or `busy`")
     until: datetime | None = None
+    finished_at: datetime | None = Field(default=None, description="When it failed")
     agents: list[NearAgent] = Field(default=[], description="The nearest to being able to take it")
     demands: list[DemandView] = Field(default=[], description="Only when there is no agent to compare them with")
 
@@ -94,7 +95,8 @@ def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: Run
         )
         place = {"key": str(node.key), "node_id": node.node_id, "round": node.round, "status": node.shown_status}
         names = {"name": planned[node.node_id].name, "within": rounds.around(node.node_id, node.parent_key)}
-        holds.append(Hold.model_validate(place | about | names | {"rounds": rounds.of(node)}))
+        more = {"rounds": rounds.of(node), "finished_at": moment(node.finished_at)}
+        holds.append(Hold.model_validate(place | about | names | more))
     return Explanation(
         status=run.status,
         message=run.message,

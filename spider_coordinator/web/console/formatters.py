@@ -4,7 +4,10 @@ import json
 from datetime import datetime, tzinfo
 from typing import Any
 
+from spider_sdk.contracts.values import looks_like_file
+
 _LINE = 80
+_MOST_COLUMNS = 12
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -45,6 +48,14 @@ def as_json(value: Any) -> str:
     if items and max(map(len, items)) <= _LINE:
         return "[\n  " + ",\n  ".join(items) + "\n]"
     return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def columns_of(value: Any) -> list[str]:
+    """Return the keys of a list of objects that makes a readable table, or else none."""
+    if not isinstance(value, list) or not all(isinstance(row, dict) and not looks_like_file(row) for row in value):
+        return []
+    keys = list(dict.fromkeys(key for row in value for key in row))
+    return keys if len(keys) <= _MOST_COLUMNS else []
 
 
 def clipped(text: str, most: int) -> str:

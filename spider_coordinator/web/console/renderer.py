@@ -37,6 +37,7 @@ class Templates:
             "shown_time": formatters.shown_time,
             "duration": formatters.shown_duration,
             "json": formatters.as_json,
+            "columns": formatters.columns_of,
             "clipped": formatters.clipped,
             "counted": formatters.counted,
             "number": "{:,}".format,

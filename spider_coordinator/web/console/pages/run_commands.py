@@ -1,9 +1,13 @@
 """What a person can do to a run, and to its nodes."""
 
+from datetime import datetime
 from functools import partial
 
-from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.statuses import AT_REST, FINAL, Status
+from spider_coordinator.services.runs.views import NodeView, RunView
 from spider_coordinator.web.api import overview_routes, run_routes
+from spider_coordinator.web.console.formatters import clipped
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node
 from spider_coordinator.web.console.retry_question import call_retry
@@ -11,6 +15,7 @@ from spider_coordinator.web.console.routing import Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 
 NODE = f"{RUN}/nodes/{{key}}"
+_UNDER_WAY = tuple(each for each in Status if each not in AT_REST and each is not Status.SCHEDULED)
 
 
 def _stop() -> Field:
@@ -18,18 +23,65 @@ def _stop() -> Field:
     return Field("stop", "Also stop the activity, if one is running", "checkbox", help=advice)
 
 
+def _unchanged(shown: RunView | NodeView | None) -> Values:
+    """Return the precondition that it stands as shown. All ways of being under way count as one."""
+    if shown is None:
+        return {}
+    statuses = _UNDER_WAY if shown.status in _UNDER_WAY else [shown.status]
+    return {"if_status": statuses, "if_finished_at": shown.finished_at and shown.finished_at.isoformat()}
+
+
+async def _shown_run(visit: Visit, run_id: str) -> RunView | None:
+    """Return None to whoever may give a command but not view the run."""
+    if not visit.may(overview_routes.show_outline):
+        return None
+    run: RunView = (await visit.call(overview_routes.show_outline, id=run_id)).run
+    return run
+
+
+def _named(node: NodeView) -> str:
+    """Name a node with its rounds, innermost first."""
+    rounds = [f"round {each.round} of '{each.name}' (item {each.item})" for each in reversed(node.rounds)]
+    words = " in ".join([f"'{node.name}'", *rounds] if node.round is None else rounds)
+    return words[0].upper() + words[1:]
+
+
+def _confirm_newer_failure(visit: Visit, shown: RunView | NodeView | None, name: str) -> None:
+    """A retry's button shows no dialog, so its address says which failure was on the page."""
+    if shown is None or shown.status is not Status.FAILED or shown.finished_at is None:
+        return
+    if visit.query.get("failed") not in (None, shown.finished_at.isoformat()):
+        cause = f": {clipped(shown.message, 1000)}" if shown.message else "."
+        visit.confirm(f"{name} was retried meanwhile, and has failed again{cause}", button="Retry again")
+
+
 @dialog(f"{RUN}/retry", run_routes.retry_run)
 async def retry(visit: Visit, id: str) -> Form:
-    return command(
-        "Retry", visit.at("runs", id), partial(call_retry, visit, run_routes.retry_run, id=id), "The run is retried."
-    )
+    async def act() -> None:
+        run = await _shown_run(visit, id)
+        _confirm_newer_failure(visit, run, "The run")
+        await call_retry(visit, run_routes.retry_run, id=id, query=_unchanged(run))
+
+    return command("Retry", visit.at("runs", id), act, "The run is retried.")
 
 
 @dialog(f"{RUN}/abort", run_routes.abort_run)
 async def abort(visit: Visit, id: str) -> Form:
-    text = "The run ends for good: its forms are closed, its waiting work is withdrawn, and it cannot be retried."
-    submit = visit.submit_to(run_routes.abort_run, "The run is aborted.", id=id)
-    return Form("Abort this run?", "Abort", visit.at("runs", id), submit, [_stop()], text, dangerous=True)
+    run = await _shown_run(visit, id)
+    text = "It ends for good: its forms are closed, its waiting work is withdrawn, and it cannot be retried."
+    text, fields, seen = f"The run is under way. {text}" if run else text, [_stop()], _unchanged(run)
+    if run and run.status in FINAL:
+        raise Conflict(f"The run is {run.status} by now, so it cannot be aborted.")
+    if run and run.status is Status.SCHEDULED:
+        text, fields = "The run has not started, and then never will.", []
+    if run and run.status is Status.FAILED:
+        text, fields = f"The run has failed: {run.message}. It ends for good, and cannot be retried.", []
+
+    async def submit(values: Values) -> Redirect:
+        await visit.call(run_routes.abort_run, id=id, query=seen, body=values)
+        return Redirect(flash="The run is aborted.")
+
+    return Form("Abort this run?", "Abort", visit.at("runs", id), submit, fields, text, dangerous=True, about=seen)
 
 
 @dialog(f"{RUN}/start-now", run_routes.start_run_now)
@@ -40,13 +92,19 @@ async def start_now(visit: Visit, id: str) -> Form:
 
 @dialog(f"{RUN}/reschedule", run_routes.reschedule_run)
 async def reschedule(visit: Visit, id: str) -> Form:
-    field = Field("start_at", "Start at", "moment", required=True)
-    if visit.may(overview_routes.show_outline) and (
-        start_at := (await visit.call(overview_routes.show_outline, id=id)).run.start_at
-    ):
-        field.value = f"{start_at.astimezone(visit.zone):%Y-%m-%dT%H:%M}"
-    submit = visit.submit_to(run_routes.reschedule_run, "The run is rescheduled.", id=id)
-    return Form("Reschedule", "Reschedule", visit.at("runs", id), submit, [field])
+    field, seen, run = Field("start_at", "Start at", "moment", required=True), {}, await _shown_run(visit, id)
+    if run and run.start_at:
+        field.value = f"{run.start_at.astimezone(visit.zone):%Y-%m-%dT%H:%M}"
+        seen = {"if_start_at": run.start_at.isoformat()}
+
+    async def submit(values: Values) -> Redirect:
+        now = visit.admission.coordinator.database.now()
+        if has_passed := datetime.fromisoformat(values["start_at"]).timestamp() <= now:
+            visit.confirm("That time has passed, so the run would start at once.", button="Start at once")
+        await visit.call(run_routes.reschedule_run, id=id, query=seen, body=values)
+        return Redirect(flash="The run starts now." if has_passed else "The run is rescheduled.")
+
+    return Form("Reschedule", "Reschedule", visit.at("runs", id), submit, [field], about=seen)
 
 
 @dialog(f"{RUN}/purge", run_routes.purge_run)
@@ -58,7 +116,11 @@ async def purge(visit: Visit, id: str) -> Form:
 
 @dialog(f"{NODE}/retry", run_routes.retry_node)
 async def retry_node(visit: Visit, id: str, key: str) -> Form:
-    act = partial(call_retry, visit, run_routes.retry_node, id=id, key=key)
+    async def act() -> None:
+        node = await find_node(visit, id, key) if visit.may(run_routes.list_nodes) else None
+        _confirm_newer_failure(visit, node, _named(node) if node else "")
+        await call_retry(visit, run_routes.retry_node, id=id, key=key, query=_unchanged(node))
+
     return command("Retry node", visit.at("runs", id), act, "The node is retried.")
 
 
@@ -68,9 +130,10 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
     if visit.may(run_routes.edit_variables):
         choices["true"] = "Restore the variables to before this node"
     advice = "Restoring undoes what the replaced nodes wrote and later edits, but not what other branches wrote."
+    seen = _unchanged(await _shown_run(visit, id))
 
     async def submit(values: Values) -> Redirect:
-        await call_retry(visit, run_routes.retry_from_here, body=values, id=id, key=key)
+        await call_retry(visit, run_routes.retry_from_here, id=id, key=key, query=seen, body=values)
         return Redirect(flash=f"The run is retried from '{node.name}'.")
 
     return Form(
@@ -80,14 +143,26 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
         submit,
         [Field("restore_variables", "Variables", "radios", "false", advice, True, choices)],
         f"'{node.name}' and all that followed from it will run again. Within a loop, the whole loop does.",
+        about=seen,
     )
 
 
 @dialog(f"{NODE}/cancel", run_routes.cancel_node)
 async def cancel_node(visit: Visit, id: str, key: str) -> Form:
     node = await find_node(visit, id, key)
-    text, fields = f"'{node.name}' fails with: Node cancelled by user.", [_stop()]
+    name, seen = _named(node), _unchanged(node)
+    outline = await visit.call(overview_routes.show_outline, id=id, query={"key": [key]})
+    if "cancel" not in outline.node_commands[node.key]:
+        state = "no longer counts" if node.replaced or node.excused_by else f"is {node.status} by now"
+        raise Conflict(f"{name} {state}, so it cannot be cancelled.")
+    title, done = "Cancel this node?", "The node is cancelled."
+    text, fields = f"{name} is under way. It fails with: Node cancelled by user.", [_stop()]
     if node.status is Status.FAILED:
-        text, fields = f"Round {node.round} of '{node.name}' no longer counts, and the loop's outputs omit it.", []
-    submit = visit.submit_to(run_routes.cancel_node, "The node is cancelled.", id=id, key=key)
-    return Form("Cancel this node?", "Cancel node", visit.at("runs", id), submit, fields, text, dangerous=True)
+        title, done = f"Drop round {node.round}?", f"Round {node.round} of '{node.name}' is dropped."
+        text, fields = f"{name} has failed. It is dropped for good, and the loop's outputs omit it.", []
+
+    async def submit(values: Values) -> Redirect:
+        await visit.call(run_routes.cancel_node, id=id, key=key, query=seen, body=values)
+        return Redirect(flash=done)
+
+    return Form(title, "Cancel node", visit.at("runs", id), submit, fields, text, dangerous=True, about=seen)

@@ -4,14 +4,18 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.paging import Page
 from spider_coordinator.model.statuses import Status
+from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api import fleet_routes, overview_routes, run_routes, trigger_routes
+from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.console.charts import GROUPS, chart, grouped
 from spider_coordinator.web.console.routing import ENVIRONMENT, View, page
 from spider_coordinator.web.console.visit import Visit
+from spider_sdk.contracts.suggestions import near_miss
 
 PERIODS = {"day": "24 hours", "week": "7 days", "month": "30 days"}
-_NO_RUN = "0"  # sorts before every id
+_JUST_ABOVE = "0"  # An id with this after it sorts between that id and the next.
 
 
 def _starts(visit: Visit, period: str) -> list[datetime]:
@@ -26,35 +30,43 @@ def _starts(visit: Visit, period: str) -> list[datetime]:
     return [datetime.combine(now.date() - timedelta(days=ago), time(), visit.zone) for ago in days]
 
 
+async def _rows(visit: Visit, route: Route, wanted: dict[str, Any], cursor: str | None) -> Page[RunView]:
+    found: Page[RunView] = await visit.page(route, wanted | {"cursor": cursor, "variables": False})
+    if period := visit.query.get("period"):
+        since = _starts(visit, period)[0]
+        if len(within := [run for run in found.items if run.created_at >= since]) < len(found.items):
+            return Page(items=within, next=None)
+    return found
+
+
 async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) -> dict[str, Any]:
     """Return the values for runs.html. A refresh only counts newer runs, so that the rows do not move."""
-    status, period, newest = (visit.query.get(name) for name in ("status", "period", "newest"))
+    status, milestone, cursor = (visit.query.get(name) for name in ("status", "milestone", "cursor"))
     wanted = narrowed | {
         "environment": visit.environment,
         "status": list(GROUPS.get(status, [status])) if status else None,
-        "milestone": visit.query.get("milestone"),
+        "milestone": milestone and milestone.strip(),
     }
     route = trigger_routes.list_trigger_runs if of_triggers else run_routes.list_runs
+    newest, newer = None if cursor else visit.query.get("newest"), 0
     # A list starts below its cursor, so the cursor just above `newest` makes that the first row.
-    cursor = visit.query.get("cursor") or (newest and newest + _NO_RUN)
-    found = await visit.page(route, wanted | {"cursor": cursor, "variables": False})
-    if period:
-        since = _starts(visit, period)[0]
-        if len(within := [run for run in found.items if run.created_at >= since]) < len(found.items):
-            found = found.model_copy(update={"items": within, "next": None})
-    newer = 0
-    if newest and "cursor" not in visit.query:
+    if newest and (found := await _rows(visit, route, wanted, newest + _JUST_ABOVE)).items:
         counted = await visit.call(
             overview_routes.count_runs, query=wanted | {"after": newest, "trigger_runs": of_triggers}
         )
         newer = sum(counted.periods[0].counts.values())
-    if not (newest or "cursor" in visit.query):
-        newest = found.items[0].id if found.items else _NO_RUN
+    else:  # Where there are no rows to keep in place, new runs appear at once.
+        found = await _rows(visit, route, wanted, cursor)
+        newest = found.items[0].id if found.items and not cursor else None
+    milestones = [each.name for each in (await visit.call(overview_routes.list_milestone_names)).items]
+    meant = near_miss(milestone, milestones) if milestone and not found.items else None
     return {
         "runs": found,
         "newer": newer,
         "statuses": ["Busy", *Status],
-        "period": PERIODS.get(period or ""),
+        "milestones": milestones,
+        "meant": meant if meant and milestone and meant.lower() != milestone.strip().lower() else None,
+        "period": PERIODS.get(visit.query.get("period", "")),
         "live": visit.here(newest=newest),
     }
 

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.runs.views import LineView, NodeView
+from spider_coordinator.services.runs.views import LineView, NodeView, RunView
 from spider_coordinator.web.api import run_routes
-from spider_coordinator.web.console.pages.run_tabs import RUN, find_node, nodes_by_key, run_tab
-from spider_coordinator.web.console.routing import View, page
+from spider_coordinator.web.console.pages.run_tabs import command_keys, find_node, nodes_by_key, tab
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.work import Level
 
@@ -57,6 +56,7 @@ def _by_attempt(lines: list[LineView]) -> list[list[LineView]]:
 
 
 async def _chosen(visit: Visit, run_id: str) -> NodeView | None:
+    """Return the node that the address names; for a round that the loop does not have, the loop."""
     if "key" not in visit.query:
         return None
     if "round" in visit.query:
@@ -67,37 +67,37 @@ async def _chosen(visit: Visit, run_id: str) -> NodeView | None:
     return await find_node(visit, run_id, visit.query["key"])
 
 
-@page(f"{RUN}/logs", run_routes.list_log_lines)
-async def run_logs(visit: Visit, id: str) -> View:
-    chosen = await _chosen(visit, id)
+@tab("/logs", run_routes.list_log_lines, "Logs")
+async def run_logs(visit: Visit, run: RunView) -> dict[str, Any]:
+    chosen = await _chosen(visit, run.id)
+    lacks_round = chosen is not None and "round" in visit.query and chosen.key == visit.query["key"]
     around = [chosen] if chosen and chosen.kind in _HAVE_CHILDREN else []
     inner = chosen
     while inner and inner.parent:
-        around.insert(0, inner := await find_node(visit, id, inner.parent))
+        around.insert(0, inner := await find_node(visit, run.id, inner.parent))
     listed = {
         "parent": around[-1].key if around else 0,
         "status": [Status.FAILED, Status.RUNNING_WITH_ERRORS] if "failed" in visit.query else None,
         "limit": _NODES,
     }
-    beside = await visit.call(run_routes.list_nodes, id=id, query=listed | {"cursor": visit.query.get("nodes")})
+    beside = await visit.call(run_routes.list_nodes, id=run.id, query=listed | {"cursor": visit.query.get("nodes")})
     is_first_part = "nodes" not in visit.query
     if chosen and chosen not in around and is_first_part and beside.next and int(beside.next) < int(chosen.key):
-        beside = await visit.call(run_routes.list_nodes, id=id, query=listed | {"cursor": int(chosen.key) - 1})
+        beside = await visit.call(run_routes.list_nodes, id=run.id, query=listed | {"cursor": int(chosen.key) - 1})
         is_first_part = False
     levels = [each for each in Level if each is not Level.VERBOSE] if "hide-verbose" in visit.query else None
-    excerpt = await _excerpt(visit, id, {"key": chosen and chosen.key, "nested": True, "level": levels})
-    return await run_tab(
-        visit,
-        id,
-        "Logs",
-        [chosen.key] if chosen else [],
-        chosen=chosen,
-        around=around,
-        beside=beside,
-        is_first_part=is_first_part,
-        excerpt=excerpt,
-        groups=_by_attempt(excerpt.lines),
-        nodes=await nodes_by_key(visit, id, (line.key for line in excerpt.lines)),
-        latest=LATEST,
-        have_children=_HAVE_CHILDREN,
-    )
+    wanted = {"key": chosen and chosen.key, "nested": True, "level": levels}
+    excerpt = Excerpt([], False, False) if lacks_round else await _excerpt(visit, run.id, wanted)
+    return {
+        "keys": command_keys([chosen] if chosen and not lacks_round else []),
+        "chosen": chosen,
+        "lacks_round": lacks_round,
+        "around": around,
+        "beside": beside,
+        "is_first_part": is_first_part,
+        "excerpt": excerpt,
+        "groups": _by_attempt(excerpt.lines),
+        "nodes": await nodes_by_key(visit, run.id, (line.key for line in excerpt.lines)),
+        "latest": LATEST,
+        "have_children": _HAVE_CHILDREN,
+    }

@@ -23,21 +23,35 @@ function patch(shown, fresh) {
   for (const child of before.slice(after.length)) child.remove();
 }
 
+/** Returns the log whose end the reader is at. A short page counts only if they have asked for the latest lines. */
+function followedLog(main) {
+  const log = main.querySelector("[data-follow]");
+  const atEnd = innerHeight + scrollY >= document.body.scrollHeight - 4;
+  return log && atEnd && (scrollY > 0 || "latest" in log.dataset) ? log : null;
+}
+
 async function refresh(main) {
   const answer = await fetch(main.dataset.live, { headers: { "X-Live": "true" }, signal: AbortSignal.timeout(20000) });
   if (answer.status >= 500) throw new Error(answer.statusText);
   // The session has ended, or what the page shows is gone. An open form is not thrown away for that.
   if (answer.redirected || !answer.ok) return document.querySelector("dialog[open]") || location.reload();
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-  const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 4;
+  const log = followedLog(main);
+  // The log has outgrown this page, so its reader goes on with the latest lines.
+  if (log && !page.querySelector("[data-follow]")) {
+    main.dataset.live = log.dataset.follow;
+    history.replaceState(history.state, "", log.dataset.follow);
+    return refresh(main);
+  }
   patch(main, page.getElementById(main.id));
   document.title = page.title;
   htmx.process(main);
-  if (atEnd && main.querySelector("[data-follow]")) scrollTo(0, document.body.scrollHeight);
+  if (log) scrollTo(0, document.body.scrollHeight);
 }
 
 /** @param {HTMLElement} main Its `data-live` is the address to ask. */
 export async function keepLive(main) {
+  if (main.querySelector("[data-latest]")) scrollTo(0, document.body.scrollHeight);
   for (let pause = PAUSE_MS; main.dataset.live; ) {
     await new Promise((resolve) => setTimeout(resolve, pause));
     if (document.hidden) continue;
