@@ -30,6 +30,10 @@ class Advice(Enum):
     """Call one with the words that it lacks, and put the result in the message."""
 
     ACTIVATE = _Wording("Run: spider module activate {module}.", "Activate it under Integration modules.")
+    ACTIVATE_ANYWAY = _Wording(
+        "To activate it all the same: spider module activate {module}",
+        "To activate it all the same, choose Activate on the module's page.",
+    )
     PUBLISH = _Wording(
         "Publish it, or give its folder with --module.",
         "An administrator can add it under Integration modules, with Upload a release.",
@@ -39,7 +43,7 @@ class Advice(Enum):
     )
     OVERRIDE = _Wording(
         "If you know that it breaks nothing, an administrator can add --override REASON, on the record.",
-        "If you know that it breaks nothing, say why here, and send the form again.",
+        "If you know that it breaks nothing, say why here.",
         field="override",
     )
     YANK = _Wording(

@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 
+from tests.console.browserless import Dialog
 from tests.console.showroom import visit
 from tests.console.test_dialogs import marked, post
 from tests.harness.api import Api
@@ -44,6 +45,26 @@ def test_capability_is_added_once_trimmed_and_renamed(fleet, arranged):
     post(fleet, f"/console{path}/override?key=ofice", key="office", value="2021")
     assert read()["overrides"] == {"office": "2021", "site": "Delft"}
     post(fleet, f"/console{path}/override/remove?key=ofice", 404)
+
+
+def test_adding_a_capability_that_the_agent_reports_asks_first(fleet):
+    agent = fleet.agents()["one"]["id"]
+    asked = Dialog.open(fleet, f"/console/agents/{agent}/override").send({"key": "Python.Version", "value": "2.7"})
+    assert "as it reports. Override that?" in asked.alerts[0] and fleet.agents()["one"]["overrides"] == {}
+    assert asked.send().location and fleet.agents()["one"]["overrides"] == {"python.version": "2.7"}
+    fleet.change_agent("one", overrides={})
+
+
+def test_edit_of_a_capability_that_was_changed_meanwhile_is_shown_again(fleet, arranged):
+    path, read = arranged
+    fleet.call("PATCH", f"/api/v1{path}", {"overrides": {"site": "Delft"}})
+    dialog = Dialog.open(fleet, f"/console{path}/override?key=site")
+    fleet.call("PATCH", f"/api/v1{path}", {"overrides": {"site": "Gouda"}})
+    assert b"Gouda" in dialog.send({"value": "Leiden"}).answer.content and read()["overrides"] == {"site": "Gouda"}
+
+
+def test_maintenance_that_is_not_on_is_not_said_to_have_ended(fleet):
+    assert "not in maintenance" in post(fleet, f"/console/agents/{fleet.agents()['one']['id']}/end-maintenance", 409)
 
 
 def test_api_trims_a_new_value_and_leaves_a_stored_one_which_the_page_quotes(fleet, arranged):

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.console.browserless import Dialog
 from tests.console.showroom import visit
 from tests.console.test_dialogs import post
 from tests.harness.api import Api
@@ -76,6 +77,13 @@ def test_registration_that_is_under_way_fails_once_its_token_is_revoked(fleet, l
         client.sendall(body.encode())
         assert b" 401 " in answer.readline()
     assert "slow" not in members(fleet)
+
+
+def test_agents_that_keep_joining_do_not_hold_up_the_dialog_and_are_removed_too(fleet, leak):
+    dialog = Dialog.open(fleet, f"/console/pools/{leak.pool}/tokens/{leak.id}/revoke")
+    Api(fleet.url, leak.token).post(REGISTRATIONS, {"name": "late", "credential": "l" * 32})
+    assert dialog.send({"remove_agents": "true"}).location
+    assert members(fleet) == {"old", "older", "ours"}
 
 
 def test_command_shows_the_agents_and_offers_to_remove_them(fleet, leak):

@@ -48,12 +48,14 @@ def text(answer):
     return html.unescape(answer.content.decode())
 
 
-def test_upload_for_test_only_does_not_activate_a_module_for_production(module):
+def test_upload_for_test_only_does_not_activate_a_module_for_production(fleet, module):
     verdict = module.upload("1.1", activate="true", environments="Test")
-    assert "stays inactive" in verdict and "run in Production too. Activate it under Integration modules." in verdict
+    assert "stays inactive" in verdict and "run in Production too" in verdict and "choose Activate" in verdict
     assert not module.is_active() and module.activations() == []
+    assert "is not active" in post(fleet, f"modules/{module.name}/deactivate", 409)
     assert "stays inactive" not in module.upload("1.2", activate="true")
     assert module.is_active() and module.activations() == ["admin"]
+    assert "active already" in post(fleet, f"modules/{module.name}/activate", 409)
 
 
 def test_upload_for_test_only_activates_a_module_that_nothing_else_gets(module):

@@ -27,5 +27,5 @@ def decide_activation(
         warning = (
             f"{name} stays inactive for {organization.name}, since activating it would let it run in {reached} too."
         )
-        return Activation(False, [f"{warning} {Advice.ACTIVATE(module=name)}"])
+        return Activation(False, [f"{warning} {Advice.ACTIVATE_ANYWAY(module=name)}"])
     return Activation(True, [f"{name} is now active in every environment of {organization.name}, so in {reached} too."])

@@ -40,6 +40,7 @@ class NearAgent(Contract):
     id: str
     name: str
     status: AgentStatus
+    connected: bool
     maintenance: bool
     shared: bool = Field(description="If not, it is the organization's own")
     unmet: list[UnmetView]
@@ -150,6 +151,7 @@ def _about_agents(demands: list[Demand], fleet: list[Agent]) -> dict[str, object
             id=agent.id,
             name=agent.name,
             status=agent.status(now),
+            connected=agent.connected,
             maintenance=agent.maintenance is not None,
             shared=agent.organization_id is None,
             unmet=[

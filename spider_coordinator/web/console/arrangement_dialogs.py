@@ -7,6 +7,7 @@ from typing import Any, get_args
 from spider_coordinator.model.agents import Arrangements
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.maintenance_windows import Day
+from spider_coordinator.services.fleet.operations import AgentView
 from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.routing import Page, Redirect, address, dialog
@@ -38,6 +39,9 @@ def arrangement_dialogs(noun: str, find: Finder, change: Route) -> tuple[Page, .
             others = {each: value for each, value in found.overrides.items() if each != named}
             if key in others:
                 raise Conflict(f"key: the {noun} has {key} already, as '{others[key]}'. Choose Edit beside it instead.")
+            if key != named and isinstance(found, AgentView) and key in found.capabilities:
+                source = "from its pool" if found.capability_sources[key] == "pool" else "as it reports"
+                visit.confirm(f"The agent has {key} = {found.capabilities[key]}, {source}. Override that?", "Override")
             await save(visit, path, found, overrides=others | {key: (values["value"] or "").strip()})
             return Redirect(flash=f"The capability {key} is saved. It takes effect at once.")
 

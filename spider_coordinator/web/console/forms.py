@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
 
+from spider_coordinator.model.advice import for_page
 from spider_coordinator.model.errors import Invalid, Refused
 from spider_coordinator.web.console.fields import Control, Field, Posted, ticked
 from spider_coordinator.web.console.routing import Redirect, View
@@ -56,7 +57,7 @@ class Form:
 
     def refuse(self, error: Refused) -> None:
         """Put each line of a refusal beside the field that it starts with, or whose value it quotes."""
-        message, rest = str(error), []
+        message, rest = for_page(str(error)), []
         lines = _PREAMBLE.sub("", message).split("; ") if _PREAMBLE.match(message) else message.splitlines()
         for line in lines:
             place, _, reason = line.strip().partition(": ")

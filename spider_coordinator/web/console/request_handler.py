@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from spider_coordinator.model.advice import for_page
 from spider_coordinator.model.errors import Forbidden, NotFound, Refused, Unauthorized
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
@@ -73,7 +74,7 @@ class Console:
                 web.Response(status=401) if is_typed else self._redirect(visit, Redirect(address("sign-in", next=back)))
             )
         except Refused as error:
-            response = await self._refusal(visit, error.status, str(error))
+            response = await self._refusal(visit, error.status, for_page(str(error)))
         except DAMAGED_REQUEST:
             raise
         except Exception as error:

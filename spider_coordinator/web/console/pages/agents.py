@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.fleet.operations import AgentView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api import service_routes
@@ -44,7 +45,9 @@ async def agent(visit: Visit, agent: str) -> View:
     )
 
 
-def _maintenance(visit: Visit, agent: str, wanted: bool) -> Form:
+async def _maintenance(visit: Visit, agent: str, wanted: bool) -> Form:
+    if (await _find(visit, agent)).maintenance == wanted:
+        raise Conflict("The agent is in maintenance already." if wanted else "The agent is not in maintenance.")
     act = partial(visit.call, api.change_agent, agent=agent, body={"maintenance": wanted})
     title, done = ("Start", "started") if wanted else ("End", "ended")
     return command(f"{title} maintenance", address("agents", agent), act, f"The maintenance has {done}.")
@@ -52,12 +55,12 @@ def _maintenance(visit: Visit, agent: str, wanted: bool) -> Form:
 
 @dialog(f"{AGENT}/start-maintenance", api.change_agent)
 async def start_maintenance(visit: Visit, agent: str) -> Form:
-    return _maintenance(visit, agent, True)
+    return await _maintenance(visit, agent, True)
 
 
 @dialog(f"{AGENT}/end-maintenance", api.change_agent)
 async def end_maintenance(visit: Visit, agent: str) -> Form:
-    return _maintenance(visit, agent, False)
+    return await _maintenance(visit, agent, False)
 
 
 @dialog(f"{AGENT}/settings", api.change_agent)

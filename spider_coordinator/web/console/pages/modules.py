@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import web
 from packaging.version import Version
 
-from spider_coordinator.model.advice import Advice, for_page
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.errors import Conflict, NotFound
 from spider_coordinator.services.catalogue.views import ModuleDetails, ReleaseView
 from spider_coordinator.web.api import module_routes as api
@@ -61,12 +61,16 @@ async def module_icon(visit: Visit, name: str) -> web.Response:
 
 @dialog(f"{MODULE}/activate", api.activate_module)
 async def activate(visit: Visit, name: str) -> Form:
+    if (await _in_environment(visit, name)).active:
+        raise Conflict(f"The module {name} is active already.")
     act = partial(visit.call, api.activate_module, name=name)
     return command("Activate", visit.at("modules"), act, f"The module {name} is activated.")
 
 
 @dialog(f"{MODULE}/deactivate", api.deactivate_module)
 async def deactivate(visit: Visit, name: str) -> Form:
+    if not (await _in_environment(visit, name)).active:
+        raise Conflict(f"The module {name} is not active.")
     act = partial(visit.call, api.deactivate_module, name=name)
     warning = f"In every environment of {visit.org}, its waiting and later nodes fail. Those that are running finish."
     return command(f"Deactivate {name}?", visit.at("modules"), act, f"The module {name} is deactivated.", warning)
@@ -147,7 +151,7 @@ async def promote(visit: Visit, **path: str) -> Form:
     name, release = path["name"], await _release(visit, **path)
     if release.yanked:
         advice = Advice.UNYANK(module=name, version=release.version)
-        raise Conflict(for_page(f"{name} {release.version} is yanked. {advice}"))
+        raise Conflict(f"{name} {release.version} is yanked. {advice}")
     if release.environments is None:
         raise Conflict(f"{name} {release.version} is published to every environment already.")
     lacking = [each for each in visit.environments if each.lower() not in map(str.lower, release.environments)]
