@@ -82,7 +82,9 @@ class Written(NamedTuple):
     value: Tree
     start: Place
     end: Place
+    key_end: Place | None = None
     is_alias: bool = False
+    anchor: str | None = None  # the name that the value is given, or that the alias refers to
 
 
 @dataclass(frozen=True)

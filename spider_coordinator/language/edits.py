@@ -27,9 +27,9 @@ Steps = Annotated[list[StrictStr | StrictInt], Field(min_length=1, max_length=20
 
 
 class Edit(Request):
-    op: Literal["set", "remove", "insert", "move", "copy"]
+    op: Literal["set", "remove", "rename", "insert", "move", "copy"]
     path: Steps = Field(description="The keys and indexes that lead to the place")
-    value: Any = Field(default=None, description=f"To set or insert. {_TREE}")
+    value: Any = Field(default=None, description=f"To set or insert, or the new key. {_TREE}")
     before: str | None = Field(default=None, description="The key ahead of which a new entry is set; by default last")
     origin: Steps | None = Field(default=None, description="The path of the item to move or copy")
 
@@ -48,13 +48,13 @@ def edit(source: str, file_format: Format, edits: list[Edit], limits: Limits) ->
         if not isinstance(editor.content, dict):
             raise Unreadable(editor.root.place, "This is not a process file, which starts with 'process: NAME'.")
         for number, each in enumerate(edits, 1):
+            # An item keeps its text only if it is taken from the file as it is, and later edits find it in its place.
+            if number > 1 and {each.op, edits[number - 2].op} & {"move", "copy"}:
+                editor = Editor(_rewritten(editor, limits)[0], file_format, limits, roomy=True)
             try:
                 _apply(editor, each, file_format)
             except ValueError as error:
                 raise Invalid(f"Edit {number} cannot be made: {error}.") from None
-            # The item keeps its text only if later edits find it in its new place.
-            if each.op in ("move", "copy") and number < len(edits):
-                editor = Editor(_rewritten(editor, limits)[0], file_format, limits, roomy=True)
         source, content = _rewritten(editor, limits) if edits else (source, editor.content)
     except Unreadable as error:
         raise Invalid(f"Line {error.problem.line}: {error}", [error.problem]) from None
@@ -85,6 +85,8 @@ def _apply(editor: Editor, edit: Edit, file_format: Format) -> None:
     if edit.op == "remove":
         if _find(editor.content, path) is not None:
             editor.remove(path)
+    elif edit.op == "rename":
+        _rename(editor, path, edit.value)
     elif edit.op == "set":
         if isinstance(path[-1], int):
             _require_item(editor, path)
@@ -103,6 +105,16 @@ def _apply(editor: Editor, edit: Edit, file_format: Format) -> None:
         if edit.op == "move" and path[:-1][: len(origin)] == origin:
             raise ValueError("an item cannot move into itself")
         (editor.move if edit.op == "move" else editor.copy)(origin, path)
+
+
+def _rename(editor: Editor, path: Path, key: object) -> None:
+    if not isinstance(path[-1], str) or _find(editor.content, path) is None:
+        raise ValueError(f"{_shown(path)} is not an entry of a mapping")
+    if not isinstance(key, str):
+        raise ValueError("the value must be the new key, as a string")
+    if key != path[-1] and _find(editor.content, (*path[:-1], key)) is not None:
+        raise ValueError(f"there already is a {_shown((*path[:-1], key))}")
+    editor.rename(path, key)
 
 
 def _find(content: Content | None, path: Path) -> Content | None:

@@ -36,6 +36,7 @@ def read_json(source: str, deepest: int) -> Document:
     top = Items(Place(1, 1))
     path: list[Items | Entries] = [top]
     key: Scalar | None = None
+    key_end: Place | None = None
     written: dict[int, list[Written]] = {id(top): []}
     line, line_start = 1, 0
     for match in _TOKEN.finditer(source):
@@ -50,14 +51,14 @@ def read_json(source: str, deepest: int) -> Document:
         else:
             tree, parent = _tree(token, place), path[-1]
             if isinstance(parent, Items) or key:
-                written[id(parent)].append(Written(key, tree, place, end))
+                written[id(parent)].append(Written(key, tree, place, end, key_end if key else None))
             if isinstance(parent, Items):
                 parent.items.append(tree)
             elif key:
                 parent.add(key, tree)
                 key = None
             elif isinstance(tree, Scalar):
-                key = tree
+                key, key_end = tree, end
             if not isinstance(tree, Scalar):
                 path.append(tree)
                 written[id(tree)] = []

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,12 +22,63 @@ class Leaf(NamedTuple):
 Content = Leaf | list["Content"] | dict[str, "Content"]
 
 
+class Origin(NamedTuple):
+    """Where a moved or copied item stands in the text."""
+
+    written: Written
+    in_flow: bool
+    is_copy: bool
+
+
 class Spliced(list[Content]):
     """A list that gained or lost items. Each one's origin is its earlier index, its text elsewhere, or nothing."""
 
     def __init__(self, items: Iterable[Content]) -> None:
         super().__init__(items)
-        self.origins: list[int | Written | None] = list(range(len(self)))
+        self.earlier_length = len(self)
+        self.origins: list[int | Origin | None] = list(range(len(self)))
+
+
+class Rearranged(dict[str, Content]):
+    """A mapping whose keys changed. A key that is removed and set again comes back to its place."""
+
+    def __init__(self, entries: dict[str, Content]) -> None:
+        super().__init__(entries)
+        self.earlier_keys: dict[str, str] = {}  # of those that were renamed, by the present key
+        self._places = list(self)
+
+    def add(self, key: str, value: Content, before: str | None) -> None:
+        if key not in self._places:
+            place = self._places.index(before) if before is not None and before in self else len(self._places)
+            self._places.insert(place, key)
+        self[key] = value
+        self._sort_from(key)
+
+    def rename(self, old: str, key: str) -> None:
+        self.earlier_keys[key] = self.earlier_keys.pop(old, old)
+        self._places = [key if each == old else each for each in self._places if each != key]
+        self[key] = self.pop(old)
+        self._sort_from(key)
+
+    def _sort_from(self, key: str) -> None:
+        for each in self._places[self._places.index(key) :]:
+            if each in self:
+                self[each] = self.pop(each)
+
+
+class Excerpt(NamedTuple):
+    """An entry or item that is fit to stand inside brackets, with its comments above and after its comma."""
+
+    body: str
+    above: Sequence[str] = ()
+    after: str = ""
+
+    @property
+    def needs_lines(self) -> bool:
+        return bool(self.above or self.after or "\n" in self.body)
+
+    def text(self, comma: bool) -> str:
+        return "\n".join([*self.above, self.body + ("," if comma else "") + self.after])
 
 
 def content_of(tree: Tree) -> Content:
@@ -54,20 +105,31 @@ def is_only_text(plain: str) -> bool:
     return isinstance(read_plain(plain, {"boolean", "null", "integer", "number"}), str)
 
 
+def double_quoted(text: str) -> str:
+    return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
 @dataclass(frozen=True)
 class Serializer:
     is_json: bool
-    lines_of: Callable[[Written], list[str] | None]  # an item of an indented list as it was typed, from its dash
+    mapping_step: int  # how much further in than its key an indented mapping stands
+    list_step: int
+    carried_lines: Callable[[Origin, Content], list[str]]  # an item from elsewhere in the file, from its dash
+    carried_excerpt: Callable[[Origin, Content], Excerpt]
 
     def inline(self, content: Content, like: str = '"') -> str:
-        """Write it on one line.
+        """Write it with brackets, and on one line unless it has an item that was typed on several.
 
         `like` is the first character of the scalar that it replaces, whose quoting it keeps.
         """
         if isinstance(content, dict):
             return f"{{{', '.join(self.entry(key, value) for key, value in content.items())}}}"
         if isinstance(content, list):
-            return f"[{', '.join(self.inline(item) or 'null' for item in content)}]"
+            items = [self.excerpt(*each) for each in _with_origins(content)]
+            if not any(item.needs_lines for item in items):
+                return f"[{', '.join(item.body for item in items)}]"
+            lines = "".join("\n" + item.text(comma=number < len(items)) for number, item in enumerate(items, 1))
+            return f"[{hanging(lines, '  ')}\n]"
         text = content.text
         if not content.is_text:
             return text
@@ -75,34 +137,53 @@ class Serializer:
             return "'" + text.replace("'", "''") + "'"
         if not self.is_json and like != '"' and _NEEDS_NO_QUOTES.fullmatch(text) and is_only_text(text):
             return text
-        return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(text, ensure_ascii=False))
+        return double_quoted(text)
 
     def entry(self, key: str, value: Content) -> str:
-        return f"{self._key(key)}: {self.inline(value)}"
+        return f"{self.key(key)}: {self.inline(value)}"
+
+    def excerpt(self, item: Content, origin: object, like: str = '"') -> Excerpt:
+        """Write an item of a list in brackets."""
+        if isinstance(origin, Origin):
+            return self.carried_excerpt(origin, item)
+        return Excerpt(self.inline(item, like) or "null")
 
     def entry_lines(self, key: str, value: Content) -> list[str]:
         """Write an entry of a mapping as indented YAML."""
-        if isinstance(value, Leaf) or not value or all(isinstance(item, Leaf) for item in value):
-            return [f"{self._key(key)}: {self.inline(value, like='')}".rstrip()]
+        if below := self.lines_below_key(value):
+            return [f"{self.key(key)}:", *below]
+        return [f"{self.key(key)}: {self.inline(value, like='')}".rstrip()]
+
+    def lines_below_key(self, value: Content) -> list[str]:
+        """Write a value as indented YAML. There are no lines for one that reads better beside its key."""
         if isinstance(value, dict):
-            below = [line for each in value.items() for line in self.entry_lines(*each)]
-        else:
-            origins = value.origins if isinstance(value, Spliced) else [None] * len(value)
-            below = [line for each in zip(value, origins, strict=True) for line in self.item_lines(*each)]
-        return [f"{self._key(key)}:", *indented(below, 2)]
+            return indented((line for each in value.items() for line in self.entry_lines(*each)), self.mapping_step)
+        items = [] if isinstance(value, Leaf) else _with_origins(value)
+        if all(isinstance(item, Leaf) and not isinstance(origin, Origin) for item, origin in items):
+            return []
+        return indented((line for each in items for line in self.item_lines(*each)), self.list_step)
 
     def item_lines(self, item: Content, origin: object) -> list[str]:
         """Write an item of a list as indented YAML."""
-        if isinstance(origin, Written) and (typed := self.lines_of(origin)):
-            return typed
+        if isinstance(origin, Origin):
+            return self.carried_lines(origin, item)
         if not isinstance(item, dict) or not item:
-            return [f"- {self.inline(item, like='')}".rstrip()]
+            return hanging(f"- {self.inline(item, like='')}".rstrip(), "  ").split("\n")
         first, *rest = (line for each in item.items() for line in self.entry_lines(*each))
         return [f"- {first}", *indented(rest, 2)]
 
-    def _key(self, key: str) -> str:
-        return self.inline(Leaf(key, True), like="")
+    def key(self, key: str, like: str = "") -> str:
+        return self.inline(Leaf(key, True), like)
+
+
+def _with_origins(items: list[Content]) -> list[tuple[Content, object]]:
+    return list(zip(items, items.origins if isinstance(items, Spliced) else [None] * len(items), strict=True))
 
 
 def indented(lines: Iterable[str], spaces: int) -> list[str]:
     return [line and " " * spaces + line for line in lines]
+
+
+def hanging(text: str, margin: str) -> str:
+    """Indent every line but the first."""
+    return re.sub("\n(?!\n|$)", "\n" + margin, text)

@@ -1,213 +1,183 @@
 """Makes a YAML or JSON text say something else, with as few changes to it as will do."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
 
-from spider_coordinator.language.document import Document, Entries, Format, Items, Place, Scalar, Style, Tree, Written
-from spider_coordinator.language.serializer import Content, Leaf, Serializer, Spliced, content_of, indented
+from spider_coordinator.language.alignment import counterparts
+from spider_coordinator.language.block_style import comment_lines, splice_entries, splice_items
+from spider_coordinator.language.document import Document, Entries, Format, Items, Scalar, Tree, Written
+from spider_coordinator.language.flow_style import bracketed, join_parts
+from spider_coordinator.language.patches import GAP, Patches
+from spider_coordinator.language.scalar_styles import Surroundings, restyled
+from spider_coordinator.language.serializer import (
+    Content,
+    Excerpt,
+    Leaf,
+    Origin,
+    Rearranged,
+    Serializer,
+    Spliced,
+    content_of,
+    hanging,
+    indented,
+)
 from spider_coordinator.language.source_text import Region, SourceText
 
-K = TypeVar("K")
-_UP_TO_COMMA = re.compile(r"\s*(?:#[^\r\n]*[\r\n]\s*)*,")
-_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
-_TAG = re.compile(r"(#.*)|!\S*[ \t]*")
-_GAP = "\0"  # stands where text was taken out, until the white space around it is tidied; no file can hold one
+_ANCHORS_AND_TAGS = re.compile(r"(?:\s*[&!][^\s,\[\]{}]*)*")
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
 def rewrite(
-    text: str,
-    file_format: Format,
-    document: Document,
-    wanted: Content,
-    *,
-    roomy: bool,
-    verbatim: bool,
-    quoted: Collection[str],
+    text: str, file_format: Format, document: Document, wanted: Content, *, roomy: bool, quoted: Collection[str]
 ) -> str:
     """`document` was read from `text`, and its root is of the same kind as `wanted`.
 
-    What is new is written on one line or, if `roomy`, as indented YAML. An item that comes from elsewhere in the
-    file keeps its text if `verbatim`. A block of text that says one of `quoted` is written in quotes instead.
+    What is new is written on one line or, if `roomy`, as indented YAML. A block of text that says one of `quoted` is
+    written in quotes instead.
     """
-    rewriter = _Rewriter(text, file_format, document, roomy, verbatim, quoted)
+    rewriter = _Rewriter(SourceText(text, file_format, document), file_format == "json", roomy, quoted, {})
     rewriter.within(document.root, wanted)
-    return rewriter.result()
+    return rewriter.patches.result()
 
 
 class _Rewriter:
+    """Goes through the values in the order of the new text, so that it knows which anchors stand above an alias."""
+
     def __init__(
-        self, text: str, file_format: Format, document: Document, roomy: bool, verbatim: bool, quoted: Collection[str]
+        self,
+        source: SourceText,
+        is_json: bool,
+        roomy: bool,
+        quoted: Collection[str],
+        anchors: dict[str, Content],
+        is_copy: bool = False,
     ) -> None:
-        self._text, self._is_json, self._written = text, file_format == "json", document.written
-        self._source = source = SourceText(text, file_format, document)
-        self._line_break, self._offset, self._span = source.line_break, source.offset, source.span
-        self._serializer = Serializer(self._is_json, source.lines_of if verbatim else lambda _: None)
-        self._roomy, self._verbatim, self._quoted = roomy, verbatim, quoted
-        self._edits: list[tuple[int, int, str]] = []
-        self._says: dict[int, Content] = {}  # what an alias would now give, by the id() of the tree that it named
+        self._source, self._text, self._is_json = source, source.text, is_json
+        self._roomy, self._quoted, self._is_copy = roomy, quoted, is_copy
+        self._anchors = anchors  # what an alias would now give, by name
+        steps = source.usual_step(Entries), source.usual_step(Items)
+        self._serializer = Serializer(is_json, *steps, self._carried_lines, self._carried_excerpt)
+        self.patches = Patches(source.text, source.line_break)
 
-    def result(self) -> str:
-        pieces, done = [], 0
-        for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
-            pieces += [self._text[done:start], new]
-            done = end
-        lines = re.split("(?<=\n)|(?<=\r)(?!\n)", "".join([*pieces, self._text[done:]]))
-        return "".join(_tidied(line) if _GAP in line else line for line in lines)
-
-    def within(self, tree: Tree, wanted: Content) -> None:
+    def within(self, tree: Tree, wanted: Content, in_flow: bool = False) -> None:
+        in_flow = in_flow or self._source.is_flow(tree)
+        around = Surroundings(in_flow, 0 if in_flow else self._source.indent(tree))
         if isinstance(tree, Entries) and isinstance(wanted, dict):
-            self._entries(tree, wanted)
-        elif isinstance(tree, Items) and isinstance(wanted, Spliced):
-            self._splice(tree, wanted)
+            self._entries(tree, wanted, around)
         elif isinstance(tree, Items) and isinstance(wanted, list):
-            for written, item in zip(self._written[id(tree)], wanted, strict=True):
-                self._value(written, item)
+            self._items(tree, wanted, around)
 
-    def _value(self, written: Written, wanted: Content, in_flow: bool = True) -> None:
-        tree = written.value
-        start, end = self._span(written)
+    def value(self, written: Written, wanted: Content, around: Surroundings) -> None:
+        tree, anchor = written.value, written.anchor
         if written.is_alias:
-            if self._says.get(id(tree)) != wanted:
-                self._edits.append((start, end, self._serializer.inline(wanted)))
+            if self._anchors.get(anchor or "") != wanted:
+                self.patches.replace(*self._source.span(written), self._inline(wanted, written))
             return
         if isinstance(tree, Scalar) and content_of(tree) == wanted:
-            if tree.text in self._quoted and self._source.is_block(tree):
-                self._replace_scalar(tree, start, end, wanted, like='"')
-        elif isinstance(tree, Scalar) and isinstance(wanted, Leaf) and (tree.text or tree.style is Style.TEXT):
-            self._replace_scalar(tree, start, end, wanted)
-        elif self._keeps_its_shape(tree, wanted):
-            self.within(tree, wanted)
+            if tree.text in self._quoted and self._source.end_of_header(written):
+                self._replace(written, wanted, around)
+        elif self._keeps_its_shape(tree, wanted, around):
+            self.within(tree, wanted, around.in_flow)
         else:
-            # Replace the key too, since a list may be indented no deeper than its key, and an empty value has no place.
-            start = self._offset(written.key.place) if written.key else start
-            if written.key:
-                new = self._entry(written.key.text, wanted, written.key.place, in_flow)
-            else:
-                new = (" " if start == end else "") + self._serializer.inline(wanted)
-            emptied = isinstance(wanted, Spliced) and not wanted  # its items have taken their comments along
-            self._edits.append((start, end, ("" if emptied else self._comments(written)) + new))
-            return
-        self._says[id(tree)] = wanted
+            self._replace(written, wanted, around)
+        if anchor and self._is_copy:
+            # A name stands for one value, so the original keeps it.
+            self._drop(written, f"&{re.escape(anchor)}")
+        elif anchor:
+            self._anchors[anchor] = wanted
 
-    def _replace_scalar(self, old: Scalar, start: int, end: int, wanted: Content, like: str = "") -> None:
-        """Replace a scalar, and keep its anchor and a comment after | or >.
+    def _keeps_its_shape(self, tree: Tree, wanted: Content, around: Surroundings) -> bool:
+        """Whether a mapping or list can be changed part by part. An empty one has no style that it could keep."""
+        if isinstance(tree, Scalar) or not isinstance(wanted, dict if isinstance(tree, Entries) else list):
+            return False
+        parts, is_flow = self._source.parts(tree), self._source.is_flow(tree)
+        if not parts or not wanted:
+            return not parts and not wanted
+        if isinstance(tree, Entries):  # a pair such as [a: 1] has no brackets to hold a second
+            return is_flow or not around.in_flow or (isinstance(wanted, dict) and tree.values.keys() == wanted.keys())
+        return is_flow or (len(parts) == len(wanted) and not isinstance(wanted, Spliced)) or bool(self._regions(tree))
 
-        Its tag goes, since that may no longer fit.
-        """
-        value_start = min(self._source.past_anchor(start), end)
-        anchor = _TAG.sub(r"\1", self._text[start:value_start])
-        new = self._serializer.inline(wanted, like=like or self._text[value_start : value_start + 1])
-        if self._source.is_block(old):
-            header = self._text[value_start : self._source.end_of_line(value_start)]
-            new += "".join(f"  {comment}" for comment in _COMMENT.findall(header))
-        self._edits.append((start, end, f"{anchor} {new}" if anchor[-1:].strip() else anchor + new))
+    def _regions(self, tree: Items) -> list[Region]:
+        """Return the lines of each item, or nothing if one has no lines of its own."""
+        found = [region for each in self._source.parts(tree) if (region := self._source.region(each))]
+        return found if len(found) == len(tree.items) else []
 
-    def _keeps_its_shape(self, tree: Tree, wanted: Content) -> bool:
-        if isinstance(tree, Entries) and isinstance(wanted, dict):
-            return tree.values.keys() == wanted.keys() or not tree.values.keys().isdisjoint(wanted)
-        if isinstance(tree, Items) and isinstance(wanted, Spliced):
-            return bool(tree.items and wanted) and (self._source.is_flow(tree) or self._regions(tree) is not None)
-        return isinstance(tree, Items) and isinstance(wanted, list) and len(tree.items) == len(wanted)
-
-    def _regions(self, tree: Items) -> list[Region] | None:
-        found = [region for each in self._written[id(tree)] if (region := self._source.region(each))]
-        return found if len(found) == len(tree.items) else None
-
-    def _splice(self, tree: Items, wanted: Spliced) -> None:
-        items, kept = self._written[id(tree)], {each for each in wanted.origins if isinstance(each, int)}
-        regions = None if self._source.is_flow(tree) else self._regions(tree)
-        if regions is None:
-            self._splice_flow(items, wanted, set(range(len(items))) - kept)
-            return
-        at = regions[0].start
-        for item, origin in zip(wanted, wanted.origins, strict=True):
+    def _items(self, tree: Items, wanted: list[Content], around: Surroundings) -> None:
+        parts, origins = self._source.parts(tree), _origins(tree, wanted)
+        excerpts, lines = defaultdict[int, list[Excerpt]](list), defaultdict[int, list[list[str]]](list)
+        kept = [origin for origin in origins if isinstance(origin, int)]
+        following = iter([*kept, len(parts)])
+        ahead_of = next(following)
+        for item, origin in zip(wanted, origins, strict=True):
             if isinstance(origin, int):
-                self._value(items[origin], item)
-                at = regions[origin].end
+                self.value(parts[origin], item, around)
+                ahead_of = next(following)
+            elif around.in_flow:
+                excerpts[ahead_of].append(self._serializer.excerpt(item, origin, like=self._quoting(parts)))
             else:
-                lines = indented(self._serializer.item_lines(item, origin), regions[0].indent)
-                self._edits.append((at, at, self._line_break.join(["", *lines])))
-        self._edits += [(each.start, each.end, "") for index, each in enumerate(regions) if index not in kept]
+                lines[ahead_of].append(self._serializer.item_lines(item, origin))
+        gone = set(range(len(parts))).difference(kept)
+        if around.in_flow and (gone or excerpts):
+            for extent in (self._source.extent(parts[index]) for index in gone):
+                self.patches.replace(extent.first, extent.end, GAP)
+                self.patches.replace(extent.comment, extent.last, GAP)
+            join_parts(self._source, self.patches, parts, gone, excerpts)
+        elif gone or lines:
+            splice_items(self._source, self.patches, self._regions(tree), gone, lines)
 
-    def _splice_flow(self, items: list[Written], wanted: Spliced, gone: set[int]) -> None:
-        between, added = self._between(items[0].start, in_flow=True), list[str]()
-        for item, origin in zip(wanted, wanted.origins, strict=True):
-            if isinstance(origin, int):
-                start = self._offset(items[origin].start)
-                self._edits.append((start, start, between.join([*added, ""])))
-                self._value(items[origin], item)
-                added = []
-            elif origin and self._is_json and self._verbatim:
-                added.append(self._text[slice(*self._span(origin))])
-            else:
-                added.append(self._serializer.inline(item) or "null")
-        start, end = self._span(items[-1])
-        if added and len(items) - 1 in gone:
-            gone.remove(len(items) - 1)
-            self._edits.append((start, end, between.join(added)))
-        elif added:
-            self._edits.append((end, end, between.join(["", *added])))
-        self._edits += [(*self._span(items[index]), _GAP) for index in gone]
-        self._remove_commas(dict(enumerate(items)), gone)
-
-    def _between(self, first: Place, in_flow: bool) -> str:
-        """Return the separator for the entries or items that begin at `first`."""
-        if in_flow and self._source.before(first).strip():
-            return ", "
-        ahead = self._source.before(first)
-        return ("," if in_flow else "") + self._line_break + (" " * len(ahead) if ahead.strip() else ahead)
-
-    def _entries(self, tree: Entries, wanted: dict[str, Content]) -> None:
-        entries = {each.key.text: each for each in self._written[id(tree)] if each.key}
-        kept: dict[str, Written] = {}
+    def _entries(self, tree: Entries, wanted: dict[str, Content], around: Surroundings) -> None:
+        parts, keys = self._source.parts(tree), _present_keys(wanted)
+        kept: dict[str, int] = {}
         merged: dict[str, Content] = {}
-        in_flow = self._source.is_flow(tree)
-        for key, written in entries.items():
-            if key in wanted:
-                self._value(written, wanted[key], in_flow)
-                kept[key] = written
-            elif key == "<<" and (given := self._merged(written)) is not None and given.keys() <= wanted.keys():
-                self._value(written, self._now(written))
-                kept[key], merged = written, given
-        starts = {key: self._offset(each.key.place) for key, each in entries.items() if each.key}
-        first = next(each.key.place for each in entries.values() if each.key) if entries else tree.place
-        between = self._between(first, in_flow)
-        added: list[str] = []
+        for index, written in enumerate(parts):
+            old = written.key.text if written.key else ""
+            if (key := keys.get(old)) is not None:
+                if key != old:
+                    start, end = self._source.key_span(written)
+                    self.patches.replace(start, end, self._serializer.key(key, like=self._text[start]))
+                self.value(written, wanted[key], around)
+                kept[key] = index
+            elif old == "<<" and (given := self._merged(written)) is not None and given.keys() <= wanted.keys():
+                self.value(written, self._now(written), around)
+                kept[old], merged = index, given
+        added: dict[int, list[str]] = {}
+        waiting: list[str] = []
         for key, value in wanted.items():
-            if key in kept and added:
-                self._edits.append((starts[key], starts[key], between.join([*added, ""])))
-                added = []
+            if key in kept and waiting:
+                added[kept[key]], waiting = waiting, []
             elif key not in kept and merged.get(key) != value:
-                added.append(self._entry(key, value, first, in_flow))
-        gone = [key for key in entries if key not in kept]
-        if added and not entries:  # only the root, which has no key to be written anew from
-            inside = self._source.past_anchor(self._offset(tree.place)) + 1
-            self._edits.append((inside, inside, ", ".join(added)))
-        elif added and next(reversed(entries)) in gone:
-            last = entries[key := gone.pop()]
-            self._edits.append((starts[key], self._span(last)[1], self._comments(last) + between.join(added)))
-        elif added:
-            end = self._span(next(reversed(entries.values())))[1]
-            end = end if in_flow else self._source.end_of_line(end)
-            self._edits.append((end, end, between.join(["", *added])))
-        for key in gone:
-            self._edits.append((starts[key], self._span(entries[key])[1], self._comments(entries[key]) + _GAP))
-        if in_flow and gone:
-            self._remove_commas(entries, set(gone))
+                waiting.append(self._entry(key, value, around))
+        if waiting:
+            added[len(parts)] = waiting
+        gone = set(range(len(parts))).difference(kept.values())
+        if added and not parts:  # only the root, which has no key to be written anew from
+            self.patches.insert(self._source.past_anchor(self._source.offset(tree.place)) + 1, ", ".join(waiting))
+        elif around.in_flow and (gone or added):
+            for written in (parts[index] for index in gone):
+                start, end = self._source.key_span(written)[0], self._source.offset(written.end)
+                self.patches.replace(start, end, comment_lines(self._source, written) + GAP)
+            excerpts = {index: [Excerpt(entry) for entry in entries] for index, entries in added.items()}
+            join_parts(self._source, self.patches, parts, gone, excerpts)
+        elif gone or added:
+            splice_entries(self._source, self.patches, parts, gone, added)
 
-    def _remove_commas(self, entries: Mapping[K, Written], gone: set[K]) -> None:
-        last_kept = [key for key in entries if key not in gone][-1:]
-        for key in gone.union(last_kept if list(entries)[-1] in gone else ()):
-            if comma := _UP_TO_COMMA.match(self._text, self._span(entries[key])[1]):
-                self._edits.append((comma.end() - 1, comma.end(), _GAP if key in gone else ""))
+    def _entry(self, key: str, value: Content, around: Surroundings) -> str:
+        if around.in_flow or not self._roomy:
+            return self._serializer.entry(key, value)
+        return "\n".join(self._serializer.entry_lines(key, value))
+
+    def _quoting(self, items: list[Written]) -> str:
+        """Return the first character of the first item, whose quoting new texts in the list follow."""
+        return self._text[self._source.value_span(items[0])[0]] if isinstance(items[0].value, Scalar) else '"'
 
     def _now(self, written: Written) -> Any:
         """Return what a merge's value gives if its text is left alone, or None if its anchor is gone."""
         if written.is_alias:
-            return self._says.get(id(written.value))
+            return self._anchors.get(written.anchor or "")
         if isinstance(written.value, Items):
-            return [self._now(each) for each in self._written[id(written.value)]]
+            return [self._now(each) for each in self._source.parts(written.value)]
         return content_of(written.value)
 
     def _merged(self, merge: Written) -> dict[str, Content] | None:
@@ -216,38 +186,102 @@ class _Rewriter:
             return None
         return {key: value for source in reversed(sources) for key, value in source.items()}
 
-    def _comments(self, written: Written) -> str:
-        """Return the comments inside an entry or item that is removed, as lines to stand in its place."""
-        if self._is_json:
-            return ""
-        place = written.key.place if written.key else written.start
-        done, found = self._offset(place), []
-        end = self._span(written)[1]
-        for start, after in [*self._scalar_spans(written), (end, end)]:
-            found += _COMMENT.findall(self._text, done, start)
-            done = after
-        return "".join(comment + self._line_break + " " * (place.column - 1) for comment in found)
+    def _replace(self, written: Written, wanted: Content, around: Surroundings) -> None:
+        """Write another value, and keep the key, anchor and comments. A tag goes, since it may no longer fit."""
+        source, tree = self._source, written.value
+        start, end = source.value_span(written)
+        self._drop(written, r"![^\s,\[\]{}]*")
+        if isinstance(tree, Scalar) and isinstance(wanted, Leaf) and (new := self._restyled(written, wanted, around)):
+            self.patches.replace(start, end, new)
+            return
+        below = self._serializer.lines_below_key(wanted) if self._roomy and written.key and not around.in_flow else []
+        like = self._text[start:end][:1] if isinstance(tree, Scalar) and start < end else "" if self._roomy else '"'
+        if isinstance(wanted, Leaf) and wanted.text in self._quoted and source.end_of_header(written):
+            like = '"'
+        new = "" if below else self._inline(wanted, written, like)
+        lines = "".join(f"\n{line}" for line in indented(below, around.indent))
+        colon = source.sign(":", source.key_span(written)[1]) if written.key else None
+        if colon and not (isinstance(tree, Scalar) or around.in_flow or source.is_flow(tree)):
+            # The new value stands beside the key, and the old one's lines go as if each part had been removed.
+            opening = _ANCHORS_AND_TAGS.match(self._text, colon + 1)
+            at = opening.end() if opening else start
+            self.patches.insert(at, new and f" {new}")
+            self.patches.insert(source.end_of_line(at), lines)
+            self.within(tree, {} if isinstance(tree, Entries) else [])
+            return
+        if header := source.end_of_header(written):
+            self.patches.replace(min(source.end_of_line(header), end), end, lines)
+            end, lines = header, ""
+        elif not isinstance(tree, Scalar):
+            # The items of an emptied list have taken their comments along.
+            self.patches.insert(source.key_span(written)[0], comment_lines(source, written, without_items=wanted == []))
+        if start == end:
+            new = (":" if written.key and not colon else "") + (new and f" {new}")
+        while not new and self._text[start - 1] in " \t":
+            start -= 1
+        self.patches.replace(start, end, new or GAP * source.starts_line(start))
+        self.patches.insert(source.end_of_line(end), lines)
 
-    def _scalar_spans(self, written: Written) -> Iterator[tuple[int, int]]:
-        if written.is_alias or isinstance(written.value, Scalar):
-            yield self._span(written)
-        else:
-            for each in self._written[id(written.value)]:
-                yield from self._scalar_spans(each)
+    def _restyled(self, written: Written, wanted: Leaf, around: Surroundings) -> str | None:
+        start, end = self._source.value_span(written)
+        if self._is_json or not wanted.is_text or start == end or wanted.text in self._quoted:
+            return None
+        return restyled(_LINE_BREAK.sub("\n", self._text[start:end]), wanted.text, around, end == len(self._text))
 
-    def _entry(self, key: str, value: Content, place: Place, in_flow: bool) -> str:
-        if in_flow or not self._roomy:
-            return self._serializer.entry(key, value)
-        first, *rest = self._serializer.entry_lines(key, value)
-        return self._line_break.join([first, *indented(rest, place.column - 1)])
+    def _inline(self, wanted: Content, replaced: Written, like: str = '"') -> str:
+        margin = self._source.margin(self._source.offset(replaced.start))
+        return hanging(self._serializer.inline(wanted, like), margin)
+
+    def _drop(self, written: Written, pattern: str) -> None:
+        """Take out the value's anchor or tag, with the space on one side of it."""
+        start, end = self._source.offset(written.start), self._source.value_span(written)[0]
+        if match := re.compile(rf"({pattern})([ \t]*+(?![#\r\n]))?").search(self._text, start, end):
+            first = match.start()
+            while match[2] is None and self._text[first - 1] in " \t":
+                first -= 1
+            self.patches.replace(first, match.end(), "")
+
+    def _carried(self, origin: Origin, item: Content, start: int, end: int, indent: int) -> list[str]:
+        """Return an item's lines as they were typed, but with the aliases written out that do not hold here."""
+        inner = _Rewriter(self._source, self._is_json, self._roomy, self._quoted, self._anchors, origin.is_copy)
+        inner.value(origin.written, item, Surroundings(origin.in_flow, indent))
+        return _LINE_BREAK.split(inner.patches.result(start, end))
+
+    def _carried_lines(self, origin: Origin, item: Content) -> list[str]:
+        if origin.in_flow:
+            body, above, after = self._carried_excerpt(origin, item)
+            return [*above, *hanging(f"- {body}{after}", "  ").split("\n")]
+        if not (region := self._source.region(origin.written)):
+            return self._serializer.item_lines(item, None)
+        return _dedented(self._carried(origin, item, region.first, region.end, region.indent), region.indent)
+
+    def _carried_excerpt(self, origin: Origin, item: Content) -> Excerpt:
+        if not origin.in_flow:
+            return bracketed(self._carried_lines(origin, item), self._anchors)
+        start, extent = self._source.offset(origin.written.start), self._source.extent(origin.written)
+        first, *rest = self._carried(origin, item, start, extent.end, 0)
+        margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
+        body = "\n".join([first, *_dedented(rest, min([origin.written.start.column - 1, *margins]))])
+        above = [line.strip() for line in _LINE_BREAK.split(self._text[extent.first : start])[:-1]]
+        return Excerpt(body, above, self._text[extent.comment : extent.last])
 
 
-def _tidied(line: str) -> str:
-    if not line.replace(_GAP, "").strip():
-        return ""
-    first, *others = line.split(_GAP)
-    pieces = [first, *filter(None, (piece.lstrip(" \t") for piece in others))]
-    if len(pieces) == 1 or pieces[-1][0] in "}\r\n":
-        last_before_end = max(len(pieces) - 2, 0)
-        pieces[last_before_end] = pieces[last_before_end].rstrip(" \t") or pieces[last_before_end]
-    return "".join(pieces)
+def _dedented(lines: list[str], spaces: int) -> list[str]:
+    return [re.sub(f"^[ \t]{{,{spaces}}}", "", line) for line in lines]
+
+
+def _origins(tree: Items, wanted: list[Content]) -> list[int | Origin | None]:
+    if isinstance(wanted, Spliced) and wanted.earlier_length == len(tree.items):
+        return wanted.origins
+    if len(wanted) == len(tree.items):
+        return list(range(len(wanted)))
+    # The list was set as a whole, so the items that stay are known only by what they say.
+    found = counterparts([repr(content_of(item)) for item in tree.items], [repr(item) for item in wanted])
+    return [found.get(index) for index in range(len(wanted))]
+
+
+def _present_keys(wanted: dict[str, Content]) -> dict[str, str]:
+    """Return each wanted key by the key that its entry had."""
+    earlier = wanted.earlier_keys if isinstance(wanted, Rearranged) else {}
+    unchanged = {key: key for key in wanted if key not in earlier}
+    return unchanged | {old: key for key, old in earlier.items() if key in wanted}

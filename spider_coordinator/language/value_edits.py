@@ -1,15 +1,23 @@
 """Changes values in a process file, and leaves all else as it was typed."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
-from spider_coordinator.language.document import Entries, Format, Items, Tree, Unreadable, Written
+from spider_coordinator.language.document import Entries, Format, Items, Tree, Unreadable
 from spider_coordinator.language.file_schema import FILE, NODE
 from spider_coordinator.language.formulas import Path
 from spider_coordinator.language.keys import NODES, Key
 from spider_coordinator.language.parser import NO_LIMITS, read_document
-from spider_coordinator.language.serializer import Content, Leaf, Spliced, content_of, content_of_value
+from spider_coordinator.language.serializer import (
+    Content,
+    Leaf,
+    Origin,
+    Rearranged,
+    Spliced,
+    content_of,
+    content_of_value,
+)
+from spider_coordinator.language.source_text import SourceText, with_final_line_break
 from spider_coordinator.language.text_rewriter import rewrite
 from spider_coordinator.model.limits import Limits
 
@@ -23,7 +31,9 @@ class Editor:
 
     def __init__(self, source: str, file_format: Format, limits: Limits = NO_LIMITS, roomy: bool = False) -> None:
         """Raises Unreadable. New mappings and lists are written on one line or, if `roomy`, indented."""
-        self._source, self._format, self._roomy = source, file_format, roomy
+        self._format, self._roomy = file_format, roomy
+        self._body = source.removeprefix("\ufeff")
+        self._mark = source[: len(source) - len(self._body)]  # of the byte order
         self._document = read_document(source, file_format, limits)
         self.root = self._document.root  # as it was read: edits do not show in it
         self.content = content_of(self.root)  # with the edits
@@ -41,34 +51,36 @@ class Editor:
         Text is quoted where it has to be. A `${` in it is written as it is, and so starts an expression.
         """
         parent, step = self._parent(path), path[-1]
-        if isinstance(parent, dict) and step not in parent and before in parent:
-            keys = list(parent)
-            parent[step] = None
-            for key in keys[keys.index(before) :]:
-                parent[key] = parent.pop(key)
-        parent[step] = content_of_value(value)
+        if isinstance(parent, dict) and step not in parent:
+            self._rearranged(path).add(str(step), content_of_value(value), before)
+        else:
+            parent[step] = content_of_value(value)
 
     def remove(self, path: Path) -> None:
         """Remove an entry of a mapping, whose comments stay; or an item of a list, with its comments."""
-        parent = self._parent(path)
-        if isinstance(parent, dict):
-            del parent[path[-1]]
+        if isinstance(self._parent(path), dict):
+            del self._rearranged(path)[str(path[-1])]
         else:
             items = self._spliced(path)
             del items[int(path[-1])], items.origins[int(path[-1])]
+
+    def rename(self, path: Path, key: str) -> None:
+        """Give an entry another key, which must be free. Its place, its value's text and its comments stay."""
+        if key != path[-1]:
+            self._rearranged(path).rename(str(path[-1]), key)
 
     def insert(self, path: Path, value: Any) -> None:
         """Insert a value into a list, ahead of the item that has this path now."""
         self._insert(path, value, None)
 
     def copy(self, origin: Path, path: Path) -> None:
-        """Insert an item of any list of the file, as it was typed and with its comments."""
-        self._insert(path, self._parent(origin)[origin[-1]], self._written(origin))
+        """Insert an item of any list of the file, as it was typed and with its comments. No edit may come before."""
+        self._insert(path, self._parent(origin)[origin[-1]], self._origin(origin, is_copy=True))
 
     def move(self, origin: Path, path: Path) -> None:
-        """Move an item of a list. Both paths are as they are before the move."""
+        """Move an item of a list. Both paths are as they are before the move. No edit may come before."""
         items, index = self._spliced(origin), int(origin[-1])
-        self.copy(origin, path)
+        self._insert(path, items[index], self._origin(origin, is_copy=False))
         if origin[:-1] == path[:-1] and int(path[-1]) <= index:
             index += 1
         del items[index], items.origins[index]
@@ -79,31 +91,26 @@ class Editor:
 
     def rewritten(self) -> tuple[str, Content]:
         """Return the edited file, and its content as read back from it."""
-        body = self._source.removeprefix("\ufeff")
-        # An item cannot keep its text if that has an alias, and now stands above the anchor. And a block of text can
-        # be changed by what now follows it, such as a line break, a blank line or a comment. Then it gets quotes.
-        for verbatim in (True, False):
-            quoted: set[str] = set()
-            for _ in range(2):
-                edited = rewrite(
-                    body,
-                    self._format,
-                    self._document,
-                    self.content,
-                    roomy=self._roomy,
-                    verbatim=verbatim,
-                    quoted=quoted,
-                )
-                try:
-                    says = content_of(read_document(edited, self._format, NO_LIMITS).root)
-                except Unreadable:
-                    says = []
-                if says == self.content:
-                    return self._source[: len(self._source) - len(body)] + edited, says
-                quoted = set(_changed_texts(self.content, says))
+        # A block of text can be changed by what now follows it. A line break at the end of the file is the mildest
+        # cure for that. Against an empty line or a comment, the block gets quotes.
+        bodies = [self._body]
+        if self._format == "yaml":
+            bodies.append(with_final_line_break(self._body, self._document))
+        attempts = [(body, set[str]()) for body in dict.fromkeys(bodies)]
+        while attempts:
+            body, quoted = attempts.pop(0)
+            try:
+                edited = rewrite(body, self._format, self._document, self.content, roomy=self._roomy, quoted=quoted)
+                says = content_of(read_document(edited, self._format, NO_LIMITS).root)
+            except Unreadable:
+                says = []
+            if says == self.content:
+                return self._mark + edited, says
+            if not quoted and (changed := set(_changed_texts(self.content, says))):
+                attempts.append((body, changed))
         raise Unreadable(self.root.place, "The file is laid out in a way that cannot be edited. Edit it by hand.")
 
-    def _insert(self, path: Path, value: Any, origin: Written | None) -> None:
+    def _insert(self, path: Path, value: Any, origin: Origin | None) -> None:
         items = self._spliced(path)
         items.insert(int(path[-1]), content_of_value(value))
         items.origins.insert(int(path[-1]), origin)
@@ -116,13 +123,29 @@ class Editor:
             items = holder[path[-2]] = Spliced(items)
         return items
 
-    def _written(self, path: Path) -> Written | None:
-        """Return the item as the file has it, or None if an earlier edit has made it."""
-        tree: Any = self.root
-        with suppress(LookupError, AttributeError, ValueError):
-            for step in path[:-1]:
-                tree = tree.items[int(step)] if isinstance(tree, Items) else tree.values[step]
-            return self._document.written[id(tree)][int(path[-1])]
+    def _rearranged(self, path: Path) -> Rearranged:
+        """Return the mapping that has the entry, as one that tracks its keys."""
+        entries = self._parent(path)
+        if not isinstance(entries, Rearranged):
+            entries = Rearranged(entries)
+            if len(path) == 1:
+                self.content = entries
+            else:
+                self._parent(path[:-1])[path[-2]] = entries
+        return entries
+
+    def _origin(self, path: Path, is_copy: bool) -> Origin | None:
+        """Return where the item is typed, or None if an alias or a merge brings it there."""
+        source, tree, in_flow = SourceText(self._body, self._format, self._document), self.root, False
+        for number, step in enumerate(path, 1):
+            in_flow = in_flow or source.is_flow(tree)
+            parts = {each.key.text if each.key else index: each for index, each in enumerate(source.parts(tree))}
+            written = parts.get(step)
+            if written and number == len(path):
+                return Origin(written, in_flow, is_copy)
+            if not written or written.is_alias:
+                break
+            tree = written.value
         return None
 
     def _parent(self, path: Path) -> Any:

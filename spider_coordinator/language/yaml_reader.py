@@ -86,6 +86,7 @@ class _Open:
     size_before: int
     height: int = 0
     key: Scalar | None = None
+    key_end: Place | None = None
 
 
 class _Composer:
@@ -124,7 +125,7 @@ class _Composer:
                 raise Unreadable(place, f"No complete anchor '&{event.anchor}' stands before this alias.")
             tree, size, height = self._anchors[event.anchor]
             self._grow(size, place)
-            self._attach(tree, None, size, height, alias=place)
+            self._attach(tree, event.anchor, size, height, alias=place)
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(self._open) >= self._deepest:
                 raise too_deep(place)
@@ -175,7 +176,7 @@ class _Composer:
     def _attach(self, tree: Tree, anchor: str | None, size: int, height: int, alias: Place | None = None) -> None:
         if len(self._open) + height > self._deepest:
             raise too_deep(tree.place)
-        if anchor:
+        if anchor and not alias:
             self._anchors[anchor] = (tree, size, height)
         if not self._open:
             if not (isinstance(tree, Scalar) and tree.is_null):
@@ -186,7 +187,8 @@ class _Composer:
         parent = self._open[-1]
         parent.height = max(parent.height, height)
         if isinstance(parent.tree, Items) or parent.key:
-            written = Written(parent.key, tree, alias or tree.place, self._last_end, alias is not None)
+            start = alias or tree.place
+            written = Written(parent.key, tree, start, self._last_end, parent.key_end, alias is not None, anchor)
             self.written[id(parent.tree)].append(written)
         if isinstance(parent.tree, Items):
             parent.tree.items.append(tree)
@@ -199,6 +201,7 @@ class _Composer:
             parent.key = None
         elif isinstance(tree, Scalar):
             parent.key = replace(tree, place=alias) if alias else tree
+            parent.key_end = self._last_end
         else:
             raise Unreadable(tree.place, f"A key must be text. An expression is written as ${{...}}. {_QUOTE}")
 

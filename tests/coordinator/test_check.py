@@ -288,7 +288,8 @@ def test_plain_scalar(text, types, value):
 )
 def test_demands_can_be_written_into_any_layout(verdict, file_format, source):
     demands = {"python": "3.10", "null": "null", "bare": None, "odd: #": "😀\u2028\x7f"}
-    assert verdict(up_to_date(Source(file_format, source), demands, {}), file_format).plan.demands == demands
+    change = verdict(source, file_format).plan.demands, demands
+    assert verdict(up_to_date(Source(file_format, source), change, {}), file_format).plan.demands == demands
 
 
 def mutations(value):

@@ -26,7 +26,7 @@ def edited(source, *edits, file_format="yaml"):
         ("a: m/x@1  # why\nb: 007\n", {"a": "m/x@2"}, "a: m/x@2  # why\nb: 007\n"),
         ("a: 'x'\nb: \"x\"", {"a": "it's", "b": "y"}, "a: 'it''s'\nb: \"y\""),
         ("a: x\nb: x\nc: x\n", {"a": "no", "b": "1.10", "c": "p: #q"}, 'a: "no"\nb: "1.10"\nc: "p: #q"\n'),
-        ("a: |\n  text\n\nb: 1\n", {"a": "x"}, "a: x\n\nb: 1\n"),
+        ("a: |\n  text\n\nb: 1\n", {"a": "x"}, "a: |-\n  x\n\nb: 1\n"),
         ("a: False\nb: x\nc: x\n", {"a": "False", "b": "NULL", "c": "~"}, 'a: "False"\nb: "NULL"\nc: "~"\n'),
         ("a: &x 'False'\nb: *x\nc: True\n", {"a": GONE}, 'b: "False"\nc: True\n'),
         ("a: !!str 5\nb: &x !!int '5'\nc: *x\n", {"a": False, "b": "6"}, "a: false\nb: &x '6'\nc: 5\n"),

@@ -66,7 +66,7 @@ def test_copy_can_be_changed_in_the_same_request():
         {"op": "copy", "origin": ["nodes", 0], "path": ["nodes", 1]},
         {"op": "set", "path": ["nodes", 1, "id"], "value": "a2"},
     )
-    assert copied == FILE.replace("stays\n", "stays\n  # About a\n  - id: a2\n    inputs: {version: 3.10}  # stays\n")
+    assert copied == FILE.replace("stays\n", "stays\n\n  # About a\n  - id: a2\n    inputs: {version: 3.10}  # stays\n")
 
 
 def test_inserting_and_removing_gives_the_file_back():
@@ -78,7 +78,9 @@ def test_inserting_and_removing_gives_the_file_back():
 def test_aliases_outlive_their_anchor():
     source = "nodes:\n  - {id: a, inputs: &x {zip: 007}}\n  - {id: b, inputs: *x}  # b\n"
     assert edited(source, {"op": "remove", "path": ["nodes", 0]}) == "nodes:\n  - {id: b, inputs: {zip: 007}}  # b\n"
-    assert "zip: 007\n  - {id: a" in edited(source, {"op": "move", "origin": ["nodes", 1], "path": ["nodes", 0]})
+    assert edited(source, {"op": "move", "origin": ["nodes", 1], "path": ["nodes", 0]}) == (
+        "nodes:\n  - {id: b, inputs: {zip: 007}}  # b\n  - {id: a, inputs: &x {zip: 007}}\n"
+    )
 
 
 def test_plain_value_cannot_bring_yaml_of_its_own():
@@ -92,6 +94,10 @@ def test_plain_value_cannot_bring_yaml_of_its_own():
         ({"op": "insert", "path": [0], "value": "x"}, "not an item of a list"),
         ({"op": "set", "path": ["nodes", -1, "id"], "value": "x"}, "not an item of a list"),
         ({"op": "set", "path": ["title"], "value": 1}, "a value is a string"),
+        ({"op": "rename", "path": ["title"], "value": "x"}, "not an entry of a mapping"),
+        ({"op": "rename", "path": ["nodes", 0], "value": "x"}, "not an entry of a mapping"),
+        ({"op": "rename", "path": ["process"], "value": ["x"]}, "the new key"),
+        ({"op": "rename", "path": ["process"], "value": "nodes"}, "there already is a 'nodes'"),
         ({"op": "copy", "path": ["nodes", 0]}, "not an item of a list"),
         ({"op": "move", "origin": ["nodes", 1], "path": ["nodes", 1, "subprocess", "nodes", 0]}, "into itself"),
     ],
@@ -173,10 +179,11 @@ def test_made_up_edits_are_made_or_refused():
     ]
     steps, made = ["nodes", "a", "b", "<<", "", "subprocess", 0, 0, 1, 2, -1], 0
     values = [None, "x", [], [[]], {"plain": ""}, {"plain": "~"}, {"entries": []}, typed({"a": [{"b": 1}]})]
-    for seed in range(2000):
+    for seed in range(2400):
         chance = random.Random(seed)
         edits = [
-            {"op": chance.choice(["set", "remove", "insert", "move", "copy"]), "value": chance.choice(values)}
+            {"op": chance.choice(["set", "remove", "rename", "insert", "move", "copy"])}
+            | {"value": chance.choice(values)}
             | {
                 key: [chance.choice(steps[:3]), *chance.choices(steps, k=chance.randint(0, 2))]
                 for key in ("path", "origin")

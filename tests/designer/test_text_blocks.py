@@ -55,8 +55,15 @@ def test_node_goes_in_after_a_block_that_stays_as_typed(block):
     assert edited(longer, {"op": "remove", "path": ["nodes", 1]}) == source
 
 
-def test_block_gets_quotes_only_if_it_would_say_something_else():
+def test_block_at_the_very_end_says_the_same_when_a_line_comes_after_it():
     source = "title: |\n  Stays\ndescription: | # why\n  No line break follows"
     assert edited(source, {"op": "set", "path": ["process"], "value": "p"}) == (
-        'title: |\n  Stays\ndescription: "No line break follows"  # why\nprocess: p'
+        "title: |\n  Stays\ndescription: |- # why\n  No line break follows\nprocess: p\n"
+    )
+
+
+def test_block_gets_quotes_only_if_it_would_say_something_else():
+    source = "title: |\n  Stays\ndescription: |+ # why\n  Keeps empty lines\nprocess: p\n\nnodes: []\n"
+    assert edited(source, {"op": "remove", "path": ["process"]}) == (
+        'title: |\n  Stays\ndescription: "Keeps empty lines\\n" # why\n\nnodes: []\n'
     )

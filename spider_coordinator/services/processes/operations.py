@@ -328,9 +328,9 @@ class Processes:
                 return ProcessFile(source=present.source, format=present.format)
             version_id = find_version(connection, process, version)
             source, demands = processes.get_source(connection, version_id), DEMANDS.validate_json(process.demands)
-            unchanged = self.plans.get(connection, version_id).plan.demands == demands
+            published = self.plans.get(connection, version_id).plan.demands
             names = resource_names.renamed(connection, bindings.of_version(connection, version_id))
-            return ProcessFile(source=up_to_date(source, None if unchanged else demands, names), format=source.format)
+            return ProcessFile(source=up_to_date(source, (published, demands), names), format=source.format)
 
         return await self.database.read(read)
 

@@ -4,10 +4,23 @@ import { applied, fromWire, toWire } from "./tree.js";
 /**
  * @typedef {import("./tree.js").Edit} Edit
  * @typedef {{source: string, format: string}} ProcessFile
- * @typedef {{tree: import("./tree.js").Tree, file: Promise<ProcessFile>, group?: string}} Step
+ * @typedef {{base: Promise<ProcessFile>, edits: Edit[]}} Recipe An earlier file, and the edits that were made since.
+ * @typedef {{tree: import("./tree.js").Tree, file: Promise<ProcessFile>, group?: string, recipe?: Recipe}} Step
  */
 
-const MOST_STEPS = 200;
+const [MOST_STEPS, MOST_EDITS_AGAIN] = [200, 100];
+
+/**
+ * The recent edits are made again, together with the new ones, so that what lay between leaves no trace in the text:
+ * a box that is emptied and filled keeps its place and comments, and a half-typed value does not bring quotes.
+ * @param {Step} step @param {Edit[]} edits @returns {Recipe}
+ */
+function recipeAfter({ file, recipe }, edits) {
+  const isShort = recipe && (recipe.edits.length < MOST_EDITS_AGAIN || recipe.edits.at(-1).op === "remove");
+  // A request may move or copy only a few items.
+  const goesOn = isShort && ![...recipe.edits, ...edits].some(({ origin }) => origin);
+  return goesOn ? { base: recipe.base, edits: [...recipe.edits, ...edits] } : { base: file, edits };
+}
 
 /** @param {import("./api.js").Api} api @param {ProcessFile} file @param {Edit[]} edits */
 async function written(api, file, edits) {
@@ -39,8 +52,9 @@ export class Draft {
   edit(edits, group) {
     if (!edits.length) return;
     const [before, past] = [this.present, this.past];
-    const file = before.file.then((old) =>
-      written(this.api, old, edits).then(
+    const recipe = recipeAfter(before, edits);
+    const file = Promise.all([recipe.base, before.file]).then(([base]) =>
+      written(this.api, base, recipe.edits).then(
         (answer) => answer.file,
         (refusal) => {
           [this.past, this.present, this.future] = [past, before, []];
@@ -50,7 +64,7 @@ export class Draft {
       ),
     );
     file.catch(() => {}); // the edit that was refused has said so
-    this.replace({ tree: edits.reduce(applied, before.tree), file, group });
+    this.replace({ tree: edits.reduce(applied, before.tree), file, group, recipe });
   }
 
   /** @param {Step} step */

@@ -52,7 +52,11 @@ async function changedDemands(session, again) {
   session.version = version;
   if (present === drafted) return null;
   const keep = () => {
-    session.put(["demands"], present === "none" ? undefined : treeOf(demands));
+    // Those that the draft has already stay as they are spelt there.
+    const shown = (demand) => shownDemands(new Map([demand]));
+    const typed = new Map([...entries(at(session.tree, "demands"))].map((each) => [shown(each), each]));
+    const kept = new Map([...entries(treeOf(demands))].map((each) => typed.get(shown(each)) ?? each));
+    session.put(["demands"], kept.size ? kept : undefined);
     session.attempt(again);
   };
   const words = `The definition's demands are now: ${present}. Publishing makes them: ${drafted}.`;

@@ -19,10 +19,7 @@ export function following(tree, path, key) {
     items(at(tree, ...list))
       .map((_, index) => [...list, index, ...inside])
       .filter((place) => entries(at(tree, ...place)).has(old) && !entries(at(tree, ...place)).has(key))
-      .flatMap((place) => [
-        ...(key ? [{ op: "set", path: [...place, key], value: at(tree, ...place, old), before: old }] : []),
-        { op: "remove", path: [...place, old] },
-      ]);
+      .map((place) => edit([...place, old], "rename"));
 
   if (path.length === 2 && path[0] === "parameters") return keysInItems(["triggers"], "parameters");
   if (holder === "form.fields" || holder === "subprocess.variables") {

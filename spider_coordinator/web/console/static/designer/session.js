@@ -117,11 +117,7 @@ export class Session {
     const [holder, old] = [path.slice(0, -1), String(path.at(-1))];
     if (!key || key === old) return;
     if (at(this.tree, ...holder, key) !== undefined) return say(`There already is a '${key}'.`);
-    this.draft.edit([
-      { op: "set", path: [...holder, key], value: at(this.tree, ...path), before: old },
-      { op: "remove", path },
-      ...following(this.tree, path, key),
-    ]);
+    this.draft.edit([{ op: "rename", path, value: key }, ...following(this.tree, path, key)]);
   }
 
   /** The arrow that was chosen, or else the one after the selected node, or after the last. @returns {Slot} */

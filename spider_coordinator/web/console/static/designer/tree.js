@@ -4,7 +4,7 @@
  * @typedef {{plain: string}} Plain An unquoted scalar that can be read as a number, a boolean or null.
  * @typedef {string | Plain | Tree[] | Map<string, Tree>} Tree
  * @typedef {(string | number)[]} Path
- * @typedef {{op: "set" | "remove" | "insert" | "move" | "copy", path: Path, value?: Tree, origin?: Path, before?: string}} Edit
+ * @typedef {{op: "set" | "remove" | "rename" | "insert" | "move" | "copy", path: Path, value?: Tree, origin?: Path, before?: string}} Edit
  */
 
 /** @returns {Tree} */
@@ -69,6 +69,14 @@ export function applied(tree, { op, path, value, origin, before }) {
   const change = (root, where, make) => changed(root, where, make, before);
   if (op === "set") return change(tree, path, () => value);
   if (op === "remove") return at(tree, ...path) === undefined ? tree : change(tree, path, () => undefined);
+  if (op === "rename") {
+    const key = (old) => (old === path.at(-1) ? value : old);
+    return change(
+      tree,
+      path.slice(0, -1),
+      (old) => new Map([...entries(old)].map(([each, part]) => [key(each), part])),
+    );
+  }
   const [list, index] = [path.slice(0, -1), Number(path.at(-1))];
   const longer = change(tree, list, (old) =>
     items(old).toSpliced(index, 0, op === "insert" ? value : at(tree, ...origin)),
