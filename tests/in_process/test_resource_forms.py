@@ -7,8 +7,9 @@ from urllib.parse import unquote
 from spider_coordinator.services.catalogue.bundled import write_bundled_wheel
 from tests.console.browserless import Dialog
 from tests.console.showroom import PLACE, Links, visit
-from tests.harness.queues import add, entries
+from tests.harness.queues import add, consumer, counts, entries
 from tests.harness.triggers import Triggered
+from tests.harness.waiting import until
 
 ORDER = {
     "type": "object",
@@ -88,6 +89,17 @@ def test_entry_is_typed_into_the_fields_of_its_schema(fleet):
     ]
     fleet.call("PATCH", f"queues/{queue}", {"entry_schema": {"type": "integer"}})
     assert "unnamed" in text_at(fleet, f"queues/{queue}/entries/{entry}")
+
+
+def test_entry_that_broke_meanwhile_is_not_deleted_unseen(fleet):
+    queue = fleet.make("queue")
+    fleet.publish(consumer(queue, '{id: a, wait: "${entry}"}'))
+    dialog = Dialog.open(fleet, f"queues/{queue}/purge?status=Broken-Process")
+    add(fleet, queue, "soon")
+    until(lambda: counts(fleet, queue) == {"Broken-Process": 1})
+    again = dialog.send()
+    assert b"That is 1 entry." in again.answer.content
+    assert said(again.send()) == "Deleted: 1 entry."
 
 
 def test_emptied_last_page_shows_the_one_before(fleet):

@@ -78,4 +78,10 @@ async def purge_entries(visit: Visit, name: str) -> Form:
         return Redirect(flash=f"Deleted: {counted(purged.entries, 'entry', 'entries')}.")
 
     text = f"Every entry of {name} in {visit.environment} that is {wanted['status']} is deleted, for good."
+    # An entry that broke meanwhile has been seen by nobody. The other counts may never stand still.
+    if wanted["status"] == EntryStatus.BROKEN:
+        count = (
+            (await visit.call(api.show_queue, name=name)).counts.get(visit.environment, {}).get(EntryStatus.BROKEN, 0)
+        )
+        text += f" That is {counted(count, 'entry', 'entries')}."
     return Form("Delete all these entries?", "Delete all", visit.at("queues", name), submit, text=text, dangerous=True)
