@@ -1,4 +1,5 @@
 import itertools
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
@@ -76,6 +77,13 @@ class Designer:
         """The draft, once the page has saved it."""
         expect(self.page.locator("#saving")).to_have_text("Saved")
         return self.api.get(f"processes/{self.name}/export", draft=True)["source"]
+
+    @contextmanager
+    def cut_off(self):
+        """Meanwhile the page neither saves, nor learns what others save."""
+        self.page.context.set_offline(True)
+        yield
+        self.page.context.set_offline(False)
 
     def exported(self):
         with self.page.expect_download() as download:

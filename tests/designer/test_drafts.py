@@ -74,11 +74,12 @@ def test_later_of_two_people_is_told_and_loses_nothing(fleet, design, choice, wi
     first = design(fleet, NODES)
     later = design(fleet, name=first.name)
     before = later.saved()
-    for designer, duration in ((first, "2s"), (later, "3s")):
-        designer.node("c").click()
-        designer.fill("Duration", duration)
-        assert first.saved() == before.replace("1s", "2s")
-    told = later.page.get_by_role("alert").filter(has_text="Somebody else has changed this draft")
+    with later.cut_off():
+        for designer, duration in ((first, "2s"), (later, "3s")):
+            designer.node("c").click()
+            designer.fill("Duration", duration)
+            assert first.saved() == before.replace("1s", "2s")
+    told = later.page.get_by_role("alert").filter(has_text="has changed the same part of this draft")
     expect(told).to_be_visible()
     later.click("Publish")
     expect(later.page.get_by_text("The draft must be saved before you publish it.")).to_be_visible()

@@ -38,7 +38,9 @@ class StartRun(Request):
     start_at: Moment | None = None
     name: Text | None = Field(default=None, description="By default the process's title")
     draft: bool = Field(default=False, description="Run the draft instead of the latest version")
-    revision: int | None = Field(default=None, ge=1, description="With `draft`: 409 unless that is at this revision")
+    revision: int | None = Field(
+        default=None, ge=1, lt=2**31, description="With `draft`: 409 unless that is at this revision"
+    )
 
 
 def node_at(run: Run, key: str) -> NodeRow:
@@ -94,7 +96,12 @@ class Runs:
                     )
                 return views.show_run(connection, organization, earlier.id)
             if request.revision and not draft:
-                raise changed_since(request.process, request.revision, present, "No run was started.")
+                raise changed_since(
+                    request.process,
+                    request.revision,
+                    present,
+                    "No run was started. Look at the draft, and start it again.",
+                )
             process = find(connection, organization, request.process)
             with self.units.within(transaction) as unit:
                 version_id = process.version_id

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from spider_coordinator.model.errors import Conflict, Invalid, Refused
+from spider_coordinator.services.processes.drafts import UnpublishedDraft
 from spider_coordinator.web.api import overview_routes, process_routes, run_routes, trigger_routes
 from spider_coordinator.web.console.forms import Field, Form, Values
 from spider_coordinator.web.console.pages.run_lists import listed_runs
@@ -85,6 +86,15 @@ async def new_process(visit: Visit) -> Form:
 
 @dialog(f"{ENVIRONMENT}/publish", process_routes.publish_process)
 async def publish_file(visit: Visit) -> Form:
+    async def publish(body: dict[str, Any]) -> Any:
+        try:
+            return await visit.call(process_routes.publish_process, body=body)
+        except Refused as error:
+            if not error.problems:
+                raise
+            lines = ["The file does not pass the check.", *map(_located, error.problems)]
+            raise Refused("\n".join(lines)) from None
+
     async def submit(values: Values) -> Redirect | View:
         file = values["file"][0]
         data = await asyncio.to_thread(file.file.read)
@@ -94,10 +104,11 @@ async def publish_file(visit: Visit) -> Form:
             raise Invalid("file: it is not text in UTF-8. Save it with that encoding.") from None
         body = {"source": source, "format": "json" if file.filename.lower().endswith(".json") else "yaml"}
         try:
-            saved = await visit.call(process_routes.publish_process, body=body)
-        except Refused as error:
-            lines = ["The file does not pass the check.", *map(_located, error.problems)]
-            raise Refused("\n".join(lines) if error.problems else str(error)) from None
+            saved = await publish(body | {"replace_draft": False})
+        except UnpublishedDraft as draft:
+            question = f"{draft} This file would replace it. It can be restored from the designer's History."
+            visit.confirm(question, "Replace the draft")
+            saved = await publish(body)
         done, onwards = f"Version {saved.version} of {saved.name} is published.", visit.at("processes", saved.name)
         if warnings := [*saved.changes, *map(_located, saved.problems)]:
             return View("verdict.html", "Published", done=done, warnings=warnings, to=onwards)
@@ -122,6 +133,8 @@ async def start(visit: Visit, name: str) -> Form:
         if values["start_at"] and datetime.fromisoformat(values["start_at"]) < datetime.now(UTC):
             visit.confirm("That time has passed, so the run would start at once.", "Start now")
         body = {"process": name, "draft": draft, "parameters": await schema_form.answers(visit, values)}
+        if revision := visit.query.get("revision"):
+            body["revision"] = revision
         run = await visit.call(
             run_routes.start_run, body=body | {each: values[each] for each in ("environment", "start_at")}
         )

@@ -1,9 +1,9 @@
 // Shows how two versions differ: by node, and line by line.
 import { field, note, pair, select } from "./controls.js";
 import { Dialog } from "./dialog.js";
+import { differences } from "./differences.js";
 import { read } from "./draft.js";
-import { outlineOf } from "./nodes.js";
-import { at, entries, same } from "./tree.js";
+import { fetchDraft } from "./saving.js";
 import { Component, h } from "./vendor/preact.module.js";
 
 /**
@@ -13,35 +13,12 @@ import { Component, h } from "./vendor/preact.module.js";
 
 const [CONTEXT, MOST_MS] = [3, 2000];
 
-/** The keys whose values differ, leaving aside the nodes inside. */
-function differing(old, fresh) {
-  const own = (tree) => {
-    if (Array.isArray(tree)) return tree.map(own);
-    return tree instanceof Map
-      ? new Map([...tree].filter(([key]) => key !== "nodes").map(([key, part]) => [key, own(part)]))
-      : tree;
-  };
-  const keys = new Set([...entries(old).keys(), ...entries(fresh).keys()]);
-  return [...keys].filter((key) => key !== "nodes" && !same(own(at(old, key)), own(at(fresh, key)))).join(", ");
-}
+const TONES = { Changed: "busy", Moved: "busy", Added: "good", Removed: "bad" };
 
 function byNode(old, fresh) {
-  const [before, after] = [outlineOf(old).nodes, outlineOf(fresh).nodes];
-  const changed = (name, keys) => keys && ["Changed", "busy", `${name}: ${keys}`];
-  const rows = [
-    changed("The process", differing(old, fresh)),
-    ...[...after].map(([key, { name, tree }]) =>
-      before.has(key) ? changed(name, differing(before.get(key).tree, tree)) : ["Added", "good", name],
-    ),
-    ...[...before].map(([key, { name }]) => !after.has(key) && ["Removed", "bad", name]),
-  ];
-  return h(
-    "ul",
-    { class: "plain" },
-    rows
-      .filter(Boolean)
-      .map(([what, tone, words]) => h("li", null, h("span", { class: `badge ${tone}` }, what), " ", words)),
-  );
+  const row = (/** @type {import("./differences.js").Difference} */ { what, name, keys }) =>
+    h("li", null, h("span", { class: `badge ${TONES[what]}` }, what), " ", keys ? `${name}: ${keys}` : name);
+  return h("ul", { class: "plain" }, differences(old, fresh).map(row));
 }
 
 async function byLine(old, fresh) {
@@ -62,6 +39,12 @@ async function byLine(old, fresh) {
     : note("They are the same.");
 }
 
+/** @param {Session} session @param {import("./draft.js").ProcessFile[]} files The old one, and the new. */
+export async function compared(session, ...files) {
+  const [old, fresh] = await Promise.all(files.map((file) => read(session.api, file)));
+  return [byNode(old.tree, fresh.tree), await byLine(files[0].source, files[1].source)];
+}
+
 /** @typedef {{session: Session, sides: Sides, from: string, to: string}} Props */
 
 /** @extends {Component<Props, any>} */
@@ -77,8 +60,7 @@ class Comparison extends Component {
     this.setState({ from, to, shown: null });
     session.attempt(async () => {
       const files = await Promise.all([from, to].map((side) => sides.get(side)()));
-      const [old, fresh] = await Promise.all(files.map((file) => read(session.api, file)));
-      const shown = [byNode(old.tree, fresh.tree), await byLine(files[0].source, files[1].source)];
+      const shown = await compared(session, ...files);
       if (from === this.state.from && to === this.state.to) this.setState({ shown });
     });
   }
@@ -109,8 +91,7 @@ export async function compare(session) {
   const { api, name, draft, saver } = session;
   /** @type {Sides} */
   const sides = new Map([[saver.theirs ? "My draft" : "Draft", () => draft.present.file]]);
-  const theirs = saver.theirs?.file;
-  if (theirs) sides.set("Their draft", async () => theirs);
+  if (saver.theirs) sides.set("Their draft", async () => (await fetchDraft(api, name)).file);
   for (const { number } of (await api.all(`processes/${name}/versions`)).toSorted(
     (one, other) => other.number - one.number,
   )) {

@@ -1,4 +1,5 @@
 // The file that is being edited, and what it was before. The coordinator writes the text; the tree shows at once.
+import { Refusal } from "./api.js";
 import { applied, fromWire, toWire } from "./tree.js";
 
 /**
@@ -6,6 +7,9 @@ import { applied, fromWire, toWire } from "./tree.js";
  * @typedef {{source: string, format: string}} ProcessFile
  * @typedef {{base: Promise<ProcessFile>, edits: Edit[]}} Recipe An earlier file, and the edits that were made since.
  * @typedef {{tree: import("./tree.js").Tree, file: Promise<ProcessFile>, group?: string, recipe?: Recipe}} Step
+ * @typedef {{from: Step, to: Step}} Change
+ * @typedef {{node: string | null, message: string}} Conflict
+ * @typedef {{step: Step, conflicts: Conflict[], newIds: Record<string, string>}} Merged
  */
 
 const [MOST_STEPS, MOST_EDITS_AGAIN] = [200, 100];
@@ -37,9 +41,19 @@ export async function read(api, file, edits = []) {
   return { tree: fromWire(answer.tree), file: Promise.resolve(answer.file) };
 }
 
+/**
+ * @param {import("./api.js").Api} api @param {{base: ProcessFile, mine: ProcessFile, theirs: ProcessFile}} files
+ * @returns {Promise<Merged>}
+ */
+export async function merge(api, files, prefer = "mine") {
+  const { source, format, conflicts, new_ids: newIds } = await api.call("process-merges", { ...files, prefer });
+  return { step: await read(api, { source, format }), conflicts, newIds };
+}
+
 export class Draft {
-  /** @type {Step[]} */ past = [];
-  /** @type {Step[]} */ future = [];
+  /** @type {Change[]} */ past = [];
+  /** @type {Change[]} */ future = [];
+  /** @type {string | undefined} */ #group;
 
   /** @param {import("./api.js").Api} api @param {Step} first @param {(refusal?: Error) => void} onChange */
   constructor(api, first, onChange) {
@@ -69,23 +83,58 @@ export class Draft {
 
   /** @param {Step} step */
   replace(step) {
-    if (!step.group || step.group !== this.present.group)
-      this.past = [...this.past.slice(1 - MOST_STEPS), this.present];
-    [this.present, this.future] = [step, []];
+    const last = this.past.at(-1);
+    const joins = step.group && step.group === this.#group && last?.to === this.present;
+    const earlier = joins ? this.past.slice(0, -1) : this.past.slice(1 - MOST_STEPS);
+    this.past = [...earlier, { from: joins ? last.from : this.present, to: step }];
+    [this.present, this.future, this.#group] = [step, [], step.group];
+    this.onChange();
+  }
+
+  endGroup() {
+    this.#group = undefined;
+  }
+
+  /** Somebody else's change is no step of this user's, so Undo leaves it alone. @param {Merged} merged */
+  takeIn({ step, newIds }) {
+    // In the earlier steps those ids would be taken for the other person's nodes.
+    if (Object.keys(newIds).length) [this.past, this.future] = [[], []];
+    this.present = step;
     this.onChange();
   }
 
   undo() {
-    if (!this.past.length) return;
-    this.future = [...this.future, this.present];
-    [this.present, this.past] = [{ ...this.past.at(-1), group: undefined }, this.past.slice(0, -1)];
-    this.onChange();
+    return this.#reverse("past", "future");
   }
 
   redo() {
-    if (!this.future.length) return;
-    this.past = [...this.past, this.present];
-    [this.present, this.future] = [{ ...this.future.at(-1), group: undefined }, this.future.slice(0, -1)];
-    this.onChange();
+    return this.#reverse("future", "past");
+  }
+
+  /** @param {"past" | "future"} source @param {"past" | "future"} target */
+  async #reverse(source, target) {
+    const [change, present] = [this[source].at(-1), this.present];
+    if (!change) return;
+    let [step, refusal] = [change.from, undefined];
+    if (change.to !== present) {
+      try {
+        step = await this.#withoutChange(change, present);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        refusal = error;
+      }
+      if (present !== this.present) return this.#reverse(source, target);
+    }
+    this[source] = this[source].slice(0, -1);
+    if (!refusal) [this[target], this.present] = [[...this[target], { from: present, to: step }], step];
+    this.endGroup();
+    this.onChange(refusal);
+  }
+
+  /** @param {Change} change @param {Step} present */
+  async #withoutChange({ from, to }, present) {
+    const merged = await merge(this.api, { base: await to.file, mine: await from.file, theirs: await present.file });
+    if (!merged.conflicts.length) return merged.step;
+    throw new Refusal(409, "Somebody else has changed the same part since. The history has the earlier states.");
   }
 }

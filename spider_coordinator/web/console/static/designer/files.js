@@ -48,6 +48,7 @@ async function take(session, chosen) {
   if (!name) return say(`${chosen.name} is not a process file, which starts with 'process: NAME'.`);
   const renamed =
     name !== session.name && (await read(session.api, file, [{ op: "set", path: ["process"], value: session.name }]));
+  session.saver.keepPrevious();
   session.draft.replace(renamed || step);
   say(`Imported ${chosen.name}${renamed ? ` as '${session.name}'` : ""}. Undo brings back what was here.`);
 }

@@ -1,12 +1,14 @@
 // The designer's page.
+import { watch } from "./arrivals.js";
 import { Canvas } from "./canvas.js";
 import { ignoreRepeats } from "./clicks.js";
 import { Drawer } from "./drawer.js";
 import { Findings } from "./findings.js";
 import { onKey } from "./keys.js";
+import { Notices } from "./notices.js";
 import { Palette } from "./palette.js";
 import { Session } from "./session.js";
-import { Notices, Toolbar } from "./toolbar.js";
+import { Toolbar } from "./toolbar.js";
 import { h, render } from "./vendor/preact.module.js";
 
 const root = document.getElementById("designer");
@@ -39,10 +41,15 @@ try {
 }
 
 ignoreRepeats(root);
+root.addEventListener("typing", (/** @type {CustomEvent} */ { detail }) => session.show({ isTyping: detail }));
+root.addEventListener("focusout", () => session.draft.endGroup());
 addEventListener("keydown", (event) => onKey(session, event));
 addEventListener("beforeunload", (event) => {
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur(); // a box then hands over its text
   if (session.saver.unsaved) event.preventDefault();
 });
-// A connection or a module may have been added in another tab.
-addEventListener("focus", () => session.attempt(() => session.catalogue.refresh().then(() => session.saver.save())));
+// A connection or a module may have been added or renamed in another tab.
+addEventListener("focus", () =>
+  session.attempt(() => session.catalogue.refresh().then(() => session.saver.save(true))),
+);
+watch(session);

@@ -7,25 +7,30 @@ import { h } from "./vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
-/** Whether the draft is saved as the user sees it, and has no errors. If not, it says so. @param {Session} session */
-async function ready(session, action) {
-  const saved = await session.saver.save(true);
-  const sound = saved && !session.saver.problems.some(({ severity }) => severity === "error");
-  if (!sound) {
-    say(
-      saved
-        ? `Mend the errors before you ${action}. Click one to go to it.`
-        : `The draft must be saved before you ${action}.`,
-    );
-    session.show({ findingsOpen: true });
-  }
-  return sound;
+/** What keeps the draft on screen from being run or published, if anything. @param {Session} session */
+async function obstacle(session, action) {
+  const { draft, saver } = session;
+  const seen = draft.present;
+  if (!(await saver.save(true))) return `The draft must be saved before you ${action}.`;
+  if (seen !== draft.present) return `The draft has just been changed. Look at it before you ${action}.`;
+  if (!session.outline.nodes.size) return `The process has no nodes. Add one before you ${action}.`;
+  if (!saver.problems.some(({ severity }) => severity === "error")) return "";
+  session.show({ findingsOpen: true });
+  return `Mend the errors before you ${action}. Click one to go to it.`;
+}
+
+/** Resolves to the revision that is on screen; or says why not, and resolves to null. @param {Session} session */
+async function readyRevision(session, action) {
+  const words = await obstacle(session, action);
+  if (words) say(words);
+  return words ? null : session.saver.stored.revision;
 }
 
 /** @param {Session} session */
 export async function run(session) {
-  if (await ready(session, "run it"))
-    htmx.ajax("get", `${session.place}/processes/${session.name}/start?draft=true`, "#drawer");
+  const revision = await readyRevision(session, "run it");
+  if (revision)
+    htmx.ajax("get", `${session.place}/processes/${session.name}/start?draft=true&revision=${revision}`, "#drawer");
 }
 
 /** In words, and the same however they were typed. */
@@ -47,9 +52,8 @@ function shownDemands(demands) {
 
 /** The definition's demands can be changed outside the draft, and publishing must not undo that unseen. @param {Session} session */
 async function changedDemands(session, again) {
-  const { demands, version } = await session.api.call(`processes/${session.name}`);
+  const { demands } = await session.learnVersion();
   const [present, drafted] = [treeOf(demands), at(session.tree, "demands")].map(shownDemands);
-  session.version = version;
   if (present === drafted) return null;
   const keep = () => {
     // Those that the draft has already stay as they are spelt there.
@@ -69,18 +73,15 @@ async function changedDemands(session, again) {
 
 /** @param {Session} session */
 export async function publish(session) {
-  if (!(await ready(session, "publish it"))) return;
+  const revision = await readyRevision(session, "publish it");
+  if (!revision) return;
   const demands = await changedDemands(session, () => publish(session));
   const close = () => session.show({ dialog: null });
   const confirm = async () => {
     close();
-    if (!(await ready(session, "publish it"))) return;
-    const { file } = session.saver.stored;
-    const { version, draft_revision: revision } = await session.api.call("processes", file);
-    say(
-      version === session.version ? `Nothing has changed since version ${version}.` : `Published version ${version}.`,
-    );
-    session.saver.stored = { file, revision };
+    const path = `processes/${session.name}/publish?revision=${revision}`;
+    const { version, is_new_version: isNew } = await session.api.call(path, {});
+    say(isNew ? `Published version ${version}.` : `Nothing has changed since version ${version}.`);
     session.show({ version });
   };
   const buttons = [button("Publish", () => session.attempt(confirm), "primary"), button("Cancel", close)];

@@ -1,6 +1,7 @@
 // All that the designer knows, and what the user can do to it. The views draw this, and keep nothing of the file.
 import { say } from "../toasts.js";
 import { Api, Refusal } from "./api.js";
+import { announce } from "./arrivals.js";
 import { Catalogue } from "./catalogue.js";
 import { Draft, read } from "./draft.js";
 import { outlineOf, variablesOf } from "./nodes.js";
@@ -27,6 +28,9 @@ export class Session {
   /** @type {Carried | null} What Ctrl-V puts down. Unlike `carried`, it outlasts edits. */ clipboard = null;
   /** @type {Map<string, Tree>} Values that a choice in the drawer has dropped. */ setAside = new Map();
   /** @type {import("preact").ComponentChild} */ dialog = null;
+  /** @type {{words: string, revision: number} | null} A change that may have undone this user's. */ overtaken = null;
+  /** @type {number | null} The latest published one. */ version = null;
+  isTyping = false;
   tab = "Details";
   listOpen = !localStorage.getItem(LIST_CLOSED);
   findingsOpen = true;
@@ -45,15 +49,33 @@ export class Session {
   }
 
   async open() {
-    const [stored] = await Promise.all([fetchDraft(this.api, this.name), this.catalogue.refresh()]);
-    this.version = stored.version;
+    const [stored] = await Promise.all([
+      fetchDraft(this.api, this.name),
+      this.catalogue.refresh(),
+      this.learnVersion(),
+    ]);
     this.draft = new Draft(this.api, await read(this.api, stored.file), (refusal) => this.#changed(refusal));
-    this.saver = new Saver(this.draft, this.name, stored, this.draw);
+    this.saver = new Saver(this.draft, this.name, stored, this.draw, (arrival) => this.#arrived(arrival));
     const left = this.saver.leftOver();
     if (!left || left.file.source === stored.file.source) return this.#changed();
-    if (left.revision !== stored.revision) this.saver.theirs = stored;
-    this.saver.stored = { ...stored, revision: left.revision };
+    // The first save then merges it with whatever has been saved since.
+    this.saver.stored = left.base ?? stored;
+    this.draft.present = await read(this.api, this.saver.stored.file);
     this.draft.replace(await read(this.api, left.file));
+  }
+
+  /** Resolves to the process as it is published. */
+  async learnVersion() {
+    const process = await this.api.call(`processes/${this.name}`);
+    this.show({ version: process.version });
+    return process;
+  }
+
+  /** @param {import("./saving.js").Arrival} arrival */
+  #arrived(arrival) {
+    if (Object.hasOwn(arrival.newIds, this.selected)) this.selected = arrival.newIds[this.selected];
+    announce(this, arrival);
+    this.attempt(() => this.learnVersion());
   }
 
   #changed(refusal) {

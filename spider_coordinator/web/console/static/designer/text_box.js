@@ -29,17 +29,29 @@ export class TextBox extends Component {
   #list = `offers-${Math.random().toString(36).slice(2)}`;
   /** @type {string | null} What is in the box while the user is at it. */ #typed = null;
   #timer = 0;
+  /** Something has been typed since the box last handed over. */ #isPending = false;
+  /** The next change of the value is the box's own doing. */ #hasHandedOver = false;
 
   componentWillUnmount() {
     clearTimeout(this.#timer);
     this.#typed = null;
+    this.#setPending(false);
   }
 
   componentDidUpdate({ value }) {
-    // A refused text gives way when the value changes by other means, such as Undo.
-    if (!this.state.refusal || value === this.props.value || document.activeElement === this.#box.current) return;
+    const isOwn = this.#hasHandedOver;
+    this.#hasHandedOver = false;
+    if (isOwn || this.#isPending || this.#typed === null || value === this.props.value) return;
+    // The text gives way when the value changes by other means, such as Undo or somebody else's edit.
+    if (this.state.refusal && document.activeElement === this.#box.current) return;
     this.#typed = null;
     this.setState({ refusal: "" });
+  }
+
+  #setPending(detail) {
+    if (detail !== this.#isPending)
+      this.#box.current?.dispatchEvent(new CustomEvent("typing", { bubbles: true, detail }));
+    this.#isPending = detail;
   }
 
   get #hasLines() {
@@ -62,7 +74,9 @@ export class TextBox extends Component {
       this.#box.current?.validity.valid === false
         ? "The date needs a day, a month, and a year of four digits."
         : (changed && problem?.(this.#typed)) || "";
-    if (changed && !refusal) onCommit(this.#typed);
+    this.#hasHandedOver = changed && !refusal;
+    if (this.#hasHandedOver) onCommit(this.#typed);
+    this.#setPending(false);
     this.setState({ refusal });
     return !refusal;
   };
@@ -99,6 +113,7 @@ export class TextBox extends Component {
 
   #input = () => {
     this.#typed = this.#read();
+    this.#setPending(true);
     clearTimeout(this.#timer);
     if (!this.props.atEnd) this.#timer = setTimeout(this.#commit, PAUSE_MS);
     this.#offer();
