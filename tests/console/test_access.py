@@ -149,8 +149,8 @@ def test_audit_trail_names_what_was_done_in_the_console(fleet, browse):
     rows = [
         "Sign out user auditor token test",
         "Revoke token user auditor token label-printer",
-        "Remove environment environment Acceptance",
-        "Add environment environment Acceptance",
+        "Remove environment in trail environment Acceptance",
+        "Add environment in trail environment Acceptance",
         "Sign in with token user auditor token test",
         "Create token user auditor token label-printer",
     ]

@@ -9,6 +9,7 @@ from spider_coordinator.services.accounts.tokens import SESSION
 from spider_coordinator.web.api.audit_subjects import kinds_in
 from spider_coordinator.web.api.invocation import is_audited
 from spider_coordinator.web.api.table import all_routes
+from tests.console.showroom import visit
 from tests.harness.api import Api, Run
 from tests.harness.sources import process
 from tests.harness.tenants import organization
@@ -166,3 +167,12 @@ def test_filter_ignores_letter_case_and_stray_spaces(fleet):
     for path in ("audit", "/api/v1/audit"):
         assert fleet.all(path, user=" ADMIN ") == fleet.all(path, user="admin") != []
         assert fleet.all(path, user="adm") == []
+
+
+def test_page_tells_runs_apart_and_shows_what_was_taken_away(fleet):
+    run = fleet.run("process: twin\n" + process("{id: a, wait: 1h}"))
+    run.command("abort")
+    fleet.call("PATCH", "/api/v1/orgs/default", {"support_email": None})
+    text = re.sub(r"<[^>]*>", "", visit(fleet, "/console/audit").content.decode())
+    assert text.count(f"run twin ({run.id})") == text.count(run.id) == 2
+    assert "support_email none" in text and "in default" in text

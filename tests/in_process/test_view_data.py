@@ -99,6 +99,9 @@ def test_nothing_that_a_viewer_can_reach_holds_data(fleet):
         return {mark for mark in marks for answer in answers.values() if mark.encode() in answer.content}
 
     assert found(answers) == set()
+    answers = walk(user(fleet, "data-walker", "View data"))
+    assert not [address for address, answer in answers.items() if answer.status >= 400]
+    assert found(answers) == {"hidden item", "hidden entry", "hidden file", f"{COUNT:,}"}
     starts = [f"{PLACE}/tasks/{task['id']}"]
     assert found(walk(user(fleet, "all-seeing", "View", MANAGE, "Manage organization"), *starts)) == set(marks)
 

@@ -7,7 +7,7 @@ import jinja2
 
 from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_coordinator.web.api.table import all_routes
-from spider_coordinator.web.console import ROOT, formatters, paging
+from spider_coordinator.web.console import ROOT, audit_entries, formatters, paging
 from spider_coordinator.web.console.navigation import environment_links, menu, section_of
 from spider_coordinator.web.console.routing import View, address
 from spider_coordinator.web.console.visit import Visit
@@ -43,6 +43,8 @@ class Templates:
             "number": "{:,}".format,
             "size": shown_size,
             "demands": shown_demands,
+            "audit_subject": audit_entries.subject,
+            "audit_details": audit_entries.details,
         }
         self._jinja.tests["file"] = _is_file
 

@@ -1,4 +1,4 @@
-"""The roles in a database of the first release, under a release that has more permissions."""
+"""The roles and the audit trail in a database of the first release."""
 
 import shutil
 from contextlib import closing
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from spider_coordinator.model.permissions import FIRST_RELEASED, Permission
+from tests.console.showroom import visit
 from tests.harness.commands import spider
 from tests.harness.fleet import Fleet
 
@@ -35,3 +36,9 @@ def test_administrator_gains_them_in_a_restored_backup(tmp_path, database):
     spider("coordinator", "restore", STORED / "backup.zip", "--data", tmp_path / "coordinator", env=env)
     with closing(Fleet(tmp_path, env)) as fleet:
         assert roles(fleet)["Administrator"] == list(Permission)
+
+
+def test_audit_entry_without_a_subject_is_shown_by_its_path(tmp_path):
+    shutil.copytree(STORED / "coordinator", tmp_path / "coordinator")
+    with closing(Fleet(tmp_path)) as fleet:
+        assert b"path</span> orgs/default/processes" in visit(fleet, "/console/audit").content
