@@ -26,6 +26,7 @@ class Bar(NamedTuple):
 class Column(NamedTuple):
     label: str
     is_labelled: bool
+    is_minor: bool  # Every other label is left out where the chart is narrow.
     middle: float
     counts: dict[str, int]
     bars: list[Bar]
@@ -54,5 +55,8 @@ def chart(labels: list[str], counts: list[dict[str, int]]) -> Chart:
                 # One failure among thousands must still show.
                 height = max(100 * count / top, 1.5)
                 bars.append(Bar(group, reached := reached - height, height))
-        columns.append(Column(label, (len(labels) - 1 - index) % every == 0, width * (index + 0.5), parts, bars))
+        from_last = len(labels) - 1 - index
+        columns.append(
+            Column(label, from_last % every == 0, from_last % (2 * every) != 0, width * (index + 0.5), parts, bars)
+        )
     return Chart(columns, min(width * 0.66, 7), [(level, 100 - 100 * level / top) for level in range(0, top + 1, step)])

@@ -1,6 +1,8 @@
 """Values as text for people."""
 
 import json
+import re
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -8,6 +10,8 @@ from spider_sdk.contracts.values import looks_like_file
 
 _LINE = 80
 _MOST_COLUMNS = 12
+# A time in quotes is a value, and stays as it is.
+_WRITTEN_TIME = re.compile(r"(?<= )[12]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\dZ\b")
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -17,6 +21,16 @@ def shown_time(moment: datetime, zone: tzinfo) -> str:
         return f"Today {local:%H:%M:%S}"
     year = "" if local.year == now.year else f" {local.year}"
     return f"{local.day} {local:%b}{year} {local:%H:%M}"
+
+
+def around_times(text: str) -> list[str | datetime]:
+    """Split a text at the times that the coordinator has written into it, which are in UTC."""
+    parts, rest = list[str | datetime](), 0
+    for found in _WRITTEN_TIME.finditer(text):
+        with suppress(ValueError):
+            parts += [text[rest : found.start()], datetime.fromisoformat(found[0])]
+            rest = found.end()
+    return [*parts, text[rest:]]
 
 
 def shown_duration(seconds: float) -> str:

@@ -73,7 +73,7 @@ def section_of(visit: Visit) -> str:
 def environment_links(visit: Visit) -> dict[str, str]:
     """Return this page's address in each environment. A page about one run, task or trigger leads to the list."""
     in_organization, parts = _parts(visit)
-    kept = {name: visit.query.get(name) for name in ("status", "milestone", "period", "key")}
+    kept = {name: visit.query.get(name) for name in ("status", "milestone", "period", "key", "here")}
     if not in_organization:
         parts, kept = (), {}
     elif parts[:1] in (("runs",), ("tasks",), ("triggers",)):

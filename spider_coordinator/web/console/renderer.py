@@ -8,6 +8,7 @@ import jinja2
 from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_coordinator.web.api.table import all_routes
 from spider_coordinator.web.console import ROOT, audit_entries, formatters, paging
+from spider_coordinator.web.console.cell_labels import labelled
 from spider_coordinator.web.console.navigation import environment_links, menu, section_of
 from spider_coordinator.web.console.routing import View, address
 from spider_coordinator.web.console.visit import Visit
@@ -35,6 +36,8 @@ class Templates:
         }
         self._jinja.filters |= {
             "shown_time": formatters.shown_time,
+            "around_times": formatters.around_times,
+            "labelled": labelled,
             "duration": formatters.shown_duration,
             "json": formatters.as_json,
             "columns": formatters.columns_of,

@@ -66,6 +66,11 @@ class Visit:
             return UTC
 
     @property
+    def has_used_zone(self) -> bool:
+        """Whether anything on the page so far depends on the time zone."""
+        return "zone" in vars(self)
+
+    @property
     def is_secure(self) -> bool:
         forwarded = self.admission.coordinator.settings.behind_proxy and self.request.headers.get("X-Forwarded-Proto")
         return self.request.secure or forwarded == "https"

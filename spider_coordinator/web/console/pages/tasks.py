@@ -12,7 +12,9 @@ from spider_coordinator.web.console.visit import Visit
 @page(f"{ENVIRONMENT}/tasks", task_routes.list_tasks)
 async def tasks(visit: Visit) -> View:
     status = visit.query.get("status", TaskStatus.OPEN)
-    wanted = {"status": status, "environment": visit.environment, "mine": "mine" in visit.query}
+    # Whoever is asked need not know in which environment.
+    environment = visit.environment if "here" in visit.query else None
+    wanted = {"status": status, "environment": environment, "mine": "mine" in visit.query}
     statuses = {each: each for each in TaskStatus}
     found = await visit.page(task_routes.list_tasks, wanted)
     return View("tasks.html", "Tasks", tasks=found, status=status, statuses=statuses, live=True)

@@ -16,7 +16,7 @@ const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (root.dataset.zone !== zone) {
   remember("spider_zone", zone);
   const known = document.cookie.includes(`spider_zone=${encodeURIComponent(zone)}`);
-  const showsTimes = document.querySelector("time, [type=datetime-local]");
+  const showsTimes = document.getElementById("zone");
   if (known && showsTimes && zone !== (root.dataset.zone || "UTC")) location.reload();
 }
 
