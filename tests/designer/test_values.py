@@ -5,6 +5,7 @@ import yaml
 from playwright.sync_api import expect
 
 from tests.console.axe import serious_violations
+from tests.console.control_cases import CASES
 from tests.harness.tenants import organization
 from tests.releases.modules import wheel
 
@@ -64,6 +65,8 @@ def test_number_is_read_by_the_locale_or_refused_beside_its_box(api, design, loc
     designer.fill("rate", refused)
     expect(designer.drawer.get_by_role("alert")).to_contain_text("Not saved. This is not a number.")
     expect(designer.control("rate")).to_have_value(refused)
+    designer.tab("Process")
+    expect(designer.page.get_by_text("rate was not saved. This is not a number.")).to_be_visible()
     assert file_of(designer)["variables"] == {"rate": 1000}
 
 
@@ -185,6 +188,24 @@ def test_parameters_are_declared_for_each_of_the_forms_controls(api, design):
         "d": {"type": "array", "items": row, "default": [{"article": "pen"}]},
     }
     expect(designer.findings).to_have_text("The check finds nothing wrong")
+    designer.click("Run draft")
+    expect(designer.dialog.get_by_role("checkbox", name="blue")).to_be_visible()
+    for control in ("textarea", "[type=file][multiple]", "[value=pen]"):
+        expect(designer.dialog.locator(control).first).to_be_visible()
+
+
+def test_default_is_shown_whatever_is_wrong_with_its_schema(api, design):
+    schemas = [
+        "type: object, properties: {a: , b: {}}, required: true, default: {a: 1}",
+        "type: array, items: {properties: {a: 3}, required: 1}, default: [{a: 1}]",
+        "anyOf: text, $ref: 4, enum: 5, default: 1",
+        "type: {a: b}, title: [a], oneOf: [], default: 1",
+        "type: objekt, default: ''",
+    ]
+    lines = "".join(f"  p{number}: {{{schema}}}\n" for number, schema in enumerate(schemas))
+    designer = design(api, f"parameters:\n{lines}nodes: []\n")
+    designer.click("Parameters")
+    expect(designer.drawer.locator(".label", has_text="Default")).to_have_count(len(schemas))
 
 
 def test_settings_of_a_node_outlast_being_switched_and_lose_stray_spaces(api, design):
@@ -200,6 +221,32 @@ def test_settings_of_a_node_outlast_being_switched_and_lose_stray_spaces(api, de
     designer.choose("Test", "is not")
     node = file_of(designer)["nodes"][0]
     assert (node["name"], node["retry"], node["demands"]) == ("Post it", {"attempts": 7}, {"site": {"not": "Rome"}})
+
+
+def designers_modes(schema, control):
+    """The designer's counterparts of a console's control. Files come from variables, and times may have a zone."""
+    if control == "table":
+        return {"table" if "properties" in schema["items"] else "array"}
+    if control in ("select", "checkbox"):
+        return {"boolean" if schema.get("type") == "boolean" else "choice"}
+    others = {"file": {"expression"}, "files": {"array"}, "checkboxes": {"ticks"}, "group": {"object"}}
+    others |= {"json": {"array", "object"}} | {each: {"string"} for each in ("text", "area", "time", "moment")}
+    return others.get(control, {control})
+
+
+def test_designer_chooses_the_controls_that_the_consoles_forms_do(api, design):
+    modes = design(api).page.evaluate(
+        """async (cases) => {
+        const load = (each) => import(`/console/static/designer/${each}.js`);
+        const [{ modeOf, modesOf }, { treeOf }] = await Promise.all(["shapes", "tree"].map(load));
+        return cases.map(([schema, value]) => modeOf(modesOf(schema, {}), treeOf(value ?? ""), {}));
+    }""",
+        [list(case) for case in CASES],
+    )
+    pairs = zip(CASES, modes, strict=True)
+    assert [
+        (schema, mode) for (schema, _, control), mode in pairs if mode not in designers_modes(schema, control)
+    ] == []
 
 
 def test_any_value_survives_being_shown_as_json(api, design):

@@ -2,7 +2,7 @@
 import { converted } from "./conversions.js";
 import { jsonOf } from "./json_text.js";
 import { modesOf } from "./shapes.js";
-import { applied, at, entries, isNull, same, text, treeOf } from "./tree.js";
+import { applied, at, entries, isNull, items, same, text, treeOf } from "./tree.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 
@@ -49,13 +49,35 @@ export function typeOf(spot) {
   return type === "string" && spot.at("contentMediaType").tree ? "lines" : type || "any";
 }
 
+/** What the controls need of a declared schema. A draft may have any error in it, so the rest is left out. */
+export function schemaOf(tree) {
+  const words = (part) => text(part) || undefined;
+  const listOf = (read) => (part) => (Array.isArray(part) ? part.map(read) : undefined);
+  const readers = {
+    type: (part) => words(part) ?? items(part).map(words),
+    format: words,
+    title: words,
+    const: jsonOf,
+    enum: listOf(jsonOf),
+    required: listOf(words),
+    anyOf: listOf(schemaOf),
+    oneOf: listOf(schemaOf),
+    prefixItems: listOf(schemaOf),
+    items: schemaOf,
+    additionalProperties: (part) => (part instanceof Map ? schemaOf(part) : undefined),
+    properties: (part) => Object.fromEntries([...entries(part)].map(([name, each]) => [name, schemaOf(each)])),
+  };
+  const known = [...entries(tree)].filter(([key]) => Object.hasOwn(readers, key));
+  return Object.fromEntries(known.map(([key, part]) => [key, readers[key](part)]));
+}
+
 /** The schema that lists the choices, if the type has any. @param {Spot} spot */
 export const chooserOf = (spot, type) => ({ choice: spot, choices: spot.at("items") })[type];
 
 /** The default in the new type. One that cannot be converted stays, and the check says that it does not fit. */
 function defaultFor(schema, usual) {
   if (usual === "" && text(schema, "type") !== "string") return treeOf(null);
-  const json = jsonOf(schema);
+  const json = schemaOf(schema);
   const [[mode, part]] = modesOf(json, {});
   return json.type && mode !== "expression" ? (converted(usual, mode, part) ?? usual) : usual;
 }

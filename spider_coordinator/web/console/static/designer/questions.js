@@ -16,10 +16,9 @@ import {
   tick,
 } from "./controls.js";
 import { showNumber } from "../numbers.js";
-import { jsonOf } from "./json_text.js";
-import { chooserOf, retype, TYPES, typeOf } from "./question_types.js";
+import { chooserOf, retype, schemaOf, TYPES, typeOf } from "./question_types.js";
 import { TextBox } from "./text_box.js";
-import { entries, isNull, items, text, treeOf } from "./tree.js";
+import { isNull, items, text, treeOf } from "./tree.js";
 import { Value } from "./values.js";
 import { h } from "./vendor/preact.module.js";
 
@@ -93,7 +92,7 @@ function requiredOrDefault(spot, type) {
   const shown = new StandIn(usual, isNull(usual.tree) ? undefined : usual.tree, (value) =>
     usual.put(value ?? treeOf(null)),
   );
-  const schema = jsonOf(new Map([...entries(spot.tree)].filter(([key]) => !["default", "description"].includes(key))));
+  const schema = schemaOf(spot.tree);
   return [required, h(Value, { key: type, spot: shown, label: "Default", schema, constant: true })];
 }
 

@@ -23,6 +23,8 @@ const NEED_SCHEMA = ["named", "choice", "date", "ticks", "table", "expression"];
 const [MOST_COLUMNS, MOST_CELLS] = [12, 400];
 const ANY = ["string", "number", "boolean", "array", "object", "null"];
 
+const isFile = (schema) => schema["x-spider"] === "file" || schema.type === "file";
+
 /** The plain schemas that a value may fit, with references and unions resolved. */
 function alternatives(schema, root, depth = 0) {
   if (!schema || typeof schema !== "object" || depth > 8) return [{}];
@@ -47,19 +49,19 @@ export function choicesOf(schema, root) {
 /** The columns for a list's schema. Empty unless its items are objects whose parts each fit in a cell. */
 export function columnsOf(schema, root) {
   const [item, ...others] = alternatives(schema.items, root).filter(({ type }) => type !== "null");
-  const parts = Object.entries(item?.properties ?? {});
+  const parts = Object.entries((item && !isFile(item) && item.properties) || {});
   if (others.length || schema.prefixItems || item?.additionalProperties || parts.length > MOST_COLUMNS)
     return new Map();
-  const fitsInCell = (part) =>
-    alternatives(part, root).every(({ type }) => ![type].flat().some((each) => ["array", "object"].includes(each)));
-  const column = (name, part) => ({ schema: part, required: Boolean(item.required?.includes?.(name)) });
+  const hasParts = (each) => !isFile(each) && [each.type].flat().some((type) => ["array", "object"].includes(type));
+  const fitsInCell = (part) => !alternatives(part, root).some(hasParts);
+  const column = (name, part) => ({ schema: part, required: Boolean(item.required?.includes(name)) });
   return new Map(
     parts.every(([, part]) => fitsInCell(part)) ? parts.map(([name, part]) => [name, column(name, part)]) : [],
   );
 }
 
 function modesOfOne(schema, root) {
-  if (schema["x-spider"] === "file" || schema.type === "file") return [];
+  if (isFile(schema)) return [];
   if (schema["x-spider"]) return ["named"];
   if (choicesOf(schema, root).size) return ["choice"];
   const modes = (type) => {

@@ -1,4 +1,5 @@
 // A box to type in. It hands over what was typed after a pause, and completes the names of variables and functions.
+import { say } from "../toasts.js";
 import { functionsFor } from "./functions.js";
 import { Component, createRef, h } from "./vendor/preact.module.js";
 
@@ -33,6 +34,8 @@ export class TextBox extends Component {
   /** The next change of the value is the box's own doing. */ #hasHandedOver = false;
 
   componentWillUnmount() {
+    // The click that left the box may also have closed it, before its refusal could be read.
+    if (this.state.refusal) say(`${this.props.label} was not saved. ${this.state.refusal}`);
     clearTimeout(this.#timer);
     this.#typed = null;
     this.#setPending(false);

@@ -2,6 +2,7 @@
 import { choiceField, entry, field, heading, note, pair, remover, select, textField, tick } from "./controls.js";
 import { Demands } from "./demands.js";
 import { identity } from "./details.js";
+import { schemaOf } from "./question_types.js";
 import { questions } from "./questions.js";
 import { at, entries, items, text, treeOf, unused } from "./tree.js";
 import { properties, Value } from "./values.js";
@@ -103,7 +104,15 @@ function trigger(spot) {
     ),
     kind?.parts(spot),
     names.size > 0 && heading("The run's parameters"),
-    [...names].map((name) => h(Value, { key: name, spot: mapped.at(name), label: name, start: "expression" })),
+    [...names].map((name) =>
+      h(Value, {
+        key: name,
+        spot: mapped.at(name),
+        label: name,
+        schema: schemaOf(at(session.tree, "parameters", name)),
+        start: "expression",
+      }),
+    ),
   );
 }
 
