@@ -100,6 +100,8 @@ def test_running_and_publishing_refuse_a_revision_that_has_been_overtaken(fleet,
     ("kind", "lines"),
     [
         ("counter", "nodes: [{id: a, activity: spider/get_counter@1, inputs: {counter: NAME}}]  # stays"),
+        ("connection", "nodes: [{id: a, activity: kit/using@1, inputs: {service: NAME}}]"),
+        ("collection", "nodes: [{id: a, activity: kit/using@1, inputs: {code: x, collection: NAME}}]"),
         ("queue", "parameters: {entry: }\ntriggers: [{id: q, environment: Test, queue: NAME}]\nnodes: []"),
     ],
 )
@@ -107,8 +109,9 @@ def test_running_and_publishing_refuse_a_revision_that_has_been_overtaken(fleet,
 def test_unpublished_draft_follows_a_change_of_name(fleet, kind, lines, made_first):
     name = f"{kind}-{made_first}".lower()
     source = f"process: {name}\n{lines}\n"
+    made = {"name": f"old-{name}"} | ({"kind": "service"} if kind == "connection" else {})
     steps = [
-        (f"{kind}s", {"name": f"old-{name}"}),
+        (f"{kind}s", made),
         ("process-drafts", {"source": source.replace("NAME", f"old-{name}")}),
     ]
     for path, body in steps if made_first else reversed(steps):
@@ -118,7 +121,7 @@ def test_unpublished_draft_follows_a_change_of_name(fleet, kind, lines, made_fir
 
     # A tab that has not heard of the change saves the old name again.
     fleet.post("process-drafts", {"source": source.replace("NAME", f"old-{name}") + "# More\n"})
-    fleet.make(kind, name=f"old-{name}")
+    fleet.post(f"{kind}s", made)
     assert fleet.get(f"processes/{name}/draft")["source"] == source.replace("NAME", f"new-{name}") + "# More\n"
 
 

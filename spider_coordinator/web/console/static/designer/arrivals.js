@@ -35,6 +35,12 @@ function named(found) {
   return new Intl.ListFormat("en").format([...names.slice(0, MOST_NAMED), ...more]);
 }
 
+/** Worked out once for each step, since there can be hundreds. @param {import("./draft.js").Change} change */
+function editedKeys(change) {
+  change.keys ??= differences(change.from.tree, change.to.tree).map(({ key }) => key);
+  return change.keys;
+}
+
 /**
  * A change that may have undone this user's work gets a notice that stays. Any other gets a passing word.
  * @param {Session} session @param {import("./saving.js").Arrival} arrival
@@ -43,9 +49,7 @@ export function announce(session, { before, theirs, from }) {
   if (theirs.revision === before.revision)
     return say("Something that this draft uses has a new name, which it now has too.");
   const found = differences(from.tree, session.tree);
-  const mine = new Set(
-    session.draft.past.flatMap((edit) => differences(edit.from.tree, edit.to.tree)).map(({ key }) => key),
-  );
+  const mine = new Set(session.draft.past.flatMap(editedKeys));
   const overlap = found.filter(({ key }) => mine.has(key));
   const deed =
     REPLACED[theirs.state.cause] ?? (overlap.length && `has changed ${named(overlap)}, which you had edited`);

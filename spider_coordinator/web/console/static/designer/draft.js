@@ -7,7 +7,7 @@ import { applied, fromWire, toWire } from "./tree.js";
  * @typedef {{source: string, format: string}} ProcessFile
  * @typedef {{base: Promise<ProcessFile>, edits: Edit[]}} Recipe An earlier file, and the edits that were made since.
  * @typedef {{tree: import("./tree.js").Tree, file: Promise<ProcessFile>, group?: string, recipe?: Recipe}} Step
- * @typedef {{from: Step, to: Step}} Change
+ * @typedef {{from: Step, to: Step, keys?: string[]}} Change The keys are those of the nodes that differ.
  * @typedef {{node: string | null, message: string}} Conflict
  * @typedef {{step: Step, conflicts: Conflict[], newIds: Record<string, string>}} Merged
  */

@@ -75,7 +75,9 @@ export class Session {
   #arrived(arrival) {
     if (Object.hasOwn(arrival.newIds, this.selected)) this.selected = arrival.newIds[this.selected];
     announce(this, arrival);
-    this.attempt(() => this.learnVersion());
+    // Within one revision, only the name of a connection or the like can change.
+    const isRenamed = arrival.theirs.revision === arrival.before.revision;
+    this.attempt(() => (isRenamed ? this.catalogue.refresh() : this.learnVersion()));
   }
 
   #changed(refusal) {
