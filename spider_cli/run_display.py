@@ -155,7 +155,7 @@ def _within(thing: Json) -> str:
 
 
 def _item(node: Json) -> str:
-    """Name the item of the node's round, or of the nearest around it. An earlier coordinator does not give it."""
+    """Name a round's item. An earlier coordinator does not give it."""
     return f"item {node['rounds'][-1]['item']}" if node.get("rounds") else ""
 
 
@@ -169,11 +169,11 @@ def explanation_lines(why: Json) -> list[str]:
         lines.append(f"It starts at {local_time(why['start_at'])}.")
     for node in why["nodes"]:
         name = _title(node["name"], node["round"]) + _within(node)
-        name += f", {_item(node)}," if _item(node) else ""
         until = f", until {local_time(node['until'])}" if node["until"] else ""
         lines.append(f"[{node['key']}] {name} is {node['status']}: {node['reason']}{until}".replace("\n", "\n  "))
-        if node.get("rounds") and (last := node["rounds"][-1])["status"] == "Failed" and last["key"] != node["key"]:
-            lines.append(f"  To drop its round, cancel node {last['key']}.")
+        for each in node.get("rounds", ()):  # An earlier coordinator does not give them.
+            advice = f"; to drop it, cancel node {each['key']}" if each["status"] == "Failed" else ""
+            lines.append(f"  Round {each['round']} of {each['name']} has the item {each['item']}{advice}")
         if node["demands"]:
             lines.append("  No agent has registered. It needs one with:")
             lines += [f"    {each['demand']}, set by the {each['set_by']}" for each in node["demands"]]

@@ -4,6 +4,7 @@ from spider_coordinator.engine import flow
 from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
 from spider_coordinator.engine.nodes import form
 from spider_coordinator.engine.run import Run, weight
+from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.model.loop_items import item_label
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
@@ -57,10 +58,16 @@ def _cause(run: Run, node: NodeRow) -> tuple[str, str]:
     rounds = [each for each in run.outwards(node) if each.round is not None]
     names = " in ".join(f"'{run.title(each)}'" for each in dict.fromkeys([node, *rounds]))
     title = f"Node {names} failed in run '{row.name}' ({row.environment})"
-    if rounds:
+    if rounds and not _may_hold_secret(run, rounds[0]):
         item = run.records.loop_item_start(rounds[0].parent_key or 0, rounds[0].round or 0)
         title += f", on the item {item_label(item)}"
     return title, message
+
+
+def _may_hold_secret(run: Run, looped: NodeRow) -> bool:
+    """Notices take an issue to people who may not view the run."""
+    loop = run.planned(looped).loop
+    return loop is not None and any(run.records.value(SECRETS_SCOPE, name) for name in loop.over.names)
 
 
 def _needs_a_person(run: Run, node: NodeRow) -> bool:

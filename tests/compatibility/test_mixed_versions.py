@@ -91,6 +91,14 @@ def test_released_agent_works_for_todays_coordinator(upgraded, stage):
     does_every_kind_of_work(upgraded, "old", stage)
 
 
+def test_secret_in_an_output_of_the_released_agent_gets_a_warning(upgraded):
+    upgraded.connect("Echo", password="only for this test")
+    inputs = '{service: Echo, code: "result = service.password.get_secret_value()"}'
+    run = run_on(upgraded, "old", [f"{{id: use, activity: kit/using@1, inputs: {inputs}, outputs: {{out: result}}}}"])
+    assert run.succeeds()["variables"]["out"] == "only for this test"
+    assert "holds a secret of the connection 'Echo'" in run.texts(level="Warning")[0]
+
+
 def test_todays_agent_works_for_the_released_coordinator(old_coordinator, old_kit, stage, tmp_path):
     old_coordinator.release(old_kit)
     arguments = ["agent", "run", "--url", old_coordinator.url, "--data", tmp_path / "agent", "--name", "new"]

@@ -20,3 +20,11 @@ def test_kept_output_with_a_secret_is_true_and_has_one_warning(fleet, padding):
         "The output 'result' holds a secret of the connection 'echoing'. It is kept unmasked in the variable 'out'"
     ]
     assert fleet.get(f"{run.path}/outline")["secrets"] == {"out": "echoing"}
+
+
+def test_issue_does_not_quote_an_item_that_may_hold_a_secret(fleet):
+    fleet.connect("echoing", password=SECRET)
+    echo = using("result = [service.password.get_secret_value()]", service="echoing")
+    run = fleet.run(process(echo, '{id: w, wait: "${1 / 0}", loop: {over: "${out}"}}')).fails()
+    (issue,) = [each for each in fleet.issues() if each["run_id"] == run.id]
+    assert "(round 0)" in issue["title"] and SECRET not in issue["title"]

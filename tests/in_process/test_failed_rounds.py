@@ -14,8 +14,8 @@ def test_inner_node_is_named_by_its_round_and_item(fleet):
     first, last = (hold["rounds"][-1] for hold in run.why()["nodes"])
     assert (first["round"], last["round"], last["item"]) == (0, 2, '{"sku": "C-3", "count": 0}')
     why = fleet.spider("runs", "why", run.id).stdout
-    assert 'Check in Each (round 2), item {"sku": "C-3", "count": 0}, is Failed' in why
-    assert f"To drop its round, cancel node {last['key']}." in why
+    assert "Check in Each (round 2) is Failed" in why
+    assert f"Round 2 of Each has the item {last['item']}; to drop it, cancel node {last['key']}" in why
     assert 'round 2  Failed  item {"sku": "C-3", "count": 0}' in fleet.spider("runs", "show", run.id).stdout
 
     run.command("cancel", first)
