@@ -78,7 +78,7 @@ def world(tmp_path_factory, kit):
     fleet.agent = Api(fleet.url, "c" * 32, "ours")
     Api(fleet.url, fleet.pool_token).post("/api/v1/agent/registrations", {"name": "own", "credential": "c" * 32})
     trigger = "triggers: [{id: t, environment: Test, webhook: }]"
-    run = ours.run(f"process: kit\n{trigger}\n" + process('{id: a, wait: "${1 / 0}"}')).fails()
+    run = ours.run(f"process: kit\n{trigger}\n" + process('{id: a, wait: "${1 / 0}"}', variables="{kit: 1}")).fails()
     ours.connect("kit", password="x")
     for kind in ("counter", "collection", "queue"):
         ours.make(kind, name="kit")
