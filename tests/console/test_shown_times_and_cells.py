@@ -1,8 +1,7 @@
-"""Times within texts, the days of a log, and the labels of a table's cells."""
+"""Times within texts, and the labels of a table's cells."""
 
 import re
 from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -30,11 +29,10 @@ def test_cells_get_their_columns_headings_and_inner_tables_do_not():
     assert found == ["In &quot;&lt;b&gt;", "", "Size", ""] * 2
 
 
-def test_log_names_its_day_and_leaves_an_activitys_words_alone(fleet):
+def test_log_names_its_zone_and_leaves_an_activitys_words_alone(fleet):
     say = "{id: say, activity: spider/write_line@1, inputs: {text: 'Due at 2030-01-31T09:00:00Z'}}"
     run = fleet.run(process(say)).succeeds()
     cookies = {"Cookie": f"spider_session={fleet.token}; spider_zone=Pacific/Kiritimati"}
     page = visit(fleet, f"{PLACE}/runs/{run.id}/logs", headers=cookies).content.decode()
-    first = datetime.fromisoformat(fleet.all(f"{run.path}/logs")[0]["time"]).astimezone(ZoneInfo("Pacific/Kiritimati"))
-    assert f'<p class="day">{first:%A} {first.day} {first:%B %Y}</p>' in page
+    assert "Times are in the zone Pacific/Kiritimati." in page
     assert "Due at 2030-01-31T09:00:00Z" in page
