@@ -157,7 +157,7 @@ def test_one_entry_draws_a_new_kind_or_a_new_key(fleet, browse):
         """async () => {
         const load = (each) => import(`/console/static/${each}.js`);
         const [{ KINDS, MODIFIERS }, { outlineOf }, { Diagram }, { treeOf }, { h, render }] = await Promise.all(
-            ["diagram/kinds", "diagram/outline", "diagram/diagram", "designer/tree", "designer/vendor/preact.module"]
+            ["diagram/kinds", "diagram/outline", "diagram/diagram", "designer/tree", "vendor/preact.module"]
                 .map(load),
         );
         KINDS.halt = { title: "Halt", icon: "M2 2h9", detail: (tree) => tree.get("halt"), ways: () => [] };

@@ -1,9 +1,9 @@
 // The diagram as the designer has it: its cards are picked and dragged, and its arrows take new nodes.
 import { lazy, position } from "../diagram/cards.js";
 import { Diagram } from "../diagram/diagram.js";
-import { icon, tool } from "./icons.js";
+import { icon, tool } from "../diagram/icons.js";
 import { text } from "./tree.js";
-import { Component, createRef, h } from "./vendor/preact.module.js";
+import { Component, createRef, h } from "../vendor/preact.module.js";
 import { canMove } from "./wiring.js";
 
 /**

@@ -4,7 +4,7 @@ import { Dialog } from "./dialog.js";
 import { differences } from "./differences.js";
 import { read } from "./draft.js";
 import { fetchDraft } from "./saving.js";
-import { Component, h } from "./vendor/preact.module.js";
+import { Component, h } from "../vendor/preact.module.js";
 
 /**
  * @typedef {import("./session.js").Session} Session

@@ -1,10 +1,10 @@
 // The small parts that the drawer is made of. Each is bound to a place in the file.
 import { notANumber, readNumber, showNumber } from "../numbers.js";
-import { icon, tool } from "./icons.js";
+import { icon, tool } from "../diagram/icons.js";
 import { following } from "./references.js";
 import { TextBox } from "./text_box.js";
 import { at, entries, isTrue, text, unused } from "./tree.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** A place in the file, with the variables that an expression there can read. */
 export class Spot {

@@ -1,10 +1,10 @@
 // What a node or the process needs of an agent, and how many agents have that.
 import { adder, entry, heading, keyBox, note, numberBox, partsOf, remover, select } from "./controls.js";
 import { converted } from "./conversions.js";
-import { icon } from "./icons.js";
+import { icon } from "../diagram/icons.js";
 import { TextBox } from "./text_box.js";
 import { isNull, items, text, treeOf } from "./tree.js";
-import { Component, h } from "./vendor/preact.module.js";
+import { Component, h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 

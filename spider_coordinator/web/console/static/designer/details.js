@@ -4,7 +4,7 @@ import { below } from "./nodes.js";
 import { STEPS, targets } from "./steps.js";
 import { treeOf } from "./tree.js";
 import { Value } from "./values.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 import { versionField } from "./versions.js";
 
 /**

@@ -1,6 +1,6 @@
 // A window in front of the designer.
-import { tool } from "./icons.js";
-import { h } from "./vendor/preact.module.js";
+import { tool } from "../diagram/icons.js";
+import { h } from "../vendor/preact.module.js";
 
 /** Once it is in the page. @param {HTMLDialogElement | null} element */
 const open = (element) => queueMicrotask(() => element?.isConnected && element.showModal());

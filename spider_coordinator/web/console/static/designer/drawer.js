@@ -3,12 +3,12 @@ import { choiceField, heading, note, Spot, textField } from "./controls.js";
 import { Demands, ownDemands } from "./demands.js";
 import { details, loop, SCREENSHOTS } from "./details.js";
 import { worded } from "./findings.js";
-import { tool } from "./icons.js";
+import { tool } from "../diagram/icons.js";
 import { outputs, outputsOf } from "./outputs.js";
 import { questions } from "./questions.js";
 import { triggers } from "./triggers.js";
 import { mapping, properties } from "./values.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 

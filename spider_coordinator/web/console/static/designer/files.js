@@ -3,7 +3,7 @@ import { say } from "../toasts.js";
 import { button, Dialog } from "./dialog.js";
 import { read } from "./draft.js";
 import { text } from "./tree.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 

@@ -1,7 +1,7 @@
 // What the check has found. Each finding leads to its node.
 import { showFile } from "./files.js";
-import { icon } from "./icons.js";
-import { h } from "./vendor/preact.module.js";
+import { icon } from "../diagram/icons.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 

@@ -4,7 +4,7 @@ import { compared } from "./comparing.js";
 import { note, select } from "./controls.js";
 import { button, Dialog } from "./dialog.js";
 import { fetchDraft } from "./saving.js";
-import { Component, h } from "./vendor/preact.module.js";
+import { Component, h } from "../vendor/preact.module.js";
 
 /**
  * @typedef {import("./session.js").Session} Session

@@ -2,7 +2,7 @@
 import { adder, remover, tick } from "./controls.js";
 import { choicesOf, columnsOf, titleOf } from "./shapes.js";
 import { items, text } from "./tree.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /**
  * @typedef {object} List

@@ -9,7 +9,7 @@ import { Notices } from "./notices.js";
 import { Palette } from "./palette.js";
 import { Session } from "./session.js";
 import { Toolbar } from "./toolbar.js";
-import { h, render } from "./vendor/preact.module.js";
+import { h, render } from "../vendor/preact.module.js";
 
 const root = document.getElementById("designer");
 let due = false;

@@ -5,8 +5,8 @@ import { compare } from "./comparing.js";
 import { button } from "./dialog.js";
 import { exportFile } from "./files.js";
 import { showHistory } from "./history.js";
-import { icon, tool } from "./icons.js";
-import { h } from "./vendor/preact.module.js";
+import { icon, tool } from "../diagram/icons.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 

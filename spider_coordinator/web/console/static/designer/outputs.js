@@ -2,7 +2,7 @@
 import { field, note, remover } from "./controls.js";
 import { titleOf } from "./shapes.js";
 import { TextBox } from "./text_box.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 

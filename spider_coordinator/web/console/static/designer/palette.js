@@ -1,8 +1,8 @@
 // The Activities list.
 import { emblem } from "../diagram/cards.js";
 import { BLOCKS, newActivity, newBlock } from "./blocks.js";
-import { tool } from "./icons.js";
-import { Component, h } from "./vendor/preact.module.js";
+import { tool } from "../diagram/icons.js";
+import { Component, h } from "../vendor/preact.module.js";
 
 const LEAST_LETTERS = 3;
 const NONE = "No activities available — activate an integration module for this organization first.";

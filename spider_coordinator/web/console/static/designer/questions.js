@@ -20,7 +20,7 @@ import { chooserOf, retype, schemaOf, TYPES, typeOf } from "./question_types.js"
 import { TextBox } from "./text_box.js";
 import { isNull, items, text, treeOf } from "./tree.js";
 import { Value } from "./values.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 

@@ -12,13 +12,13 @@ import {
   select,
   textField,
 } from "./controls.js";
-import { tool } from "./icons.js";
+import { tool } from "../diagram/icons.js";
 import { bare, below, END } from "./nodes.js";
 import { questions } from "./questions.js";
 import { TextBox } from "./text_box.js";
 import { items, text, treeOf } from "./tree.js";
 import { mapping, properties } from "./values.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /**
  * @typedef {import("./controls.js").Spot} Spot

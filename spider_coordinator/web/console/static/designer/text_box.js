@@ -1,7 +1,7 @@
 // A box to type in. It hands over what was typed after a pause, and completes the names of variables and functions.
 import { say } from "../toasts.js";
 import { functionsFor } from "./functions.js";
-import { Component, createRef, h } from "./vendor/preact.module.js";
+import { Component, createRef, h } from "../vendor/preact.module.js";
 
 const [PAUSE_MS, MOST_OFFERS] = [400, 8];
 // A year of two digits is taken for a date that is half typed.

@@ -4,10 +4,10 @@ import { button } from "./dialog.js";
 import { PANELS } from "./drawer.js";
 import { exportFile, importFile, showFile } from "./files.js";
 import { showHistory } from "./history.js";
-import { icon, tool } from "./icons.js";
+import { icon, tool } from "../diagram/icons.js";
 import { publish, run } from "./publishing.js";
 import { text } from "./tree.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 

@@ -1,17 +1,13 @@
-// A process file's tree, with every scalar as it was typed. Trees never change: an edit gives a new one.
+// Makes, compares and edits a process file's tree. Trees never change: an edit gives a new one.
+import { at, entries, isPlain, items, text } from "../diagram/tree.js";
+
+export * from "../diagram/tree.js";
 
 /**
- * @typedef {{plain: string}} Plain An unquoted scalar that can be read as a number, a boolean or null.
- * @typedef {string | Plain | Tree[] | Map<string, Tree>} Tree
- * @typedef {(string | number)[]} Path
+ * @typedef {import("../diagram/tree.js").Tree} Tree
+ * @typedef {import("../diagram/tree.js").Path} Path
  * @typedef {{op: "set" | "remove" | "rename" | "insert" | "move" | "copy", path: Path, value?: Tree, origin?: Path, before?: string}} Edit
  */
-
-/** @returns {Tree} */
-export function fromWire(wire) {
-  if (Array.isArray(wire)) return wire.map(fromWire);
-  return wire.entries ? new Map(wire.entries.map(([key, value]) => [key, fromWire(value)])) : wire;
-}
 
 /** @param {Tree | undefined} tree */
 export function toWire(tree) {
@@ -24,28 +20,6 @@ export function treeOf(json) {
   if (Array.isArray(json)) return json.map(treeOf);
   if (json && typeof json === "object") return new Map(Object.entries(json).map(([key, part]) => [key, treeOf(part)]));
   return typeof json === "string" ? json : { plain: JSON.stringify(json) };
-}
-
-/** @param {Tree | undefined} tree @param {Path} path @returns {Tree | undefined} */
-export function at(tree, ...path) {
-  let found = tree;
-  for (const step of path) found = typeof step === "number" ? items(found)[step] : entries(found).get(step);
-  return found;
-}
-
-/** @param {Tree | undefined} tree @returns {Tree[]} */
-export const items = (tree) => (Array.isArray(tree) ? tree : []);
-
-/** @param {Tree | undefined} tree @returns {Map<string, Tree>} */
-export const entries = (tree) => (tree instanceof Map ? tree : new Map());
-
-/** @param {Tree | undefined} tree @returns {tree is Plain} */
-export const isPlain = (tree) => typeof tree === "object" && "plain" in tree;
-
-/** Of a scalar, as it was typed; of anything else, nothing. @param {Tree | undefined} tree @param {Path} path */
-export function text(tree, ...path) {
-  const found = at(tree, ...path);
-  return typeof found === "string" ? found : isPlain(found) ? found.plain : "";
 }
 
 /** @param {Tree | undefined} tree */

@@ -6,7 +6,7 @@ import { schemaOf } from "./question_types.js";
 import { questions } from "./questions.js";
 import { at, entries, items, text, treeOf, unused } from "./tree.js";
 import { properties, Value } from "./values.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 

@@ -8,7 +8,7 @@ import { bare, expressionIn } from "./nodes.js";
 import { choicesOf, MODES, modeOf, modesFor, modesOf, titleOf } from "./shapes.js";
 import { TextBox } from "./text_box.js";
 import { isNull, isTrue, same } from "./tree.js";
-import { Component, h } from "./vendor/preact.module.js";
+import { Component, h } from "../vendor/preact.module.js";
 
 /**
  * @typedef {import("./controls.js").Spot} Spot

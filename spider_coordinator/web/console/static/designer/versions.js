@@ -2,7 +2,7 @@
 import { field, heading, note, select } from "./controls.js";
 import { button, Dialog } from "./dialog.js";
 import { read } from "./draft.js";
-import { h } from "./vendor/preact.module.js";
+import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 

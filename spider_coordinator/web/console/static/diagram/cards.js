@@ -1,6 +1,6 @@
 // A node as a diagram shows it.
-import { drawnIcon } from "../designer/icons.js";
-import { Component, h } from "../designer/vendor/preact.module.js";
+import { drawnIcon } from "./icons.js";
+import { Component, h } from "../vendor/preact.module.js";
 import { bare } from "./expressions.js";
 import { KINDS, modifiersOf } from "./kinds.js";
 import { CARD } from "./stretches.js";

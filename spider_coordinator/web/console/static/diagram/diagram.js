@@ -1,6 +1,6 @@
 // Draws a process. The designer lays its controls over that, and a run's page its statuses.
-import { tool } from "../designer/icons.js";
-import { Component, createRef, h } from "../designer/vendor/preact.module.js";
+import { tool } from "./icons.js";
+import { Component, createRef, h } from "../vendor/preact.module.js";
 import { Arranger } from "./arranging.js";
 import { drawCard, lazy, position } from "./cards.js";
 import { Viewport } from "./viewport.js";

@@ -1,10 +1,10 @@
 // How each kind of node is drawn, in the designer and for a run, and what a new one looks like.
-import { entries, items, text } from "../designer/tree.js";
+import { entries, items, text } from "./tree.js";
 import { bare } from "./expressions.js";
 
 /**
- * @typedef {import("../designer/tree.js").Tree} Tree
- * @typedef {{path: import("../designer/tree.js").Path, name: string}} Inside A list of nodes, by its path from the node.
+ * @typedef {import("./tree.js").Tree} Tree
+ * @typedef {{path: import("./tree.js").Path, name: string}} Inside A list of nodes, by its path from the node.
  * @typedef {{way: string | number, to: string, label: string}} Way `way` is `next`, `error`, or the index of a branch.
  *
  * @typedef {object} Kind

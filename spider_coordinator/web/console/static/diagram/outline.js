@@ -1,10 +1,10 @@
 // Reads the nodes of a file, which may have any error in it.
-import { at, items, text } from "../designer/tree.js";
+import { at, items, text } from "./tree.js";
 import { END, KINDS, kindOf, modifiersOf } from "./kinds.js";
 
 /**
- * @typedef {import("../designer/tree.js").Tree} Tree
- * @typedef {import("../designer/tree.js").Path} Path
+ * @typedef {import("./tree.js").Tree} Tree
+ * @typedef {import("./tree.js").Path} Path
  * @typedef {{key: string, path: Path, name: string, nodes: Node[], parent: Node | null}} List
  * @typedef {object} Node
  * @property {string} key Its id, unless that is missing or taken.

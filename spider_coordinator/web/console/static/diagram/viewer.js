@@ -1,6 +1,6 @@
 // The element <process-diagram> of templates/diagram.html: a published process, or a run of one.
-import { fromWire } from "../designer/tree.js";
-import { createRef, h, render } from "../designer/vendor/preact.module.js";
+import { fromWire } from "./tree.js";
+import { createRef, h, render } from "../vendor/preact.module.js";
 import { Diagram } from "./diagram.js";
 import { outlineOf } from "./outline.js";
 import { Progress } from "./progress.js";

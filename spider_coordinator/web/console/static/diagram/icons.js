@@ -1,5 +1,5 @@
-// The icons of buttons and findings. Those of nodes are in diagram/kinds.js.
-import { h } from "./vendor/preact.module.js";
+// The icons of buttons and findings. Those of nodes are in kinds.js.
+import { h } from "../vendor/preact.module.js";
 
 const PATHS = {
   start_run: "M4.5 2.5v11L13 8z",
