@@ -111,7 +111,9 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
             stack.callback(asyncio.create_task(job).cancel)
         stack.callback(coordinator.watchers.begin_stopping)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(settings.host, settings.host)
-        yield str(URL.build(scheme="https" if tls else "http", host=host, port=runner.addresses[0][1]))
+        address = str(URL.build(scheme="https" if tls else "http", host=host, port=runner.addresses[0][1]))
+        coordinator.units.addresses.origin = str(settings.public_url or address)
+        yield address
 
 
 async def renew_token(settings: CoordinatorSettings) -> None:

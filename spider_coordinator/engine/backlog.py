@@ -12,6 +12,8 @@ from spider_coordinator.model.runs import WorkKind
 _SLICERS: Mapping[WorkKind, Slicer] = {
     WorkKind.ABORT: cancellation.withdraw,
     WorkKind.REPLACE: cancellation.withdraw,
+    WorkKind.DISCARD: cancellation.withdraw,
+    WorkKind.RELEASE: cancellation.withdraw,
     WorkKind.RETRY: recovery.retry_failures,
     WorkKind.CANCEL: recovery.cancel_unfinished,
     WorkKind.LAUNCH: launch.start_next_runs,

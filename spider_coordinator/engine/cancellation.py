@@ -1,11 +1,24 @@
 """Taking work back: ending attempts, letting go of held agents, and aborting or replacing nodes."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
-from spider_coordinator.engine import slices
-from spider_coordinator.engine.effects import AgentReleased, FormClosed, ResourcesReleased, StopActivity
+from pydantic_core import from_json, to_json
+
+from spider_coordinator.engine import slices, undo_log
+from spider_coordinator.engine.changes import Stage
+from spider_coordinator.engine.effects import (
+    AbortRun,
+    AgentReleased,
+    FormClosed,
+    MessageNotAwaited,
+    ResourcesReleased,
+    StopActivity,
+)
 from spider_coordinator.engine.run import LoadedAttempt, Run
-from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, WorkKind
+from spider_coordinator.engine.scopes import OUTPUTS_SCOPE
+from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, UndoState, WorkKind
 from spider_coordinator.model.statuses import AT_REST, AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_sdk.contracts.work import Level
 
@@ -20,6 +33,11 @@ def end_attempt(run: Run, node: NodeRow, error: str | None, stop: bool = False) 
     attempt.error, attempt.finished_at = error, run.now
     if node.awaits is Awaits.FORM:
         run.emit(FormClosed(attempt.id))
+    elif node.awaits is Awaits.MESSAGE:
+        run.emit(MessageNotAwaited(attempt.id))
+    elif node.awaits is Awaits.EVALUATION and run.planned(node).undo:
+        for sent in run.records.staged(node.key, Stage.OUTPUTS):
+            undo_log.note_ignored_success(run, node, as_json(from_json(sent)))
     if node.awaits is Awaits.EVALUATION or run.row.is_trigger_run:
         run.changes.unstaged.append((node.key, None))
     if attempt.resources:
@@ -28,8 +46,39 @@ def end_attempt(run: Run, node: NodeRow, error: str | None, stop: bool = False) 
         attempt.advance(AttemptEvent.ENDED)
     elif attempt.state is not AttemptState.ENDED:
         attempt.counts, attempt.stop_asked = False, stop
+        if attempt.state is not AttemptState.LOST:
+            undo_log.add(run, UndoState.ACTIVITY, node, node, attempt.id)
         if stop and attempt.agent_id:
             run.emit(StopActivity(attempt.agent_id, attempt.id))
+
+
+def as_json(outputs: Mapping[str, Any]) -> dict[str, str]:
+    return {name: to_json(value).decode() for name, value in outputs.items()}
+
+
+def release_child(run: Run, node: NodeRow, stop: bool, undo: bool) -> None:
+    """Abort the run that the node has called, if it still follows one."""
+    link = node.link
+    if link is None or link.child_id is None or link.is_released:
+        return
+    link.is_released, link.has_its_failure = True, False
+    run.change(node)
+    child = run.context.load(link.child_id)
+    if child and child.status is Status.SUCCEEDED:
+        sources = (output.source.text for output in run.planned(node).outputs)
+        outputs = {name: child.records.value(OUTPUTS_SCOPE, name) or "null" for name in sources}
+        undo_log.note_ignored_success(run, node, outputs)
+    elif child and child.status is not Status.ABORTED:
+        run.log(node, Level.INFORMATION, f"Run {link.child_id} is {'undone and ' if undo else ''}aborted")
+        run.emit(AbortRun(link.child_id, stop, undo))
+        if undo:
+            undo_log.note_child_undoing(run, node, link.child_id)
+
+
+def release_children(run: Run, node: NodeRow, undo: bool = False) -> None:
+    """Abort the runs that were called within a node that no longer counts."""
+    if run.planned(node).has_calls:
+        slices.begin(run, SlicedWork(WorkKind.RELEASE, Span.of(node), undo=undo), withdraw)
 
 
 def release_agent(run: Run, node: NodeRow) -> None:
@@ -40,8 +89,9 @@ def release_agent(run: Run, node: NodeRow) -> None:
         run.change(node)
 
 
-def abort_all(run: Run, reason: str, stop: bool) -> None:
-    slices.begin(run, SlicedWork(WorkKind.ABORT, Span(None), reason, stop), withdraw)
+def withdraw_all(run: Run, kind: WorkKind, span: Span, reason: str, stop: bool = False, undo: bool = False) -> None:
+    """Nodes that are made from now on are not among them."""
+    slices.begin(run, SlicedWork(kind, span._replace(to_key=run.row.node_count), reason, stop, undo=undo), withdraw)
 
 
 def replace(run: Run, span: Span, reason: str) -> None:
@@ -65,28 +115,41 @@ def withdraw(run: Run, work: SlicedWork) -> SlicedWork | None:
 
 
 def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
+    is_open = node.status is not Status.SUCCEEDED
+    if is_open:
+        release_child(run, node, work.stop, work.undo)
+    if work.kind is WorkKind.RELEASE:
+        return is_open and run.planned(node).has_calls
+    if work.kind is WorkKind.DISCARD and is_open and work.span.has_on_top(node):
+        run.change(node, excused=True)
     if node.status not in AT_REST:
         _abort(run, node, work.reason, work.stop)
+    elif node.wake_at:
+        run.change(node, wake_at=None)
     if work.kind is WorkKind.REPLACE and not node.replaced:
         run.change(node, replaced=True, delegating=False)
-    return work.kind is WorkKind.REPLACE or node.status is not Status.SUCCEEDED
+    return work.kind is WorkKind.REPLACE or is_open
 
 
-def withdraw_forms(run: Run, failed: NodeRow) -> None:
-    """Abort the forms within a node whose `on_error` is about to be taken, and what waits behind them."""
-    reason = f"The form was withdrawn, because {run.title(failed)} failed"
+def withdrawn_because(node: NodeRow, what: str) -> str:
+    return f"The {'wait' if node.status is Status.WAITING else 'form'} was withdrawn, because {what} failed"
+
+
+def withdraw_waits(run: Run, failed: NodeRow) -> None:
+    """Abort the forms and waits for messages within a node whose `on_error` is taken, and what waits behind them."""
     for node in [failed, *run.unfinished_below(failed)]:
         if node.finished_at is not None:
             continue
         if node.is_loop and node.progress and (left := node.progress.rounds - node.progress.made):
             run.log(node, Level.WARNING, f"{left:,} round(s) of {run.title(node)} are left out: they had not begun")
-        if node.awaits is Awaits.FORM:
+        reason = withdrawn_because(node, run.title(failed))
+        if node.awaits in (Awaits.FORM, Awaits.MESSAGE):
             run.log(node, Level.INFORMATION, reason)
-        if not (node.delegating and node.tally.failed):
+        if not (node.delegating and node.standing.failed):
             _abort(run, node, reason)
         elif node is not failed:
             run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
-            run.change(node, finished_at=run.now)
+            run.change(node, finished_at=run.now, wake_at=None)
 
 
 def _abort(run: Run, node: NodeRow, reason: str, stop: bool = False) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from spider_coordinator.model.runs import AttemptRow, NodeRow, Span
+from spider_coordinator.model.runs import AttemptRow, NodeRow, Span, UndoRow, UndoState
 
 Chunk = tuple[int, str]  # The number of its first line, and its lines.
 CHUNK_CHARACTERS = 16_000  # Only a chunk of one line is longer.
@@ -36,6 +36,19 @@ class Restore(NamedTuple):
     last_write: int
 
 
+class Region(NamedTuple):
+    """The undo rows at a node and below it; by default those of the whole run."""
+
+    path: str = "/"
+    first_number: int = 0
+    is_one_row: bool = False  # It is only the row that has `first_number`.
+
+
+class Write(NamedTuple):
+    number: int
+    is_by_hand: bool
+
+
 @dataclass(slots=True)
 class Changes:
     new_nodes: dict[int, NodeRow] = field(default_factory=dict)
@@ -48,6 +61,7 @@ class Changes:
     file_ids: set[str] = field(default_factory=set)
     loop_items: dict[int, list[Chunk]] = field(default_factory=dict)
     restores: list[Restore] = field(default_factory=list)
+    undos: list[UndoRow | tuple[UndoState, Region]] = field(default_factory=list)  # A pair is a deletion.
     # By a node's key: the parts of its result that it has worked through, and the new ones.
     unstaged: list[tuple[int, Staged | None]] = field(default_factory=list)  # None stands for all.
     staged: list[tuple[int, Staged]] = field(default_factory=list)

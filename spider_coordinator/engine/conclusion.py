@@ -1,21 +1,22 @@
 """The end of a transaction, when it is known which failures a run has got past: its status, and its issue."""
 
-from spider_coordinator.engine import flow
+from spider_coordinator.engine import flow, waits
 from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
-from spider_coordinator.engine.nodes import form
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.model.loop_items import item_label
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_sdk.contracts.values import cut
-from spider_sdk.contracts.work import Cause
+from spider_sdk.contracts.work import Cause, Level
 
 
 def conclude(run: Run) -> None:
     row = run.row
     if row.status not in (Status.SCHEDULED, Status.ABORTED):
-        row.status = row.tally.status
+        row.status = run.status
+        if row.status is Status.ABORTED:
+            run.log(None, Level.INFORMATION, "The run was aborted")
         row.message = row.message if row.tally.failed else None
     row.finished_at = (row.finished_at or run.now) if row.status in AT_REST else None
     if row.backlog:
@@ -23,7 +24,7 @@ def conclude(run: Run) -> None:
         run.emit(WakeAt(run.now))
     elif row.status is not Status.SCHEDULED:
         row.due_at = None
-    form.withdraw_if_failed(run)
+    waits.withdraw_if_failed(run)
     if row.status is not run.status_before and (row.entry_id or row.is_trigger_run):
         run.emit(StatusChanged(run))
     _review_issue(run)
@@ -41,7 +42,7 @@ def _review_issue(run: Run) -> None:
         run.emit(OpenIssue(row, *_cause(run, node), shared_by))
         row.has_issue = True
     elif row.has_issue and (run.was_repaired or _has_just_failed(run)):
-        standing = flow.counting_failures(run, None, latest=True) if row.tally.failed else []
+        standing = flow.counting_failures(run, None, latest=True, with_set_aside=True) if row.tally.has_failures else []
         node = max(standing, key=lambda each: (_needs_a_person(run, each), each.finished_at or 0), default=None)
         run.emit(IssueOutdated(row.id, shared_by, _cause(run, node) if node else None))
 
@@ -71,13 +72,18 @@ def _may_hold_secret(run: Run, looped: NodeRow) -> bool:
 
 
 def _needs_a_person(run: Run, node: NodeRow) -> bool:
-    if node.failure is None or node.failure.cause is Cause.CANCELLED:
+    failure = node.failure
+    if failure is None or failure.cause is Cause.CANCELLED or (node.link and node.link.has_its_failure):
+        return False
+    if not flow.has_open_failure(run, node):
         return False
     for around in run.outwards(node):
+        if not weight(around).failed:  # A race has set it aside, so nothing further out deals with it.
+            break
         planned = run.planned(around)
-        may_recover = (planned.on_error and around.round is None) or (planned.retry and not around.is_loop)
+        is_handled = around.round is None and any(handler.takes(failure.code) for handler in planned.on_error)
         # One that is still going offers its failures again if it ends without recovering.
         going = around.finished_at is None and run.row.status is not Status.FAILED
-        if not weight(around).failed or (may_recover and going and node.failure.is_the_activitys):
+        if (is_handled or (planned.retry and not around.is_loop)) and going and failure.is_the_activitys:
             return False
     return True

@@ -6,6 +6,7 @@ from typing import Any
 from spider_coordinator.engine.requirements import Requirements
 from spider_coordinator.engine.run import Effect, LoadedAttempt, Run
 from spider_coordinator.engine.values import Checked
+from spider_coordinator.model.messages import Address, Message
 from spider_coordinator.model.runs import NodeRow, RunRow
 
 
@@ -73,6 +74,44 @@ class FormClosed(Effect):
 class StartRun(Effect):
     row: RunRow
     parameters: Checked
+
+
+@dataclass
+class AbortRun(Effect):
+    """The node that has called it no longer wants it."""
+
+    run_id: str
+    stop: bool
+    undo: bool
+
+
+@dataclass
+class RetryRun(Effect):
+    """The node that has called it is retried."""
+
+    run_id: str
+
+
+@dataclass
+class MessageAwaited(Effect):
+    """The service answers with `message.receive` if such a message is kept, and else with `message.keep_waiting`."""
+
+    loaded: LoadedAttempt
+    address: Address
+
+
+@dataclass
+class MessageNotAwaited(Effect):
+    attempt_id: str
+
+
+@dataclass
+class SendMessage(Effect):
+    """The service answers with `send.sent`, or fails the node."""
+
+    run: Run
+    node: NodeRow
+    message: Message
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Works out a node's values. It changes nothing, so what is too costly for a transaction can be done outside one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,11 +14,12 @@ from spider_coordinator.engine.values import Checker
 from spider_coordinator.language.expressions import Budget, ExpressionError
 from spider_coordinator.language.expressions.errors import Fault
 from spider_coordinator.language.formulas import Formula
+from spider_coordinator.language.plan import RUN, Condition
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.schemas import Schema, described
-from spider_coordinator.model.times import as_datetime
+from spider_coordinator.model.times import as_datetime, shown_moment
 from spider_sdk.contracts.values import BadValue, NodeValues, encode_value
 from spider_sdk.contracts.work import Level
 
@@ -61,7 +62,7 @@ class Evaluation:
         for line in self.lines:
             run.log(node, Level.VERBOSE, line)
         for name, text in self._variables.items():
-            run.journal(scopes.scope_of(run, node, name), name, text, node)
+            scopes.write_from(run, node, name, text, node)
         action(run, node)
 
     def budget(self) -> Budget:
@@ -72,28 +73,41 @@ class Evaluation:
         if self._quick:
             self._quick.spend(work)
 
-    def variables(self, names: Iterable[str]) -> dict[str, Any]:
+    def variables(self, names: Collection[str], from_outside: bool = False) -> dict[str, Any]:
         """Load these variables and no others. Those without a value are left out."""
         found = {}
         for name in names:
             with suppress(KeyError):
-                found[name] = self._variable(name)
+                loop = self.run.planned(self.node).loop if from_outside else None
+                is_inside = not from_outside or (loop and loop.item == name)
+                found[name] = self._variable(name, self.node if is_inside else self.run.parent(self.node))
+        if RUN in names and RUN not in found and not self.run.plan.has_variable_named_run:
+            found[RUN] = facts_of(self.run)
         return found
 
-    def _variable(self, name: str) -> Any:
+    def _variable(self, name: str, place: NodeRow | None) -> Any:
         if name in self._variables:
             self.charge(len(self._variables[name]))
             return from_json(self._variables[name])
-        run, key = self.run, (scopes.scope_of(self.run, self.node, name), name)
+        run, key = self.run, (scopes.scope_of(self.run, place, name), name)
         if key in run.values:
             self.charge(run.values[key][1])
         else:
-            self.charge(len(text := scopes.read_json(run, self.node, name)))
+            self.charge(len(text := scopes.read_json(run, place, name)))
             run.values[key] = from_json(text), len(text)
         return run.values[key][0]
 
     def value(self, formula: Formula, budget: Budget, schema: object = None, root: Schema | None = None) -> Any:
         return formula.evaluate(self.variables(formula.names), budget, as_datetime(self.run.now), schema, root)
+
+    def is_true(self, condition: Condition, budget: Budget) -> bool:
+        """A sub-process's own variables do not exist yet for its condition."""
+        formula = condition.formula
+        result = formula.evaluate(self.variables(formula.names, from_outside=True), budget, as_datetime(self.run.now))
+        if not isinstance(result, bool):
+            raise Invalid(f"The condition {condition.text} must give true or false, but gave {described(result)}.")
+        self.lines.append(f"Condition {condition.text} is {str(result).lower()}")
+        return result
 
     def time(self, formula: Formula, parse: Callable[[str], float]) -> float:
         value = self.value(formula, self.budget(), {"type": "string"})
@@ -116,12 +130,28 @@ class Evaluation:
                 problems[name] = str(error)
         return values, problems
 
-    def set_variables(self, formulas: dict[str, Formula]) -> None:
-        """Give variables their first values. Each can read those before it."""
+    def set_variables(self, formulas: dict[str, Formula], all_or_none: bool = False) -> None:
+        """Each can read those before it. With `all_or_none`, a retry after a failure does not count anything twice."""
         budget = self.budget()
         for name, formula in formulas.items():
             try:
-                value = self.value(formula, budget)
-            except ExpressionError as error:
-                raise Invalid(f"Variable '{name}': {error}") from None
-            self._variables[name] = encode_value(name, value, self.limits.values)
+                self._variables[name] = encode_value(name, self.value(formula, budget), self.limits.values)
+            except (ExpressionError, BadValue) as error:
+                if all_or_none:
+                    self._variables.clear()
+                raise Invalid(str(error) if isinstance(error, BadValue) else f"Variable '{name}': {error}") from None
+
+
+def facts_of(run: Run) -> dict[str, Any]:
+    """Return what expressions read as `run`."""
+    row = run.row
+    return {
+        "id": row.id,
+        "name": row.name,
+        "url": run.lookups.url_of(row),
+        "environment": row.environment,
+        "process": run.plan.name,
+        "version": row.version,
+        "started_at": shown_moment(row.started_at or row.created_at),
+        "started_by": row.started_by,
+    }

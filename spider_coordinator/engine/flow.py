@@ -6,12 +6,19 @@ from functools import partial
 
 from pydantic_core import to_json
 
-from spider_coordinator.engine import scopes
-from spider_coordinator.engine.cancellation import discard_children, end_attempt, release_agent, withdraw_forms
+from spider_coordinator.engine import scopes, undo_log, undoing
+from spider_coordinator.engine.cancellation import (
+    discard_children,
+    end_attempt,
+    release_agent,
+    release_children,
+    withdraw_all,
+    withdraw_waits,
+)
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scheduling import add_node, begin_again, evaluate_later, fill_loop, progress_of
-from spider_coordinator.language.plan import END, ActivityStep, Retry
-from spider_coordinator.model.runs import NodeRow, WorkKind
+from spider_coordinator.language.plan import END, ActivityStep, RaceStep, Retry, UndoingStep
+from spider_coordinator.model.runs import NodeRow, Span, WorkKind
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import LONGEST_SECONDS
 from spider_sdk.contracts.values import BadValue, cut, too_large
@@ -41,10 +48,18 @@ def succeed(run: Run, node: NodeRow, outputs: Mapping[str, str] | None = None, n
     if outputs is not None:
         scopes.write_outputs(run, node, outputs)
     end_attempt(run, node, None)
+    if not node.skipped:
+        undo_log.note_success(run, node, outputs or {})
     done = {"awaits": None, "wake_at": None, "failure": None, "finished_at": run.now}
     run.change(node, status=Status.SUCCEEDED, delegating=False, **done)
     run.log(node, Level.FINISHED, f"Finished {run.title(node)}")
     _go_on(run, node, next_id)
+
+
+def skip(run: Run, node: NodeRow) -> None:
+    run.log(node, Level.INFORMATION, f"{run.title(node)} is skipped, since its condition is false")
+    run.change(node, skipped=True)
+    succeed(run, node)
 
 
 def fail(run: Run, node: NodeRow, failure: Failure) -> None:
@@ -55,8 +70,8 @@ def fail(run: Run, node: NodeRow, failure: Failure) -> None:
         _retry(run, node, delay)
         return
     mark_failed(run, node, failure)
-    if failed := _for_on_error(run, node):
-        _take_on_error(run, node, failed)
+    if handling := _for_on_error(run, node):
+        _take_on_error(run, node, *handling)
     else:
         settle(run, run.parent(node), node.streak)
 
@@ -71,36 +86,41 @@ def mark_failed(run: Run, node: NodeRow, failure: Failure, stop: bool = False) -
     run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
 
 
-def counting_failures(run: Run, within: NodeRow | None, latest: bool = False) -> list[NodeRow]:
+def counting_failures(
+    run: Run, within: NodeRow | None, latest: bool = False, with_set_aside: bool = False
+) -> list[NodeRow]:
     """The failed childless nodes that make this node, or the run, fail. Of rounds that failed alike it gives one."""
     if within and not within.delegating:
         return [within] if weight(within).failed else []
-    failed = run.adopt_all(run.records.failures(within.key if within else None, latest))
-    return [node for node in failed if counts_as_failed(run, node)]
+    failed = run.adopt_all(run.records.failures(within.key if within else None, latest, with_set_aside))
+    return [node for node in failed if has_open_failure(run, node)]
 
 
-def counts_as_failed(run: Run, node: NodeRow) -> bool:
-    return all(weight(each).failed for each in run.outwards(node))
+def has_open_failure(run: Run, node: NodeRow) -> bool:
+    """Whether there is something to retry in it. That includes what a race has set aside."""
+    return all(weight(each).has_failures and (each is node or each.delegating) for each in run.outwards(node))
 
 
 def settle(run: Run, node: NodeRow | None, streak: int) -> None:
-    """Something below the node has ended, failed or opened a form: see what that means for it and those around it."""
+    """Something below the node has ended, failed or begun to wait: see what that means for it and those around it."""
     while node and node.delegating:
         if node.is_loop:
             fill_loop(run, node)
-        if node.tally.busy or (node.tally.for_form and not run.row.tally.failed):
+        if node.tally.busy or (node.tally.passive and not run.has_failure_around(node)):
             return
         if not any(node.tally):
             run.change(node, streak=streak)
             complete(run, node)
             return
-        if node.tally.status is Status.FAILED and _recovers(run, node, streak):
+        if node.standing.status is Status.FAILED and _recovers(run, node, streak):
             return
         node = run.parent(node)
 
 
 def complete(run: Run, node: NodeRow) -> None:
     """Finish a node whose children have all ended."""
+    if isinstance(run.planned(node).step, UndoingStep) and undoing.begin_next(run, node):
+        return
     release_agent(run, node)
     if progress_of(node).rounds > _MOST_ROUNDS_COLLECTED and run.planned(node).outputs:
         evaluate_later(run, node)
@@ -143,14 +163,31 @@ def _go_on(run: Run, node: NodeRow, next_id: str | None) -> None:
     parent = run.parent(node)
     if node.round is not None:
         settle(run, parent, node.streak)
+    elif isinstance(run.planned(node).step, UndoingStep):
+        undoing.end(run, node)
     elif node.node_id != END and not run.row.is_trigger_run:
         planned = run.plan.nodes[next_id or run.planned(node).successor]
         if planned.id == END and parent:
             run.log(node, Level.VERBOSE, f"Selected next node(s): the end of {run.title(parent)}")
-            settle(run, parent, node.streak)
+            if progress_of(parent).contenders:
+                _win(run, parent, node)
+            else:
+                settle(run, parent, node.streak)
         else:
             run.log(node, Level.VERBOSE, f"Selected next node(s): {planned.name}")
             add_node(run, planned, parent, branch=node.branch, streak=node.streak + 1)
+
+
+def _win(run: Run, race: NodeRow, last: NodeRow) -> None:
+    step, progress = run.planned(race).step, progress_of(race)
+    assert isinstance(step, RaceStep)
+    branch, progress.winner = step.branches[last.branch], last.branch
+    run.log(race, Level.INFORMATION, f"The branch that begins with {branch.nodes[0].name} has won")
+    run.was_repaired |= race.tally.has_failures
+    withdraw_all(run, WorkKind.DISCARD, Span(race.key), "Another branch has won the race")
+    run.change(race, streak=last.streak, delegating=False)
+    progress.contenders = 1  # Retry from here may open the winning branch again, but no other.
+    succeed(run, race, next_id=branch.next.text if branch.next else None)
 
 
 def _report(run: Run, node: NodeRow, failure: Failure, stop: bool = False) -> Failure:
@@ -170,7 +207,7 @@ def _retry(run: Run, node: NodeRow, delay: float) -> None:
 
 
 def _recovers(run: Run, node: NodeRow, streak: int) -> bool:
-    """Something below the node has failed, and at most forms are open. Return whether the run goes on regardless."""
+    """Something below the node has failed, and nothing there is busy. Return whether the run goes on regardless."""
     planned = run.planned(node)
     release_agent(run, node)
     if planned.retry and not node.is_loop:
@@ -183,39 +220,50 @@ def _recovers(run: Run, node: NodeRow, streak: int) -> bool:
             discard_children(run, node)
             _retry(run, node, delay)
             return True
-    failed = _for_on_error(run, node)
-    if node.tally.for_form:
-        if not failed:
-            return False  # the forms stay open for as long as the run goes on elsewhere
-        withdraw_forms(run, node)
+    handling = _for_on_error(run, node)
+    if node.tally.passive:
+        if not handling:
+            return False  # They stay open for as long as the run goes on elsewhere.
+        withdraw_waits(run, node)
     if node.finished_at is None:
-        run.change(node, finished_at=run.now, streak=streak)
+        run.change(node, finished_at=run.now, streak=streak, wake_at=None)
         run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
-    if failed:
-        _take_on_error(run, node, failed)
-    return bool(failed)
+    if handling:
+        _take_on_error(run, node, *handling)
+    return bool(handling)
 
 
-def _for_on_error(run: Run, node: NodeRow) -> list[NodeRow]:
-    """The failed nodes that the node's `on_error` takes: all of them, or none."""
-    if run.planned(node).on_error is None or node.round is not None:  # a looped node's `on_error` is the loop's
-        return []
-    failed = counting_failures(run, node)
-    if all(each.failure.is_the_activitys for each in failed if each.failure):
-        return failed
-    run.failures += failed
-    return []
+def _for_on_error(run: Run, node: NodeRow) -> tuple[int, NodeRow] | None:
+    """If each failure in the node has a handler, return the first of those handlers, with a node that it takes."""
+    handlers = run.planned(node).on_error
+    if not handlers or node.round is not None:  # A looped node's `on_error` is the loop's.
+        return None
+    failed, taken = counting_failures(run, node), []
+    for each in failed:
+        failure = each.failure
+        assert failure
+        index = next((index for index, handler in enumerate(handlers) if handler.takes(failure.code)), None)
+        if index is None or not failure.is_the_activitys:
+            run.failures += failed
+            return None
+        taken.append((index, each))
+    return min(taken, key=lambda pair: pair[0], default=None)
 
 
-def _take_on_error(run: Run, node: NodeRow, failed: list[NodeRow]) -> None:
-    on_error, first = run.planned(node).on_error, failed[0].failure
-    assert on_error and first
+def _take_on_error(run: Run, node: NodeRow, index: int, failed: NodeRow) -> None:
+    handler, failure = run.planned(node).on_error[index], failed.failure
+    assert failure
     if node.is_loop and node.delegating:
         with suppress(BadValue):
             scopes.write_outputs(run, node, _collect(run, node))
-    if on_error.variable:
-        error = {"message": first.message, "code": first.code, "node": failed[0].node_id, "round": failed[0].round}
-        scopes.write(run, node, on_error.variable.text, to_json(error).decode())
+    if handler.variable:
+        error = {"message": failure.message, "code": failure.code, "node": failed.node_id, "round": failed.round}
+        scopes.write(run, node, handler.variable.text, to_json(error).decode())
     run.change(node, excused=True)
+    run.was_repaired |= run.row.has_issue
     run.log(node, Level.INFORMATION, f"The run goes on, since {run.title(node)} has on_error")
-    _go_on(run, node, on_error.next.text if on_error.next else None)
+    release_children(run, node, handler.undoes)
+    if handler.undoes:
+        undoing.begin_for_handler(run, node, index)
+    else:
+        _go_on(run, node, handler.next.text if handler.next else None)

@@ -1,15 +1,24 @@
 """Which commands a run or node allows. Each guard raises Conflict, with the reason."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from types import MappingProxyType
+from typing import Literal
 
-from spider_coordinator.engine import flow
+from spider_coordinator.engine import flow, undoing
 from spider_coordinator.engine.run import Run, weight
-from spider_coordinator.language.plan import END, START
+from spider_coordinator.language.plan import END, START, AwaitUndoingStep
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import FINAL, Status
 
+Excuse = Literal["drop", "on_error", "race", "abort"]
+_EXCUSES: Mapping[Excuse, str] = {
+    "drop": "it was dropped from its loop",
+    "on_error": "the run went on by on_error",
+    "race": "another branch has won the race",
+    "abort": "the run is being undone and aborted",
+}
 _NOT_FINAL = frozenset(Status) - FINAL
 _NEEDED = MappingProxyType(
     {
@@ -48,18 +57,36 @@ def require(run: Run, command: str) -> None:
         raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.")
 
 
+def excuse_of(run: RunRow, node: NodeRow, parent: NodeRow | None) -> Excuse:
+    """Return why an excused node does not count."""
+    if node.round is not None:
+        return "drop"
+    if has_lost(node, parent):
+        return "race"
+    return "abort" if parent is None and run.is_undoing else "on_error"
+
+
+def has_lost(node: NodeRow, parent: NodeRow | None) -> bool:
+    return bool(parent and parent.progress and parent.progress.winner not in (None, node.branch))
+
+
 def _require_counting(run: Run, node: NodeRow) -> None:
     if node.replaced:
         raise Conflict(f"'{run.title(node)}' was replaced, and no longer counts.")
     if excused := next((each for each in run.outwards(node) if each.excused), None):
-        how = "the run went on by on_error" if excused.round is None else "it was dropped from its loop"
-        raise Conflict(f"'{run.title(excused)}' no longer counts: {how}.")
+        raise Conflict(
+            f"'{run.title(excused)}' no longer counts: {_EXCUSES[excuse_of(run.row, excused, run.parent(excused))]}."
+        )
+    if over := next(
+        (each for each in run.outwards(run.parent(node)) if each.progress and each.progress.timed_out), None
+    ):
+        raise Conflict(f"'{run.title(node)}' no longer counts: '{run.title(over)}' has timed out.")
 
 
 def require_retriable(run: Run, node: NodeRow) -> None:
     require(run, "Retry node")
     _require_counting(run, node)
-    if not weight(node).failed:
+    if not weight(node).has_failures:
         raise Conflict(f"Only a failed node can be retried; '{run.title(node)}' is {node.status}.")
 
 
@@ -85,6 +112,12 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
     if node.status is not Status.SUCCEEDED:
         advice = " Use Retry node." if node.status is Status.FAILED else ""
         raise Conflict(f"Retry from here needs a node that succeeded; '{title}' is {node.status}.{advice}")
+    if undoing.is_under_way(run):
+        raise Conflict("Retry from here is not possible until the run's undoing has ended. A retry goes on with that.")
+    if undoing.is_within(run, node) or isinstance(run.planned(node).step, AwaitUndoingStep):
+        raise Conflict(f"'{title}' is part of an undoing, and nothing is undone twice.")
+    if any(has_lost(each, run.parent(each)) for each in run.outwards(node)):
+        raise Conflict(f"'{title}' no longer counts: {_EXCUSES['race']}.")
     failures = flow.counting_failures(run, None, latest=True)
     seems_later = (node.finished_at or 0) > max((each.finished_at or 0 for each in failures), default=0)
     # The log has the true order, also if the clock was set back in between.

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from spider_coordinator.engine.changes import Changes, Stage, Staged
+from spider_coordinator.engine.changes import Changes, Region, Stage, Staged, Write
 from spider_coordinator.engine.requirements import Requirements, Resolved
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.catalogue import Offer
-from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, UndoRow, UndoState
 
 
 class Records(Protocol):
@@ -20,6 +20,17 @@ class Records(Protocol):
     def attempt(self, attempt_id: str) -> AttemptRow | None: ...
 
     def value(self, scope: int, name: str) -> str | None: ...
+
+    def last_write(self, scope: int, name: str) -> Write | None:
+        """The write that has given the variable its present value."""
+
+    def written(self, number: int) -> str: ...
+
+    def undos(self, state: UndoState, region: Region, limit: int | None = None) -> list[UndoRow]:
+        """The latest comes first."""
+
+    def undone(self, region: Region) -> list[int]:
+        """The key of one visit to each planned node that was undone there, and is not replaced."""
 
     def loop_item(self, loop_key: int, index: int) -> str: ...
 
@@ -40,8 +51,8 @@ class Records(Protocol):
     def aborted(self, parent_key: int) -> list[NodeRow]:
         """Below the node at any depth, and not replaced. Parents come before their children."""
 
-    def failures(self, parent_key: int | None, latest: bool) -> list[NodeRow]:
-        """Of the failed childless nodes that count below it: for each planned node and cause, the first or latest."""
+    def failures(self, parent_key: int | None, latest: bool, with_set_aside: bool) -> list[NodeRow]:
+        """Of the failed childless nodes below it: for each planned node, cause and code, the first or the latest."""
 
     def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
         """Its key, by the run's log."""
@@ -91,5 +102,8 @@ class Lookups(Protocol):
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
         """One of the trigger's own runs, or of the runs that those started, that has not come to rest."""
+
+    def url_of(self, run: RunRow) -> str:
+        """The address of its page in the console."""
 
     def holds_entry(self, run: RunRow) -> bool: ...

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from spider_coordinator.engine import cancellation, flow, guards, slices, starting
+from spider_coordinator.engine import aborting, cancellation, flow, guards, slices, starting, undo_log
 from spider_coordinator.engine.changes import Restore
 from spider_coordinator.engine.run import Run
-from spider_coordinator.engine.scheduling import add_node, begin_again, fill_loop
+from spider_coordinator.engine.scheduling import add_node, begin_again, fill_loop, start_timeout
 from spider_coordinator.language.plan import POLL
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, WorkKind
@@ -26,11 +26,18 @@ def reschedule(run: Run, start_at: float) -> None:
     starting.schedule(run, start_at)
 
 
-def abort(run: Run, stop: bool) -> None:
+def abort(run: Run, stop: bool, undo: bool = False) -> None:
     guards.require(run, "Abort")
-    cancellation.abort_all(run, "The run was aborted", stop)
-    run.log(None, Level.INFORMATION, "The run was aborted")
-    run.row.status, run.row.finished_at = Status.ABORTED, run.now
+    if undo and run.row.is_undoing:
+        raise Conflict("The run is being undone already. If that has failed, retry it. A plain abort ends it now.")
+    aborting.abort(run, stop, undo)
+
+
+def retry_for_caller(run: Run) -> None:
+    """A caller does not wait for the backlog, as a person's command does."""
+    if run.status is Status.FAILED:
+        run.log(None, Level.INFORMATION, "The run is retried, with the node that has called it")
+        run.row.backlog += (SlicedWork(WorkKind.RETRY, Span(None)),)
 
 
 def retry(run: Run) -> None:
@@ -55,14 +62,14 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
     """Go through the run's tree in order, so that the rounds of a loop are retried in item order."""
 
     def visit(node: NodeRow) -> bool:
-        if not flow.counts_as_failed(run, node) or (run.block(node) or node).key in work.spared:
+        if not flow.has_open_failure(run, node) or (run.block(node) or node).key in work.spared:
             return False
         # A block around the node may have let go of its agent since the slice before.
         is_whole_block = node.delegating and _is_block(run, node) and not node.tally.live
         if block := node if is_whole_block else _block_to_restart(run, node):
             _restart_block(run, block, flow.counting_failures(run, node, latest=True))
         elif not node.delegating:
-            _begin_again(run, node)
+            reopen_and_begin(run, node)
         return node.delegating and not block
 
     def leave(node: NodeRow) -> None:
@@ -95,6 +102,7 @@ def _cancel_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
         node.progress.paused = True  # Otherwise a loop would go on past its cancelled round.
         run.change(node)
     elif node.status not in AT_REST:
+        cancellation.release_child(run, node, work.stop, undo=False)
         flow.mark_failed(run, node, _CANCELLED, work.stop)
     return node.delegating and node.finished_at is None
 
@@ -102,7 +110,7 @@ def _cancel_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
 def catch_up(run: Run, node: NodeRow) -> None:
     """Withdraw or cancel the node now if a later slice would, so that nothing which happens to it meanwhile counts."""
     for work in run.row.backlog:
-        if work.kind in (WorkKind.ABORT, WorkKind.REPLACE, WorkKind.CANCEL):
+        if work.kind in (WorkKind.ABORT, WorkKind.REPLACE, WorkKind.DISCARD, WorkKind.CANCEL):
             visit = _cancel_one if work.kind is WorkKind.CANCEL else cancellation.withdraw_one
             is_within = False
             for each in reversed(list(run.outwards(node))):
@@ -113,8 +121,7 @@ def catch_up(run: Run, node: NodeRow) -> None:
 def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     guards.require_repeatable(run, node)
     run.was_repaired = True
-    first = run.block(node) or node
-    first = next((each for each in run.outwards(first) if each.is_loop), first)
+    first = _first_to_repeat(run, node)
     around = list(run.outwards(run.parent(first)))
     # What followed from it: the rest of its own list, and of each list whose node around it had already ended.
     spans = [Span(first.parent_key, first.branch, first.key)]
@@ -135,6 +142,30 @@ def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     if excused:
         _resume_withdrawn(run, excused[-1])
     flow.settle(run, run.parent(first), 0)
+
+
+def _first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
+    """It lies further back or further out where the node cannot be repeated by itself."""
+    around = list(run.outwards(node))
+    if handled := [each for each in around if each.excused]:
+        # What an `on_error` around it has undone must be done again too.
+        undone = filter(None, map(run.find, run.records.undone(undo_log.region_of(run, handled[-1]))))
+        needed = [each for each in undone if all(one in around or not one.excused for one in run.outwards(each))]
+        node = _before_all(run, [node, *needed])
+    node = run.block(node) or node
+    node = next((each for each in run.outwards(node) if each.is_loop), node)
+    timed_out = [each for each in run.outwards(node) if each.progress and each.progress.timed_out]
+    return _first_to_repeat(run, timed_out[-1]) if timed_out and timed_out[-1] is not node else node
+
+
+def _before_all(run: Run, nodes: list[NodeRow]) -> NodeRow:
+    """Return the latest node from which all of these follow."""
+    level: tuple[NodeRow, ...] = ()
+    for level in zip(*(reversed(list(run.outwards(node))) for node in nodes), strict=False):
+        if len(set(level)) > 1:
+            is_one_list = level[0].round is None and len({each.branch for each in level}) == 1
+            return min(level, key=lambda each: each.key) if is_one_list else run.parent(level[0]) or level[0]
+    return level[0]
 
 
 def one_poll_at_a_time(other_run_id: str) -> Conflict:
@@ -159,7 +190,9 @@ def _walk_and_settle(
 
 
 def _counts(run: Run, node: NodeRow | None) -> bool:
-    return not any(each.excused or each.replaced for each in run.outwards(node))
+    return not any(
+        each.excused or each.replaced or (each.progress and each.progress.timed_out) for each in run.outwards(node)
+    )
 
 
 def _drop_round(run: Run, node: NodeRow) -> None:
@@ -168,6 +201,7 @@ def _drop_round(run: Run, node: NodeRow) -> None:
         run.log(block, Level.WARNING, f"{run.title(block)} goes on without what was kept for it before the failure")
     _reopen(run, run.outwards(run.parent(node)))
     run.change(node, excused=True)
+    cancellation.release_children(run, node)
     run.was_repaired = True
     flow.settle(run, run.parent(node), 0)
 
@@ -186,10 +220,10 @@ def _block_to_restart(run: Run, node: NodeRow) -> NodeRow | None:
 def _restart_block(run: Run, block: NodeRow, failed: list[NodeRow]) -> None:
     cancellation.end_attempt(run, block, f"Node '{run.title(failed[-1])}' failed")
     cancellation.discard_children(run, block)
-    _begin_again(run, block)
+    reopen_and_begin(run, block)
 
 
-def _begin_again(run: Run, node: NodeRow) -> None:
+def reopen_and_begin(run: Run, node: NodeRow) -> None:
     _reopen(run, run.outwards(run.parent(node)))
     begin_again(run, node)
 
@@ -199,10 +233,12 @@ def _reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
         if node.progress:
             node.progress.paused = False
         run.change(node, finished_at=None, failure=None)
+        if node.delegating:
+            start_timeout(run, node)
 
 
 def _resume_withdrawn(run: Run, within: NodeRow) -> None:
-    """An `on_error` is taken back, so the forms that were withdrawn for it must be answered after all."""
+    """An `on_error` is taken back, so the forms and waits that were withdrawn for it must be answered after all."""
     aborted = run.adopt_all(run.records.aborted(within.key))
     aborted = [node for node in aborted if _counts(run, node)]
     parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
@@ -210,5 +246,6 @@ def _resume_withdrawn(run: Run, within: NodeRow) -> None:
         _reopen(run, run.outwards(node))
         if node.key in parents:
             run.change(node, delegating=True)
+            start_timeout(run, node)
         else:
             begin_again(run, node)

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from spider_coordinator.engine import flow, kept_secrets
+from spider_coordinator.engine import flow, kept_secrets, undo_log, undoing
+from spider_coordinator.engine.cancellation import as_json
 from spider_coordinator.engine.changes import Stage, Staged
 from spider_coordinator.engine.effects import AgentSuspected
 from spider_coordinator.engine.evaluation import Evaluation, TooCostly
@@ -86,6 +87,9 @@ def _record_outcome(loaded: LoadedAttempt, outcome: Outcome) -> None:
         result = f"failed: {cut(failure.message, run.limits.log_line_bytes)}" if failure else "succeeded"
         text = f"A late result from agent {attempt.agent_name} is ignored. Attempt #{attempt.number} {result}"
         run.log(node, Level.WARNING, text, attempt=attempt.number)
+        if failure is None and run.planned(node).undo:
+            undo_log.note_ignored_success(run, node, as_json(outcome.outputs))
+        undoing.activity_ended(loaded)
     elif outcome.failure:
         flow.fail(run, node, outcome.failure)
     else:

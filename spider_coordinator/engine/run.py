@@ -22,6 +22,10 @@ _WEIGHTS = {
     Status.WAITING_FOR_FORM: Tally(for_form=1),
     Status.FAILED: Tally(failed=1),
 }
+_WAITING_WEIGHTS: dict[Awaits | None, Tally] = {
+    Awaits.TURN: Tally(for_turn=1),
+    **dict.fromkeys((Awaits.MESSAGE, Awaits.UNDOING, Awaits.RECOVERY), Tally(for_event=1)),
+}
 
 
 def weight(node: NodeRow) -> Tally:
@@ -29,8 +33,10 @@ def weight(node: NodeRow) -> Tally:
     if node.replaced or node.excused:
         return _NOTHING
     if node.delegating:
-        return node.tally
-    return Tally(for_turn=1) if node.awaits is Awaits.TURN else _WEIGHTS.get(node.status, _NOTHING)
+        return node.standing
+    if node.status is Status.WAITING and node.awaits in _WAITING_WEIGHTS:
+        return _WAITING_WEIGHTS[node.awaits]
+    return _WEIGHTS.get(node.status, _NOTHING)
 
 
 class Effect:
@@ -45,6 +51,7 @@ class Context:
     limits: Limits
     new_id: Callable[[], str]
     lookups: Lookups
+    load: Callable[[str], "Run | None"]  # It gives another run, which within a transaction is locked and saved too.
     allowance: int = 0  # What is left for work that is done in slices. Looking at a node costs 1.
     agenda: deque[tuple["Run", NodeRow]] = field(default_factory=deque)  # The nodes that are ready to begin.
     effects: deque[Effect] = field(default_factory=deque)
@@ -65,7 +72,16 @@ class Run:
         self.values: dict[tuple[int, str], tuple[Any, int]] = {}  # The variables that were parsed, with their sizes.
         self.failures: list[NodeRow] = []  # Those that may call for an issue.
         self.was_repaired = False  # Whether a person has taken failures away, which its issue may name.
+        self.last_told: tuple[Status, int] | None = None  # This is how it stood when its caller last heard of it.
         self._nodes: dict[int, NodeRow] = {}
+
+    @property
+    def status(self) -> Status:
+        """The row has this only at the end of the transaction."""
+        row = self.row
+        if row.status in (Status.SCHEDULED, Status.ABORTED):
+            return row.status
+        return Status.ABORTED if row.is_undoing and not any(row.tally) else row.tally.status
 
     def find(self, key: int) -> NodeRow | None:
         if key not in self._nodes and (loaded := self.records.node(key)):
@@ -116,6 +132,9 @@ class Run:
         planned = self.planned(node).block
         return next(each for each in self.outwards(node) if each.node_id == planned.id) if planned else None
 
+    def has_failure_around(self, node: NodeRow | None) -> bool:
+        return bool(self.row.tally.failed) or any(each.tally.failed for each in self.outwards(node))
+
     def title(self, node: NodeRow) -> str:
         return self.planned(node).name + ("" if node.round is None else f" (round {node.round})")
 
@@ -147,7 +166,7 @@ class Run:
             if node.key not in self.changes.new_nodes:
                 self.changes.nodes[node.key] = node
             if node.delegating and any(node.tally):
-                node.status = node.tally.status
+                node.status = node.standing.status
             after = weight(node)
             if after == before:
                 return
@@ -158,6 +177,8 @@ class Run:
             parent.tally = parent.tally.replacing(before, after)
             if parent.is_loop and parent.progress:
                 parent.progress.active += after.live - before.live
+            elif parent.progress and parent.progress.contenders:
+                parent.progress.failing += bool(after.failed) - bool(before.failed)
             node, before = parent, parent_before
         self.row.tally = self.row.tally.replacing(before, after)
         if after.live:

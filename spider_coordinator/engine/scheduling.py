@@ -1,8 +1,12 @@
 """Putting nodes on the agenda, within the number of rounds that each loop may run at a time."""
 
+from collections.abc import Sequence
+from itertools import islice
+
+from spider_coordinator.engine.cancellation import discard_children
 from spider_coordinator.engine.effects import EvaluationNeeded, WakeAt
 from spider_coordinator.engine.run import Run, weight
-from spider_coordinator.language.plan import Node
+from spider_coordinator.language.plan import Node, RaceStep
 from spider_coordinator.model.runs import NodeRow, Progress
 from spider_coordinator.model.statuses import Awaits, Status
 from spider_sdk.contracts.work import Level
@@ -25,24 +29,56 @@ def add_node(
     return node
 
 
-def enter(run: Run, node: NodeRow) -> None:
-    """Begin the first node of each list within the node."""
-    firsts = [nodes[0] for nodes in run.planned(node).lists]
-    names = [first.name for first in firsts[:_MOST_NAMED]] + (["…"] if len(firsts) > _MOST_NAMED else [])
+def enter(run: Run, node: NodeRow, branches: Sequence[int] = (0,)) -> None:
+    """Begin the first node of these lists within the node."""
+    planned = run.planned(node)
+    lists = planned.lists
+    firsts = {branch: lists[branch][0] for branch in branches}
+    names = [first.name for first in islice(firsts.values(), _MOST_NAMED)] + (
+        ["…"] if len(firsts) > _MOST_NAMED else []
+    )
     run.log(node, Level.VERBOSE, f"Selected next node(s): {', '.join(names)}")
-    run.change(node, delegating=True, progress=Progress())
-    for branch, first in enumerate(firsts):
+    contenders = len(firsts) if isinstance(planned.step, RaceStep) else 0
+    run.change(node, delegating=True, progress=Progress(contenders=contenders))
+    start_timeout(run, node)
+    for branch, first in firsts.items():
         add_node(run, first, node, branch=branch, streak=node.streak + 1)
 
 
 def begin_again(run: Run, node: NodeRow, *, tries: int = 1, delay_seconds: float = 0) -> None:
     """Give the node a new attempt."""
-    fresh = {"attempt_id": None, "failure": None, "finished_at": None, "delegating": False, "streak": 0}
+    if node.progress and node.progress.timed_out:
+        discard_children(run, node)
+    if node.link:
+        node.link.resumes = node.link.has_its_failure = False
+    fresh = {
+        "attempt_id": None,
+        "failure": None,
+        "finished_at": None,
+        "delegating": False,
+        "streak": 0,
+        "wake_at": None,
+    }
     run.change(node, attempt=node.attempt + 1, tries=tries, status=Status.SUCCEEDED, awaits=None, **fresh)
     if delay_seconds:
         sleep(run, node, Awaits.BEGIN, run.now + delay_seconds)
     else:
         _admit(run, node)
+
+
+def resume(run: Run, node: NodeRow) -> None:
+    """Have a node that waits for another run, or for another part of this one, look again at how things stand."""
+    assert node.link
+    node.link.resumes = True
+    run.change(node, status=Status.RUNNING, awaits=Awaits.BEGIN, wake_at=None)
+    run.context.agenda.append((run, node))
+
+
+def start_timeout(run: Run, node: NodeRow) -> None:
+    """This is for a node that waits, or has children. An activity's timeout is kept by its agent."""
+    if (seconds := run.planned(node).timeout_seconds) and not node.is_loop and node.wake_at is None:
+        run.change(node, wake_at=run.now + seconds)
+        run.emit(WakeAt(run.now + seconds))
 
 
 def sleep(run: Run, node: NodeRow, awaits: Awaits, until: float) -> None:

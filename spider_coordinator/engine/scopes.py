@@ -3,31 +3,61 @@
 from collections.abc import Mapping
 
 from spider_coordinator.engine.run import Run
+from spider_coordinator.language.plan import UndoStep
 from spider_coordinator.model.runs import NodeRow
 
 RUN_SCOPE = 0
 SECRETS_SCOPE = -1  # No node reads it. By variable, it has the connection whose secret an output has put there.
+OUTPUTS_SCOPE = -2  # It has the run's own outputs, once it has ended.
+UNDO_SCOPE = -3  # It has copies of the outputs that `undo` lists read.
 
 
 def _owner(run: Run, node: NodeRow | None, name: str) -> NodeRow | None:
-    return next((each for each in run.outwards(node) if not each.is_loop and run.planned(each).owns(name)), None)
+    """An `undo` list has its own view of every variable."""
+    for each in run.outwards(node):
+        planned = run.planned(each)
+        if (not each.is_loop and planned.owns(name)) or isinstance(planned.step, UndoStep):
+            return each
+    return None
 
 
-def read_json(run: Run, node: NodeRow, name: str) -> str:
+def read_json(run: Run, node: NodeRow | None, name: str) -> str:
     """Raises KeyError if the variable has no value yet."""
     owner = _owner(run, node, name)
     if owner is None:
         text = run.records.value(RUN_SCOPE, name)
     else:
-        planned = run.planned(owner)
         # Only nodes within a round can have overwritten its item.
-        text = run.records.value(owner.key, name) if planned.lists else None
-        if text is None and planned.loop and planned.loop.item == name:
-            assert owner.parent_key is not None and owner.round is not None
-            text = run.records.loop_item(owner.parent_key, owner.round)
+        text = run.records.value(owner.key, name) if run.planned(owner).lists else None
+        if text is None:
+            text = _as_it_was(run, owner, name) if _undone_by(run, owner) else _item(run, owner, name)
     if text is None:
         raise KeyError(name)
     return text
+
+
+def _item(run: Run, owner: NodeRow, name: str) -> str | None:
+    if not ((loop := run.planned(owner).loop) and loop.item == name):
+        return None
+    assert owner.parent_key is not None and owner.round is not None
+    return run.records.loop_item(owner.parent_key, owner.round)
+
+
+def _undone_by(run: Run, node: NodeRow) -> NodeRow | None:
+    is_undo = isinstance(run.planned(node).step, UndoStep)
+    return run.find(node.link.about_key or 0) if is_undo and node.link else None
+
+
+def _as_it_was(run: Run, undo: NodeRow, name: str) -> str | None:
+    """A person's edit goes first if it was made since the list began, so that a failed `undo` can be mended."""
+    assert undo.link
+    owner = _owner(run, _undone_by(run, undo), name)
+    edit = None if owner else run.records.last_write(RUN_SCOPE, name)
+    if edit and edit.is_by_hand and edit.number >= undo.first_write:
+        return run.records.written(edit.number)
+    if name in undo.link.reads:
+        return run.records.written(undo.link.reads[name])
+    return _item(run, owner, name) if owner else None
 
 
 def scope_of(run: Run, node: NodeRow | None, name: str) -> int:
@@ -37,7 +67,15 @@ def scope_of(run: Run, node: NodeRow | None, name: str) -> int:
 
 def write(run: Run, node: NodeRow, name: str, value: str) -> None:
     """Write, as the node, to a variable of the list that the node is in."""
-    run.journal(scope_of(run, run.parent(node), name), name, value, node)
+    write_from(run, run.parent(node), name, value, node)
+
+
+def write_from(run: Run, place: NodeRow | None, name: str, value: str, writer: NodeRow) -> None:
+    """What an `undo` list writes is seen by the rest of that list, and by the run."""
+    owner = _owner(run, place, name)
+    run.journal(owner.key if owner else RUN_SCOPE, name, value, writer)
+    if owner and (undone := _undone_by(run, owner)):
+        run.journal(scope_of(run, undone, name), name, value, writer)
 
 
 def collected_as(output: str) -> str:

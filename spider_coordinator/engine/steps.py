@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
-from spider_coordinator.engine import flow, results
+from spider_coordinator.engine import flow, results, timeouts
 from spider_coordinator.engine.changes import Stage
 from spider_coordinator.engine.effects import WakeAt
 from spider_coordinator.engine.evaluation import Evaluation, TooCostly
@@ -19,7 +19,8 @@ from spider_sdk.contracts.work import Cause, Failure, Level
 
 def begin(run: Run, node: NodeRow) -> None:
     run.change(node, status=Status.RUNNING, awaits=None, wake_at=None)
-    run.log(node, Level.STARTED, f"Started {run.title(node)}")
+    if not (node.link and node.link.resumes):
+        run.log(node, Level.STARTED, f"Started {run.title(node)}")
     if node.streak > run.limits.nodes_in_a_row:
         message = (
             f"The run passed the limit nodes_in_a_row: {run.limits.nodes_in_a_row:,} nodes that neither wait nor "
@@ -48,6 +49,7 @@ def fail_unexpectedly(run: Run, node: NodeRow, error: Exception) -> None:
 
 def wake(run: Run, keys: Iterable[int]) -> None:
     for node in filter(None, map(run.find, keys)):
+        catch_up(run, node)  # A node before it may have won a race, or timed out.
         if node.wake_at is None or node.wake_at > run.now:
             continue
         run.change(node, wake_at=None)
@@ -59,6 +61,8 @@ def wake(run: Run, keys: Iterable[int]) -> None:
             activity.fail_if_unusable(run, node)
         elif node.awaits is Awaits.EVALUATION:  # Whoever took it up may have stopped.
             evaluate_later(run, node)
+        elif timeouts.applies_to(node):
+            timeouts.time_out(run, node)
 
 
 def position(run: Run, node: NodeRow) -> Hashable | None:
@@ -88,7 +92,12 @@ def apply(run: Run, node: NodeRow, evaluated_at: Hashable, action: Action) -> No
 
 
 def _evaluate_kind(evaluation: Evaluation) -> Action:
-    planned = evaluation.run.planned(evaluation.node)
-    if evaluation.node.is_loop and planned.loop:
+    node = evaluation.node
+    planned = evaluation.run.planned(node)
+    # A call that has started its run goes on with it, whatever its condition gives now.
+    is_asked = planned.when and node.link is None and planned.is_when_per_round == (node.round is not None)
+    if planned.when and is_asked and not evaluation.is_true(planned.when, evaluation.budget()):
+        return flow.skip
+    if node.is_loop and planned.loop:
         return loop.evaluate(evaluation, planned.loop)
     return KINDS[type(planned.step)](evaluation, planned.step)

@@ -59,7 +59,7 @@ def outline(source: str, file_format: Format, limits: Limits) -> Plan | None:
 
 def _check_values(checker: Checker) -> None:
     checks = {step: each for kind in NODE_KINDS.values() for step, each in kind.checks.items()}
-    for name, formula in checker.process.variables.items():
+    for name, formula in (*checker.process.variables.items(), *checker.process.outputs.items()):
         checker.constant(name, formula)
     for node in checker.process.nodes.values():
         with checker.findings.about(node):

@@ -28,7 +28,7 @@ class CheckContext:
     catalogue: Catalogue
     organization_id: str | None = None
     agents: list[Capabilities] | None = None
-    parameters_of: Callable[[str], Fields | None] | None = None
+    plan_of: Callable[[str], Plan | None] | None = None
     environments: list[str] | None = None
     check_uses: Callable[[Plan, list["ResourceUse"], Findings], None] | None = None
     obstacles_of: Callable[[list[str]], dict[str, str]] | None = None  # why each user cannot submit a form

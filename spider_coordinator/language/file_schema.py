@@ -41,6 +41,7 @@ FILE = keys.section(
         keys.VARIABLES,
         "Initial values, evaluated from the top down. A variable that a node writes needs no entry",
     ),
+    Key("outputs", keys.VARIABLES, "`output: value`, evaluated at the end. A [call](waiting.md#calls) reads them"),
     Key("triggers", keys.ValueType(_TRIGGERS, Reader.items), "What [starts runs by itself](triggers.md)"),
     Key("demands", DEMANDS, "What every activity [needs of its agent](#demands)"),
     Key(

@@ -9,9 +9,10 @@ from spider_coordinator.language.json_reader import read_json
 from spider_coordinator.language.keys import Values
 from spider_coordinator.language.nodes import NODE_KINDS
 from spider_coordinator.language.nodes.common import read_common
-from spider_coordinator.language.plan import END, START, Node, Plan
+from spider_coordinator.language.plan import END, START, Node, Plan, UndoStep
 from spider_coordinator.language.reader import Findings, Reader
 from spider_coordinator.language.triggers import read_triggers
+from spider_coordinator.language.undo_nodes import nodes_for_undoing
 from spider_coordinator.language.yaml_reader import read_yaml
 from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.suggestions import hint
@@ -29,9 +30,11 @@ NO_LIMITS = Limits.model_construct(
 # Advice for keys that belong elsewhere, or that other products have in a step.
 _ADVICE = {
     **dict.fromkeys(("nodes", "steps"), " To group nodes, write 'subprocess' with 'nodes' inside it."),
-    **dict.fromkeys(("when", "if", "condition"), " A condition is the 'when' of a branch of 'gateway: exclusive'."),
+    **dict.fromkeys(("if", "condition"), " A condition is written as 'when'."),
     **dict.fromkeys(("over", "as", "parallel", "for_each"), " To repeat a node, write 'loop' with 'over' inside it."),
-    **dict.fromkeys(("with", "parameters"), " An activity takes 'inputs'; 'parameters' goes inside 'start_run'."),
+    **dict.fromkeys(
+        ("with", "parameters"), " An activity takes 'inputs'; 'parameters' goes inside 'call' or 'start_run'."
+    ),
 }
 
 
@@ -68,6 +71,7 @@ class _Parser(Reader):
         self._count = 0
         top = file["nodes"]
         self._nodes[START].below = top[0].id if top else END
+        self._nodes |= {node.id: node for node in nodes_for_undoing(self._nodes.values(), root.place)}
         description = file["description"]
         return Plan(
             name=name.text if name else "",
@@ -79,6 +83,7 @@ class _Parser(Reader):
             screenshots=file["screenshots"],
             top=top,
             nodes=self._nodes,
+            outputs=file["outputs"],
             triggers=read_triggers(self, file.tree("triggers"), parameters),
         )
 
@@ -118,7 +123,15 @@ class _Parser(Reader):
             read_common(node, values)
             if kind and self.required(tree, kind, "this node"):
                 node.step = NODE_KINDS[kind].read(node, Values(self, tree, NODE_KINDS[kind].keys, f"a {kind}"))
+            if "undo" in values:
+                self._undo(node, values)
         return node
+
+    def _undo(self, node: Node, values: Values) -> None:
+        node.undo = holder = Node(f"{node.id}/undo", f"Undo {node.name}", values.entries.key_places["undo"], node)
+        self._nodes[holder.id] = holder
+        with self.findings.about(holder):
+            holder.step = UndoStep(values["undo"])
 
     def _kind(self, tree: Entries) -> str | None:
         kinds = [key for key in tree.values if key in NODE_KINDS]

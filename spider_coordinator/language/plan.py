@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar, NamedTuple
 
@@ -17,6 +18,8 @@ START, END = "start", "end"
 SCHEDULE, WEBHOOK, FORM, QUEUE, POLL = "schedule", "webhook", "form", "queue", "trigger"
 TRIGGER_PREFIX = "trigger/"  # of the id of a trigger's node; no id in a file has a slash
 SUBMITTED_BY = "submitted_by"
+RUN = "run"  # Expressions read the run's own facts by this name, unless a variable has it.
+UNDOING = "/undoing"  # This is the id of the node that undoes a whole run.
 PARALLEL_IN_BLOCK = "Nothing can run in parallel"
 # These are the variables that each kind of trigger gives its mapping. The first holds what it has fired on.
 GIVEN = MappingProxyType(
@@ -43,6 +46,10 @@ class Step:
 
     def own_variables(self) -> dict[str, Formula]:
         return {}
+
+    def writes(self) -> list[Word]:
+        """Return the variables that it writes, apart from those of its node's `outputs`."""
+        return []
 
     def lists(self) -> list[list["Node"]]:
         """Return the lists of nodes inside it."""
@@ -72,10 +79,14 @@ class ActivityStep(Step):
         return self.inputs.values()
 
 
+class Condition(NamedTuple):
+    formula: Formula
+    text: str
+
+
 @dataclass
 class Choice:
-    when: Formula | None
-    text: str
+    when: Condition | None
     next: Word
 
 
@@ -85,19 +96,38 @@ class ExclusiveStep(Step):
     choices: list[Choice]
 
     def formulas(self) -> Iterable[Formula | None]:
-        return [choice.when for choice in self.choices]
+        return [choice.when.formula for choice in self.choices if choice.when]
 
     def targets(self, usual: Word) -> list[Word]:
         return [choice.next for choice in self.choices]
 
 
 @dataclass
+class Branch:
+    nodes: list["Node"]
+    when: "Condition | None" = None
+    next: Word | None = None  # Only a race's branch has one.
+
+
+@dataclass
 class ParallelStep(Step):
     kind, refusal_in_block = "parallel", PARALLEL_IN_BLOCK
-    branches: list[list["Node"]]
+    branches: list[Branch]
+
+    def formulas(self) -> Iterable[Formula]:
+        return [branch.when.formula for branch in self.branches if branch.when]
 
     def lists(self) -> list[list["Node"]]:
-        return self.branches
+        return [branch.nodes for branch in self.branches]
+
+
+@dataclass
+class RaceStep(ParallelStep):
+    kind = "race"
+
+    def targets(self, usual: Word) -> list[Word]:
+        may_have_none = all(branch.when for branch in self.branches)
+        return [*(branch.next or usual for branch in self.branches), *([usual] if may_have_none else [])]
 
 
 @dataclass
@@ -137,6 +167,94 @@ class StartRunStep(Step):
 
 
 @dataclass
+class CallStep(StartRunStep):
+    kind, refusal_in_block = "call", "A call cannot be"
+
+
+@dataclass
+class MessageStep(Step):
+    """It waits for a message."""
+
+    kind, refusal_in_block = "message", "A wait for a message cannot be"
+    name: Formula
+    key: Formula | None
+
+    def formulas(self) -> Iterable[Formula | None]:
+        return [self.name, self.key]
+
+
+@dataclass
+class SendStep(Step):
+    kind = "send"
+    name: Formula
+    key: Formula | None
+    value: Formula | None
+    keep: Formula | None
+    to_all: bool
+
+    def formulas(self) -> Iterable[Formula | None]:
+        return [self.name, self.key, self.value, self.keep]
+
+
+@dataclass
+class SetStep(Step):
+    kind = "set"
+    values: dict[str, Formula]
+    places: dict[str, Place]
+
+    def formulas(self) -> Iterable[Formula]:
+        return self.values.values()
+
+    def writes(self) -> list[Word]:
+        return [Word(name, place) for name, place in self.places.items()]
+
+
+@dataclass
+class FailStep(Step):
+    kind = "fail"
+    parts: dict[str, Formula]  # It has `message`, and maybe `code`.
+    aborts: bool
+
+    def formulas(self) -> Iterable[Formula]:
+        return self.parts.values()
+
+    def targets(self, usual: Word) -> list[Word]:
+        return []
+
+
+@dataclass
+class UndoStep(Step):
+    """It holds the `undo` list of its node's parent. No file has such a node, nor one of the next three."""
+
+    kind = "undo"
+    nodes: list["Node"]
+
+    def lists(self) -> list[list["Node"]]:
+        return [self.nodes]
+
+
+@dataclass
+class UndoingStep(Step):
+    """It runs the `undo` lists of what has succeeded within a node, or within the run, one after the other."""
+
+    kind = "undoing"
+
+
+@dataclass
+class AwaitUndoingStep(Step):
+    """It stands where an `on_error` with `undo` was taken, until the undoing has ended."""
+
+    kind = "await_undoing"
+
+
+@dataclass
+class UndoCallStep(Step):
+    """It follows a called run that is being undone."""
+
+    kind = "undo_call"
+
+
+@dataclass
 class FormStep(Step):
     kind, refusal_in_block = "form", "A form cannot be"
     fields: Fields
@@ -172,6 +290,11 @@ class Retry:
 class OnError:
     next: Word | None
     variable: Word | None
+    codes: frozenset[str] | None = None
+    undoes: bool = False
+
+    def takes(self, code: str | None) -> bool:
+        return self.codes is None or code in self.codes
 
 
 @dataclass
@@ -194,7 +317,9 @@ class Node:
     demands: Demands = field(default_factory=dict)
     timeout_seconds: float | None = None
     retry: Retry | None = None
-    on_error: OnError | None = None
+    on_error: list[OnError] = field(default_factory=list)
+    when: Condition | None = None
+    undo: "Node | None" = None  # Its step is an UndoStep.
     screenshots: Screenshots | None = None
 
     @property
@@ -211,8 +336,34 @@ class Node:
 
     @property
     def block(self) -> "Node | None":
-        """The outermost `same_agent` sub-process around it."""
-        return next((node for node in reversed(list(self.outwards())[1:]) if node.same_agent), None)
+        """The outermost `same_agent` sub-process around it. An `undo` list runs when that is long over."""
+        found, node = None, self
+        while node.parent and not isinstance(node.step, UndoStep):
+            node = node.parent
+            found = node if node.same_agent else found
+        return found
+
+    @property
+    def is_when_per_round(self) -> bool:
+        return bool(self.when and self.loop and self.loop.item in self.when.formula.names)
+
+    @cached_property
+    def has_calls(self) -> bool:
+        return any(isinstance(node.step, CallStep) for node in self.inwards())
+
+    @cached_property
+    def names_read(self) -> frozenset[str]:
+        """The variables that it reads, with all the nodes within it."""
+        formulas = (
+            formula
+            for node in self.inwards()
+            for formula in (*node.step.formulas(), *node.step.own_variables().values(), *node.conditions_and_items)
+        )
+        return frozenset(name for formula in formulas if formula for name in formula.names)
+
+    @property
+    def conditions_and_items(self) -> list[Formula]:
+        return [*([self.when.formula] if self.when else []), *([self.loop.over] if self.loop else [])]
 
     @property
     def own_names(self) -> list[str]:
@@ -230,12 +381,12 @@ class Node:
             yield node
             node = node.parent
 
-    def inwards(self) -> Iterator["Node"]:
+    def inwards(self, with_undo: bool = False) -> Iterator["Node"]:
         """This node, and all within it."""
         yield self
-        for nodes in self.lists:
+        for nodes in [*self.lists, *([[self.undo]] if with_undo and self.undo else [])]:
             for node in nodes:
-                yield from node.inwards()
+                yield from node.inwards(with_undo)
 
 
 @dataclass(eq=False)
@@ -270,6 +421,7 @@ class Plan:
     top: list[Node]
     nodes: dict[str, Node]
     triggers: dict[str, Trigger]
+    outputs: dict[str, Formula] = field(default_factory=dict)
     trigger: Trigger | None = None  # in the plan of a trigger run
 
     @property
@@ -280,12 +432,17 @@ class Plan:
     def for_trigger(self, trigger: Trigger) -> "Plan":
         given = () if trigger.kind == POLL else GIVEN[trigger.kind]
         parameters, node = Fields({"properties": {name: {} for name in given}}), trigger.node
-        return replace(self, parameters=parameters, variables={}, top=[node], nodes={node.id: node}, trigger=trigger)
+        nodes = {node.id: node, UNDOING: self.nodes[UNDOING]}
+        return replace(self, parameters=parameters, variables={}, outputs={}, top=[node], nodes=nodes, trigger=trigger)
 
     @property
     def variable_names(self) -> set[str]:
         """The run's own variables, without those that rounds and sub-processes have to themselves."""
         return {*self.parameters.names, *self.variables, *self.written_names}
+
+    @cached_property
+    def has_variable_named_run(self) -> bool:
+        return RUN in self.variable_names
 
     @property
     def written_names(self) -> set[str]:
@@ -295,8 +452,8 @@ class Plan:
 
 
 def written_by(node: Node) -> list[Word]:
-    caught = [node.on_error.variable] if node.on_error and node.on_error.variable else []
-    return [*(output.variable for output in node.outputs), *caught]
+    caught = (handler.variable for handler in node.on_error if handler.variable)
+    return [*(output.variable for output in node.outputs), *node.step.writes(), *caught]
 
 
 def owner(inside: Node | None, variable: str) -> Node | None:

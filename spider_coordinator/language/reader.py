@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 from spider_coordinator.language.document import Entries, Items, Place, Problem, Scalar, Style, Tree
 from spider_coordinator.language.expressions import RESERVED_NAMES, ExpressionError, parse_template
 from spider_coordinator.language.formulas import Formula, scalars
-from spider_coordinator.language.plan import Node, Word
+from spider_coordinator.language.plan import Condition, Node, Word
 from spider_coordinator.language.scalars import read_scalar
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.times import parse_duration
@@ -57,7 +57,9 @@ class Findings:
                 self.warn(place, message)
 
     def _add(self, severity: Literal["error", "warning"], place: Place, message: str) -> None:
-        node_id, name = (self.node.id, self.node.name) if self.node else (None, None)
+        # An `undo` list is no node of the file, so its problems are those of the node that has it.
+        node = self.node.parent if self.node and self.node.parent and self.node.parent.undo is self.node else self.node
+        node_id, name = (node.id, node.name) if node else (None, None)
         self.problems.append(
             Problem(
                 severity=severity, line=place.line, column=place.column, node_id=node_id, node=name, message=message
@@ -112,6 +114,11 @@ class Reader(ABC):
         if tree:
             self.error(tree.place, f"{_capital(what)} must be text. If it starts with {{ or [, put it in quotes.")
         return None
+
+    def words(self, tree: Tree | None, what: str) -> list[Word]:
+        """Read a list of texts, or one text that stands for a list of one."""
+        trees = [tree] if isinstance(tree, Scalar) and _present(tree) else self.items(tree, what)
+        return [word for each in trees if (word := self.word(each, f"each of {what}"))]
 
     def label(self, tree: Tree | None, what: str) -> str | None:
         """Read one line of text that is meant for people."""
@@ -180,6 +187,15 @@ class Reader(ABC):
                     template = parse_template("${null}")  # so that no second problem is reported
                 templates[path] = (template, scalar.place)
         return Formula(tree, templates)
+
+    def condition(self, tree: Tree | None, what: str) -> Condition | None:
+        if tree is None:
+            return None
+        formula, text = self.formula(tree), tree.text.strip() if isinstance(tree, Scalar) else ""
+        if not (formula.is_one_expression or (isinstance(tree, Scalar) and isinstance(read_scalar(tree, None), bool))):
+            example = '"${total > 10}"'
+            self.error(tree.place, f"{what} must be one expression that gives true or false, such as {example}.")
+        return Condition(formula, text)
 
     def formulas(self, entries: Entries) -> dict[str, Formula]:
         return {name: self.formula(tree) for name, tree in entries.values.items()}

@@ -11,16 +11,23 @@ from spider_sdk.contracts.suggestions import hint, near_miss
 
 def check_structure(process: Plan, findings: Findings) -> None:
     _check_list(process, process.top, findings)
-    _check_initial_values(process.variables, None, set(process.parameters.names), findings)
-    known = process.variable_names
-    for node in (each for top in process.top for each in top.inwards()):
+    _check_initial_values(process.variables, None, {*process.parameters.names, plan.RUN}, findings)
+    known = process.variable_names | {plan.RUN}
+    for formula in process.outputs.values():
+        _check_names(formula, None, known, findings)
+    for node in (each for top in process.top for each in top.inwards(with_undo=True)):
         with findings.about(node):
             for nodes in node.lists:
                 _check_list(process, nodes, findings)
             _check_reads(node, known, findings)
             _check_writes(node, findings)
+            if (node.undo or any(each.undoes for each in node.on_error)) and _is_in_undo(node):
+                findings.error(node.place, "Nothing in an 'undo' list can be undone itself.")
             if block := node.block:
                 refusals = [plan.PARALLEL_IN_BLOCK] if node.loop and node.loop.parallel > 1 else []
+                refusals += (
+                    ["An 'on_error' with 'undo' cannot be"] if any(each.undoes for each in node.on_error) else []
+                )
                 for refusal in filter(None, dict.fromkeys([*refusals, node.step.refusal_in_block])):
                     findings.error(node.place, f"{refusal} inside '{block.name}': it has same_agent.")
     for trigger in process.triggers.values():
@@ -33,11 +40,15 @@ def check_structure(process: Plan, findings: Findings) -> None:
 
 
 def _targets(node: Node) -> Iterator[Word]:
-    yield from node.step.targets(node.next or Word(node.below, node.place))
-    if node.on_error and node.on_error.next:
-        yield node.on_error.next
-    elif node.on_error:
-        yield Word(node.successor, node.place)
+    usual = node.next or Word(node.below, node.place)
+    yield from node.step.targets(usual)
+    yield from (handler.next or usual for handler in node.on_error)
+    if node.when or node.loop:  # It may be skipped, or have no rounds.
+        yield usual
+
+
+def _is_in_undo(node: Node) -> bool:
+    return any(isinstance(each.step, plan.UndoStep) for each in node.outwards())
 
 
 def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
@@ -70,6 +81,9 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
 def _check_reads(node: Node, run_variables: set[str], findings: Findings) -> None:
     if node.loop:
         _check_names(node.loop.over, node.parent, run_variables, findings)
+    if node.when:
+        item = [node.loop.item] if node.loop else []
+        _check_names(node.when.formula, node.parent, run_variables, findings, also=item)
     _check_initial_values(node.step.own_variables(), node, run_variables, findings)
     for formula in filter(None, node.step.formulas()):
         _check_names(formula, node, run_variables, findings)
@@ -104,7 +118,7 @@ def _check_names(
 def _check_writes(node: Node, findings: Findings) -> None:
     for variable in written_by(node):
         for around in node.parent.outwards() if node.parent else ():
-            if around.owns(variable.text):
+            if around.owns(variable.text) or isinstance(around.step, plan.UndoStep):  # Rounds are undone in turn.
                 break
             if around.loop and around.loop.parallel > 1:
                 findings.error(

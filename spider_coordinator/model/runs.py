@@ -30,6 +30,8 @@ class WorkKind(StrEnum):
     REPLACE = "replace"
     RETRY = "retry"
     CANCEL = "cancel"
+    DISCARD = "discard"  # It aborts, and what has failed no longer counts.
+    RELEASE = "release"  # It only aborts the runs that were called.
     LAUNCH = "launch"
     PURGE = "purge"
 
@@ -43,6 +45,7 @@ class SlicedWork(NamedTuple):
     stop: bool = False  # Whether the activities that it ends are also stopped on their agents.
     path: tuple[int, ...] = ()  # How far it has got in the run's tree.
     spared: tuple[int, ...] = ()  # The keys of the nodes that a retry must leave alone.
+    undo: bool = False  # Whether the called runs that it aborts are undone too.
 
 
 @dataclass(slots=True, eq=False)
@@ -78,6 +81,10 @@ class RunRow:
     trigger_id: str | None = None
     entry_id: str | None = None  # The queue entry that it processes.
     entry_change: Literal["edited", "queued again"] | None = None  # What a person did to that entry after it broke.
+    started_by: str | None = None  # This is the name of the user who started it, or its first ancestor.
+    caller_key: int | None = None  # This is the node of its parent that has called it.
+    code: str | None = None  # This is that of the `fail` node that has aborted it.
+    is_undoing: bool = False  # It will be aborted when its undoing has ended.
     backlog: tuple[SlicedWork, ...] = ()
 
     @property
@@ -100,6 +107,25 @@ class Progress:
     first_attempt_id: str | None = None
     lost_agent: bool = False
     releases: dict[str, str] = field(default_factory=dict)
+    # Of a race: how many branches can win, how many of those have a failure, and which has won.
+    contenders: int = 0
+    failing: int = 0
+    winner: int | None = None
+    timed_out: bool = False  # Its children were aborted, so its next attempt starts over.
+
+
+@dataclass(slots=True)
+class Link:
+    """What a node has to do with, outside its own list."""
+
+    child_id: str | None = None  # This is the run that it has called.
+    is_released: bool = False  # It has aborted that run, and no longer follows it.
+    has_its_failure: bool = False  # It has failed because that run has, which has the issue.
+    resumes: bool = False  # It has waited in this attempt, and goes on from there when it next begins.
+    # An undoing, and each of its children, is about the node that it undoes. What awaits an undoing is about that.
+    about_key: int | None = None
+    awaited_by: int | None = None
+    reads: dict[str, int] = field(default_factory=dict)  # Of an `undo` list: by variable, the write that it sees.
 
 
 @dataclass(slots=True, eq=False)
@@ -128,12 +154,39 @@ class NodeRow:
     streak: int = 0  # The nodes in a row before it that did not wait.
     finished_at: float | None = None
     failure: Failure | None = None
+    skipped: bool = False  # Its `when` was false.
+    link: Link | None = None
     progress: Progress | None = None  # Set once it has made children.
     organization_id: str | None = None  # Set whenever `wake_at` is, so that each organization's due nodes can be found.
 
     @property
+    def standing(self) -> Tally:
+        """Its tally as those around it see it. A race keeps its failures to itself while a branch has none."""
+        tally, progress = self.tally, self.progress
+        if tally.failed and progress and progress.failing < progress.contenders:
+            return tally._replace(failed=0, set_aside=tally.set_aside + tally.failed)
+        return tally
+
+    @property
     def shown_status(self) -> Status:
         return Status.ABORTED if self.awaits is Awaits.RECOVERY else self.status
+
+
+class UndoState(StrEnum):
+    PENDING = "pending"
+    TAKEN = "taken"
+    ACTIVITY = "activity"  # A withdrawn activity still runs there.
+    UNDOING = "undoing"  # An undoing is under way there.
+
+
+class UndoRow(NamedTuple):
+    """Something that an undoing has to take back, or to wait for. The latest has the highest number."""
+
+    state: UndoState
+    number: int
+    node_key: int
+    path: str  # It has the keys of the nodes around the place, and then that place's own: /3/17/
+    detail: str  # This is a Link as JSON for what can be taken back, and an attempt's id for an activity.
 
 
 @dataclass(slots=True, eq=False)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import AnyUrl, BeforeValidator, Field, PositiveFloat, SecretStr, UrlConstraints
+from pydantic import AnyHttpUrl, AnyUrl, BeforeValidator, Field, PositiveFloat, SecretStr, UrlConstraints
 
 from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.model import otherwise
@@ -20,6 +20,7 @@ class CoordinatorSettings(Limits):
     tls_key: Path | None = None
     ca_file: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
     behind_proxy: bool = False
+    public_url: Annotated[AnyHttpUrl, otherwise("write https://HOST or http://HOST:PORT")] | None = None
     secret_key_file: Path | None = None
     fire_triggers: bool = True
     restart_grace_seconds: PositiveFloat = 120

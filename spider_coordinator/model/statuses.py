@@ -35,16 +35,27 @@ class Tally(NamedTuple):
     for_form: int = 0
     for_turn: int = 0
     failed: int = 0
+    for_event: int = 0  # These wait for a message, or for an undoing that goes on elsewhere in the run.
+    set_aside: int = 0  # These have failed in a race that another branch may still win.
 
     @property
     def live(self) -> bool:
         """Whether something is under way, rather than failed or waiting for its turn in a loop."""
-        return bool(self.running or self.for_agent or self.for_time or self.for_form)
+        return bool(self.running or self.for_agent or self.for_time or self.passive)
 
     @property
     def busy(self) -> bool:
         """Whether something is under way that needs no person."""
         return bool(self.running or self.for_agent or self.for_time)
+
+    @property
+    def passive(self) -> int:
+        """How many wait for something that may never come, and so do not hold up a failure beside them."""
+        return self.for_form + self.for_event
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self.failed or self.set_aside)
 
     def replacing(self, before: "Tally", after: "Tally") -> "Tally":
         return Tally(*map(add, map(sub, self, before), after))
@@ -52,10 +63,10 @@ class Tally(NamedTuple):
     @property
     def status(self) -> Status:
         # A round that waits for its turn behind a form waits for that form.
-        going = self.running or self.for_time or (self.for_turn and not self.for_form)
+        going = self.running or self.for_time or (self.for_turn and not self.passive)
         if self.failed:
             return Status.RUNNING_WITH_ERRORS if going or self.for_agent else Status.FAILED
-        if going:
+        if going or self.for_event:
             return Status.RUNNING
         if self.for_agent:
             return Status.WAITING_FOR_AGENT
@@ -70,7 +81,11 @@ class Awaits(StrEnum):
     AGENT = "agent"
     TURN = "turn"
     FORM = "form"
-    RECOVERY = "recovery"  # Its form was withdrawn, because the run failed.
+    MESSAGE = "message"
+    CHILD = "child"  # It waits for the run that it has called.
+    UNDOING = "undoing"  # It waits for an undoing that goes on elsewhere in the run.
+    ACTIVITIES = "activities"  # It is an undoing, and waits for withdrawn activities that still run.
+    RECOVERY = "recovery"  # Its form, or its wait for a message, was withdrawn because the run failed.
     EVALUATION = "evaluation"  # Its expressions or its result are being worked out outside a transaction.
 
 

@@ -2,6 +2,7 @@
 
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.peers import Peers
+from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services import effects
@@ -78,6 +79,7 @@ class Coordinator:
             self.catalogue,
             self.keyring,
             self.peers,
+            Addresses(str(settings.public_url or f"http://{settings.host}:{settings.port}")),
             lambda at: self.scheduler.wake(at),
             lambda work: self.scheduler.defer(work),
             self.watchers.wake,

@@ -4,8 +4,7 @@ import logging
 import time
 from functools import partial
 
-from spider_coordinator.engine import conclusion, effects, steps
-from spider_coordinator.engine.nodes import form
+from spider_coordinator.engine import aborting, backlog, calls, conclusion, effects, recovery, steps, waits
 from spider_coordinator.engine.run import Effect, Run
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
@@ -17,7 +16,8 @@ from spider_coordinator.services.runs import handover
 from spider_coordinator.services.runs.evaluations import Evaluations
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import calls, issues, runs, tasks, triggers
+from spider_coordinator.store import calls as resource_calls
+from spider_coordinator.store import issues, runs, tasks, triggers
 from spider_coordinator.store.engines import is_clash, is_storage_error
 from spider_sdk.contracts import wire
 
@@ -32,9 +32,8 @@ def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
     deadline, begun, agenda = time.thread_time() + MOST_SECONDS, 0, unit.context.agenda
     while True:
         carry_out()
-        if not agenda:
-            for run in unit.runs.values():
-                form.offer_again(run)
+        if not agenda and _follow_up(unit):
+            continue
         if not agenda:
             break
         run, node = agenda.popleft()
@@ -52,6 +51,15 @@ def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
         concluded += len(fresh)
         carry_out()
     unit.close()
+
+
+def _follow_up(unit: UnitOfWork) -> bool:
+    """Pass on what follows from how the runs stand now. Return whether that may have left more to do."""
+    has_told = False
+    for run in list(unit.runs.values()):
+        waits.offer_again(run)
+        has_told |= calls.tell_caller(run)
+    return has_told or bool(unit.context.effects)
 
 
 def _begin(unit: UnitOfWork, evaluations: Evaluations, run: Run, node: NodeRow) -> None:
@@ -93,7 +101,7 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
         case effects.AgentSuspected(loaded, how, details):
             suspect(unit, loaded, how, details)
         case effects.ResourcesReleased(loaded):
-            calls.forget(connection, loaded.attempt)
+            resource_calls.forget(connection, loaded.attempt)
             held_entries.attempt_ended(unit, loaded, set(given_to(loaded.attempt).values()))
         case effects.FormOpened():
             _open_task(unit, effect)
@@ -103,6 +111,13 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
         case effects.StartRun(row, parameters):
             _note_origin(unit, row)
             unit.create_run(row, parameters)
+        case effects.AbortRun(run_id, stop, undo):
+            if called := unit.run(run_id):
+                aborting.abort(called, stop, undo)
+        case effects.RetryRun(run_id):
+            if called := unit.run(run_id):
+                recovery.retry_for_caller(called)
+                backlog.go_on(called)
         case effects.SaveTriggerState(trigger_id, state):
             triggers.change(connection, trigger_id, state=state)
         case effects.StatusChanged(run):

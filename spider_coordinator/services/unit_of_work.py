@@ -15,6 +15,7 @@ from spider_coordinator.engine import recovery, slices, starting
 from spider_coordinator.engine.protocols import Lookups
 from spider_coordinator.engine.run import Context, LoadedAttempt, Run
 from spider_coordinator.engine.values import Checked, Checker
+from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.runs import AttemptRow, RunRow
@@ -44,6 +45,7 @@ class UnitsOfWork:
     catalogue: LiveCatalogue
     keyring: Keyring
     peers: Peers
+    addresses: Addresses
     # These run on the event loop, after the commit.
     wake_scheduler: Callable[[float], None]
     defer: Callable[[Callable[["UnitOfWork"], object]], None]
@@ -73,9 +75,9 @@ class UnitOfWork:
         self.transaction = transaction
         self.connection = transaction.connection
         self.now = transaction.now
-        self.limits, self.ids, self.peers = units.limits, units.ids, units.peers
+        self.limits, self.ids, self.peers, self.addresses = units.limits, units.ids, units.peers, units.addresses
         self.plans, self.roster, self.keyring = units.plans, units.catalogue.roster, units.keyring
-        self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), slices.ALLOWANCE)
+        self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), self.run, slices.ALLOWANCE)
         self.runs: dict[str, Run] = {}
         self.freed: deque[AgentConnection] = deque()
         self._units = units

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import Connection
 
-from spider_coordinator.engine.changes import Changes, Stage, Staged
-from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
-from spider_coordinator.store import files, run_trees, runs, staged, variables
+from spider_coordinator.engine.changes import Changes, Region, Stage, Staged, Write
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, UndoRow, UndoState
+from spider_coordinator.store import files, run_trees, runs, staged, undos, variables
 
 
 class RunRecords:
@@ -32,6 +32,18 @@ class RunRecords:
                 return str(write["value"])
         return variables.read(self._connection, self._id, scope, name)
 
+    def last_write(self, scope: int, name: str) -> Write | None:
+        return variables.last_write(self._flush(), self._id, scope, name)
+
+    def written(self, number: int) -> str:
+        return variables.written(self._flush(), self._id, number)
+
+    def undos(self, state: UndoState, region: Region, limit: int | None = None) -> list[UndoRow]:
+        return undos.latest(self._flush(), self._id, state, region, limit)
+
+    def undone(self, region: Region) -> list[int]:
+        return undos.first_taken(self._flush(), self._id, region)
+
     def loop_item(self, loop_key: int, index: int) -> str:
         connection = self._flush() if self.changes.loop_items else self._connection
         return variables.item(connection, self._id, loop_key, index)
@@ -56,8 +68,8 @@ class RunRecords:
     def aborted(self, parent_key: int) -> list[NodeRow]:
         return run_trees.aborted(self._flush(), self._id, parent_key)
 
-    def failures(self, parent_key: int | None, latest: bool) -> list[NodeRow]:
-        return run_trees.failures(self._flush(), self._id, parent_key, latest)
+    def failures(self, parent_key: int | None, latest: bool, with_set_aside: bool) -> list[NodeRow]:
+        return run_trees.failures(self._flush(), self._id, parent_key, latest, with_set_aside)
 
     def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
         return runs.last_to_finish(self._flush(), self._id, among)
@@ -97,6 +109,9 @@ class RunRecords:
             variables.save_items(connection, row.id, *changes.loop_items.popitem())
         while changes.restores:
             variables.restore(connection, row.id, changes.restores.pop(0))
+        if changes.undos:
+            undos.save(connection, row.id, changes.undos)
+            changes.undos = []
         if changes.file_ids:
             files.link(connection, row.organization_id, row.id, changes.file_ids)
             changes.file_ids = set()

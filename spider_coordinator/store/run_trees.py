@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, Connection, FromClause, Select, and_, bindparam, case, func, select, true
+from sqlalchemy import CTE, ColumnElement, Connection, FromClause, Select, and_, bindparam, func, select, true
 
 from spider_coordinator.model.runs import NodeRow, Span
 from spider_coordinator.model.statuses import FINAL, Status
+from spider_coordinator.store.engines import is_postgres
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.runs import as_node
 from spider_coordinator.store.schema import nodes
-from spider_sdk.contracts.work import Cause
 
 
 def _counts(table: FromClause) -> ColumnElement[bool]:
@@ -61,7 +61,9 @@ def aborted(connection: Connection, run_id: str, parent_key: int) -> list[NodeRo
     return _below(connection, run_id, parent_key, nodes.c.status == Status.ABORTED)
 
 
-def failures(connection: Connection, run_id: str, parent_key: int | None, latest: bool) -> list[NodeRow]:
+def failures(
+    connection: Connection, run_id: str, parent_key: int | None, latest: bool, with_set_aside: bool
+) -> list[NodeRow]:
     def counting_children(parent_key: object) -> Select[Any]:
         # SQLite takes the index of parents only if it needs no other column. Otherwise it reads the whole run.
         link, child = nodes.alias(), nodes.alias()
@@ -70,9 +72,12 @@ def failures(connection: Connection, run_id: str, parent_key: int | None, latest
         return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, _counts(child))
 
     tree = counting_children(parent_key).cte(recursive=True, nesting=True)
-    tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating))
-    # Within the JSON of a message every quote is escaped, so this finds only the real key.
-    cause = case(*((tree.c.failure.contains(f'"cause":"{each}"'), index) for index, each in enumerate(Cause)))
+    # A race that another branch may still win has neither status.
+    has_failed = true() if with_set_aside else tree.c.status.in_([Status.FAILED, Status.RUNNING_WITH_ERRORS])
+    tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating, has_failed))
+    # The code and the cause end the JSON. Within a message every quote is escaped, so this finds the real key.
+    find = func.strpos if is_postgres(connection) else func.instr
+    cause = func.substr(tree.c.failure, find(tree.c.failure, ',"code":'))
     leaves = select(tree.c.key, tree.c.node_id, tree.c.finished_at, cause.label("cause"))
     failed = leaves.where(tree.c.status == Status.FAILED, ~tree.c.delegating).subquery()
     alike = (failed.c.node_id, failed.c.cause)

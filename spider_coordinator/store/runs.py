@@ -8,9 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 from sqlalchemy import Connection, and_, bindparam, case, func, insert, null, select, tuple_, update
 
-from spider_coordinator.model.runs import AttemptRow, NodeRow, Progress, RunRow, SlicedWork
+from spider_coordinator.model.runs import AttemptRow, Link, NodeRow, Progress, RunRow, SlicedWork
 from spider_coordinator.model.statuses import AttemptState, Awaits, Status, Tally
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import attempts, families, log_lines, milestones, nodes, runs
@@ -32,6 +33,9 @@ _RUN_SUMMARY = (
     "finished_at",
     "has_issue",
     "entry_change",
+    "caller_key",
+    "code",
+    "is_undoing",
     "backlog",
 )
 _NODE_CHANGES = _NODE_FIELDS[_NODE_FIELDS.index("status") :]
@@ -94,10 +98,11 @@ def as_backlog(text: str | None) -> tuple[SlicedWork, ...]:
 
 def as_node(values: Sequence[Any]) -> NodeRow:
     node = NodeRow(*values)
-    failure, progress = values[-3:-1]
+    failure, _, link, progress = values[-5:-1]
     node.status, node.tally = Status(node.status), _tally(str(node.tally))
     node.awaits = node.awaits and Awaits(node.awaits)
     node.failure = failure and Failure.model_validate_json(failure)
+    node.link = link and Link(**json.loads(link))
     node.progress = progress and Progress(**json.loads(progress))
     return node
 
@@ -125,7 +130,8 @@ def _run_record(run: RunRow, names: tuple[str, ...], **more: Any) -> Record:
 def _node_record(node: NodeRow, names: tuple[str, ...], **more: Any) -> Record:
     failure = node.failure and node.failure.model_dump_json()
     progress = node.progress and json.dumps(_record(node.progress, _PROGRESS_FIELDS))
-    return _record(node, names, tally=_tally_text(node.tally), failure=failure, progress=progress, **more)
+    link = node.link and to_json(node.link).decode()
+    return _record(node, names, tally=_tally_text(node.tally), failure=failure, link=link, progress=progress, **more)
 
 
 def summary(run: RunRow) -> tuple[Any, ...]:

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -320,6 +321,10 @@ runs = Table(
     Column("trigger_id", Text),
     Column("entry_id", Text),
     Column("entry_change", Text),
+    Column("started_by", Text),
+    Column("caller_key", Integer),
+    Column("code", Text),
+    Column("is_undoing", Boolean, nullable=False, server_default=false()),
     Column("backlog", Text),  # JSON. While there is one, `due_at` is 0.
     Index("runs_by_organization", "organization_id", "is_trigger_run", "id"),
     Index("runs_by_status", "organization_id", "is_trigger_run", "status", "environment", "id"),
@@ -370,6 +375,8 @@ nodes = Table(
     _required("streak", Integer),
     Column("finished_at", Double),
     Column("failure", Text),
+    Column("skipped", Boolean, nullable=False, server_default=false()),
+    Column("link", Text),
     Column("progress", Text),
     Column("organization_id", Text),
     _index_where_set("nodes_by_parent", "parent_key", "run_id", "parent_key", "key"),
@@ -434,6 +441,18 @@ writes = Table(
     Column("node_key", Integer),  # null for a manual edit
     _required("undone", Boolean),
     _required("value"),
+)
+
+undos = Table(
+    "undos",
+    metadata,
+    _reference("run_id", "runs", key=True),
+    _key("state"),
+    _key("number", BigInteger),
+    _required("node_key", Integer),
+    _required("path"),
+    _required("detail"),
+    sqlite_with_rowid=False,
 )
 
 variables = Table(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import Connection, and_, bindparam, delete, func, insert, or_, select, update
 
-from spider_coordinator.engine.changes import CHUNK_CHARACTERS, Chunk, Restore
+from spider_coordinator.engine.changes import CHUNK_CHARACTERS, Chunk, Restore, Write
 from spider_coordinator.model.loop_items import ITEM_START_CHARACTERS
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared, Record
@@ -20,6 +20,7 @@ _IN_SCOPE = (
 _SELECT_ALL = Prepared(_IN_SCOPE.order_by(variables.c.name))
 _NAMED = _IN_SCOPE.where(variables.c.name == bindparam("name"))
 _SELECT_ONE, _SELECT_LENGTH = Prepared(_NAMED), Prepared(_NAMED.with_only_columns(func.length(writes.c.value)))
+_SELECT_WRITE = Prepared(_NAMED.with_only_columns(writes.c.number, writes.c.node_key))
 _INSERT_WRITE, _INSERT_CHUNK = Prepared(insert(writes)), Prepared(insert(loop_items))
 _POINT = Prepared(
     lambda upsert: upsert(variables).on_conflict_do_update(
@@ -40,6 +41,15 @@ _SELECT_CHUNK_START = _CHUNK.add_columns(func.substr(loop_items.c.lines, 1, CHUN
 def read(connection: Connection, run_id: str, scope: int, name: str) -> str | None:
     row = _SELECT_ONE.first(connection, {"run_id": run_id, "scope": scope, "name": name})
     return row[1] if row else None
+
+
+def last_write(connection: Connection, run_id: str, scope: int, name: str) -> Write | None:
+    row = _SELECT_WRITE.first(connection, {"run_id": run_id, "scope": scope, "name": name})
+    return Write(row[0], is_by_hand=row[1] is None) if row else None
+
+
+def written(connection: Connection, run_id: str, number: int) -> str:
+    return str(connection.scalar(select(writes.c.value).filter_by(run_id=run_id, number=number)))
 
 
 def length(connection: Connection, run_id: str, scope: int, name: str) -> int | None:

@@ -1,12 +1,32 @@
-"""The start of a run, which gives the variables their first values, and its end."""
+"""The start of a run, which gives the variables their first values, and its end, which works out its outputs."""
+
+from functools import partial
+
+from pydantic_core import to_json
 
 from spider_coordinator.engine import flow
 from spider_coordinator.engine.evaluation import Evaluation
 from spider_coordinator.engine.flow import Action
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scopes import OUTPUTS_SCOPE
 from spider_coordinator.language.plan import START, EventStep
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.runs import NodeRow
 
 
 def evaluate(evaluation: Evaluation, step: EventStep) -> Action:
+    plan = evaluation.run.plan
     if evaluation.node.node_id == START:
-        evaluation.set_variables(evaluation.run.plan.variables)
+        evaluation.set_variables(plan.variables)
+    elif plan.outputs:
+        outputs, problems = evaluation.fields(plan.outputs, {})
+        if problems:
+            raise Invalid("\n".join(["The outputs of the process are not valid", *problems.values()]))
+        return partial(_end, outputs={name: to_json(value).decode() for name, value in outputs.items()})
     return flow.succeed
+
+
+def _end(run: Run, node: NodeRow, outputs: dict[str, str]) -> None:
+    for name, text in outputs.items():
+        run.journal(OUTPUTS_SCOPE, name, text, node)
+    flow.succeed(run, node)

@@ -8,7 +8,6 @@ from spider_coordinator.engine.flow import Action
 from spider_coordinator.language.expressions import ExpressionError
 from spider_coordinator.language.plan import ExclusiveStep
 from spider_coordinator.model.errors import Invalid
-from spider_coordinator.model.schemas import described
 
 
 def evaluate(evaluation: Evaluation, step: ExclusiveStep) -> Action:
@@ -17,16 +16,13 @@ def evaluate(evaluation: Evaluation, step: ExclusiveStep) -> Action:
         if choice.when is None:
             continue
         try:
-            result = evaluation.value(choice.when, budget)
-            if not isinstance(result, bool):
-                raise Invalid(f"The condition {choice.text} must give true or false, but gave {described(result)}.")
+            result = evaluation.is_true(choice.when, budget)
         except (ExpressionError, Invalid) as error:
             if chosen is None:
                 raise
             # An earlier condition may be what guards this one.
-            evaluation.lines.append(f"Condition {choice.text} has no result, and is not needed: {error}")
+            evaluation.lines.append(f"Condition {choice.when.text} has no result, and is not needed: {error}")
             continue
-        evaluation.lines.append(f"Condition {choice.text} is {str(result).lower()}")
         chosen = chosen or (choice if result else None)
     chosen = chosen or next((choice for choice in step.choices if choice.when is None), None)
     if chosen is None:

@@ -1,6 +1,7 @@
 """A node that starts a run of another process, and does not wait for it."""
 
 from functools import partial
+from typing import NamedTuple
 
 from spider_coordinator.engine import flow
 from spider_coordinator.engine.effects import StartRun
@@ -16,7 +17,20 @@ from spider_coordinator.model.times import parse_moment
 from spider_sdk.contracts.work import Level
 
 
+class Child(NamedTuple):
+    """A run that is about to be started."""
+
+    name: str
+    process: Published
+    parameters: Checked
+    start_at: float | None
+
+
 def evaluate(evaluation: Evaluation, step: StartRunStep) -> Action:
+    return partial(_start_and_go_on, child=child_of(evaluation, step))
+
+
+def child_of(evaluation: Evaluation, step: StartRunStep) -> Child:
     name = step.process.text
     process = evaluation.lookups.published(evaluation.run.row.organization_id, name)
     if process is None:
@@ -27,11 +41,17 @@ def evaluate(evaluation: Evaluation, step: StartRunStep) -> Action:
         raise Invalid("\n".join([f"The parameters of process '{name}' are not valid", *problems.values()]))
     start_at = evaluation.time(step.start_at, parse_moment) if step.start_at else None
     parameters = evaluation.check.parameters(plan, Values.of(given, evaluation.limits))
-    return partial(_start, name=name, process=process, parameters=parameters, start_at=start_at)
+    return Child(name, process, parameters, start_at)
 
 
-def _start(run: Run, node: NodeRow, name: str, process: Published, parameters: Checked, start_at: float | None) -> None:
-    parent = run.row
+def _start_and_go_on(run: Run, node: NodeRow, child: Child) -> None:
+    if run_id := start(run, node, child):
+        flow.succeed(run, node, {"id": f'"{run_id}"'})
+
+
+def start(run: Run, node: NodeRow, child: Child, caller_key: int | None = None) -> str | None:
+    """Return the new run's id, or None if a limit has failed the node."""
+    parent, (name, process, parameters, start_at) = run.row, child
     row = RunRow(
         id=run.context.new_id(),
         organization_id=parent.organization_id,
@@ -43,16 +63,18 @@ def _start(run: Run, node: NodeRow, name: str, process: Published, parameters: C
         name="",
         start_at=start_at,
         parent_id=parent.id,
+        started_by=parent.started_by,
+        caller_key=caller_key,
     )
     # A run that starts later begins a family of its own, so that a process can schedule its next run for ever.
     if start_at is None or start_at < run.now + 1:
         row.root_id, row.depth = parent.root_id, parent.depth + 1
         if problem := _limit_passed(run, row):
             flow.fail(run, node, flow.final(problem))
-            return
+            return None
     run.emit(StartRun(row, parameters))
     run.log(node, Level.INFORMATION, f"Run {row.id} of process {name} was created")
-    flow.succeed(run, node, {"id": f'"{row.id}"'})
+    return row.id
 
 
 def _limit_passed(run: Run, child: RunRow) -> str | None:

@@ -2,7 +2,20 @@
 
 from types import MappingProxyType
 
-from spider_coordinator.language.nodes import activity, form, gateway, start_run, subprocess, wait
+from spider_coordinator.language.nodes import (
+    activity,
+    call,
+    fail,
+    form,
+    gateway,
+    send,
+    set_variables,
+    start_run,
+    subprocess,
+    wait,
+)
 
-_KINDS = (activity.KIND, gateway.KIND, subprocess.KIND, wait.KIND, start_run.KIND, form.KIND)
+_KINDS = tuple(
+    each.KIND for each in (activity, gateway, subprocess, wait, start_run, form, call, send, set_variables, fail)
+)
 NODE_KINDS = MappingProxyType({kind.key.name: kind for kind in _KINDS})

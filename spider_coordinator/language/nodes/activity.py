@@ -3,7 +3,17 @@
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.checker import Checker, ResourceUse
 from spider_coordinator.language.keys import Key, Values
-from spider_coordinator.language.nodes.common import DEMANDS, LOOP, NEXT, OUTPUTS, RETRY, SCREENSHOTS, TIMEOUT, NodeKind
+from spider_coordinator.language.nodes.common import (
+    DEMANDS,
+    LOOP,
+    NEXT,
+    OUTPUTS,
+    RETRY,
+    SCREENSHOTS,
+    TIMEOUT,
+    UNDO,
+    NodeKind,
+)
 from spider_coordinator.model.catalogue import Unusable
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.versions import ActivityReference
@@ -48,7 +58,7 @@ def check_activity(checker: Checker, node: plan.Node, step: plan.ActivityStep, i
 
 KIND = NodeKind(
     Key("activity", keys.REFERENCE, "Runs an [activity](#activities): `module/activity@major`, or `@release`"),
-    (NEXT, LOOP, Key("inputs", keys.ENTRIES, "`input: value`"), OUTPUTS, DEMANDS, SCREENSHOTS, RETRY, TIMEOUT),
+    (NEXT, LOOP, Key("inputs", keys.ENTRIES, "`input: value`"), OUTPUTS, DEMANDS, SCREENSHOTS, RETRY, TIMEOUT, UNDO),
     lambda _, values: read_activity(values, "activity"),
     {plan.ActivityStep: check_activity},
 )

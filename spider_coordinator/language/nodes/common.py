@@ -7,6 +7,7 @@ from typing import Any
 
 from spider_coordinator.language import demands, keys, plan
 from spider_coordinator.language.checker import Checker
+from spider_coordinator.language.document import Items
 from spider_coordinator.language.keys import Key, Values
 
 _LOOP = keys.section(
@@ -21,17 +22,23 @@ _RETRY = keys.section(
     Key("backoff", _BACKOFF, "Multiplies the delay for each further attempt; from 1, the default, to 100"),
     Key("after_timeout", keys.FLAG, "Whether a timeout is retried too; by default not. Only on an activity"),
 )
-_ON_ERROR = keys.section(
+HANDLER = keys.section(
     Key("next", keys.TEXT, "The node at which the run goes on; by default where it would have"),
     Key("as", keys.VARIABLE, "A variable for the failure's `message`, `code`, `node` and `round`"),
-).with_schema(type=["object", "null"])
+    Key("codes", keys.WORDS, "The codes of the failures that it takes; by default it takes all"),
+    Key("undo", keys.FLAG, "Whether what has succeeded in the node is [undone](waiting.md#undo) first; by default not"),
+)
+_ON_ERROR = keys.ValueType(
+    {"anyOf": [HANDLER.schema | {"type": ["object", "null"]}, keys.list_of(HANDLER).schema]}, HANDLER.read, HANDLER.keys
+)
 _OUTPUTS = keys.ENTRIES.with_schema(additionalProperties=keys.TEXT.schema)
 
 EVERY_NODE = (
     Key("id", keys.NAME, "Unique in the file. `start` and `end` are taken", required=True),
     Key("name", keys.LABEL, "For people. Logs and messages use it, or else the id"),
     Key("description", keys.TEXT, "For readers of the file"),
-    Key("on_error", _ON_ERROR, "[Goes on](#timeout-retry-and-on_error) after a failure"),
+    Key("when", keys.CONDITION, "A [condition](#conditions). If it is false, the node is skipped"),
+    Key("on_error", _ON_ERROR, "[Goes on](#timeout-retry-and-on_error) after a failure. One handler, or a list"),
 )
 NEXT = Key("next", keys.TEXT, "The id of another node in the same list, above or below; or `end`, which ends that list")
 LOOP = Key("loop", _LOOP, "Runs the node [once per item](#loops)")
@@ -39,7 +46,8 @@ OUTPUTS = Key("outputs", _OUTPUTS, "`variable: output`; as in `inputs`, the dest
 DEMANDS = Key("demands", demands.DEMANDS, "As for the file, for this node and those inside it")
 SCREENSHOTS = Key("screenshots", keys.SCREENSHOTS, "As for the file, for this node and those inside it")
 RETRY = Key("retry", _RETRY, "Tries again after a failure")
-TIMEOUT = Key("timeout", keys.DURATION, "The duration after which the activity is stopped")
+TIMEOUT = Key("timeout", keys.DURATION, "The duration after which the node fails, with the code `timeout`")
+UNDO = Key("undo", keys.NODES, "Nodes that [take its effect back](waiting.md#undo)")
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ def read_common(node: plan.Node, values: Values) -> None:
     node.next, node.demands, node.screenshots = values["next"], values["demands"], values["screenshots"]
     node.timeout_seconds = values["timeout"]
     if node.timeout_seconds == 0:
-        values.error("timeout", "A timeout of zero would stop the activity at once. Leave it out.")
+        values.error("timeout", "A timeout of zero would fail the node at once. Leave it out.")
     reader, outputs = values.reader, values["outputs"]
     for name, place in outputs.key_places.items():
         source = reader.word(reader.required(outputs, name, "'outputs'"), "an output's name")
@@ -69,8 +77,19 @@ def read_common(node: plan.Node, values: Values) -> None:
     if "retry" in values:
         node.retry = _read_retry(values["retry"])
     if "on_error" in values:
-        on_error = values["on_error"]
-        node.on_error = plan.OnError(variable=on_error["as"], next=on_error["next"])
+        node.on_error = _read_handlers(values)
+    node.when = values["when"]
+
+
+def _read_handlers(values: Values) -> list[plan.OnError]:
+    tree, reader, handlers = values.tree("on_error"), values.reader, list[plan.OnError]()
+    for each in reader.items(tree, "'on_error'") if isinstance(tree, Items) else [tree]:
+        given = HANDLER.read(reader, each, "'on_error'")
+        codes = frozenset(word.text for word in given["codes"]) if "codes" in given else None
+        if any(earlier.codes is None or (codes and codes <= earlier.codes) for earlier in handlers):
+            reader.error(given.entries.place, "This handler is never taken: one above it takes the same failures.")
+        handlers.append(plan.OnError(given["next"], given["as"], codes, given["undo"]))
+    return handlers
 
 
 def _read_loop(loop: Values) -> plan.Loop | None:

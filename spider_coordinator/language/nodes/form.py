@@ -5,7 +5,7 @@ from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.document import Place
 from spider_coordinator.language.expressions import Budget
 from spider_coordinator.language.keys import Key, Values
-from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, NodeKind
+from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, TIMEOUT, NodeKind
 from spider_coordinator.model.accounts import user_names
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import Fields
@@ -63,7 +63,7 @@ def check_form(checker: Checker, node: plan.Node, form: plan.FormStep) -> None:
 
 KIND = NodeKind(
     Key("form", _FORM, "[Asks a person](#forms)"),
-    (NEXT, LOOP, OUTPUTS),
+    (NEXT, LOOP, OUTPUTS, TIMEOUT),
     lambda _, values: read_form(values["form"]),
     {plan.FormStep: check_form},
 )

@@ -4,13 +4,12 @@ from spider_coordinator.language import keys, plan
 from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, NodeKind
-from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import parse_moment
 
+PROCESS = Key("process", keys.NAME, "The process whose latest version is started", required=True)
+PARAMETERS = Key("parameters", keys.ENTRIES, "`parameter: value`")
 _START_RUN = keys.section(
-    Key("process", keys.NAME, "The process whose latest version is started", required=True),
-    Key("parameters", keys.ENTRIES, "`parameter: value`"),
-    Key("start_at", keys.formula("string"), "The time at which the run starts; by default now"),
+    PROCESS, PARAMETERS, Key("start_at", keys.formula("string"), "The time at which the run starts; by default now")
 )
 
 
@@ -25,18 +24,19 @@ def _read(node: plan.Node, values: Values) -> plan.Step:
 def _check(checker: Checker, node: plan.Node, step: plan.StartRunStep) -> None:
     checker.time(step.start_at, parse_moment)
     checker.outputs(node, ["id"])
-    name, place = step.process
-    if name == checker.process.name:
-        parameters: Fields | None = checker.process.parameters
-    elif checker.context.parameters_of is None:
-        return
-    else:
-        parameters = checker.context.parameters_of(name)
-    if parameters is None:
+    check_parameters(checker, step)
+
+
+def check_parameters(checker: Checker, step: plan.StartRunStep) -> plan.Plan | None:
+    """Return the plan of the process that it starts, if that is known."""
+    (name, place), plan_of = step.process, checker.context.plan_of
+    other = checker.process if name == checker.process.name else plan_of(name) if plan_of else None
+    if other:
+        checker.fields(other.parameters, "parameter", step.parameters, step.parameter_places, place)
+    elif plan_of:
         # If this were an error, two processes that start each other could never be published.
         checker.findings.warn(place, f"No process '{name}' is published yet.")
-    else:
-        checker.fields(parameters, "parameter", step.parameters, step.parameter_places, place)
+    return other
 
 
 KIND = NodeKind(

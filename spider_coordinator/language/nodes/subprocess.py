@@ -3,7 +3,17 @@
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.keys import Key, Values
-from spider_coordinator.language.nodes.common import DEMANDS, LOOP, NEXT, OUTPUTS, RETRY, SCREENSHOTS, NodeKind
+from spider_coordinator.language.nodes.common import (
+    DEMANDS,
+    LOOP,
+    NEXT,
+    OUTPUTS,
+    RETRY,
+    SCREENSHOTS,
+    TIMEOUT,
+    UNDO,
+    NodeKind,
+)
 from spider_sdk.contracts.suggestions import hint
 
 _SUBPROCESS = keys.section(
@@ -31,7 +41,7 @@ def _check(checker: Checker, node: plan.Node, step: plan.SubprocessStep) -> None
 
 KIND = NodeKind(
     Key("subprocess", _SUBPROCESS, "[Groups nodes](#sub-processes)"),
-    (NEXT, LOOP, OUTPUTS, DEMANDS, SCREENSHOTS, RETRY),
+    (NEXT, LOOP, OUTPUTS, DEMANDS, SCREENSHOTS, RETRY, TIMEOUT, UNDO),
     _read,
     {plan.SubprocessStep: _check},
 )

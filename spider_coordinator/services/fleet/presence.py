@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spider_coordinator.dispatch.roster import AgentConnection
-from spider_coordinator.engine import flow
+from spider_coordinator.engine import flow, undoing
 from spider_coordinator.engine.run import LoadedAttempt
 from spider_coordinator.model.agents import Agent
 from spider_coordinator.model.errors import Conflict, NotFound
@@ -126,6 +126,7 @@ def _settle(unit: UnitOfWork, loaded: LoadedAttempt, connected: AgentConnection)
         handover.send_again(unit, loaded, connected)
     elif attempt.state is AttemptState.RESERVED:
         attempt.advance(AttemptEvent.ENDED)
+        undoing.activity_ended(loaded)
 
 
 def leave(unit: UnitOfWork, connected: AgentConnection) -> None:
@@ -224,3 +225,5 @@ def _lose(unit: UnitOfWork, loaded: LoadedAttempt, how: str) -> None:
             f"Agent {attempt.agent_name} {how}. The outcome is unknown: check what the activity did before a retry."
         )
         flow.fail(run, node, Failure(message=message, cause=Cause.UNKNOWN))
+    else:
+        undoing.activity_ended(loaded)

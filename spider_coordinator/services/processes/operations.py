@@ -20,7 +20,6 @@ from spider_coordinator.model.agents import Agent, Pool
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page
-from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.computing import Computing
@@ -130,11 +129,9 @@ class Processes:
 
     async def check(self, organization: Organization, source: Source) -> Verdict:
         def run_check(connection: Connection) -> Verdict:
-            def parameters_of(name: str) -> Fields | None:
+            def plan_of(name: str) -> Plan | None:
                 other = processes.get(connection, organization.id, name)
-                return (
-                    self.plans.get(connection, other.version_id).plan.parameters if other and other.version_id else None
-                )
+                return self.plans.get(connection, other.version_id).plan if other and other.version_id else None
 
             fleet: tuple[Agent | Pool, ...] = (
                 *agents.list_all(connection, organization.id),
@@ -144,7 +141,7 @@ class Processes:
                 self.units.catalogue.committed,
                 organization.id,
                 [each.capabilities for each in fleet],
-                parameters_of,
+                plan_of,
                 accounts.list_environments(connection, organization.id),
                 partial(resource_names.check_uses, connection, organization.id),
                 partial(form_users.obstacles, connection, organization.id),

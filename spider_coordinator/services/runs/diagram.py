@@ -102,13 +102,13 @@ def _ways_on(node: Node, moves: Collection[Move]) -> Iterator[Arrow]:
     targets = [] if node.id == END else node.step.targets(Word(node.successor, node.place))
     ways = [(target.text, "", False) for target in targets]
     if isinstance(node.step, ExclusiveStep):
-        ways = [(each.next.text, each.text if each.when else "otherwise", False) for each in node.step.choices]
-    if node.on_error and node.on_error.next:
-        ways.append((node.on_error.next.text, "on error", True))
+        ways = [(each.next.text, each.when.text if each.when else "otherwise", False) for each in node.step.choices]
+    on_error = [(handler.next.text, "on error", True) for handler in node.on_error if handler.next]
+    ways += on_error
     for next_id, label, by_error in ways:
         reached = None if next_id == END and node.parent else next_id
         # Without a way of its own, an excused failure takes the usual one.
-        how = (by_error,) if node.on_error and node.on_error.next else (False, True)
+        how = (by_error,) if on_error else (False, True)
         yield Arrow(
             source=_end_of(node) if node.lists else node.id,
             target=_end_of(node.parent) if next_id == END else next_id,

@@ -7,12 +7,13 @@ from spider_coordinator.engine.protocols import Published
 from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
 from spider_coordinator.engine.run import Context, Run
 from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.catalogue import Catalogue, Offer
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.resources import attempt_resources, queue_entries
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, files, locks, processes, runs, triggers
+from spider_coordinator.store import Connection, accounts, files, locks, processes, runs, triggers
 from spider_coordinator.store.keyring import Keyring
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.run_records import RunRecords
@@ -20,13 +21,21 @@ from spider_coordinator.store.run_records import RunRecords
 
 def snapshot(units: UnitsOfWork, connection: Connection, row: RunRow) -> Run:
     """The run as a reader sees it. It is for evaluating and for guards, which change nothing."""
-    lookups = SnapshotLookups(connection, units.plans, units.keyring, units.catalogue.committed)
-    context = Context(units.database.now(), units.limits, units.ids.new, lookups)
+
+    def load(run_id: str) -> Run | None:
+        other = runs.get_run(connection, run_id)
+        return snapshot(units, connection, other) if other else None
+
+    lookups = SnapshotLookups(connection, units.plans, units.keyring, units.catalogue.committed, units.addresses)
+    context = Context(units.database.now(), units.limits, units.ids.new, lookups, load)
     return Run(context, row, units.plans.of(connection, row), RunRecords(connection, row))
 
 
 class SnapshotLookups:
-    def __init__(self, connection: Connection, plans: Plans, keyring: Keyring, catalogue: Catalogue) -> None:
+    def __init__(
+        self, connection: Connection, plans: Plans, keyring: Keyring, catalogue: Catalogue, addresses: Addresses
+    ) -> None:
+        self._addresses = addresses
         self._connection, self._plans, self._keyring, self._catalogue = connection, plans, keyring, catalogue
 
     def resolve(self, requirements: Requirements) -> Resolved:
@@ -66,6 +75,10 @@ class SnapshotLookups:
     def family_size(self, root_id: str) -> int:
         return runs.family_size(self._connection, root_id)
 
+    def url_of(self, run: RunRow) -> str:
+        organization = accounts.organization_by_id(self._connection, run.organization_id)
+        return self._addresses.page(organization.name, run.environment, "runs", run.id)
+
     def holds_entry(self, run: RunRow) -> bool:
         return queue_entries.is_held(self._connection, run.id, run.entry_id)
 
@@ -74,7 +87,7 @@ class UnitLookups(SnapshotLookups):
     """Within a unit of work, an answer that a decision rests on is locked until the commit."""
 
     def __init__(self, unit: UnitOfWork) -> None:
-        super().__init__(unit.connection, unit.plans, unit.keyring, unit.roster.catalogue)
+        super().__init__(unit.connection, unit.plans, unit.keyring, unit.roster.catalogue, unit.addresses)
         self._transaction, self._roster = unit.transaction, unit.roster
 
     def resolve(self, requirements: Requirements) -> Resolved:

@@ -74,7 +74,9 @@ class Runs:
     computing: Computing
     waiter: RunWaiter
 
-    async def start(self, organization: Organization, request: StartRun, key: str | None) -> RunView:
+    async def start(
+        self, organization: Organization, request: StartRun, key: str | None, user: str | None = None
+    ) -> RunView:
         """Repeating a request with the same key gives the run that the first one made."""
         if request.revision and not request.draft:
             raise Invalid("A revision is that of a draft. Ask to run the draft, or leave the revision out.")
@@ -120,6 +122,7 @@ class Runs:
                     screenshots=organization.screenshots,
                     name=label(request.name or ""),
                     start_at=request.start_at,
+                    started_by=user,
                     idempotency_key=key,
                     request_digest=digest,
                 )

@@ -1,0 +1,54 @@
+"""What a message is found by: its name and its key, within an organization's environment."""
+
+from typing import NamedTuple
+
+from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.schemas import described
+from spider_sdk.contracts.manifest import check_name
+
+KEEP_SECONDS = 86400.0
+_KEY_CHARACTERS = 500
+
+
+class Address(NamedTuple):
+    name: str
+    key: str
+
+    @classmethod
+    def of(cls, name: object, key: object) -> "Address":
+        """Raise Invalid if either cannot be one."""
+        return cls(message_name(name), message_key(key))
+
+    def __str__(self) -> str:
+        return f"'{self.name}' with the key '{self.key}'" if self.key else f"'{self.name}'"
+
+
+class Message(NamedTuple):
+    """A message on its way to being sent."""
+
+    address: Address
+    value: str  # This is JSON.
+    file_ids: list[str]  # These are the ids of whatever looks like a file in the value.
+    keep_seconds: float = KEEP_SECONDS
+    to_all: bool = False
+
+
+def message_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise Invalid(f"A message's name must be text, and this is {described(name)}.")
+    try:
+        return check_name(name.strip())
+    except ValueError as error:
+        raise Invalid(f"The message's name is not valid. {error}.") from None
+
+
+def message_key(key: object) -> str:
+    """A key is text, so 4711 is "4711". Spaces around it do not count."""
+    if isinstance(key, float) and key.is_integer() and abs(key) < 2**53:
+        key = int(key)
+    if isinstance(key, bool) or not isinstance(key, str | int | float):
+        raise Invalid(f"A message's key must be text or a number, and this is {described(key)}.")
+    text = str(key).strip()
+    if len(text) > _KEY_CHARACTERS or not text.isprintable():
+        raise Invalid(f"A message's key has at most {_KEY_CHARACTERS} characters, on one line.")
+    return text
