@@ -258,7 +258,7 @@ class UndoCallStep(Step):
 class FormStep(Step):
     kind, refusal_in_block = "form", "A form cannot be"
     fields: Fields
-    parts: dict[str, Formula]  # those of `title`, `description`, `show` and `users` that it has
+    parts: dict[str, Formula]  # those of its keys that it has, other than `fields`
 
     def formulas(self) -> Iterable[Formula]:
         return self.parts.values()

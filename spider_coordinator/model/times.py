@@ -43,6 +43,16 @@ def parse_moment(text: str) -> float:
     return moment.timestamp()
 
 
+def parse_due(text: str, now: float) -> float:
+    """Read a time, or a duration that counts from now."""
+    if re.match(r" *[0-9]{4}-", text):
+        return parse_moment(text)
+    try:
+        return now + parse_duration(text)
+    except ValueError as error:
+        raise ValueError(f"{error} Or write a time: 2030-01-31T09:00:00+01:00.") from None
+
+
 def as_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 

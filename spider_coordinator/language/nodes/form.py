@@ -1,5 +1,7 @@
 """A form, which is a node or a trigger."""
 
+from functools import partial
+
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.document import Place
@@ -9,7 +11,7 @@ from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, TIMEOU
 from spider_coordinator.model.accounts import user_names
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import Fields
-from spider_coordinator.model.times import as_datetime
+from spider_coordinator.model.times import as_datetime, parse_due
 
 _TEXT_FORMULA = keys.formula("string", "number", "boolean")
 PUBLIC_FORM_KEYS = (
@@ -27,13 +29,23 @@ _FORM = keys.section(
     Key(
         "users",
         keys.formula("array", "string"),
-        "The names of those who may submit it, besides server administrators. By default anyone with `Fill in forms`",
+        "The names of those who may submit it, besides server administrators. With neither this nor `roles`, anyone "
+        "with `Fill in forms`",
+    ),
+    Key("roles", keys.formula("array", "string"), "The roles whose members may submit it, as well as its `users`"),
+    Key(
+        "due",
+        keys.formula("string"),
+        "A duration from when it opens, or a time. Tasks sort by it, and are late after it. It ends nothing: "
+        "`timeout` does",
     ),
 )
 _TEXT = {"type": "string"}
 _USERS = {"anyOf": [{"type": "array", "items": _TEXT, "maxItems": 1000}, _TEXT]}
+_ROLES = {"anyOf": [{"type": "array", "items": _TEXT, "maxItems": 100}, _TEXT]}
 # The values other than `fields` must fit these once their expressions are evaluated.
-PARTS = Fields({"properties": {"title": _TEXT, "description": _TEXT, "show": {"type": "object"}, "users": _USERS}})
+_WORDS = {"title": _TEXT, "description": _TEXT, "show": {"type": "object"}}
+PARTS = Fields({"properties": _WORDS | {"users": _USERS, "roles": _ROLES, "due": _TEXT}})
 
 
 def read_form(form: Values) -> plan.FormStep:
@@ -55,6 +67,7 @@ def constant_users(form: plan.FormStep, limits: Limits) -> list[str]:
 
 def check_form(checker: Checker, node: plan.Node, form: plan.FormStep) -> None:
     checker.fields(PARTS, "form", form.parts, {}, Place(1, 1))
+    checker.time(form.parts.get("due"), partial(parse_due, now=0))
     if (users := form.parts.get("users")) and (obstacles_of := checker.context.obstacles_of):
         for why in obstacles_of(constant_users(form, checker.limits)).values():
             checker.findings.warn(users.place, f"The form is for a user who cannot submit it. {why}")
