@@ -63,9 +63,14 @@ def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
     _print_children(children, None, "", every_round)
     if withheld := run.get("withheld"):
         say(f"Your permissions do not show these variables: {', '.join(withheld)}")
-    if run["variables"]:
-        say("Variables")
-    for name, value in run["variables"].items():
+    _print_values("Variables", run["variables"])
+    _print_values("Outputs", run.get("outputs", {}))  # An earlier coordinator has none.
+
+
+def _print_values(heading: str, values: Json) -> None:
+    if values:
+        say(heading)
+    for name, value in values.items():
         text = json.dumps(value, ensure_ascii=False)
         say(f"  {name} = {text[:400]}{'… (--json shows all)' if len(text) > 400 else ''}")
 

@@ -18,6 +18,12 @@ _IN_SCOPE = (
     .where(variables.c.run_id == bindparam("run_id"), variables.c.scope == bindparam("scope"))
 )
 _SELECT_ALL = Prepared(_IN_SCOPE.order_by(variables.c.name))
+_SELECT_TWO_SCOPES = Prepared(
+    select(variables.c.scope, variables.c.name, writes.c.value)
+    .select_from(_CURRENT)
+    .where(variables.c.run_id == bindparam("run_id"), variables.c.scope.in_([bindparam("one"), bindparam("other")]))
+    .order_by(variables.c.scope, variables.c.name)
+)
 _NAMED = _IN_SCOPE.where(variables.c.name == bindparam("name"))
 _SELECT_ONE, _SELECT_LENGTH = Prepared(_NAMED), Prepared(_NAMED.with_only_columns(func.length(writes.c.value)))
 _SELECT_WRITE = Prepared(_NAMED.with_only_columns(writes.c.number, writes.c.node_key))
@@ -61,6 +67,14 @@ def length(connection: Connection, run_id: str, scope: int, name: str) -> int | 
 def read_all(connection: Connection, run_id: str, scope: int = 0) -> dict[str, str]:
     """Return the variables of one scope; by default the run's own."""
     return {row[0]: row[1] for row in _SELECT_ALL.rows(connection, {"run_id": run_id, "scope": scope})}
+
+
+def read_two_scopes(connection: Connection, run_id: str, one: int, other: int) -> tuple[dict[str, str], dict[str, str]]:
+    """One statement reads both, since a list of runs asks this for each."""
+    found: dict[int, dict[str, str]] = {one: {}, other: {}}
+    for scope, name, text in _SELECT_TWO_SCOPES.rows(connection, {"run_id": run_id, "one": one, "other": other}):
+        found[scope][name] = text
+    return found[one], found[other]
 
 
 def save(connection: Connection, new_writes: Sequence[Record]) -> None:

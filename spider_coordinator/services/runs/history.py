@@ -89,8 +89,9 @@ class History:
         """The newest come first. A page of runs with large variables is cut short."""
 
         def load(connection: Connection, found: tuple[RunRow, str]) -> tuple[RunView, int]:
-            values = variables.read_all(connection, found[0].id) if has_variables else {}
-            return views.read_view(connection, *found, values), sum(map(len, values.values()))
+            values, outputs = views.variables_and_outputs(connection, found[0]) if has_variables else ({}, {})
+            size = sum(map(len, [*values.values(), *outputs.values()]))
+            return views.read_view(connection, *found, values, outputs), size
 
         def read(connection: Connection) -> Page[RunView]:
             found = [

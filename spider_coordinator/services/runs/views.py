@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 from pydantic_core import from_json
 
-from spider_coordinator.engine.scopes import RUN_SCOPE
+from spider_coordinator.engine.scopes import OUTPUTS_SCOPE, RUN_SCOPE
 from spider_coordinator.engine.variable_edits import schema_of
 from spider_coordinator.language import plan
 from spider_coordinator.model.accounts import Organization
@@ -37,6 +37,9 @@ class RunView(Contract):
     status: Status
     message: str | None
     variables: dict[str, Any]
+    outputs: dict[str, Any] = Field(
+        default={}, description="The process's `outputs`, once the run has succeeded. Left empty where `variables` are"
+    )
     withheld: list[str] = Field(default=[], description="The variables of a trigger run that the user may not read")
     created_at: datetime
     start_at: datetime | None
@@ -148,14 +151,22 @@ def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str
     )
 
 
-def read_view(connection: Connection, run: RunRow, process: str, values: dict[str, str]) -> RunView:
+def read_view(
+    connection: Connection, run: RunRow, process: str, values: dict[str, str], outputs: dict[str, str] | None = None
+) -> RunView:
     """Show a run that may be a trigger run, with what that has started."""
     view, started = run_view(run, process, values), started_by(connection, run)
+    if outputs:
+        view = view.model_copy(update={"outputs": {name: from_json(text) for name, text in outputs.items()}})
     return view.model_copy(update={"started_runs": started}) if started else view
 
 
 def with_variables(connection: Connection, run: RunRow, process: str) -> RunView:
-    return read_view(connection, run, process, variables.read_all(connection, run.id))
+    return read_view(connection, run, process, *variables_and_outputs(connection, run))
+
+
+def variables_and_outputs(connection: Connection, run: RunRow) -> tuple[dict[str, str], dict[str, str]]:
+    return variables.read_two_scopes(connection, run.id, RUN_SCOPE, OUTPUTS_SCOPE)
 
 
 def show_run(connection: Connection, organization: Organization, run_id: str) -> RunView:
