@@ -11,7 +11,9 @@ import click
 from spider_cli.terminal import coloured, plain, say
 
 Json = dict[str, Any]
+BEING_UNDONE = "It is being undone, and will then be aborted."
 _ROUNDS_SHOWN = 5
+_EXCUSES = {"drop": "dropped", "on_error": "on_error taken", "race": "lost the race", "abort": "given up"}
 
 
 def local_time(text: str | None, form: str = "%Y-%m-%d %H:%M:%S") -> str:
@@ -47,12 +49,18 @@ def print_run(run: Json, nodes: list[Json], every_round: bool = False) -> None:
     version = "the draft" if run["process_version"] is None else f"version {run['process_version']}"
     click.echo(f"{click.style(plain(run['name']), bold=True)}: {coloured(run['status'])} {took(run)}".rstrip())
     if run["message"]:
-        say(run["message"])
+        say(run["message"] + _code(run))
+    if run.get("is_undoing"):
+        say(BEING_UNDONE)
     when = f"starts {local_time(run['start_at'])}" if run["status"] == "Scheduled" else local_time(run["started_at"])
     what = "Trigger run" if run["is_trigger_run"] else "Run"
     say(", ".join(filter(None, [f"{what} {run['id']} of {run['process']}", version, run["environment"], when])))
-    if run["started_by_run"]:
+    if run.get("called_by_node"):
+        say(f"Called by node [{run['called_by_node']}] of run {run['started_by_run']}")
+    elif run["started_by_run"]:
         say(f"Started by {'trigger run' if run['trigger'] else 'run'} {run['started_by_run']}")
+    elif run.get("started_by"):
+        say(f"Started by {run['started_by']}")
     if summary := started_summary(run):
         say(f"Its runs: {summary}")
     if run["milestone"]:
@@ -85,13 +93,13 @@ def _print_children(children: dict[str | None, list[Json]], parent: Json | None,
     shown = [node for node in shown if node["key"] not in hidden]
     for node in shown:
         last = node is shown[-1] and not hidden
-        branch = f"branch {node['branch'] + 1}: " if parent and parent["kind"] == "parallel" else ""
+        branch = f"branch {node['branch'] + 1}: " if parent and parent["kind"] in ("parallel", "race") else ""
         click.echo(f"{indent}{corner if last else fork} {_node_line(node, branch, children.get(node['key'], []))}")
         below = indent + ("   " if last else f"{stem}  ")
         for attempt in node["attempts"] if len(node["attempts"]) > 1 else ():
             error = f": {attempt['error'].splitlines()[0][:200]}" if attempt["error"] else ""
             say(f"{below}  Attempt #{attempt['number']}{_where(node, attempt)}, {took(attempt)}{error}")
-        for line in (node["message"] or "").splitlines()[:10]:
+        for line in ((node["message"] or "") + _code(node)).splitlines()[:10]:
             click.echo(f"{below}  {click.style(plain(line[:400]), fg='red')}")
         _print_children(children, node, below, every)
     if hidden:
@@ -110,13 +118,40 @@ def _node_line(node: Json, branch: str, children: list[Json]) -> str:
     if node["kind"] == "loop":
         counts = Counter(child["status"] for child in children)
         notes.append(", ".join(f"{count} {status.lower()}" for status, count in counts.items()) or "no rounds")
-    if node["excused"]:
-        notes.append("on_error taken" if node["round"] is None else "dropped")
-    if node["replaced"]:
-        notes.append("replaced")
+    notes += _marks(node)
     title = click.style(plain(f"{branch}{name}"), dim=node["replaced"])
     details = click.style(plain(", ".join(filter(None, notes))), dim=True)
     return f"[{node['key']}] {title}  {coloured(node['status'])}  {details}"
+
+
+def _marks(node: Json) -> list[str]:
+    """An earlier coordinator gives only `excused` and `replaced`."""
+    marks = []
+    if undoes := node.get("undoes"):
+        marks.append(f"undoes [{undoes['key']}]{_in_rounds(undoes)}")
+    if node.get("called_run"):
+        marks.append(f"run {node['called_run']}")
+    if node.get("winner") is not None:
+        marks.append(f"branch {node['winner'] + 1} won")
+    if node.get("times_out_at"):
+        marks.append(f"times out at {local_time(node['times_out_at'])}")
+    if node.get("skipped"):
+        marks.append("skipped")
+    if node.get("undone_by"):
+        marks.append(f"{'undone' if node['undone'] else 'undoing begun'} by [{node['undone_by']}]")
+    if node["excused"]:
+        marks.append(_EXCUSES[node.get("excused_by") or ("on_error" if node["round"] is None else "drop")])
+    if node["replaced"]:
+        marks.append("replaced")
+    return marks
+
+
+def _in_rounds(node: Json) -> str:
+    return "".join(f" in round {each['round']} of {each['name']}" for each in reversed(node["rounds"]))
+
+
+def _code(failed: Json) -> str:
+    return f" (code {failed['code']})" if failed.get("code") else ""
 
 
 def _where(node: Json, attempt: Json) -> str:
@@ -165,7 +200,8 @@ def _item(node: Json) -> str:
 
 
 def outcome_line(run: Json) -> str:
-    return f"The run is {run['status']}" + (f": {run['message']}" if run["message"] else "")
+    line = f"The run is {run['status']}" + (f": {run['message']}{_code(run)}" if run["message"] else "")
+    return f"{line}\n{BEING_UNDONE}" if run.get("is_undoing") else line
 
 
 def explanation_lines(why: Json) -> list[str]:

@@ -9,7 +9,16 @@ import click
 from spider_cli.client import Client, part
 from spider_cli.errors import Failure
 from spider_cli.invocation import paging_options, pairs, with_client
-from spider_cli.run_display import Json, LogPrinter, explanation_lines, local_time, outcome_line, print_run, took
+from spider_cli.run_display import (
+    BEING_UNDONE,
+    Json,
+    LogPrinter,
+    explanation_lines,
+    local_time,
+    outcome_line,
+    print_run,
+    took,
+)
 from spider_cli.run_follower import follow as follow_run
 from spider_cli.run_follower import save_files
 from spider_cli.run_nodes import RunNodes
@@ -51,7 +60,8 @@ async def list_runs(client: Client, started_by: str | None, as_json: bool, **que
     columns = ("id", "process", "environment", "name", "status", "milestone")
 
     def row(run: Json) -> list[object]:
-        return [*(run[name] for name in columns), local_time(run["created_at"]), took(run)]
+        shown = run | {"status": run["status"] + (", being undone" if run.get("is_undoing") else "")}
+        return [*(shown[name] for name in columns), local_time(run["created_at"]), took(run)]
 
     headings = f"{' '.join(columns).upper()} CREATED TOOK"
     print_page(await client.get(path, **query), as_json, headings, row, "There is no such run.")
@@ -167,7 +177,11 @@ async def retry(client: Client, run_id: str, node: str | None, anyway: bool, as_
 async def retry_from_here(
     client: Client, run_id: str, node: str, restore_variables: bool, anyway: bool, as_json: bool
 ) -> None:
-    """Repeat a node that succeeded, and all that followed from it."""
+    """Repeat a node that succeeded, and all that followed from it.
+
+    It begins further back where it must: at the loop around the node, at what an on_error has undone, or at a
+    sub-process that has timed out. The log says where.
+    """
     action = f"nodes/{await _key(client, run_id, node)}/retry-from-here"
     await _command(
         client, run_id, action, {"restore_variables": restore_variables} | _if_entry_changed(anyway), as_json
@@ -188,11 +202,13 @@ async def cancel(client: Client, run_id: str, node: str, stop: bool, as_json: bo
 @runs.command()
 @run_argument
 @stop_option
+@click.option("--undo", is_flag=True, help="First run the `undo` lists of what has succeeded, latest first.")
 @if_status_option
 @with_client
-async def abort(client: Client, run_id: str, stop: bool, as_json: bool, **query: Any) -> None:
+async def abort(client: Client, run_id: str, stop: bool, undo: bool, as_json: bool, **query: Any) -> None:
     """End a run for good."""
-    await _command(client, run_id, "abort", {"stop": stop}, as_json, **query)
+    # An earlier coordinator refuses a field that it does not know.
+    await _command(client, run_id, "abort", {"stop": stop} | ({"undo": True} if undo else {}), as_json, **query)
 
 
 @runs.command("start-now")
@@ -283,4 +299,7 @@ async def _command(client: Client, run_id: str, action: str, body: Json | None, 
 
 def _print_outcome(run: Json, as_json: bool) -> None:
     when = f" for {local_time(run['start_at'])}" if run["status"] == "Scheduled" else ""
-    print_result(run, as_json, f"Run {run['id']} is {run['status']}{when}.")
+    text = f"Run {run['id']} is {run['status']}{when}."
+    if run.get("is_undoing"):
+        text += f" {BEING_UNDONE} To follow that: spider runs logs {run['id']} --follow"
+    print_result(run, as_json, text)

@@ -121,7 +121,7 @@ def catch_up(run: Run, node: NodeRow) -> None:
 def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     guards.require_repeatable(run, node)
     run.was_repaired = True
-    first = _first_to_repeat(run, node)
+    first = first_to_repeat(run, node)
     around = list(run.outwards(run.parent(first)))
     # What followed from it: the rest of its own list, and of each list whose node around it had already ended.
     spans = [Span(first.parent_key, first.branch, first.key)]
@@ -144,7 +144,7 @@ def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     flow.settle(run, run.parent(first), 0)
 
 
-def _first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
+def first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
     """It lies further back or further out where the node cannot be repeated by itself."""
     around = list(run.outwards(node))
     if handled := [each for each in around if each.excused]:
@@ -155,7 +155,7 @@ def _first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
     node = run.block(node) or node
     node = next((each for each in run.outwards(node) if each.is_loop), node)
     timed_out = [each for each in run.outwards(node) if each.progress and each.progress.timed_out]
-    return _first_to_repeat(run, timed_out[-1]) if timed_out and timed_out[-1] is not node else node
+    return first_to_repeat(run, timed_out[-1]) if timed_out and timed_out[-1] is not node else node
 
 
 def _before_all(run: Run, nodes: list[NodeRow]) -> NodeRow:

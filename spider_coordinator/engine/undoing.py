@@ -52,12 +52,13 @@ def begin_next(run: Run, undoing: NodeRow) -> bool:
         link, undone = _LINK.validate_json(row.detail), run.find(row.node_key)
         assert undone
         undo_log.remove(run, row)
-        run.changes.undos.append(row._replace(state=UndoState.TAKEN, detail=""))
         planned = run.plan.nodes[undo_call_id(undone.node_id)] if link.child_id else run.planned(undone).undo
         assert planned
         rounds = [each for each in run.outwards(undone) if each.round is not None]
         run.log(undoing, Level.INFORMATION, f"Undoing {' in '.join(map(run.title, dict.fromkeys([undone, *rounds])))}")
-        add_node(run, planned, undoing, streak=0).link = link
+        taker = add_node(run, planned, undoing, streak=0)
+        taker.link = link
+        run.changes.undos.append(row._replace(state=UndoState.TAKEN, detail=str(taker.key)))
         return True
     return False
 

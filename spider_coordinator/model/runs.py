@@ -186,7 +186,9 @@ class UndoRow(NamedTuple):
     number: int
     node_key: int
     path: str  # It has the keys of the nodes around the place, and then that place's own: /3/17/
-    detail: str  # This is a Link as JSON for what can be taken back, and an attempt's id for an activity.
+    # This is a Link as JSON for what can be taken back, and then the key of the node that takes it back. For an
+    # activity it is the attempt's id.
+    detail: str
 
 
 @dataclass(slots=True, eq=False)

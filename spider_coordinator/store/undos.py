@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from spider_coordinator.engine.changes import Region
-from spider_coordinator.model.runs import UndoRow, UndoState
+from spider_coordinator.model.runs import NodeRow, UndoRow, UndoState
+from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.runs import as_node
 from spider_coordinator.store.schema import nodes, undos
 
 _INSERT = Prepared(insert(undos))
@@ -39,3 +41,34 @@ def first_taken(connection: Connection, run_id: str, region: Region) -> list[int
     theirs = (nodes.c.run_id == undos.c.run_id) & (nodes.c.key == undos.c.node_key)
     statement = select(func.min(nodes.c.key)).join_from(undos, nodes, theirs).group_by(nodes.c.node_id)
     return list(connection.scalars(statement.where(*_within(run_id, UndoState.TAKEN, region), ~nodes.c.replaced)))
+
+
+def taken_by(connection: Connection, among: Sequence[NodeRow]) -> dict[int, int]:
+    """By the key of each of these nodes of one run, return that of the node which has last begun to undo it."""
+    since = Region(first_number=min(node.first_write for node in among))
+    theirs = undos.c.node_key.in_([node.key for node in among])
+    statement = select(undos.c.node_key, undos.c.detail).where(
+        *_within(among[0].run_id, UndoState.TAKEN, since), theirs
+    )
+    return {key: int(detail) for key, detail in connection.execute(statement.order_by(undos.c.number))}
+
+
+def pending_counts(connection: Connection, run_id: str) -> list[tuple[str, int]]:
+    """Return each planned node that has something to take back, and how often. The latest comes first."""
+    theirs = (nodes.c.run_id == undos.c.run_id) & (nodes.c.key == undos.c.node_key)
+    statement = select(nodes.c.node_id, func.count()).join_from(undos, nodes, theirs).group_by(nodes.c.node_id)
+    pending = statement.where(undos.c.run_id == run_id, undos.c.state == UndoState.PENDING)
+    return [
+        (node_id, count) for node_id, count in connection.execute(pending.order_by(func.max(undos.c.number).desc()))
+    ]
+
+
+def open_leaves(connection: Connection, run_id: str) -> list[NodeRow]:
+    """Return the latest childless node of each id and status, among those that run, wait or have failed."""
+    is_open = nodes.c.status.in_([Status.RUNNING, Status.WAITING, Status.FAILED])
+    keys = select(func.max(nodes.c.key)).where(
+        nodes.c.run_id == run_id, is_open, ~nodes.c.delegating, ~nodes.c.replaced
+    )
+    latest = nodes.c.key.in_(keys.group_by(nodes.c.node_id, nodes.c.status).correlate(None))
+    statement = select(nodes).where(nodes.c.run_id == run_id, latest).order_by(nodes.c.key)
+    return list(map(as_node, connection.execute(statement)))

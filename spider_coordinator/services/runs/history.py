@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import Field
 from pydantic_core import from_json
 
-from spider_coordinator.engine import guards
+from spider_coordinator.engine import guards, recovery
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.language.plan import Plan
@@ -24,11 +24,12 @@ from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.processes.operations import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
-from spider_coordinator.services.runs import views
+from spider_coordinator.services.runs import undo_views, views
 from spider_coordinator.services.runs.diagram import Diagram, diagram
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
+from spider_coordinator.services.runs.undo_views import UndoPreview
 from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView, VariableView
 from spider_coordinator.services.runs.visibility import hidden_in_trigger_runs
 from spider_coordinator.services.unit_of_work import UnitsOfWork
@@ -56,6 +57,10 @@ class Outline(Contract):
     node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here and cancel, likewise")
     secrets: dict[str, str] = Field(description="By variable: the connection whose secret an output has put in it")
     entry_warning: str | None = Field(description="Why not to retry it, if its queue entry was edited or queued again")
+    undo: UndoPreview | None = Field(description="With `previews`, if an abort could undo anything")
+    retry_begins_at: dict[str, str] = Field(
+        description="With `previews`, by key: that of the node at which a retry from here would really begin"
+    )
 
 
 class MilestoneName(Contract):
@@ -180,11 +185,15 @@ class History:
             organization, run_id, lambda each, run: explain(each, catalogue.committed, self.plans, run)
         )
 
-    async def outline(self, organization: Organization, run_id: str, keys: Sequence[int]) -> Outline:
+    async def outline(
+        self, organization: Organization, run_id: str, keys: Sequence[int], has_previews: bool
+    ) -> Outline:
         def read(connection: Connection) -> Outline:
             row, process = views.find_run(connection, organization, run_id)
             run = snapshot(self.units, connection, row)
-            on_nodes = {str(node.key): guards.possible_on_node(run, node) for node in filter(None, map(run.find, keys))}
+            nodes = {str(node.key): node for node in filter(None, map(run.find, keys))}
+            on_nodes = {key: guards.possible_on_node(run, node) for key, node in nodes.items()}
+            repeatable = [key for key in nodes if has_previews and "retry-from-here" in on_nodes[key]]
             view = views.read_view(connection, row, process, {})
             secrets = {
                 name: from_json(text) for name, text in variables.read_all(connection, run_id, SECRETS_SCOPE).items()
@@ -195,6 +204,8 @@ class History:
                 node_commands=on_nodes,
                 secrets=secrets,
                 entry_warning=retry_warning(connection, row),
+                undo=undo_views.preview(connection, run) if has_previews else None,
+                retry_begins_at={key: str(recovery.first_to_repeat(run, nodes[key]).key) for key in repeatable},
             )
 
         return await self.database.read(read)

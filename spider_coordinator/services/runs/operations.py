@@ -140,8 +140,11 @@ class Runs:
     ) -> RunView:
         return await self.command(organization, run_id, _on_run(seen, recovery.retry), if_changed)
 
-    async def abort(self, organization: Organization, run_id: str, stop: bool, seen: Precondition = ALWAYS) -> RunView:
-        return await self.command(organization, run_id, _on_run(seen, partial(recovery.abort, stop=stop)))
+    async def abort(
+        self, organization: Organization, run_id: str, stop: bool, seen: Precondition = ALWAYS, undo: bool = False
+    ) -> RunView:
+        """With `undo` it answers when the undoing has begun."""
+        return await self.command(organization, run_id, _on_run(seen, partial(recovery.abort, stop=stop, undo=undo)))
 
     async def start_now(self, organization: Organization, run_id: str) -> RunView:
         return await self.command(organization, run_id, recovery.start_now)

@@ -40,6 +40,9 @@ class Rounds:
         own = [] if node.round is None else [node]
         return list(map(self._view, [*self._around(node.node_id, node.parent_key), *own]))
 
+    def find(self, key: int | None) -> NodeRow | None:
+        return next(self.outwards(key), None)
+
     def outwards(self, key: int | None) -> Iterator[NodeRow]:
         """Yield the node with this key, and those around it."""
         while key is not None:

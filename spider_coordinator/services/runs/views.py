@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 from pydantic_core import from_json
 
+from spider_coordinator.engine import guards, timeouts
 from spider_coordinator.engine.scopes import OUTPUTS_SCOPE, RUN_SCOPE
 from spider_coordinator.engine.variable_edits import schema_of
 from spider_coordinator.language import plan
@@ -15,16 +16,19 @@ from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.preconditions import revision_of
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
-from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.runs.rounds import Rounds, RoundView
 from spider_coordinator.services.runs.started_runs import StartedRuns, started_by
+from spider_coordinator.services.runs.undo_views import UndoneNode, undo_keys, undone_by
 from spider_coordinator.store import Connection, history, variables
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.work import Level
+
+ExcusedBy = Literal[guards.Excuse, "timeout"]
 
 
 class RunView(Contract):
@@ -46,6 +50,10 @@ class RunView(Contract):
     started_at: datetime | None
     finished_at: datetime | None
     started_by_run: str | None = Field(description="The run or trigger run that started it")
+    started_by: str | None = Field(description="The user who started it, or the first of the runs that led to it")
+    called_by_node: str | None = Field(description="The key of the `call` node of `started_by_run` that waits for it")
+    code: str | None = Field(description="That of the `fail` node that has aborted it")
+    is_undoing: bool = Field(description="It is being undone, and will then be aborted")
     trigger: str | None = Field(description="The id of the trigger that fired")
     is_trigger_run: bool
     started_runs: StartedRuns | None = Field(default=None, description="Only of a trigger run")
@@ -65,11 +73,12 @@ class NodeView(Contract):
     node_id: str
     name: str
     kind: str = Field(
-        description="event, activity, exclusive, parallel, subprocess, wait, start_run, form, trigger or loop"
+        description="event, activity, exclusive, parallel, race, subprocess, wait, message, send, start_run, call, "
+        "set, fail, form, trigger or loop; or, of an undoing, undoing, undo, undo_call or await_undoing"
     )
     activity: str | None
     version: str | None = Field(description="Such as 1.*, or the pinned release")
-    parent: str | None = Field(description="The key of the loop, sub-process or parallel gateway around it")
+    parent: str | None = Field(description="The key of the loop, sub-process, gateway or undoing around it")
     branch: int
     round: int | None
     rounds: list[RoundView] = Field(description="Those that it is inside, outermost first, and then its own")
@@ -77,11 +86,20 @@ class NodeView(Contract):
     attempt: int = Field(description="The number of its present attempt")
     status: Status
     message: str | None
+    code: str | None = Field(description="Of its failure")
+    skipped: bool = Field(description="It has succeeded without doing anything, since its `when` was false")
     replaced: bool
-    excused: bool = Field(description="It failed but does not count: its round was dropped, or it has on_error")
-    excused_by: Literal["drop", "on_error"] | None = Field(
-        description="Of a failed node: why it, or a node around it, does not count"
+    excused: bool = Field(description="It has not succeeded, but does not count")
+    excused_by: ExcusedBy | None = Field(
+        description="Why it, or a node around it, does not count: its round was dropped, on_error took its failure, "
+        "it lost a race, the run was aborted with `undo`, or a sub-process timed out"
     )
+    winner: int | None = Field(description="Of a race: the branch that has won")
+    called_run: str | None = Field(description="Of a call: the id of the run that it has last started")
+    undoes: UndoneNode | None = Field(description="Of an `undo` list, and of the undoing for an on_error")
+    undone_by: str | None = Field(description="The key of the node that undoes it, once that has begun")
+    undone: bool = Field(description="That node has succeeded")
+    times_out_at: datetime | None = Field(description="Of a form, message, call or sub-process whose time runs")
     started_at: datetime
     finished_at: datetime | None
     attempts: list[AttemptView]
@@ -128,6 +146,10 @@ def with_environment(connection: Connection, organization: Organization, wanted:
     return wanted._replace(environment=environment)
 
 
+def is_being_undone(run: RunRow) -> bool:
+    return run.is_undoing and run.status not in FINAL
+
+
 def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str, Any] | None = None) -> RunView:
     """`parsed` has those of the values that need not be read from their JSON."""
     parsed = parsed or {}
@@ -146,6 +168,10 @@ def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str
         started_at=moment(run.started_at),
         finished_at=moment(run.finished_at),
         started_by_run=run.parent_id,
+        started_by=run.started_by,
+        called_by_node=None if run.caller_key is None else str(run.caller_key),
+        code=run.code or None,
+        is_undoing=is_being_undone(run),
         trigger=run.trigger,
         is_trigger_run=run.is_trigger_run,
     )
@@ -195,18 +221,34 @@ def list_nodes(
         attempts.setdefault(attempt.node_key, []).append(attempt)
     process = plans.of(connection, run).plan
     rounds = Rounds(connection, run.id, process, nodes)
-    views = [_node_view(node, process.nodes[node.node_id], attempts.get(node.key, []), rounds) for node in nodes]
+    undo = undo_keys(connection, process, nodes)
+    views = [
+        _node_view(run, node, process, attempts.get(node.key, []), rounds, rounds.find(undo.get(node.key)))
+        for node in nodes
+    ]
     return page(views, limit, lambda node: node.key)
 
 
-def _excused_by(node: NodeRow, rounds: Rounds) -> Literal["drop", "on_error"] | None:
-    for each in rounds.outwards(node.key) if node.status is Status.FAILED else ():
+def excused_by(run: RunRow, node: NodeRow, rounds: Rounds) -> ExcusedBy | None:
+    """Return the innermost reason why a node that has not succeeded no longer counts."""
+    for each in rounds.outwards(node.key) if node.status is not Status.SUCCEEDED else ():
+        if each.key != node.key and each.progress and each.progress.timed_out:
+            return "timeout"
         if each.excused:
-            return "on_error" if each.round is None else "drop"
+            return guards.excuse_of(run, each, rounds.find(each.parent_key))
     return None
 
 
-def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow], rounds: Rounds) -> NodeView:
+def times_out_at(node: NodeRow) -> float | None:
+    return node.wake_at if timeouts.applies_to(node) else None
+
+
+def _node_view(
+    run: RunRow, node: NodeRow, process: plan.Plan, attempts: list[AttemptRow], rounds: Rounds, undo: NodeRow | None
+) -> NodeView:
+    planned, excuse = process.nodes[node.node_id], excused_by(run, node, rounds)
+    if excuse in ("drop", "on_error") and node.status is not Status.FAILED:
+        excuse = None  # These two are about a failure, and not about what was withdrawn beside it.
     reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
     return NodeView(
         key=str(node.key),
@@ -223,9 +265,17 @@ def _node_view(node: NodeRow, planned: plan.Node, attempts: list[AttemptRow], ro
         attempt=node.attempt,
         status=node.shown_status,
         message=node.failure.message if node.failure else None,
+        code=node.failure.code if node.failure else None,
+        skipped=node.skipped,
         replaced=node.replaced,
         excused=node.excused,
-        excused_by=_excused_by(node, rounds),
+        excused_by=excuse,
+        winner=node.progress.winner if node.progress else None,
+        called_run=node.link.child_id if node.link else None,
+        undoes=undone_by(node, process, rounds),
+        undone_by=str(undo.key) if undo else None,
+        undone=undo is not None and undo.status is Status.SUCCEEDED,
+        times_out_at=moment(times_out_at(node)),
         started_at=as_datetime(node.started_at),
         finished_at=moment(node.finished_at),
         attempts=[

@@ -34,6 +34,7 @@ class RunCounts(Contract):
 
 class OfNodes(Request):
     key: list[Number] = Field(default=[], max_length=100, description="The nodes whose commands are wanted")
+    previews: bool = Field(default=False, description="Add what an abort would undo, and where a retry would begin")
 
 
 class WithDrawing(Request):
@@ -68,7 +69,7 @@ async def list_milestone_names(call: Call, query: Paged) -> Page[MilestoneName]:
 @route("show_outline", "GET", f"{RUN}/outline", Permission.VIEW)
 async def show_outline(call: Call, id: str, query: OfNodes) -> Outline:
     """Show a run without its variables, and the commands that its status allows, to those who have the permission."""
-    return await call.coordinator.history.outline(call.organization, id, query.key)
+    return await call.coordinator.history.outline(call.organization, id, query.key, query.previews)
 
 
 @route("show_run_diagram", "GET", f"{RUN}/diagram", Permission.VIEW)

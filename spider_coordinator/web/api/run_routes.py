@@ -99,6 +99,10 @@ class Stop(Request):
     stop: bool = Field(default=False, description="Also end the activity on its agent, as on a timeout")
 
 
+class Abort(Stop):
+    undo: bool = Field(default=False, description="First run the `undo` lists of what has succeeded, latest first")
+
+
 class Reschedule(Request):
     start_at: Moment
 
@@ -219,9 +223,10 @@ async def retry_run(call: Call, id: str, query: IfUnchanged, body: Retry) -> Run
 
 
 @route("abort_run", "POST", f"{RUN}/abort", Permission.RUN_ACTIONS)
-async def abort_run(call: Call, id: str, query: IfUnchanged, body: Stop) -> RunView:
-    """End a run for good."""
-    return as_allowed(call, await call.coordinator.runs.abort(call.organization, id, body.stop, query.precondition))
+async def abort_run(call: Call, id: str, query: IfUnchanged, body: Abort) -> RunView:
+    """End a run for good: at once, or when it has been undone."""
+    run = await call.coordinator.runs.abort(call.organization, id, body.stop, query.precondition, body.undo)
+    return as_allowed(call, run)
 
 
 @route("start_run_now", "POST", f"{RUN}/start-now", Permission.START_RUNS)

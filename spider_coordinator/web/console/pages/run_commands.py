@@ -5,6 +5,7 @@ from functools import partial
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
+from spider_coordinator.services.runs.undo_views import UndoPreview
 from spider_coordinator.services.runs.views import NodeView, RunView
 from spider_coordinator.web.api import overview_routes, run_routes
 from spider_coordinator.web.console.formatters import clipped
@@ -65,9 +66,26 @@ async def retry(visit: Visit, id: str) -> Form:
     return command("Retry", visit.at("runs", id), act, "The run is retried.")
 
 
+def _undo_field() -> Field:
+    advice = "The run is aborted after the last undo list. Once it is aborted, nothing can be undone any more."
+    return Field("undo", "Undo it first", "checkbox", help=advice)
+
+
+def _would_be_undone(preview: UndoPreview) -> str:
+    lines = [f"{name}, if the activity that is running succeeds" for name in preview.under_way]
+    lines += [f"What the run that {name} has called has done" for name in preview.calls]
+    lines += [each.name + (f", {each.count:,} times" if each.count > 1 else "") for each in preview.succeeded]
+    if not lines:
+        return "So far it has done nothing that could be undone."
+    return "\n".join(["Undoing it would take back:", *(f"• {line}" for line in lines)])
+
+
 @dialog(f"{RUN}/abort", run_routes.abort_run)
 async def abort(visit: Visit, id: str) -> Form:
-    run = await _shown_run(visit, id)
+    run, preview = None, None
+    if visit.may(overview_routes.show_outline):
+        outline = await visit.call(overview_routes.show_outline, id=id, query={"previews": True})
+        run, preview = outline.run, outline.undo
     text = "It ends for good: its forms are closed, its waiting work is withdrawn, and it cannot be retried."
     text, fields, seen = f"The run is under way. {text}" if run else text, [_stop()], _unchanged(run)
     if run and run.status in FINAL:
@@ -76,12 +94,23 @@ async def abort(visit: Visit, id: str) -> Form:
         text, fields = "The run has not started, and then never will.", []
     if run and run.status is Status.FAILED:
         text, fields = f"The run has failed: {run.message}. It ends for good, and cannot be retried.", []
+    if run and run.is_undoing:
+        text = "The run is being undone. Aborting it now ends that for good: what has not been undone yet stays done."
+    if preview:
+        text += f"\n\n{_would_be_undone(preview)}"
+    if preview or run is None:
+        fields.insert(0, _undo_field())
 
     async def submit(values: Values) -> Redirect:
-        await visit.call(run_routes.abort_run, id=id, query=seen, body=values)
-        return Redirect(flash="The run is aborted.")
+        aborted = await visit.call(run_routes.abort_run, id=id, query=seen, body=values)
+        return Redirect(flash="The run is being undone." if aborted.is_undoing else "The run is aborted.")
 
-    return Form("Abort this run?", "Abort", visit.at("runs", id), submit, fields, text, dangerous=True, about=seen)
+    # What a run that is under way would undo grows while the dialog is open.
+    is_steady = not (preview and run and run.status in _UNDER_WAY)
+    back = visit.at("runs", id)
+    return Form(
+        "Abort this run?", "Abort", back, submit, fields, text, dangerous=True, about=seen, has_steady_words=is_steady
+    )
 
 
 @dialog(f"{RUN}/start-now", run_routes.start_run_now)
@@ -124,17 +153,35 @@ async def retry_node(visit: Visit, id: str, key: str) -> Form:
     return command("Retry node", visit.at("runs", id), act, "The node is retried.")
 
 
+def _why_further_back(first: NodeView) -> str:
+    if first.code == "timeout":
+        return "a sub-process that has timed out starts over"
+    if first.undone_by:
+        return "that was undone, and must be done again"
+    if first.kind == "loop":
+        return "a loop is repeated as a whole"
+    return "what was undone is done again, and a sub-process that is kept on one agent starts over"
+
+
 @dialog(f"{NODE}/retry-from-here", run_routes.retry_from_here)
 async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
     node, choices = await find_node(visit, id, key), {"false": "Keep the variables as they are now"}
     if visit.may(run_routes.edit_variables):
         choices["true"] = "Restore the variables to before this node"
     advice = "Restoring undoes what the replaced nodes wrote and later edits, but not what other branches wrote."
-    seen = _unchanged(await _shown_run(visit, id))
+    outline = await visit.call(overview_routes.show_outline, id=id, query={"key": [key], "previews": True})
+    seen, first = _unchanged(outline.run), await find_node(visit, id, outline.retry_begins_at.get(node.key, key))
+    text = f"'{first.name}' and all that followed from it will run again."
+    if first.key != node.key and not (first.kind == "loop" and first.node_id == node.node_id):
+        text = f"The retry begins at '{first.name}', not at '{node.name}': {_why_further_back(first)}. {text}"
+    if first.kind == "loop":
+        text += " The whole loop does, from its first round."
+    if "true" in choices and first.key != node.key:
+        choices["true"] = f"Restore the variables to before '{first.name}'"
 
     async def submit(values: Values) -> Redirect:
         await call_retry(visit, run_routes.retry_from_here, id=id, key=key, query=seen, body=values)
-        return Redirect(flash=f"The run is retried from '{node.name}'.")
+        return Redirect(flash=f"The run is retried from '{first.name}'.")
 
     return Form(
         "Retry from here",
@@ -142,7 +189,7 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
         visit.at("runs", id),
         submit,
         [Field("restore_variables", "Variables", "radios", "false", advice, True, choices)],
-        f"'{node.name}' and all that followed from it will run again. Within a loop, the whole loop does.",
+        text,
         about=seen,
     )
 
@@ -157,6 +204,8 @@ async def cancel_node(visit: Visit, id: str, key: str) -> Form:
         raise Conflict(f"{name} {state}, so it cannot be cancelled.")
     title, done = "Cancel this node?", "The node is cancelled."
     text, fields = f"{name} is under way. It fails with: Node cancelled by user.", [_stop()]
+    if node.called_run and node.status is Status.WAITING:
+        text += " The run that it has called is aborted, and not undone."
     if node.status is Status.FAILED:
         title, done = f"Drop round {node.round}?", f"Round {node.round} of '{node.name}' is dropped."
         text, fields = f"{name} has failed. It is dropped for good, and the loop's outputs omit it.", []

@@ -23,15 +23,15 @@ async def _open_tasks(visit: Visit, run_id: str, holds: list[Hold]) -> dict[str,
     return {hold.key: task for hold in holds for task in tasks if task.id in hold.reason}
 
 
-async def _parent(visit: Visit, run: RunView) -> RunView | None:
-    """Return the run that has started this one, unless there is none or it was purged."""
-    if run.started_by_run is None:
+async def _other_run(visit: Visit, run_id: str | None) -> RunView | None:
+    """Return None if there is no such run, or it was purged."""
+    if run_id is None:
         return None
     try:
-        parent: RunView = (await visit.call(overview_routes.show_outline, id=run.started_by_run)).run
+        other: RunView = (await visit.call(overview_routes.show_outline, id=run_id)).run
     except NotFound:
         return None
-    return parent
+    return other
 
 
 @tab("", run_routes.show_run, "Details")
@@ -48,6 +48,8 @@ async def run_details(visit: Visit, run: RunView) -> dict[str, Any]:
         *(run.started_runs.counts if run.started_runs else ()),
     }
     milestones = await visit.page(run_routes.list_milestones, {"cursor": visit.query.get("milestones")}, id=run.id)
+    parent = await _other_run(visit, run.started_by_run)
+    callers = await nodes_by_key(visit, parent.id, [run.called_by_node]) if parent else {}
     return {
         "keys": command_keys(shown),
         "holds": shown,
@@ -56,7 +58,8 @@ async def run_details(visit: Visit, run: RunView) -> dict[str, Any]:
         "troubles": troubles,
         "nodes": await nodes_by_key(visit, run.id, (line.key for line in troubles.items)),
         "milestones": milestones,
-        "parent": await _parent(visit, run),
+        "parent": parent,
+        "caller_node": next(iter(callers.values()), None),
         "started": started,
         "live": not statuses <= FINAL,
     }
@@ -74,6 +77,7 @@ async def run_node(visit: Visit, id: str, key: str) -> View:
         outline=outline,
         run=outline.run,
         holds=holds,
+        called=await _other_run(visit, node.called_run),
         tasks=await _open_tasks(visit, id, holds),
         crumbs=[(outline.run.name, visit.at("runs", id, "process"))],
     )

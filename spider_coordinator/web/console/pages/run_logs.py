@@ -12,7 +12,7 @@ from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.work import Level
 
 _LINES, _LINES_ABOVE, _NODES = 300, 100, 50
-_HAVE_CHILDREN = ("loop", "subprocess", "parallel")
+_HAVE_CHILDREN = ("loop", "subprocess", "parallel", "race", "undoing", "undo")
 LATEST = "end"
 
 
