@@ -107,7 +107,7 @@ class MessageNotAwaited(Effect):
 
 @dataclass
 class SendMessage(Effect):
-    """The service answers with `send.sent`, or fails the node."""
+    """The service answers with `send.sent` or `send.refused`."""
 
     run: Run
     node: NodeRow

@@ -35,6 +35,9 @@ class Limits(BaseSettings):
     nodes_in_a_row: PositiveInt = 10_000
     run_depth: PositiveInt = 100
     run_family: PositiveInt = 100_000
+    kept_messages: PositiveInt = 100_000
+    kept_message_bytes: Size = 1 << 30
+    message_keep_days: PositiveInt = 90
     failed_sign_ins: PositiveInt = 5
     webhook_bytes: Size = 32 << 20
     webhook_calls: PositiveInt = 600

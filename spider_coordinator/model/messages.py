@@ -1,5 +1,6 @@
 """What a message is found by: its name and its key, within an organization's environment."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from spider_coordinator.model.errors import Invalid
@@ -7,7 +8,25 @@ from spider_coordinator.model.schemas import described
 from spider_sdk.contracts.manifest import check_name
 
 KEEP_SECONDS = 86400.0
+SEEN_SECONDS = 7 * 86400.0  # A message that has ended is listed for this long, and its Idempotency-Key holds.
 _KEY_CHARACTERS = 500
+
+
+class MessageStatus(StrEnum):
+    SENDING = "Sending"  # More nodes stand in line than one transaction turns to.
+    KEPT = "Kept"
+    USED = "Used"
+    EXPIRED = "Expired"
+    REMOVED = "Removed"
+
+
+class MessageFilter(NamedTuple):
+    environment: str | None = None
+    name: str | None = None
+    key: str | None = None
+
+    def given(self) -> dict[str, str]:
+        return {field: value for field, value in self._asdict().items() if value is not None}
 
 
 class Address(NamedTuple):
@@ -31,6 +50,10 @@ class Message(NamedTuple):
     file_ids: list[str]  # These are the ids of whatever looks like a file in the value.
     keep_seconds: float = KEEP_SECONDS
     to_all: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.value) if self.value.isascii() else len(self.value.encode())
 
 
 def message_name(name: object) -> str:

@@ -21,6 +21,7 @@ class Permission(StrEnum):
     MANAGE_RESOURCES = "Manage collections, counters, queues and triggers"
     FILL_IN_FORMS = "Fill in forms"
     MANAGE_ORGANIZATION = "Manage organization"
+    SEND_MESSAGES = "Send messages"
 
 
 # The role form, the command's help and docs/access.md all show these texts. See scripts/write_key_tables.py.
@@ -29,7 +30,8 @@ ALLOWS = MappingProxyType(
         Permission.VIEW: "Reading runs with their variables, logs and files; processes, triggers and modules; tasks "
         "that are not for other users; agents and pools; and the names of connections, collections, counters and "
         "queues, but not what they hold",
-        Permission.VIEW_DATA: "Reading the items of collections, the values of counters and the entries of queues. "
+        Permission.VIEW_DATA: "Reading the items of collections, the values of counters and of kept messages, and the "
+        "entries of queues. "
         "With `View`, also what a trigger run has fired on, except a webhook's headers",
         Permission.START_RUNS: "Listing and starting processes, uploading files for them, `Start now` and "
         "`Reschedule`. A role may limit it to some processes. Following the run takes `View`",
@@ -41,11 +43,14 @@ ALLOWS = MappingProxyType(
         Permission.MANAGE_CONNECTIONS: "Making, renaming and deleting connections, setting their settings, and seeing "
         "those that are not secret",
         Permission.MANAGE_RESOURCES: "Seeing and changing those and their contents; pausing and firing triggers, and "
-        "seeing their secret addresses. With `View`, also all that a trigger run has fired on",
+        "seeing their secret addresses; seeing and removing kept messages. With `View`, also all that a trigger run "
+        "has fired on",
         Permission.FILL_IN_FORMS: "Seeing and submitting the tasks that are not for other users, with their files",
         Permission.MANAGE_ORGANIZATION: "Managing the organization's settings, environments, roles, members, and own "
         "pools and agents, so its holder can give themselves any other permission. Cancelling a node, purging runs, "
         "activating modules, and reading the audit trail. With `View`, also seeing other users' tasks",
+        Permission.SEND_MESSAGES: "Sending messages of any name, in any environment, and uploading files for them. "
+        "Listing them takes `View`",
     }
 )
 # Any one of these reads what collections, counters and queues hold.
@@ -79,7 +84,7 @@ FIRST_ROLES = {
     "Operator": Grants(
         permissions=[
             *(Permission.VIEW, Permission.START_RUNS, Permission.RUN_ACTIONS),
-            *(Permission.EDIT_VARIABLES, Permission.FILL_IN_FORMS),
+            *(Permission.EDIT_VARIABLES, Permission.FILL_IN_FORMS, Permission.SEND_MESSAGES),
         ]
     ),
     "Viewer": Grants(permissions=[Permission.VIEW]),

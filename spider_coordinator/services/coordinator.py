@@ -25,6 +25,7 @@ from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
 from spider_coordinator.services.issues.operations import Issues
+from spider_coordinator.services.messages.operations import Messages
 from spider_coordinator.services.processes.operations import Processes
 from spider_coordinator.services.processes.operations import find as find_process
 from spider_coordinator.services.resources.calls import ResourceCalls
@@ -115,6 +116,7 @@ class Coordinator:
         self.rollouts = Rollouts(self.units, self.blobs)
         self.processes = Processes(database, self.units, self.plans, settings, self.computing)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
+        self.messages = Messages(self.units, self.computing)
         self.history = History(database, self.units, self.plans)
         self.tasks = Tasks(self.units, self.computing)
         self.triggers = Triggers(self.units, self.computing, find_process, self.run_waiter.until_at_rest)

@@ -10,6 +10,7 @@ from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
 from spider_coordinator.services.fleet.maintenance import suspect
 from spider_coordinator.services.issues import form_issues, run_issues
+from spider_coordinator.services.messages import delivery, from_runs
 from spider_coordinator.services.resources import held_entries, queue_entries
 from spider_coordinator.services.resources.attempt_resources import given_to
 from spider_coordinator.services.runs import handover
@@ -17,7 +18,7 @@ from spider_coordinator.services.runs.evaluations import Evaluations
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import calls as resource_calls
-from spider_coordinator.store import issues, runs, tasks, triggers
+from spider_coordinator.store import issues, message_waits, runs, tasks, triggers
 from spider_coordinator.store.engines import is_clash, is_storage_error
 from spider_sdk.contracts import wire
 
@@ -118,6 +119,12 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
             if called := unit.run(run_id):
                 recovery.retry_for_caller(called)
                 backlog.go_on(called)
+        case effects.MessageAwaited(loaded, address):
+            delivery.await_message(unit, loaded, address)
+        case effects.MessageNotAwaited(attempt_id):
+            message_waits.remove(connection, attempt_id)
+        case effects.SendMessage():
+            from_runs.send_from_node(unit, effect)
         case effects.SaveTriggerState(trigger_id, state):
             triggers.change(connection, trigger_id, state=state)
         case effects.StatusChanged(run):

@@ -1,4 +1,4 @@
-"""Carries out what is due: waits, delayed retries, scheduled runs, backlogs, triggers and agents' deadlines."""
+"""Carries out what is due: waits, retries, scheduled runs, backlogs, messages, triggers and agents' deadlines."""
 
 import asyncio
 import logging
@@ -13,6 +13,7 @@ from spider_coordinator.engine import backlog, starting, steps
 from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.runs import WorkKind
 from spider_coordinator.services.fleet.presence import expire
+from spider_coordinator.services.messages.delivery import carry_out_due
 from spider_coordinator.services.runs.purging import Purges
 from spider_coordinator.services.triggers.firing import fire_if_due
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
@@ -118,6 +119,9 @@ class Scheduler:
                 yield self._due(at, lane, run_id, partial(_wake_run, run_id=run_id, keys=keys.setdefault(run_id, [])))
             if at <= now:
                 keys[run_id].append(key)
+        # One piece of work takes all of an organization's messages that are due, so only its earliest time counts.
+        for lane, at in {lane: at for at, lane in reversed(due.MESSAGES.next(connection, now))}.items():
+            yield self._due(at, lane, ("messages", lane), partial(carry_out_due, organization_id=lane))
         for at, agent_id in agents.next_deadlines(connection):
             yield self._due(at, None, agent_id, partial(expire, agent_id=agent_id))
         for at, lane, trigger_id in due.TRIGGERS.next(connection, now) if self._fires_triggers else ():

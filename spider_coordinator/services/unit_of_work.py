@@ -80,6 +80,7 @@ class UnitOfWork:
         self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), self.run, slices.ALLOWANCE)
         self.runs: dict[str, Run] = {}
         self.freed: deque[AgentConnection] = deque()
+        self.deliveries = 0  # This counts the waiting nodes that messages have turned to.
         self._units = units
         self._records: list[RunRecords] = []
         self._wake_at: float | None = None

@@ -8,9 +8,19 @@ from spider_coordinator.language.plan import SCHEDULE
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.model.statuses import Awaits
 from spider_coordinator.store import schema
-from spider_coordinator.store.schema import agents, credentials, entries, machines, nodes, notices, runs, triggers
+from spider_coordinator.store.schema import (
+    agents,
+    credentials,
+    entries,
+    machines,
+    messages,
+    nodes,
+    notices,
+    runs,
+    triggers,
+)
 
-_ORDERED_BY_ID = ("runs", "attempts", "entries", "tasks", "issues", "audit", "agents", "credentials")
+_ORDERED_BY_ID = ("runs", "attempts", "entries", "tasks", "issues", "audit", "agents", "credentials", "messages")
 _SLEEPS = nodes.c.wake_at.is_not(None)
 
 
@@ -22,6 +32,8 @@ def move(connection: Connection, seconds: float, session_name: str) -> None:
     """Move every deadline, except those of nodes, leases and heartbeats."""
     _move(connection, triggers.c.next_at, seconds, triggers.c.kind != SCHEDULE)
     _move(connection, entries.c.due_at, seconds, entries.c.finished_at.is_(None), entries.c.taken_by.is_(None))
+    for column in (messages.c.kept_until, messages.c.due_at):
+        _move(connection, column, seconds)
     is_session = (credentials.c.kind == CredentialKind.USER) & (credentials.c.name == session_name)
     _move(connection, credentials.c.expires_at, seconds, is_session)
     for column in (notices.c.due_at, agents.c.deadline, agents.c.seen_at, machines.c.asked_at):

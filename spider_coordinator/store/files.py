@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, delete, exists, insert, select, update
 
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import files, held_files, run_files, runs
+from spider_coordinator.store.schema import files, held_files, message_files, run_files, runs
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,8 @@ class FileRow:
 
 
 _IS_FILE = (files.c.id == bindparam("file")) & (files.c.organization_id == bindparam("organization"))
-_UNUSED = ~exists().where(run_files.c.file_id == files.c.id) & ~exists().where(held_files.c.file_id == files.c.id)
+_HOLDERS = (held_files, message_files)
+_UNUSED = and_(*(~exists().where(each.c.file_id == files.c.id) for each in (run_files, *_HOLDERS)))
 _SELECT = select(files).where(_IS_FILE)
 _LINK = Prepared(
     lambda upsert: (
@@ -76,8 +77,8 @@ def of_run(connection: Connection, run_id: str, after: str, limit: int) -> list[
 
 
 def is_held(connection: Connection, file_id: str) -> bool:
-    """Whether an item or an entry has the file."""
-    return bool(connection.scalar(select(exists().where(held_files.c.file_id == file_id))))
+    """Whether an item, an entry or a message has the file."""
+    return any(connection.scalar(select(exists().where(each.c.file_id == file_id))) for each in _HOLDERS)
 
 
 def is_in_process_run(connection: Connection, file_id: str) -> bool:
@@ -86,7 +87,7 @@ def is_in_process_run(connection: Connection, file_id: str) -> bool:
 
 
 def unused(connection: Connection, organization_id: str, uploaded_before: float, after: str, limit: int) -> list[str]:
-    """Return the ids of files that no run, item or entry has."""
+    """Return the ids of files that no run, item, entry or message has."""
     wanted = (files.c.organization_id == organization_id, files.c.created_at < uploaded_before, files.c.id > after)
     return list(connection.scalars(select(files.c.id).where(*wanted, _UNUSED).order_by(files.c.id).limit(limit)))
 

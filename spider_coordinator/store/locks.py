@@ -14,6 +14,7 @@ from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import agents, runs
 
 _RUN, _AGENT, _MESSAGES = "run", "agent", "messages"
+_MESSAGE_ADDRESS, _KEPT_MESSAGES = "message address", "kept messages"
 # These two are the locks of their rows. PostgreSQL has room for any number of those, unlike advisory locks.
 _LOCK_ROW = {
     _RUN: Prepared(select(runs.c.id).where(runs.c.id == bindparam("id")).with_for_update()),
@@ -28,8 +29,8 @@ class Lock(NamedTuple):
 
     @property
     def is_for_runs(self) -> bool:
-        """Whether its holder changes runs alone, of which `read_cached` keeps nothing."""
-        return self.kind in (_RUN, _MESSAGES)
+        """Whether its holder changes only runs and messages, of which `read_cached` keeps nothing."""
+        return self.kind in (_RUN, _MESSAGES, _MESSAGE_ADDRESS, _KEPT_MESSAGES)
 
 
 Locks = Iterable[Lock]
@@ -66,6 +67,15 @@ def pool(pool_id: str) -> Lock:
 def messages(agent_id: str) -> Lock:
     """Keeps an agent's messages in order. They come to one coordinator, so the database is not asked for it."""
     return Lock(_MESSAGES, agent_id)
+
+
+def message_address(address: str) -> Lock:
+    """Held by a node that begins to wait and by whoever sends, so that neither misses the other."""
+    return Lock(_MESSAGE_ADDRESS, address)
+
+
+def kept_messages(organization_id: str) -> Lock:
+    return Lock(_KEPT_MESSAGES, organization_id)
 
 
 def named(kind: str, *names: str) -> Lock:

@@ -634,3 +634,81 @@ triggers = Table(
     _index_where_set("triggers_by_next_at", "next_at"),
     _index_where_set("triggers_due_by_organization", "next_at", "organization_id", "next_at"),
 )
+
+# `address` is a digest of the organization, environment, name and key. `turn` is the place in that address's line.
+message_waits = Table(
+    "message_waits",
+    metadata,
+    _key("attempt_id"),
+    _required("run_id"),  # It is no foreign key, since a new run's row is written later in the transaction.
+    _required("node_key", Integer),
+    _reference("organization_id", "organizations"),
+    _required("environment"),
+    _required("name"),
+    _required("key"),
+    _required("address"),
+    _required("turn", BigInteger),
+    _required("since", Double),
+    Index("message_waits_in_line", "address", "turn"),
+    Index("message_waits_by_organization", "organization_id", "attempt_id"),
+    Index("message_waits_by_run", "run_id", "node_key"),
+    sqlite_with_rowid=False,
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    _id(),
+    _reference("organization_id", "organizations"),
+    _required("environment"),
+    _required("name"),
+    _required("key"),
+    _required("to_all", Boolean),
+    _required("size", BigInteger),
+    _required("sent_at", Double),
+    _required("kept_until", Double),
+    Column("sent_by", Text),
+    Column("sent_from", Text),  # This and `used_by` are ids of runs, which a message may outlive.
+    Column("idempotency_key", Text),
+    Column("request_digest", Text),
+    Column("after_turn", BigInteger),  # A message to all is for the turns after this one, up to `last_turn`.
+    Column("last_turn", BigInteger),
+    _required("status"),
+    Column("open_address", Text),  # It is null once the message has ended, and so is `value`.
+    _required("due_at", Double),  # This is when it is to be sent further, to expire, or to be deleted.
+    _required("receivers", Integer),
+    Column("used_by", Text),
+    Column("finished_at", Double),
+    Column("value", Text),
+    _index_where_set("messages_in_line", "open_address", "open_address", "status", "id"),
+    Index("messages_by_status", "organization_id", "status", "id"),
+    Index("messages_by_key", "organization_id", "key", "status", "id"),
+    Index("messages_by_due_at", "due_at"),
+    Index("messages_due_by_organization", "organization_id", "due_at"),
+    Index(
+        "messages_by_idempotency_key",
+        "organization_id",
+        "idempotency_key",
+        unique=True,
+        sqlite_where=text("idempotency_key IS NOT NULL"),
+        postgresql_where=text("idempotency_key IS NOT NULL"),
+    ),
+)
+
+# The files in a message that has not ended. Purging runs spares them.
+message_files = Table(
+    "message_files",
+    metadata,
+    _reference("message_id", "messages", key=True),
+    _reference("file_id", "files", key=True),
+    Index("message_files_by_file", "file_id"),
+)
+
+# What each organization's kept messages add up to, so that a limit needs no count.
+message_totals = Table(
+    "message_totals",
+    metadata,
+    _reference("organization_id", "organizations", key=True),
+    _required("kept", BigInteger),
+    _required("kept_bytes", BigInteger),
+)

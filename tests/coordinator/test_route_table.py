@@ -24,7 +24,7 @@ ABOUT_ITSELF = "connect_agent identify_agent withdraw_agent send_heartbeat"
 FOR_AGENTS = f"{ABOUT_ITSELF} download_release download_input upload_output call_resource"
 SEE_CONNECTIONS = "list_connection_kinds list_connections show_connection"
 SEE_RESOURCES = "list_counters show_counter list_collections show_collection list_queues show_queue"
-SEE_CONTENTS = "list_items show_item list_entries show_entry"
+SEE_CONTENTS = "list_items show_item list_entries show_entry list_messages show_message"
 SEE_TRIGGERS = "list_triggers show_trigger"
 SEE_HEARTBEATS = "list_heartbeats show_heartbeat"
 MONITOR = "show_metrics show_status keep_alive"
@@ -33,6 +33,7 @@ ALLOWED = {
     "View": "list_runs show_run list_nodes list_log_lines list_milestones list_files explain_run download_file "
     "list_module_majors "
     "show_draft list_draft_states "
+    "list_messages show_message list_message_waits "
     "show_variable list_started_runs list_milestone_names "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
@@ -52,7 +53,7 @@ ALLOWED = {
     "Manage collections, counters, queues and triggers": f"{SEE_RESOURCES} {SEE_CONTENTS} upload_file create_counter "
     "rename_counter remove_counter set_counter increase_counter create_collection rename_collection remove_collection "
     "set_item remove_item create_queue change_queue remove_queue add_entries edit_entry queue_entry_again remove_entry "
-    f"{SEE_TRIGGERS} purge_entries change_trigger renew_address fire_trigger",
+    f"{SEE_TRIGGERS} remove_message purge_entries change_trigger renew_address fire_trigger",
     "Fill in forms": f"{SEE_TASKS} submit_task upload_file",
     "Manage organization": "cancel_node activate_module deactivate_module list_modules show_module purge_run "
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
@@ -60,6 +61,7 @@ ALLOWED = {
     "save_member remove_member list_audit list_agents show_agent change_agent remove_agent list_pools create_own_pool "
     f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS} "
     "list_token_agents",
+    "Send messages": "send_message upload_file",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",
     "administrator": "publish_release create_organization create_shared_pool list_users create_user change_user "
@@ -93,6 +95,7 @@ def world(tmp_path_factory, kit):
     fleet.others = {
         "/tasks/": task["id"],
         "/entries/": ours.post("queues/kit/entries", {"environment": "Test", "values": [1]})["ids"][0],
+        "/messages/": ours.post("messages", {"name": "kit", "environment": "Test"})["id"],
         "/runs/": run.id,
         "/files/": file["id"],
         "/pools/": ours.all(f"{path}/tokens")[0]["id"],

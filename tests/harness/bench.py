@@ -15,6 +15,7 @@ from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import operations as fleet_operations
 from spider_coordinator.services.fleet import presence
+from spider_coordinator.services.messages.operations import NewMessage
 from spider_coordinator.services.runs import operations, reports, views
 from spider_coordinator.store import accounts, agents, history, runs, tasks
 from spider_coordinator.store.addresses import locate
@@ -128,6 +129,11 @@ class Bench:
 
     def submit(self, user, task_id):
         self.wait(self.coordinator.tasks.submit(self.organization.id, user, task_id, {}))
+
+    def send(self, name, key="", value=None, **more):
+        """Return its receipt, with `id`, `status`, `run` and `receivers`."""
+        request = NewMessage(name=name, key=key, environment="Test", value=value, **more)
+        return self.wait(self.coordinator.messages.send(self.organization, request))
 
     def wake_what_is_due(self):
         """Once, as the scheduler would, after the evaluations that are under way. Return whether there was anything."""

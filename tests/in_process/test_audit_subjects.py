@@ -101,6 +101,8 @@ def processes_and_runs(trail):
     task = api.run("process: sign\n" + process("{id: a, form: {title: Approve it}}")).task()
     does(f"POST tasks/{task['id']}/submit", {}, "process sign, run sign, task Approve it")
     does("POST run-purges", {"finished_before": LATER}, "organization ours")
+    message = does("POST messages", {"name": "booked", "key": 7} | TEST, "message booked")
+    does(f"DELETE messages/{message['id']}", None, "environment Test, message booked, key 7")
     hook = Triggered(api, "name: t, webhook: ")
     does(f"PATCH {hook.path}", {"paused": True}, about := f"process {hook.name}, trigger t")
     for action, body in (("renew-address", None), ("fire", {})):

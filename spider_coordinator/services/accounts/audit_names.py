@@ -10,7 +10,7 @@ from types import MappingProxyType
 
 from spider_coordinator.model.times import shown_moment
 from spider_coordinator.services.accounts.tokens import SESSION
-from spider_coordinator.store import Connection, accounts, agents, entries, runs, tasks, users
+from spider_coordinator.store import Connection, accounts, agents, entries, messages, runs, tasks, users
 from spider_coordinator.store.plans import Plans
 
 # What a request is about, outermost first, such as {"run": "Ship order 7", "node": "Book"}.
@@ -56,6 +56,10 @@ class Names:
         entry = entries.get(self.connection, entry_id)
         return {"environment": entry.environment, "entry": f"added {shown_moment(entry.created_at)}"} if entry else {}
 
+    def message(self, message_id: str) -> Subject:
+        message = messages.get(self.connection, self.organization_id or "", message_id)
+        return {"environment": message.environment, "message": message.name, "key": message.key} if message else {}
+
     def agent(self, agent_id: str) -> Subject:
         return {"agent": agent.name} if (agent := agents.get(self.connection, agent_id)) else {}
 
@@ -77,6 +81,7 @@ BY_ID: MappingProxyType[str, Callable[[Names, str], Subject]] = MappingProxyType
         "node": Names.node,
         "task": Names.task,
         "entry": Names.entry,
+        "message": Names.message,
         "agent": Names.agent,
         "pool": Names.pool,
         "token": Names.token,

@@ -15,7 +15,17 @@ from spider_coordinator.model.releases import BUILT_IN
 from spider_coordinator.model.requests import Request
 from spider_coordinator.services.accounts.form_users import accounts_lock
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, accounts, locks, releases, resources, server_values, triggers, users
+from spider_coordinator.store import (
+    Connection,
+    accounts,
+    locks,
+    messages,
+    releases,
+    resources,
+    server_values,
+    triggers,
+    users,
+)
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.users import Role
@@ -156,6 +166,8 @@ class Organizations:
             # Another coordinator may have finished it, and the name may be in use again.
             if not server_values.get(connection, removal):
                 return True
+            if not messages.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
+                return False
             if is_done := resources.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
                 server_values.remove(connection, removal)
             return is_done

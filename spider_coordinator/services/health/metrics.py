@@ -10,7 +10,7 @@ from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.engine.requirements import Requirements, resolve_requirements
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.statuses import AgentStatus
-from spider_coordinator.store import Connection, accounts, agents, issues, processes, runs
+from spider_coordinator.store import Connection, accounts, agents, issues, message_waits, messages, processes, runs
 from spider_coordinator.store.database import Database
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600)
@@ -41,6 +41,15 @@ class Metrics:
         gauge("spider_open_issues", "Open issues").set(issues.count_open(connection))
 
         organizations, fleet = accounts.organizations_by_id(connection), agents.list_all(connection)
+        kept = gauge("spider_kept_messages", "Messages that are kept", ["organization"])
+        kept_bytes = gauge("spider_kept_message_bytes", "The size of the kept messages' values", ["organization"])
+        awaited = gauge("spider_message_waits", "Nodes that wait for a message", ["organization"])
+        waits = message_waits.counts(connection)
+        for organization in organizations.values():
+            totals = messages.totals(connection, organization.id)
+            kept.labels(organization.name).set(totals.kept)
+            kept_bytes.labels(organization.name).set(totals.kept_bytes)
+            awaited.labels(organization.name).set(waits.get(organization.id, 0))
         pools = agents.list_pools(connection)
         statuses = Counter((agent.pool.id, agent.status(now)) for agent in fleet)
         flagged = Counter(agent.pool.id for agent in fleet if agent.maintenance is not None)

@@ -24,6 +24,7 @@ _KINDS = MappingProxyType(
         "runs": "run",
         "nodes": "node",
         "tasks": "task",
+        "messages": "message",
         "files": "file",
         "connections": "connection",
         "counters": "counter",

@@ -306,10 +306,11 @@ async def purge_runs(call: Call, body: Purge) -> Purged:
     Permission.EDIT_VARIABLES,
     Permission.FILL_IN_FORMS,
     Permission.MANAGE_RESOURCES,
+    Permission.SEND_MESSAGES,
     status=201,
 )
 async def upload_file(call: Call, query: FileName, upload: Upload) -> FileReference:
-    """Store a file. The answer is its value as a parameter, variable, answer, item or entry."""
+    """Store a file. The answer is its value as a parameter, variable, answer, item, entry or message."""
     return await call.coordinator.files.store(call.organization.id, upload, query.name)
 
 

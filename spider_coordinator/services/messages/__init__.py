@@ -1,0 +1,1 @@
+"""Messages, and the nodes that wait for them."""
