@@ -51,6 +51,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/testing.md": {"python"},
         "docs/api.md": {"python"},
         "docs/process-file.md": {"yaml"},
+        "docs/waiting.md": {"yaml"},  # Its processes are run in tests/in_process/.
         "docs/resources.md": {"yaml", "console"},
         "docs/databases.md": {"console"},
         "docs/triggers.md": {"yaml", "console"},

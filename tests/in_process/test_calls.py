@@ -57,7 +57,7 @@ def test_on_error_takes_the_childs_code_and_aborts_it_with_no_issue(fleet):
     run = fleet.run(f"nodes: [{call(child, ', on_error: {codes: late, as: problem}')}]").succeeds()
     (called,) = runs_of(fleet, child)
     assert (called["status"], run["variables"]["problem"]["message"]) == ("Aborted", "Too late")
-    assert not [each for each in fleet.issues(resolved=True) if each["subject_id"] == called.id]
+    assert not issues(called, status="All")
 
 
 def test_aborted_child_fails_its_caller_whose_retry_starts_another(fleet):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.in_process.test_races_and_timeouts import issues
+
 pytestmark = pytest.mark.both_databases
 
 
@@ -46,7 +48,7 @@ def test_fail_with_abort_ends_the_run_with_its_message_and_no_issue(fleet):
     branches = f"[{{nodes: [{{id: ask, form: {{fields: {{}}}}}}]}}, {{nodes: [{stop}]}}]"
     run = fleet.run(f"nodes: [{{id: both, gateway: parallel, on_error: {{}}, branches: {branches}}}]").ends("Aborted")
     assert (run["message"], fleet.all("tasks", run=run.id)) == ("2 is too few", [])
-    assert not [each for each in fleet.issues() if each["subject_id"] == run.id]
+    assert not issues(run, status="All")
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ def race(*branches, more=""):
     return f"{{id: race, gateway: race, branches: [{listed}]{more}}}"
 
 
-def issues(run):
-    return [each for each in run.api.issues() if each["subject_id"] == run.id]
+def issues(run, **query):
+    return [each for each in run.api.issues(**query) if each["run_id"] == run.id]
 
 
 def test_approval_in_time_withdraws_the_reminder(fleet, clock):

@@ -41,9 +41,8 @@ def test_own_undo_replaces_those_inside_and_what_is_outside_stays(fleet, stage):
 
 def test_earlier_attempt_of_a_sub_process_is_undone_too(fleet, stage):
     stage.spoil("b")
-    fleet.run(
-        f"nodes: [{group(undoable(stage, 'a'), stage.step('b'), more=', retry: {attempts: 2}, on_error: {undo: true}')}]"
-    ).succeeds()
+    more = ", retry: {attempts: 2}, on_error: {undo: true}"
+    fleet.run(f"nodes: [{group(undoable(stage, 'a'), stage.step('b'), more=more)}]").succeeds()
     assert stage.ran == ["a", "b", "a", "b", "una", "una"]
 
 
