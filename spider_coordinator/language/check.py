@@ -13,6 +13,7 @@ from spider_coordinator.language.parser import parse, read_document
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.reader import Findings, TooManyErrors
 from spider_coordinator.language.structure import check_structure
+from spider_coordinator.language.webhook_keys import check_verify
 from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
@@ -80,6 +81,8 @@ def _check_trigger(checker: Checker, trigger: plan.Trigger) -> None:
         checker.findings.error(place, f"There is no environment '{environment[:100]}'.{hint(environment, known)}")
     if isinstance(node.step, plan.ActivityStep):
         check_activity(checker, node, node.step, is_trigger=True)
+    if trigger.verify:
+        check_verify(checker, node, trigger.verify)
     if trigger.queue:
         checker.uses.append(ResourceUse(node, plan.QUEUE, ResourceKind.QUEUE, trigger.queue, []))
     # A parameter that is not mapped may arrive under its own name. Only a schedule's and a form's names are known.

@@ -74,6 +74,14 @@ def section(*keys: Key, owner: str | None = None) -> ValueType:
     )
 
 
+def rule(key: str, value: Schema, without: Iterable[str] = (), **properties: Schema) -> Schema:
+    """The JSON Schema of a mapping that, if its `key` fits `value`, lacks some keys and has others in some form."""
+    return {
+        "if": {"properties": {key: value}, "required": [key]},
+        "then": {"properties": dict.fromkeys(without, False) | properties},
+    }
+
+
 def choice(*choices: str) -> ValueType:
     return ValueType({"enum": list(choices)}, lambda reader, tree, what: reader.choice(tree, what, choices))
 
@@ -112,4 +120,4 @@ REFERENCE = TEXT.with_schema(type="string", pattern=r"^[^/@]+/[^/@]+@.+$")
 SCREENSHOTS = choice(*get_args(Screenshots))
 ENTRIES = mapping(Reader.entries)
 VARIABLES = mapping(Reader.variables)
-NODES = ValueType({"$ref": "#/$defs/nodes"}, lambda reader, tree, _: reader.nodes(tree))
+NODES = ValueType({"$ref": "#/$defs/nodes"}, lambda reader, tree, what: reader.nodes(tree, what))

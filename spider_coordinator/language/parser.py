@@ -1,6 +1,7 @@
 """Turns a process file into a plan."""
 
 import sys
+from dataclasses import replace
 from itertools import pairwise
 
 from spider_coordinator.language.document import Document, Entries, Format, Place, Tree, Unreadable
@@ -87,12 +88,12 @@ class _Parser(Reader):
             triggers=read_triggers(self, file.tree("triggers"), parameters),
         )
 
-    def nodes(self, tree: Tree | None) -> list[Node]:
+    def nodes(self, tree: Tree | None, what: str) -> list[Node]:
         parent = self.findings.node
         if tree and parent and len(list(parent.outwards())) > self.limits.process_nesting:
             limit = self.limits.process_nesting
             raise Unreadable(tree.place, f"The nesting of nodes is deeper than the limit process_nesting, {limit}.")
-        nodes = [self._node(item, parent) for item in self.items(tree, "'nodes'")]
+        nodes = [self._node(item, parent) for item in self.items(tree, what)]
         for node, below in pairwise(nodes):
             node.below = below.id
         return nodes
@@ -122,6 +123,7 @@ class _Parser(Reader):
             kind = self._kind(tree)
             read_common(node, values)
             if kind and self.required(tree, kind, "this node"):
+                tree = self._without_misplaced(tree, kind)
                 node.step = NODE_KINDS[kind].read(node, Values(self, tree, NODE_KINDS[kind].keys, f"a {kind}"))
             if "undo" in values:
                 self._undo(node, values)
@@ -132,6 +134,18 @@ class _Parser(Reader):
         self._nodes[holder.id] = holder
         with self.findings.about(holder):
             holder.step = UndoStep(values["undo"])
+
+    def _without_misplaced(self, tree: Entries, kind: str) -> Entries:
+        """Refuse the node's own keys where they are indented under its kind, and leave them out from there."""
+        inner, node_kind = tree.values[kind], NODE_KINDS[kind]
+        if not isinstance(inner, Entries) or kind == "set":
+            return tree
+        misplaced = [key for key in inner.values if key in node_kind.keys.keys() - {kind, *node_kind.key.type.keys}]
+        for key in misplaced:
+            self.error(inner.key_places[key], f"'{key}' belongs beside '{kind}', not inside it.")
+        kept = {key: value for key, value in inner.values.items() if key not in misplaced}
+        inner = replace(inner, values=kept, key_places={key: inner.key_places[key] for key in kept})
+        return replace(tree, values=tree.values | {kind: inner}) if misplaced else tree
 
     def _kind(self, tree: Entries) -> str | None:
         kinds = [key for key in tree.values if key in NODE_KINDS]

@@ -19,6 +19,7 @@ SCHEDULE, WEBHOOK, FORM, QUEUE, POLL = "schedule", "webhook", "form", "queue", "
 TRIGGER_PREFIX = "trigger/"  # of the id of a trigger's node; no id in a file has a slash
 SUBMITTED_BY = "submitted_by"
 RUN = "run"  # Expressions read the run's own facts by this name, unless a variable has it.
+RUN_FACTS = ("id", "name", "url", "environment", "process", "version", "started_at", "started_by")
 UNDOING = "/undoing"  # This is the id of the node that undoes a whole run.
 PARALLEL_IN_BLOCK = "Nothing can run in parallel"
 # These are the variables that each kind of trigger gives its mapping. The first holds what it has fired on.
@@ -389,6 +390,11 @@ class Node:
                 yield from node.inwards(with_undo)
 
 
+class Verify(NamedTuple):
+    scheme: str
+    connection: Word
+
+
 @dataclass(eq=False)
 class Trigger:
     id: str
@@ -400,6 +406,8 @@ class Trigger:
     schedule: Schedule | None = None
     skips_overlap: bool = False
     every_seconds: float | None = None
+    verify: Verify | None = None
+    respond_seconds: float | None = None
     queue: Word | None = None
     form: FormStep | None = None
     description: str = ""

@@ -77,10 +77,17 @@ class Reader(ABC):
         self._not_mappings: set[Place] = set()
 
     @abstractmethod
-    def nodes(self, tree: Tree | None) -> list[Node]:
+    def nodes(self, tree: Tree | None, what: str) -> list[Node]:
         """Read a list of nodes, which are inside the node that is being read."""
 
-    def entries(self, tree: Tree | None, what: str, keys: Collection[str] | None = None) -> Entries:
+    def entries(
+        self,
+        tree: Tree | None,
+        what: str,
+        keys: Collection[str] | None = None,
+        inside: tuple[str, Collection[str]] = ("", ()),
+    ) -> Entries:
+        """`inside` is one of the keys with its own keys, which are easily put beside it."""
         if not isinstance(tree, Entries):
             if tree and not is_nothing(tree):
                 its_keys = f" Its keys are: {', '.join(keys)}." if keys else ""
@@ -91,7 +98,8 @@ class Reader(ABC):
             return Entries(tree.place if tree else Place(1, 1))
         for key, place in tree.key_places.items():
             if keys is not None and key not in keys:
-                self.error(place, f"'{key[:100]}' has no meaning in {what}.{hint(key, keys)}")
+                advice = f" It belongs inside '{inside[0]}'." if key in inside[1] else hint(key, keys)
+                self.error(place, f"'{key[:100]}' has no meaning in {what}.{advice}")
         return tree
 
     def required(self, entries: Entries, key: str, what: str) -> Tree | None:

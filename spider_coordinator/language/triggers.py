@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.demands import DEMANDS
-from spider_coordinator.language.document import Entries, Items, Scalar, Tree
+from spider_coordinator.language.document import Entries, Items, Tree
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.activity import read_activity
 from spider_coordinator.language.nodes.form import PUBLIC_FORM_KEYS, read_form
 from spider_coordinator.language.reader import Reader, is_nothing
 from spider_coordinator.language.schedules import Schedule
+from spider_coordinator.language.webhook_keys import WEBHOOK, read_webhook
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import known_zone
 
@@ -50,11 +51,6 @@ def _read_schedule(trigger: plan.Trigger, values: Values, parameters: Fields) ->
     trigger.skips_overlap = values["overlap"] == "skip"
 
 
-def _read_webhook(trigger: plan.Trigger, values: Values, parameters: Fields) -> None:
-    if not (isinstance(tree := values.tree(plan.WEBHOOK), Scalar) and tree.text.lower() == "true"):
-        values.reader.entries(tree, "'webhook'", ())
-
-
 def _read_form(trigger: plan.Trigger, values: Values, parameters: Fields) -> None:
     form = read_form(given := values[plan.FORM])
     trigger.form = form if "fields" in given else replace(form, fields=parameters)
@@ -74,7 +70,6 @@ def _read_poll(trigger: plan.Trigger, values: Values, parameters: Fields) -> Non
 
 
 _CRON = keys.TEXT.with_schema(type="string")
-_WEBHOOK = keys.ValueType({"enum": [None, True, {}]}, Reader.entries)
 _FORM = keys.section(*PUBLIC_FORM_KEYS).with_schema(type=["object", "null"])
 _TIMES = "At the times of a cron expression. `time` is when it was due, in the schedule's zone"
 _OVERLAP = (
@@ -90,7 +85,7 @@ _KINDS = (
         ),
         _read_schedule,
     ),
-    TriggerKind(Key(plan.WEBHOOK, _WEBHOOK, "When its secret address is posted to"), (), _read_webhook),
+    TriggerKind(Key(plan.WEBHOOK, WEBHOOK, "When its secret address is posted to"), (), read_webhook),
     TriggerKind(Key(plan.FORM, _FORM, "When its public form is submitted"), (), _read_form),
     TriggerKind(
         Key(plan.QUEUE, keys.TEXT, "For each entry of a [managed queue](resources.md#queues)", required=True),
@@ -132,7 +127,8 @@ def _trigger(reader: Reader, tree: Tree, parameters: Fields) -> plan.Trigger | N
         reader.error(tree.place, f"A trigger needs exactly one of: {', '.join(TRIGGER_KINDS)}.")
         return None
     kind = TRIGGER_KINDS[kinds[0]]
-    values = Values(reader, reader.entries(tree, f"a trigger with '{kinds[0]}'", kind.keys), kind.keys, "a trigger")
+    entries = reader.entries(tree, f"a trigger with '{kinds[0]}'", kind.keys, inside=(kinds[0], kind.key.type.keys))
+    values = Values(reader, entries, kind.keys, "a trigger")
     identity, environment = values["id"], values["environment"]
     if not (identity and environment):
         return None

@@ -1,16 +1,18 @@
 """Coordinators that share a PostgreSQL database: what is done at one takes effect at the other."""
 
+import hmac
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from tests.harness.api import Run
+from tests.harness.api import Api, Run
 from tests.harness.commands import spider
 from tests.harness.fleet import Fleet
 from tests.harness.robots import Desk, whole_round
-from tests.harness.sources import process, subprocess, using
+from tests.harness.sources import assign, process, subprocess, using
+from tests.harness.triggers import Triggered
 from tests.harness.waiting import until
 
 pytestmark = pytest.mark.full
@@ -144,3 +146,19 @@ def test_coordinators_on_one_database_ask_once_between_them(rpa, postgres, tmp_p
         fleet.restart_coordinator()
         whole_round(fleet)
     assert [len(rpa.asked_for(desk.name)) for desk in desks] == [1] * 10
+
+
+def test_signed_call_that_reaches_both_starts_one_run_and_gets_its_outputs(pair):
+    fleet, other = pair
+    fleet.call("PUT", "connections/sender/settings/Test", {"kind": "webhook-secret", "settings": {"secret": "s"}})
+    nodes = 'outputs: {said: "${said}"}\n' + far(assign("say", "said", "hello"))
+    hook = Triggered(fleet, "webhook: {verify: {scheme: github, connection: sender}, respond: 2m}", nodes=nodes)
+    headers = {"X-Hub-Signature-256": f"sha256={hmac.digest(b's', b'{}', 'sha256').hex()}", "X-GitHub-Delivery": "1"}
+
+    def post(url):
+        return Api(url, None).request("POST", hook.address, data=b"{}", headers=headers)
+
+    with ThreadPoolExecutor(6) as threads:
+        answers = list(threads.map(post, [fleet.url, other.url] * 3))
+    assert [(each.status, each.json) for each in answers] == [(200, {"said": "hello"})] * 6
+    assert len(hook.started()) == 1

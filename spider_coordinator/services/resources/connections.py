@@ -14,6 +14,7 @@ from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.requests import Request, Text
+from spider_coordinator.model.signatures import SECRET_KIND, SECRET_KIND_NAME
 from spider_coordinator.services.resources import connection_settings, operations
 from spider_coordinator.services.resources.connection_settings import Settings
 from spider_coordinator.services.resources.operations import Named, Resources, ResourceView, part_of
@@ -58,7 +59,7 @@ class KindView(ConnectionKind):
 
 def declared_kinds(catalogue: Catalogue) -> Kinds:
     """Return the kinds by name, as each major's highest release declares them. Higher majors come first."""
-    found: Kinds = {}
+    found: Kinds = {SECRET_KIND_NAME: [SECRET_KIND]}
     for versions in catalogue.modules.values():
         for release in reversed({version.major: release for version, release in versions.items()}.values()):
             for name, kind in catalogue.manifests.of(release).connections.items():

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from spider_coordinator.language.check import ResourceUse
-from spider_coordinator.language.document import Entries, Scalar
+from spider_coordinator.language.document import Entries, Scalar, Tree
 from spider_coordinator.language.plan import TRIGGER_PREFIX, Plan
 from spider_coordinator.language.reader import Findings
 from spider_coordinator.language.value_edits import Editor
+from spider_coordinator.language.webhook_keys import CONNECTION_PATH
 from spider_coordinator.services.resources.operations import not_found_message, parts
 from spider_coordinator.services.resources.queue_entries import options_of
 from spider_coordinator.store import Connection, bindings, processes, resources
@@ -102,9 +103,19 @@ def write_names(editor: Editor, names: dict[Binding, str]) -> None:
     by_place = {(each.node_id, each.input, each.key): name for each, name in names.items()}
     for prefix, found in (("", editor.nodes()), (TRIGGER_PREFIX, editor.triggers())):
         for path, entries in found:
-            identity, inputs = entries.values.get("id"), entries.values.get("inputs")
-            holder, at = (inputs, (*path, "inputs")) if isinstance(inputs, Entries) else (entries, path)
+            identity, (holder, steps) = entries.values.get("id"), _holder_of_names(entries)
             node_id = prefix + identity.text if isinstance(identity, Scalar) else ""
             for key, value in holder.values.items():
                 if isinstance(value, Scalar) and (name := by_place.get((node_id, key, key_of(value.text)))):
-                    editor.set((*at, key), name)
+                    editor.set((*path, *steps, key), name)
+
+
+def _holder_of_names(entries: Entries) -> tuple[Entries, tuple[str, ...]]:
+    """Return the mapping in which a node or trigger names resources, and the keys that lead to it."""
+    for steps in (("inputs",), CONNECTION_PATH[:-1]):
+        tree: Tree | None = entries
+        for step in steps:
+            tree = tree.values.get(step) if isinstance(tree, Entries) else None
+        if isinstance(tree, Entries):
+            return tree, steps
+    return entries, ()

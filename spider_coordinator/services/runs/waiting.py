@@ -5,16 +5,19 @@ import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from pydantic_core import from_json
+
+from spider_coordinator.engine.scopes import OUTPUTS_SCOPE
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import Refused
+from spider_coordinator.model.errors import Invalid, Refused
 from spider_coordinator.model.runs import RunRow
-from spider_coordinator.model.statuses import AT_REST
+from spider_coordinator.model.statuses import AT_REST, Status
 from spider_coordinator.services.runs import views
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.services.watchers import Watchers
-from spider_coordinator.store import Connection, runs
+from spider_coordinator.store import Connection, runs, variables
 from spider_coordinator.store.database import Database
 
 T = TypeVar("T")
@@ -27,6 +30,14 @@ class _HasBacklog(Exception):
 
 class Stopping(Refused):
     status = 503
+
+
+class Gone(Refused):
+    status = 410
+
+
+class RunFailed(Refused):
+    status = 500
 
 
 def require_no_backlog(run: RunRow) -> None:
@@ -50,6 +61,25 @@ class RunWaiter:
             return views.with_variables(connection, row, process) if is_over or _is_at_rest(row) else None
 
         return await self._until(run_id, view, seconds, has_hung_up)
+
+    async def outputs_of(self, run_id: str, seconds: float, has_hung_up: Callable[[], bool]) -> dict[str, Any] | None:
+        """Return None if it has not ended in time. This is for callers without an account, who learn little else."""
+
+        def look(connection: Connection, is_over: bool) -> tuple[RunRow, dict[str, str]] | None:
+            if (row := runs.get_run(connection, run_id)) is None or row.is_being_purged:
+                raise Gone(f"Run {run_id} has ended, and was purged.")
+            if not (is_over or _is_at_rest(row)):
+                return None
+            return row, variables.read_all(connection, run_id, OUTPUTS_SCOPE)
+
+        row, outputs = await self._until(run_id, look, seconds, has_hung_up)
+        if row.status is Status.FAILED:
+            raise RunFailed(f"Run {run_id} has failed.")
+        if row.status is Status.ABORTED:
+            # Only a `fail` node gives it a code, and a message that was written for others to read.
+            why = f": {row.message}" if row.code is not None else "."
+            raise Invalid(f"Run {run_id} was aborted{why}")
+        return {name: from_json(text) for name, text in outputs.items()} if row.status is Status.SUCCEEDED else None
 
     async def until_at_rest(self, run_id: str) -> None:
         await self._until_it(run_id, _is_at_rest)

@@ -23,10 +23,10 @@ from spider_coordinator.services.resources.queue_entries import options_of
 from spider_coordinator.services.triggers import firing, webhooks
 from spider_coordinator.services.triggers.fired_times import next_firing
 from spider_coordinator.services.triggers.publishing import ADDRESSES, renew_address
+from spider_coordinator.services.triggers.signing_keys import key_problem
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, bindings, locks, processes, resources, triggers
-from spider_coordinator.store.keyring import CannotUnseal, Keyring
-from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.keyring import CannotUnseal
 from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.model import Contract
@@ -49,7 +49,9 @@ class TriggerView(Contract):
     process: str
     environment: str
     kind: str = Field(description="schedule, webhook, form, queue or trigger")
-    source: str | None = Field(description="The schedule with its zone, the queue, or the module's trigger")
+    source: str | None = Field(
+        description="The schedule with its zone, the queue, the module's trigger, or how calls are signed"
+    )
     zone: str | None = Field(description="A schedule's time zone")
     paused: bool
     next_times: list[datetime]
@@ -79,9 +81,8 @@ def _queue_problem(connection: Connection, row: TriggerRow, name: str) -> str | 
     return f"Its queue '{name}' was deleted. Make a new one, and publish the process again."
 
 
-def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerView:
-    """Without the keyring it has no address."""
-    trigger, times = firing.planned(connection, plans, row), [row.next_at] if row.next_at else []
+def _view(connection: Connection, units: UnitsOfWork, row: TriggerRow, has_address: bool) -> TriggerView:
+    trigger, times = firing.planned(connection, units.plans, row), [row.next_at] if row.next_at else []
     source = address = problem = None
     if schedule := trigger.schedule:
         source = f"{schedule.cron} ({schedule.zone})"
@@ -94,11 +95,14 @@ def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyrin
         queue = firing.queue_of(connection, row)
         source = queue.name if queue else trigger.queue.text
         problem = _queue_problem(connection, row, source)
-    elif keyring and row.sealed_address:
+    elif has_address and row.sealed_address:
         try:
-            address = ADDRESSES[row.kind] + keyring.unseal(row.sealed_address, row.id)
+            address = ADDRESSES[row.kind] + units.keyring.unseal(row.sealed_address, row.id)
         except CannotUnseal as error:
             problem = f"Its address still works, but cannot be shown. {error}"
+    if trigger.verify:
+        source = f"signed: {trigger.verify.scheme}"
+        problem = key_problem(connection, units.keyring, row, trigger.verify) or problem
     return TriggerView(
         id=row.name,
         name=trigger.node.name,
@@ -115,10 +119,10 @@ def _view(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyrin
     )
 
 
-def _details(connection: Connection, plans: Plans, row: TriggerRow, keyring: Keyring | None) -> TriggerDetails:
-    shown = _view(connection, plans, row, keyring)
+def _details(connection: Connection, units: UnitsOfWork, row: TriggerRow, has_address: bool) -> TriggerDetails:
+    shown = _view(connection, units, row, has_address)
     state = from_json(triggers.state_of(connection, row.id)) if shown.kind == POLL else None
-    form = firing.planned(connection, plans, row).form
+    form = firing.planned(connection, units.plans, row).form
     return TriggerDetails(**dict(shown), state=state, fields=form.fields.schema if form else None)
 
 
@@ -147,14 +151,14 @@ class Triggers:
             if environment:
                 wanted["environment"] = environment_named(connection, organization, environment)
             rows = page_of(triggers.in_force(connection, **wanted), after, limit, lambda row: row.id)
-            keyring = self.units.keyring if has_address else None
-            return Page(items=[_view(connection, self.units.plans, row, keyring) for row in rows.items], next=rows.next)
+            return Page(items=[_view(connection, self.units, row, has_address) for row in rows.items], next=rows.next)
 
         return await self.units.database.read(read)
 
     async def show(self, name: TriggerName, has_address: bool) -> TriggerDetails:
-        plans, keyring = self.units.plans, self.units.keyring if has_address else None
-        return await self.units.database.read(lambda each: _details(each, plans, self._find(each, name), keyring))
+        return await self.units.database.read(
+            lambda each: _details(each, self.units, self._find(each, name), has_address)
+        )
 
     async def change(self, name: TriggerName, changes: TriggerChanges) -> TriggerDetails:
         given = changes.model_fields_set
@@ -201,7 +205,7 @@ class Triggers:
     async def _change(self, name: TriggerName, act: Callable[[UnitOfWork, TriggerRow], None]) -> TriggerDetails:
         def store(unit: UnitOfWork) -> TriggerDetails:
             act(unit, self._lock(unit, name))
-            return _details(unit.connection, unit.plans, self._find(unit.connection, name), unit.keyring)
+            return _details(unit.connection, self.units, self._find(unit.connection, name), True)
 
         return await self.units.run(store, (), name.organization.id)
 

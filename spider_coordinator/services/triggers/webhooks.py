@@ -1,5 +1,6 @@
 """What is posted to the secret address of a webhook or a public form."""
 
+import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -14,15 +15,17 @@ from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
 from spider_coordinator.language.expressions import Budget, ExpressionError
 from spider_coordinator.language.plan import FORM
-from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound
+from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound, Unauthorized
 from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.schemas import Fields
+from spider_coordinator.model.signatures import SCHEMES, Headers, Scheme
 from spider_coordinator.model.statuses import AT_REST, Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.triggers import firing
+from spider_coordinator.services.triggers.signing_keys import NoKey, signing_keys
 from spider_coordinator.services.triggers.throttle import Throttle
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, history, runs, triggers, variables
@@ -53,6 +56,16 @@ class Address(NamedTuple):
     secret: str
     organization_id: str
     fields: Fields  # The types that fields which come as text are read as.
+    trigger_id: str
+    signing: tuple[Scheme, list[bytes]] | None  # It has the keys, one of which must have signed the call.
+    respond_seconds: float | None
+
+
+class Delivery(NamedTuple):
+    """A call whose signature is good."""
+
+    key: str | None  # Its repeats have the same.
+    earlier: str | None  # The trigger run that it has fired before.
 
 
 async def encoded(computing: Computing, organization_id: str, kind: str, posted: Posted) -> Values:
@@ -80,22 +93,49 @@ class Webhooks:
     until_at_rest: Callable[[str], Awaitable[None]]
 
     async def admit(self, kind: str, secret: str) -> Address:
-        """Refuse a call before its body is read."""
-        database, plans = self.units.database, self.units.plans
-        row = await database.read(lambda connection: _at_address(connection, kind, secret))
-        self.throttle.admit(row.id)
-        plan = (await database.read(lambda connection: plans.get(connection, row.version_id or ""))).plan
-        form = plan.triggers[row.name].form
-        return Address(kind, secret, row.organization_id, form.fields if form else plan.parameters)
+        """Refuse a call before its body is read. A signed one counts towards the limit only once it is verified."""
 
-    async def receive(self, address: Address, posted: Posted, key: str | None) -> Receipt:
-        """Repeating a request with the same key gives what the first one did."""
+        def read(connection: Connection) -> Address:
+            row = _at_address(connection, kind, secret)
+            plan = self.units.plans.get(connection, row.version_id or "").plan
+            trigger, signing = plan.triggers[row.name], None
+            if verify := trigger.verify:
+                try:
+                    signing = SCHEMES[verify.scheme], signing_keys(connection, self.units.keyring, row, verify)
+                except NoKey:
+                    raise Unauthorized("This webhook has no usable secret. Its trigger in Spider says why.") from None
+            fields = trigger.form.fields if trigger.form else plan.parameters
+            return Address(kind, secret, row.organization_id, fields, row.id, signing, trigger.respond_seconds)
+
+        address = await self.units.database.read(read)
+        if not address.signing:
+            self.throttle.admit(address.trigger_id)
+        return address
+
+    async def verify(self, address: Address, headers: Headers, read_body: Callable[[], Awaitable[bytes]]) -> Delivery:
+        """Raise Unauthorized, and leave no trace, unless the call is signed. Its headers alone may settle that."""
+        assert address.signing
+        (scheme, keys), database = address.signing, self.units.database
+        claim = scheme.claim(headers, database.now())
+        delivery_id = await asyncio.to_thread(scheme.verify, claim, keys, await read_body())
+        # The colon keeps it apart from every key that a caller can choose.
+        key = delivery_id and f"{address.trigger_id}:{hashlib.sha256(delivery_id.encode()).hexdigest()}"
+        earlier = None
+        if key:
+            earlier = await database.read(lambda each: runs.find_by_idempotency_key(each, address.organization_id, key))
+        # Anyone who has seen a call can replay it, so repeats have an allowance of their own.
+        self.throttle.admit(f"{address.trigger_id} repeats" if earlier else address.trigger_id)
+        return Delivery(key, earlier.id if earlier else None)
+
+    async def receive(self, address: Address, posted: Posted, key: str | None, delivery_key: str | None) -> Receipt:
+        """Repeating a request with the same key gives what the first one did. A delivery's key goes first."""
         given = await encoded(self.computing, address.organization_id, address.kind, posted)
-        request = key and hashlib.sha256(to_json([posted.body, posted.query])).hexdigest()
+        scoped = delivery_key or (key and f"{address.trigger_id} {key}")
+        # A sender may change the body when it delivers an event again.
+        request = None if delivery_key else key and hashlib.sha256(to_json([posted.body, posted.query])).hexdigest()
 
         def store(unit: UnitOfWork) -> RunRow:
             row = _at_address(unit.connection, address.kind, address.secret)
-            scoped = key and f"{row.id} {key}"
             if scoped and (earlier := runs.find_by_idempotency_key(unit.connection, row.organization_id, scoped)):
                 if earlier.request_digest != request:
                     raise KeyReused("This Idempotency-Key was used with a different request.")
@@ -103,9 +143,12 @@ class Webhooks:
             return fire(unit, row, given, idempotency_key=scoped, request_digest=request).row
 
         run = await self.units.run(store, (), address.organization_id)
-        if run.status not in AT_REST:  # Its mapping is costly.
-            await self.until_at_rest(run.id)
-        return await self.units.database.read(lambda connection: _receipt(connection, run.id))
+        return await self.receipt(run.id, run.status in AT_REST)
+
+    async def receipt(self, trigger_run_id: str, is_at_rest: bool = False) -> Receipt:
+        if not is_at_rest:  # Its mapping may be costly.
+            await self.until_at_rest(trigger_run_id)
+        return await self.units.database.read(lambda connection: _receipt(connection, trigger_run_id))
 
     async def public_form(self, secret: str) -> PublicForm:
         def read(connection: Connection) -> PublicForm:

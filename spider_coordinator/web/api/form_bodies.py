@@ -6,7 +6,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 from urllib.parse import unquote_to_bytes
 
-from aiohttp import BodyPartReader, MultipartReader, web
+from aiohttp import BodyPartReader, MultipartReader, StreamReader, web
 from aiohttp.helpers import parse_mimetype
 
 from spider_coordinator.model.errors import Refused
@@ -23,11 +23,14 @@ def query_pairs(request: web.Request) -> list[tuple[str, str]]:
     return url_pairs(request.rel_url.raw_query_string.encode(errors="surrogateescape"))
 
 
-async def form_pairs(request: web.Request) -> list[tuple[str, FormValue]]:
-    """Raises HTTPRequestEntityTooLarge past the request's `client_max_size`, or if there are too many fields."""
+async def form_pairs(request: web.Request, is_read: bool = False) -> list[tuple[str, FormValue]]:
+    """Raises HTTPRequestEntityTooLarge past the request's `client_max_size`, or if there are too many fields.
+
+    `is_read` says that `request.read()` has already taken the whole body.
+    """
     if request.content_type == MULTIPART:
         try:
-            return await _multipart_pairs(request)
+            return await _multipart_pairs(request, await _replayed(request) if is_read else request.content)
         except (ValueError, RuntimeError, AssertionError) as error:  # aiohttp has no one class for these
             raise Refused(f"The body is not a well-formed form: {str(error)[:200]}") from None
     if request.content_type != URL_ENCODED:
@@ -61,13 +64,22 @@ class _Parts(MultipartReader):
 
     part_reader_cls, multipart_reader_cls = _FormPart, MultipartReader
 
-    def __init__(self, request: web.Request) -> None:
+    def __init__(self, request: web.Request, content: StreamReader) -> None:
         parameters = request.headers["Content-Type"].partition(";")[2]
-        super().__init__({"Content-Type": f"multipart/mixed;{parameters}"}, request.content)
+        super().__init__({"Content-Type": f"multipart/mixed;{parameters}"}, content)
 
 
-async def _multipart_pairs(request: web.Request) -> list[tuple[str, FormValue]]:
-    parts = _Parts(request)
+async def _replayed(request: web.Request) -> StreamReader:
+    body = await request.read()
+    # With room for all of it, the stream never pauses the connection.
+    stream = StreamReader(request.protocol, len(body) + 1, loop=asyncio.get_running_loop())
+    stream.feed_data(body)
+    stream.feed_eof()
+    return stream
+
+
+async def _multipart_pairs(request: web.Request, stream: StreamReader) -> list[tuple[str, FormValue]]:
+    parts = _Parts(request, stream)
     pairs: list[tuple[str, FormValue]] = []
     charset = request.charset or UTF_8
     while part := await parts.next():

@@ -68,6 +68,9 @@ def openapi_document(routes: Sequence[Route]) -> dict[str, Any]:
             "security": [] if route.needs in WITHOUT_TOKEN else [{"bearer": []}],
             "responses": {
                 str(route.status): {"description": summary, **answer(route.hints["return"])},
+                **{
+                    str(code): {"description": why, **answer(hint)} for code, (hint, why) in route.other_answers.items()
+                },
                 "default": {"description": "The request was refused", "content": problem},
             },
         }

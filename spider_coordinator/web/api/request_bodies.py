@@ -3,6 +3,8 @@
 import asyncio
 import io
 import mimetypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,18 +57,39 @@ def headers_of(request: web.Request) -> dict[str, str]:
     return {name: storable(", ".join(request.headers.getall(name))) for name in names if name not in _CREDENTIALS}
 
 
-async def read_posted(call: Call, organization_id: str, fields: Fields, is_form: bool) -> Any:
+class PostedBody:
+    """The body of a call to a secret address. Its bytes can be had before it is parsed."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._limit, self._is_read = call, call.coordinator.settings.webhook_bytes, False
+        # The console has already read a browser's form, and such a request cannot be cloned.
+        self._request = call.request if call.form else call.request.clone(client_max_size=self._limit)
+
+    async def as_sent(self) -> bytes:
+        with self._within_limit():
+            self._is_read = True
+            return await self._request.read()
+
+    async def value(self, organization_id: str, fields: Fields, is_form: bool) -> Any:
+        with self._within_limit():
+            read = self._call.form or await _read(self._request, fields, is_form, self._is_read)
+        return await _stored(self._call, read, organization_id, fields, is_form)
+
+    @contextmanager
+    def _within_limit(self) -> Iterator[None]:
+        too_large = TooLarge(
+            f"The body is larger than the limit webhook_bytes, {shown_size(self._limit)}, or has over 1,000 fields."
+        )
+        if (self._request.content_length or 0) > self._limit:
+            raise too_large
+        try:
+            yield
+        except web.HTTPRequestEntityTooLarge:
+            raise too_large from None
+
+
+async def _stored(call: Call, read: Any, organization_id: str, fields: Fields, is_form: bool) -> Any:
     """For a public form, no file is stored unless the answers fit, and none can be named that was not sent."""
-    limit = call.coordinator.settings.webhook_bytes
-    too_large = TooLarge(
-        f"The body is larger than the limit webhook_bytes, {shown_size(limit)}, or has over 1,000 fields."
-    )
-    if (call.request.content_length or 0) > limit:
-        raise too_large
-    try:
-        read = call.form or await _read(call.request.clone(client_max_size=limit), fields, is_form)
-    except web.HTTPRequestEntityTooLarge:
-        raise too_large from None
     values = read.values if isinstance(read, TypedFields) else read
     if is_form and isinstance(values, dict):
         if problems := with_defaults(fields, values, "field")[1]:
@@ -79,10 +102,10 @@ async def read_posted(call: Call, organization_id: str, fields: Fields, is_form:
     return read
 
 
-async def _read(request: web.Request, fields: Fields, is_form: bool) -> Any:
+async def _read(request: web.Request, fields: Fields, is_form: bool, is_read: bool) -> Any:
     kind = request.content_type if "Content-Type" in request.headers else "application/json"
     if kind == MULTIPART:
-        return TypedFields(await form_pairs(request), fields.schema)
+        return TypedFields(await form_pairs(request, is_read), fields.schema)
     is_json = kind == "application/json" or kind.endswith("+json")
     is_text = is_json or kind == URL_ENCODED or kind.startswith("text/") or kind.endswith("xml")
     if is_form and not is_text:

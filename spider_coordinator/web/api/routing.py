@@ -4,7 +4,7 @@ import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from aiohttp import ClientPayloadError, web
 from aiohttp.http import HttpProcessingError
@@ -73,6 +73,11 @@ class Call:
         self.user.require(permission, self.organization.id, process)
 
 
+class OtherAnswer(NamedTuple):
+    hint: Any
+    description: str
+
+
 @dataclass(frozen=True)
 class Route:
     """The handler's signature says the rest: path parameters by name, `query`, `body` or `upload`, and the answer."""
@@ -84,10 +89,12 @@ class Route:
     status: int
     needs: Needs
     headers: dict[str, str]
+    other_answers: dict[int, OtherAnswer]  # By status. The handler gives these as a `web.Response`.
 
     @cached_property
     def hints(self) -> dict[str, Any]:
-        return typing.get_type_hints(self.handler)
+        hints = typing.get_type_hints(self.handler)
+        return hints | {"return": typing.get_args(hints["return"])[0]} if self.other_answers else hints
 
     @property
     def takes_upload(self) -> bool:
@@ -107,10 +114,11 @@ def route(
     *others: Permission,
     status: int = 200,
     headers: dict[str, str] | None = None,
+    other_answers: dict[int, OtherAnswer] | None = None,
 ) -> Callable[[Handler], Route]:
     """There is no default for who may call it."""
     allowed = needs if isinstance(needs, Access) else (needs, *others)
-    return lambda handler: Route(name, method, path, handler, status, allowed, headers or {})
+    return lambda handler: Route(name, method, path, handler, status, allowed, headers or {}, other_answers or {})
 
 
 class Paged(Request):

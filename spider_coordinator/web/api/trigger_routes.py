@@ -1,8 +1,11 @@
 """The routes for triggers and their runs, and the secret addresses of webhooks and public forms."""
 
+import time
 from typing import Any
 
+from aiohttp import web
 from pydantic import Field
+from pydantic_core import to_json
 
 from spider_coordinator.language.plan import FORM, WEBHOOK
 from spider_coordinator.model.paging import Page
@@ -10,11 +13,11 @@ from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.services.triggers.operations import TriggerChanges, TriggerDetails, TriggerName, TriggerView
-from spider_coordinator.services.triggers.webhooks import Posted, PublicForm, Receipt
+from spider_coordinator.services.triggers.webhooks import Address, Delivery, Posted, PublicForm, Receipt
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.process_routes import PROCESS
-from spider_coordinator.web.api.request_bodies import headers_of, query_of, read_posted
-from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.request_bodies import PostedBody, headers_of, query_of
+from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, OtherAnswer, Paged, route
 from spider_coordinator.web.api.run_routes import ListRuns, as_allowed
 
 TRIGGER = f"{PROCESS}/triggers/{{trigger}}"
@@ -78,18 +81,38 @@ async def list_trigger_runs(call: Call, query: ListRuns) -> Page[RunView]:
     return Page(items=[as_allowed(call, run) for run in found.items], next=found.next)
 
 
-async def receive(call: Call, kind: str, secret: str) -> Receipt:
-    webhooks, key = call.coordinator.webhooks, call.idempotency_key
-    address = await webhooks.admit(kind, secret)
-    query = query_of(call.request) if kind == WEBHOOK else {}
-    body = await read_posted(call, address.organization_id, address.fields, is_form=kind == FORM)
-    return await webhooks.receive(address, Posted(body, query, headers_of(call.request)), key)
+async def _receive(call: Call, address: Address) -> Receipt:
+    webhooks, body, headers = call.coordinator.webhooks, PostedBody(call), headers_of(call.request)
+    delivery = await webhooks.verify(address, headers, body.as_sent) if address.signing else Delivery(None, None)
+    if delivery.earlier:
+        return await webhooks.receipt(delivery.earlier)
+    key, query = call.idempotency_key, query_of(call.request) if address.kind == WEBHOOK else {}
+    value = await body.value(address.organization_id, address.fields, is_form=address.kind == FORM)
+    return await webhooks.receive(address, Posted(value, query, headers), key, delivery.key)
 
 
-@route("call_webhook", "POST", f"{API}/hooks/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
-async def call_webhook(call: Call, secret: str) -> Receipt:
+@route(
+    "call_webhook",
+    "POST",
+    f"{API}/hooks/{{secret}}",
+    Access.ADDRESS,
+    status=201,
+    headers=_REPEATABLE,
+    other_answers={
+        200: OtherAnswer(dict[str, Any], "With `respond`: the outputs of the run, which has succeeded in time"),
+        202: OtherAnswer(Receipt, "With `respond`: the run is still going"),
+    },
+)
+async def call_webhook(call: Call, secret: str) -> Receipt | web.Response:
     """Fire a webhook, with a body of JSON, text, a form that may have files, or one file."""
-    return await receive(call, WEBHOOK, secret)
+    address = await call.coordinator.webhooks.admit(WEBHOOK, secret)
+    began, receipt = time.monotonic(), await _receive(call, address)
+    if address.respond_seconds is None or not receipt.runs:
+        return receipt
+    run_id, seconds = receipt.runs[0], address.respond_seconds - (time.monotonic() - began)
+    outputs = await call.coordinator.run_waiter.outputs_of(run_id, seconds, call.has_hung_up)
+    status, answer = (202, to_json(receipt)) if outputs is None else (200, to_json(outputs))
+    return web.Response(status=status, body=answer, content_type="application/json", headers={"Spider-Run": run_id})
 
 
 @route("show_public_form", "GET", f"{API}/forms/{{secret}}", Access.ADDRESS)
@@ -101,4 +124,4 @@ async def show_public_form(call: Call, secret: str) -> PublicForm:
 @route("submit_public_form", "POST", f"{API}/forms/{{secret}}", Access.ADDRESS, status=201, headers=_REPEATABLE)
 async def submit_public_form(call: Call, secret: str) -> Receipt:
     """Submit a public form, as JSON or as a form that may have files."""
-    return await receive(call, FORM, secret)
+    return await _receive(call, await call.coordinator.webhooks.admit(FORM, secret))
