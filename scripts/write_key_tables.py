@@ -11,11 +11,13 @@ from pathlib import Path
 from spider_coordinator.language.file_schema import FILE, NODE
 from spider_coordinator.language.keys import Key
 from spider_coordinator.language.nodes import NODE_KINDS
-from spider_coordinator.language.plan import GIVEN
+from spider_coordinator.language.nodes.wait import MESSAGE
+from spider_coordinator.language.plan import GIVEN, WEBHOOK
 from spider_coordinator.language.triggers import EVERY_TRIGGER, TRIGGER_KINDS
 from spider_coordinator.model.permissions import ALLOWS, Permission
 
 DOCS = Path(__file__).parents[1] / "docs"
+_ON_WAITING_PAGE = ("call", "send")
 Table = list[tuple[str, ...]]  # the first row has the headings
 
 
@@ -25,8 +27,14 @@ def process_file_tables() -> Iterator[Table]:
     rows = [(f"`{name}`", _goes_with(name), _meaning(key)) for name, key in NODE.keys.items() if name not in NODE_KINDS]
     yield [("Key of a node", "Goes with", "Meaning"), *rows]
     for name, key in NODE.keys.items():
-        if key.type.keys:
+        if key.type.keys and name not in _ON_WAITING_PAGE:
             yield _keys(f"`{name}`", key.type.keys.values())
+
+
+def waiting_tables() -> Iterator[Table]:
+    yield _keys("a wait for a message", MESSAGE.keys.values())
+    for name in _ON_WAITING_PAGE:
+        yield _keys(f"`{name}`", NODE.keys[name].type.keys.values())
 
 
 def trigger_tables() -> Iterator[Table]:
@@ -36,13 +44,21 @@ def trigger_tables() -> Iterator[Table]:
     for name, kind in TRIGGER_KINDS.items():
         if kind.other_keys:
             yield _keys(f"a trigger with `{name}`", kind.other_keys)
+    webhook = TRIGGER_KINDS[WEBHOOK].key.type.keys
+    yield _keys(f"`{WEBHOOK}`", webhook.values())
+    yield _keys("`verify`", webhook["verify"].type.keys.values())
 
 
 def access_tables() -> Iterator[Table]:
     yield [("Permission", "Allows"), *((f"`{each}`", ALLOWS[each]) for each in Permission)]
 
 
-PAGES = {"access.md": access_tables, "process-file.md": process_file_tables, "triggers.md": trigger_tables}
+PAGES = {
+    "access.md": access_tables,
+    "process-file.md": process_file_tables,
+    "triggers.md": trigger_tables,
+    "waiting.md": waiting_tables,
+}
 
 
 def with_tables(text: str, tables: Iterable[Table]) -> str:

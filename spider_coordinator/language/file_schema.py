@@ -22,7 +22,7 @@ def _one_of(kinds: Mapping[str, NodeKind | TriggerKind], common: tuple[Key, ...]
     return keys.section(*common, *every_key).with_schema(required=keys.required_names(common), oneOf=alternatives)
 
 
-NODE = _one_of(NODE_KINDS, EVERY_NODE)
+NODE = _one_of(NODE_KINDS, EVERY_NODE).with_schema(allOf=[rule for kind in NODE_KINDS.values() for rule in kind.rules])
 _TRIGGERS = {"type": ["array", "null"], "items": _one_of(TRIGGER_KINDS, EVERY_TRIGGER).schema}
 FILE = keys.section(
     Key("process", keys.NAME, "Its name: up to 100 letters, digits, `_`, `-` and `.`", required=True),

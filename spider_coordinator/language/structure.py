@@ -1,6 +1,7 @@
 """The checks that need nothing but the file: where nodes lead, and which variables they can see."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from spider_coordinator.language import plan
 from spider_coordinator.language.formulas import Formula
@@ -9,10 +10,18 @@ from spider_coordinator.language.reader import Findings
 from spider_sdk.contracts.suggestions import hint, near_miss
 
 
+class _Readable(NamedTuple):
+    """What expressions can read anywhere in a run."""
+
+    variables: set[str]
+    has_facts: bool = False  # Whether `run` gives the run's own facts.
+
+
 def check_structure(process: Plan, findings: Findings) -> None:
     _check_list(process, process.top, findings)
-    _check_initial_values(process.variables, None, {*process.parameters.names, plan.RUN}, findings)
-    known = process.variable_names | {plan.RUN}
+    has_facts = not process.has_variable_named_run
+    _check_initial_values(process.variables, None, _Readable({*process.parameters.names}, has_facts), findings)
+    known = _Readable(process.variable_names, has_facts)
     for formula in process.outputs.values():
         _check_names(formula, None, known, findings)
     for node in (each for top in process.top for each in top.inwards(with_undo=True)):
@@ -32,11 +41,11 @@ def check_structure(process: Plan, findings: Findings) -> None:
                     findings.error(node.place, f"{refusal} inside '{block.name}': it has same_agent.")
     for trigger in process.triggers.values():
         with findings.about(trigger.node):
-            _check_reads(trigger.node, set(), findings)
+            _check_reads(trigger.node, _Readable(set()), findings)
             for formula in trigger.form.formulas() if trigger.form else ():
-                _check_names(formula, None, set(), findings)
+                _check_names(formula, None, _Readable(set()), findings)
             for formula in trigger.parameters.values():
-                _check_names(formula, None, set(plan.GIVEN[trigger.kind]), findings)
+                _check_names(formula, None, _Readable(set(plan.GIVEN[trigger.kind])), findings)
 
 
 def _targets(node: Node) -> Iterator[Word]:
@@ -78,41 +87,46 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
                 findings.error(node.place, "It is unreachable: no node leads to it.")
 
 
-def _check_reads(node: Node, run_variables: set[str], findings: Findings) -> None:
+def _check_reads(node: Node, readable: _Readable, findings: Findings) -> None:
     if node.loop:
-        _check_names(node.loop.over, node.parent, run_variables, findings)
+        _check_names(node.loop.over, node.parent, readable, findings)
     if node.when:
         item = [node.loop.item] if node.loop else []
-        _check_names(node.when.formula, node.parent, run_variables, findings, also=item)
-    _check_initial_values(node.step.own_variables(), node, run_variables, findings)
+        _check_names(node.when.formula, node.parent, readable, findings, also=item)
+    _check_initial_values(node.step.own_variables(), node, readable, findings)
     for formula in filter(None, node.step.formulas()):
-        _check_names(formula, node, run_variables, findings)
+        _check_names(formula, node, readable, findings)
 
 
 def _check_initial_values(
-    variables: dict[str, Formula], inside: Node | None, run_variables: set[str], findings: Findings
+    variables: dict[str, Formula], inside: Node | None, readable: _Readable, findings: Findings
 ) -> None:
     unset = set(variables)
     for name, formula in variables.items():
         for early in sorted(formula.names & unset):
             findings.error(formula.place, f"'{early}' has no value yet: variables get theirs from the top down.")
-        _check_names(formula, inside, run_variables, findings, also=variables)
+        _check_names(formula, inside, readable, findings, also=variables)
         unset.remove(name)
 
 
 def _check_names(
     formula: Formula,
     inside: Node | None,
-    run_variables: set[str],
+    readable: _Readable,
     findings: Findings,
     also: Collection[str] = (),
 ) -> None:
     for template, place in formula.templates.values():
         for name in sorted(template.names):
-            if name not in run_variables and name not in also and owner(inside, name) is None:
-                around = inside.outwards() if inside else ()
-                visible = run_variables.union(also, *(node.own_names for node in around))
-                findings.error(place, f"There is no variable '{name}'.{hint(name, visible)}")
+            if name in readable.variables or name in also or owner(inside, name):
+                continue
+            if name == plan.RUN and readable.has_facts:
+                for key in sorted(key for of, key in template.keys if of == name and key not in plan.RUN_FACTS):
+                    findings.error(place, f"'run' has no '{key[:100]}'.{hint(key, plan.RUN_FACTS)}")
+                continue
+            around, facts = inside.outwards() if inside else (), [plan.RUN] if readable.has_facts else []
+            visible = readable.variables.union(also, facts, *(node.own_names for node in around))
+            findings.error(place, f"There is no variable '{name}'.{hint(name, visible)}")
 
 
 def _check_writes(node: Node, findings: Findings) -> None:

@@ -27,6 +27,7 @@ class Compiler:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
+        self.keys: set[tuple[str, str]] = set()
         self.work = 0
         self.makes_decimals = False
         self._scope: dict[str, int] = {}
@@ -47,6 +48,7 @@ class Compiler:
             case ast.Name(id=name):
                 return self._name(name)
             case ast.Attribute(value=owner, attr=name):
+                self._note_key(owner, name)
                 return closures.key(self.code(owner), name)
             case ast.Constant():
                 return _constant(node)
@@ -56,6 +58,7 @@ class Compiler:
                 return closures.part(self.code(owner), bounds)
             case ast.Subscript(value=owner, slice=position):
                 self.work += 2
+                self._note_key(owner, position.value if isinstance(position, ast.Constant) else None)
                 return closures.index(self.code(owner), self.code(position))
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in OPERATORS:
                 apply, work = OPERATORS[type(operator)]
@@ -95,6 +98,10 @@ class Compiler:
 
     def _each(self, nodes: Sequence[ast.expr]) -> list[Code]:
         return [self.code(node) for node in nodes]
+
+    def _note_key(self, owner: ast.expr, key: object) -> None:
+        if isinstance(owner, ast.Name) and owner.id not in self._scope and isinstance(key, str):
+            self.keys.add((owner.id, key))
 
     def _name(self, name: str) -> Code:
         if name in LITERALS:

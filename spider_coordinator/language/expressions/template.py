@@ -31,6 +31,8 @@ class Template:
 
     names: frozenset[str]
     """The variables that it reads."""
+    keys: frozenset[tuple[str, str]]
+    """Each variable with a key of it that is written out, as in `order.id`."""
     is_constant: bool
     """It holds no expression."""
     is_single: bool
@@ -80,6 +82,7 @@ def _without_frames(error: Exception) -> Exception:
 def parse_template(text: str, *, max_characters: int = 2000) -> Template:
     """Return the template, or raise `ExpressionError`. `max_characters` limits each expression in it."""
     names: set[str] = set()
+    keys: set[tuple[str, str]] = set()
     compiled: dict[str, _Expression] = {}
     parts: list[tuple[str, _Expression]] = []
     ending = ""
@@ -88,13 +91,13 @@ def parse_template(text: str, *, max_characters: int = 2000) -> Template:
             ending = literal
             continue
         if source not in compiled:
-            compiled[source] = _compile(source, names)
+            compiled[source] = _compile(source, names, keys)
         parts.append((literal, compiled[source]))
     is_single = len(parts) == 1 and not parts[0][0].strip() and not ending.strip()
-    return Template(frozenset(names), not parts, is_single, tuple(parts), ending)
+    return Template(frozenset(names), frozenset(keys), not parts, is_single, tuple(parts), ending)
 
 
-def _compile(source: str, names: set[str]) -> _Expression:
+def _compile(source: str, names: set[str], keys: set[tuple[str, str]]) -> _Expression:
     compiler = Compiler()
     try:
         tree = parse(source)
@@ -105,4 +108,5 @@ def _compile(source: str, names: set[str]) -> _Expression:
     except Exception as error:
         raise blame(source, error) from _without_frames(error)
     names |= compiler.names
+    keys |= compiler.keys
     return expression

@@ -104,8 +104,8 @@ def _with_ids(editor: Editor, new_ids: dict[str, str]) -> str:
     """Change the ids, and the arrows that lead to them."""
     for path, _ in editor.nodes():
         node = content_at(editor.content, path)
-        branches = node["branches"] if isinstance(node.get("branches"), list) else []
-        ways = [("branches", index, "next") for index in range(len(branches))]
+        listed = {key: node[key] for key in ("branches", "on_error") if isinstance(node.get(key), list)}
+        ways = [(key, index, "next") for key, items in listed.items() for index in range(len(items))]
         for way in (("id",), ("next",), ("on_error", "next"), *ways):
             holder = content_at(node, way[:-1]) if way[0] in node else None
             target = holder.get(way[-1]) if isinstance(holder, dict) else None

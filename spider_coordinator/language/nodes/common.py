@@ -9,6 +9,7 @@ from spider_coordinator.language import demands, keys, plan
 from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.document import Items
 from spider_coordinator.language.keys import Key, Values
+from spider_coordinator.model.schemas import Schema
 
 _LOOP = keys.section(
     Key("over", keys.formula("string", "array"), "A list, evaluated once", required=True),
@@ -56,6 +57,7 @@ class NodeKind:
     other_keys: tuple[Key, ...]  # besides those of every node
     read: Callable[[plan.Node, Values], plan.Step]
     checks: Mapping[type[plan.Step], Callable[[Checker, plan.Node, Any], None]] = field(default_factory=dict)
+    rules: tuple[Schema, ...] = ()  # what else the JSON Schema demands of such a node
 
     @cached_property
     def keys(self) -> dict[str, Key]:

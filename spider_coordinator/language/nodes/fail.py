@@ -18,6 +18,10 @@ def _read(node: plan.Node, values: Values) -> plan.Step:
     parts, aborts = {name: formula for name in ("message", "code") if (formula := fail[name])}, fail["abort"]
     if aborts and node.on_error:
         values.error("on_error", "'abort' ends the run, so this 'on_error' is never taken.")
+    if node.next and not (node.when or node.loop or node.on_error):
+        values.reader.findings.warn(
+            node.next.place, "Without 'when', nothing follows a 'fail', so 'next' is not taken."
+        )
     return plan.FailStep(parts, aborts) if "message" in parts else plan.EventStep()
 
 
@@ -29,4 +33,10 @@ def _check(checker: Checker, node: plan.Node, step: plan.FailStep) -> None:
             )
 
 
-KIND = NodeKind(Key("fail", _FAIL, "[Fails](#set-and-fail) on purpose"), (NEXT, LOOP), _read, {plan.FailStep: _check})
+KIND = NodeKind(
+    Key("fail", _FAIL, "[Fails](#set-and-fail) on purpose"),
+    (NEXT, LOOP),
+    _read,
+    {plan.FailStep: _check},
+    (keys.rule("fail", {"properties": {"abort": {"const": True}}, "required": ["abort"]}, without=["on_error"]),),
+)

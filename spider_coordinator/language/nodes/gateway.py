@@ -3,6 +3,7 @@
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.common import LOOP, NEXT, NodeKind
+from spider_coordinator.model.schemas import Schema
 
 _NAME = Key("name", keys.TEXT, "For readers of the file")
 _WHEN = Key("when", keys.CONDITION, "Its condition. A parallel branch, or that of a race, is left out if it is false")
@@ -13,9 +14,7 @@ _NODES = Key("nodes", keys.NODES, "Required in a parallel branch, and in that of
 _EXCLUSIVE = keys.section(_NAME, _WHEN, _TARGET._replace(required=True), owner="a branch")
 _PARALLEL = keys.section(_NAME, _WHEN, _NODES._replace(required=True), owner="a branch")
 _RACING = keys.section(_NAME, _WHEN, _TARGET, _NODES._replace(required=True), owner="a branch")
-_BRANCH = keys.section(_NAME, _WHEN, _TARGET, _NODES).with_schema(
-    anyOf=[{"required": each.schema["required"]} for each in (_EXCLUSIVE, _PARALLEL)]
-)
+_BRANCH = keys.section(_NAME, _WHEN, _TARGET, _NODES)
 _BRANCHES = Key("branches", keys.list_of(_BRANCH), "See [gateways](#gateways)", required=True)
 
 
@@ -45,6 +44,11 @@ def _read(node: plan.Node, values: Values) -> plan.Step:
     return plan.ExclusiveStep(choices)
 
 
+def _only(branch: keys.ValueType) -> Schema:
+    """It leaves out the values, which `_BRANCH` has, or nested gateways would be validated again at each level."""
+    return {"items": {"required": branch.schema["required"], "propertyNames": {"enum": list(branch.keys)}}}
+
+
 KIND = NodeKind(
     Key(
         "gateway",
@@ -53,4 +57,9 @@ KIND = NodeKind(
     ),
     (NEXT, LOOP, _BRANCHES),
     _read,
+    rules=(
+        keys.rule("gateway", {"const": "exclusive"}, ("next", "loop"), branches=_only(_EXCLUSIVE)),
+        keys.rule("gateway", {"const": "parallel"}, branches=_only(_PARALLEL)),
+        keys.rule("gateway", {"const": "race"}, branches=_only(_RACING)),
+    ),
 )

@@ -17,7 +17,7 @@ SEND = keys.section(
     Key("value", keys.ANY_FORMULA, "What it carries, files included; by default null"),
     Key("keep", keys.formula("string"), "The duration for which it is kept if no node waits; by default `1d`"),
     Key("all", keys.FLAG, "Whether it goes to all nodes that wait now, and is not kept; by default not"),
-)
+).with_schema(**keys.rule("all", {"const": True}, without=["keep"]))
 
 
 def read_send(send: Values) -> plan.SendStep | None:

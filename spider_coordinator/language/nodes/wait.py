@@ -9,16 +9,17 @@ from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, TIMEOU
 from spider_coordinator.model.times import parse_duration, parse_moment
 
 _UNTIL = keys.section(Key("until", keys.formula("string"), "The time at which the wait ends", required=True))
-_MESSAGE = keys.section(send.NAME, send.KEY)
-_WAIT = keys.ValueType({"anyOf": [keys.DURATION.schema, _UNTIL.schema, _MESSAGE.schema]}, _UNTIL.read)
+MESSAGE = keys.section(send.NAME, send.KEY)
+_ONLY_FOR_MESSAGES = ("outputs", "timeout")
+_WAIT = keys.ValueType({"anyOf": [keys.DURATION.schema, _UNTIL.schema, MESSAGE.schema]}, _UNTIL.read)
 
 
 def _read(node: plan.Node, values: Values) -> plan.Step:
     tree = values.tree("wait")
-    if isinstance(tree, Entries) and tree.values.keys() & _MESSAGE.keys:
-        message = _MESSAGE.read(values.reader, tree, "a wait for a message")
+    if isinstance(tree, Entries) and tree.values.keys() & MESSAGE.keys:
+        message = MESSAGE.read(values.reader, tree, "a wait for a message")
         return plan.MessageStep(name, message["key"]) if (name := message["message"]) else plan.EventStep()
-    for key in ("outputs", "timeout"):
+    for key in _ONLY_FOR_MESSAGES:
         if key in values:
             values.error(key, f"'{key}' goes with a wait for a message, not with one for a time.")
     if isinstance(tree, Scalar):
@@ -46,4 +47,5 @@ KIND = NodeKind(
     (NEXT, LOOP, OUTPUTS, TIMEOUT),
     _read,
     {plan.WaitStep: _check_time, plan.MessageStep: _check_message},
+    (keys.rule("wait", {"not": MESSAGE.schema}, without=_ONLY_FOR_MESSAGES),),
 )
