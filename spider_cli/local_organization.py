@@ -11,7 +11,7 @@ from spider_cli.parameters import read_parameters
 from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import note
 from spider_coordinator.language.check import outline
-from spider_coordinator.language.nodes.form import constant_users
+from spider_coordinator.language.nodes.form import constant_audience
 from spider_coordinator.language.plan import FormStep
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.store.resources import key_of
@@ -47,11 +47,19 @@ async def provide(client: Client, sources: Iterable[ProcessSource], connections:
 
 
 async def provide_users(client: Client, sources: Iterable[ProcessSource], limits: Limits) -> None:
-    """Make the users that forms name, or the check would warn of each."""
-    for name in {name for _, form in _forms(sources, limits) for name in constant_users(form, limits)}:
+    """Make the users and roles that forms name, or the check would warn of each."""
+    audiences = [constant_audience(form, limits) for _, form in _forms(sources, limits)]
+    for name in {name for audience in audiences for name in audience.users}:
         with suppress(Failure):  # The check warns of a name that no user can have.
             await client.call("POST", "/users", {"name": name})
             await client.call("POST", "members", {"name": name, "roles": ["Operator"]})
+    if roles := {name.lower(): name for audience in audiences for name in audience.roles}:
+        for name in roles.values():
+            with suppress(Failure):  # Likewise.
+                await client.call("POST", "roles", {"name": name, "permissions": ["Fill in forms"]})
+        made = [role["name"] for role in await client.all("roles") if role["name"].lower() in roles]
+        with suppress(Failure):
+            await client.call("POST", "members", {"name": (await client.get("/me"))["name"], "roles": made})
 
 
 def _forms(sources: Iterable[ProcessSource], limits: Limits) -> list[tuple[str, FormStep]]:

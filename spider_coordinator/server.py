@@ -26,6 +26,7 @@ from spider_coordinator.services.issues.notifier import Notifier
 from spider_coordinator.services.plugins import load_plugins
 from spider_coordinator.services.resources import held_entries
 from spider_coordinator.services.resources.operations import finish_removals
+from spider_coordinator.services.task_mails.mailer import TaskMailer
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.store import Connection, releases
 from spider_coordinator.store.addresses import locate, sqlite_file
@@ -113,6 +114,10 @@ async def serve(settings: CoordinatorSettings) -> AsyncIterator[str]:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}.get(settings.host, settings.host)
         address = str(URL.build(scheme="https" if tls else "http", host=host, port=runner.addresses[0][1]))
         coordinator.units.addresses.origin = str(settings.public_url or address)
+        if settings.smtp_url:
+            mailer = TaskMailer(coordinator.units)
+            mailing = _every_second(vitals.job("task mails", mailer.last_failure), mailer.send_what_is_due)
+            stack.callback(asyncio.create_task(mailing).cancel)
         yield address
 
 

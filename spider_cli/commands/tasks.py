@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
+from spider_cli.errors import Failure
 from spider_cli.invocation import paging_options, with_client
 from spider_cli.run_display import Json, local_time
 from spider_cli.run_follower import save_files
@@ -29,15 +30,27 @@ def tasks() -> None:
 @paging_options
 @with_client
 async def list_tasks(client: Client, as_json: bool, **query: Any) -> None:
-    """List tasks, oldest first."""
+    """List tasks. Open ones come by their due time, and otherwise oldest first."""
+    found = await client.get("tasks", **query)
+    has_due_times = any(task.get("due_at") for task in found["items"])
 
     def row(task: Json) -> tuple[object, ...]:
-        who = task["submitted_by"] or ", ".join(task["users"]) or "anyone"
-        return task["id"], task["title"], task["run_name"], task["environment"], who, local_time(task["created_at"])
+        who = task["submitted_by"] or task.get("assignee") or _asked(task)
+        cells = task["id"], task["title"], task["run_name"], task["environment"], who, local_time(task["created_at"])
+        return (*cells, _due(task)) if has_due_times else cells
 
-    print_page(
-        await client.get("tasks", **query), as_json, "ID TITLE RUN ENVIRONMENT WHO SINCE", row, "There is no such task."
-    )
+    headings = "ID TITLE RUN ENVIRONMENT WHO SINCE"
+    print_page(found, as_json, f"{headings} DUE" if has_due_times else headings, row, "There is no such task.")
+
+
+def _asked(task: Json) -> str:
+    return ", ".join([*task["users"], *(f"the role {role}" for role in task.get("roles", ()))]) or "anyone"
+
+
+def _due(task: Json) -> str | None:
+    if not task.get("due_at"):
+        return None
+    return f"{local_time(task['due_at'])}, late" if task["late"] else local_time(task["due_at"])
 
 
 @tasks.command()
@@ -52,8 +65,15 @@ async def show(client: Client, task: str, save: Path | None, as_json: bool) -> N
         files.append(file)
         return f"the file {file['name']}"
 
-    lines = [f"{found['title']}: {found['status']}", found["description"]]
+    lines = [f"{found['title']}: {found['status']}", found.get("withdrawal"), found["description"]]
     lines.append(f"Run {found['run_id']} of {found['process']}, {found['environment']}")
+    lines.append(f"For {_asked(found)}")
+    if found.get("assignee"):
+        lines.append(f"Assigned to {found['assignee']} by {found['assigned_by']}")
+    if due := _due(found):
+        lines.append(f"Due {due}")
+    if found.get("times_out_at"):
+        lines.append(f"Times out {local_time(found['times_out_at'])}")
     lines += [
         f"  {label}: {json.dumps(with_files(value, noted, found.get('files')), ensure_ascii=False)}"
         for label, value in found["show"].items()
@@ -88,3 +108,18 @@ async def submit(client: Client, task: str, answers: tuple[str, ...], as_json: b
     values = await read_parameters(client, answers, (await client.get(f"tasks/{part(task)}"))["fields"], "field")
     submitted = await client.call("POST", f"tasks/{part(task)}/submit", {"answers": values})
     print_result(submitted, as_json, f"Submitted. Run {submitted['run_id']} goes on.")
+
+
+@tasks.command()
+@task_argument
+@click.argument("user", required=False)
+@click.option("--give-back", is_flag=True, help="Return it to all who are asked.")
+@with_client
+async def assign(client: Client, task: str, user: str | None, give_back: bool, as_json: bool) -> None:
+    """Take a task, or pass it on to USER. It is then that user's alone."""
+    if give_back and user is not None:
+        raise Failure("Give either USER or --give-back.")
+    body = {"user": user} if give_back or user is not None else {}
+    assigned = await client.call("POST", f"tasks/{part(task)}/assign", body)
+    who = f"assigned to {assigned['assignee']}" if assigned["assignee"] else f"for {_asked(assigned)}"
+    print_result(assigned, as_json, f"The task is {who}.")

@@ -11,6 +11,7 @@ from spider_cli.terminal import ask_password, note, print_list, print_result
 from spider_cli.token_display import print_new_token
 
 role_option = click.option("--server-role", type=click.Choice(["administrator", "support", "none"]))
+email_option = click.option("--email", metavar="ADDRESS", help="Where they are told of their tasks, or none.")
 password_option = click.option("--password", is_flag=True, help="Ask for a password, or read it from stdin.")
 
 
@@ -48,25 +49,37 @@ async def change_password(client: Client, as_json: bool) -> None:
     print_result({}, as_json, "The password is changed.")
 
 
+@users.command("set-email")
+@click.argument("address")
+@with_client
+async def set_email(client: Client, address: str, as_json: bool) -> None:
+    """Set the address at which you are told of your tasks. With none you get no mail."""
+    user = await client.call("PUT", "/me/email", _email(address))
+    print_result(user, as_json, _described(user))
+
+
 @users.command("list")
 @with_client
 async def list_users(client: Client, as_json: bool) -> None:
     """List the users."""
 
     def row(user: dict[str, Any]) -> tuple[object, ...]:
-        return user["name"], user["server_role"], "yes" if user["disabled"] else "no"
+        return user["name"], user["server_role"], "yes" if user["disabled"] else "no", user.get("email")
 
-    print_list(await client.all("/users"), as_json, "NAME SERVER-ROLE DISABLED", row, "There is no user.")
+    print_list(await client.all("/users"), as_json, "NAME SERVER-ROLE DISABLED EMAIL", row, "There is no user.")
 
 
 @users.command()
 @click.argument("name")
 @role_option
 @password_option
+@email_option
 @with_client
-async def create(client: Client, name: str, server_role: str | None, password: bool, as_json: bool) -> None:
+async def create(
+    client: Client, name: str, server_role: str | None, password: bool, email: str | None, as_json: bool
+) -> None:
     """Make a user. Without a password they work by API tokens alone."""
-    user = await client.call("POST", "/users", {"name": name} | _changes(server_role, password))
+    user = await client.call("POST", "/users", {"name": name} | _changes(server_role, password) | _email(email))
     print_result(user, as_json, _described(user))
     if not password:
         note(f"They have no password, so they cannot sign in. To set one: spider users set {user['name']} --password")
@@ -76,13 +89,20 @@ async def create(client: Client, name: str, server_role: str | None, password: b
 @click.argument("name")
 @role_option
 @password_option
+@email_option
 @click.option("--disable/--enable", "disabled", default=None, help="A disabled user's tokens do not work either.")
 @with_client
 async def set_user(
-    client: Client, name: str, server_role: str | None, password: bool, disabled: bool | None, as_json: bool
+    client: Client,
+    name: str,
+    server_role: str | None,
+    password: bool,
+    email: str | None,
+    disabled: bool | None,
+    as_json: bool,
 ) -> None:
-    """Set a user's password or server role, or disable them."""
-    body = _changes(server_role, password) | ({} if disabled is None else {"disabled": disabled})
+    """Set a user's password, mail address or server role, or disable them."""
+    body = _changes(server_role, password) | _email(email) | ({} if disabled is None else {"disabled": disabled})
     if not body:
         raise Failure("Nothing to set was given. See --help.")
     user = await client.call("PATCH", f"/users/{part(name)}", body)
@@ -94,8 +114,13 @@ def _changes(server_role: str | None, password: bool) -> dict[str, Any]:
     return body | ({"password": ask_password("Password", twice=True)} if password else {})
 
 
+def _email(address: str | None) -> dict[str, str | None]:
+    return {} if address is None else {"email": None if address == "none" else address}
+
+
 def _described(user: dict[str, Any]) -> str:
     role = {"administrator": ", a server administrator", "support": ", on the support desk"}.get(
         user["server_role"], ""
     )
-    return f"User {user['name']}{role}{', disabled' if user.get('disabled') else ''}"
+    address = f" <{user['email']}>" if user.get("email") else ""
+    return f"User {user['name']}{address}{role}{', disabled' if user.get('disabled') else ''}"

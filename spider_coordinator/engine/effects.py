@@ -6,6 +6,7 @@ from typing import Any
 from spider_coordinator.engine.requirements import Requirements
 from spider_coordinator.engine.run import Effect, LoadedAttempt, Run
 from spider_coordinator.engine.values import Checked
+from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.messages import Address, Message
 from spider_coordinator.model.runs import NodeRow, RunRow
 
@@ -60,7 +61,8 @@ class ResourcesReleased(Effect):
 @dataclass
 class FormOpened(Effect):
     loaded: LoadedAttempt
-    users: list[str]
+    audience: Audience
+    due_at: float | None
     content: str
     why_nobody_can: str | None
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from spider_coordinator.engine.changes import Changes, Region, Stage, Staged, Write
 from spider_coordinator.engine.requirements import Requirements, Resolved
 from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.catalogue import Offer
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, UndoRow, UndoState
 
@@ -97,8 +98,8 @@ class Lookups(Protocol):
 
     def has_file(self, organization_id: str, file_id: str) -> bool: ...
 
-    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
-        """Why some of the users cannot submit a form, and whether none of them can."""
+    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
+        """Why some of the users and roles cannot submit a form, and whether none of them can."""
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
         """One of the trigger's own runs, or of the runs that those started, that has not come to rest."""

@@ -9,8 +9,9 @@ from spider_coordinator.model.times import shown_duration
 from spider_sdk.contracts.work import Cause, Failure
 
 CODE = "timeout"
+NOT_SUBMITTED = "Nobody submitted the form"
 _WHAT: dict[Awaits | None, str] = {
-    Awaits.FORM: "Nobody submitted the form",
+    Awaits.FORM: NOT_SUBMITTED,
     Awaits.MESSAGE: "No message came",
     Awaits.CHILD: "The run that it called did not end",
 }

@@ -9,6 +9,7 @@ from spider_coordinator.language.expressions import Budget
 from spider_coordinator.language.formulas import Formula
 from spider_coordinator.language.plan import Loop, Node, Plan, Word
 from spider_coordinator.language.reader import Findings
+from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.catalogue import Catalogue, Offer, demands_of
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import PATH_FOR_FILE, Fields, allowed_types, alternatives, described
@@ -31,7 +32,7 @@ class CheckContext:
     plan_of: Callable[[str], Plan | None] | None = None
     environments: list[str] | None = None
     check_uses: Callable[[Plan, list["ResourceUse"], Findings], None] | None = None
-    obstacles_of: Callable[[list[str]], dict[str, str]] | None = None  # why each user cannot submit a form
+    obstacles_of: Callable[[Audience], list[str]] | None = None  # why some users or roles cannot submit a form
 
 
 @dataclass(frozen=True)

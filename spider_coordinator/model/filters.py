@@ -35,3 +35,4 @@ class TaskFilter(NamedTuple):
     environment: str | None = None
     run_id: str | None = None
     user: str | None = None
+    roles: Collection[str] = ()  # These are the user's, in lower case.

@@ -39,6 +39,7 @@ class Limits(BaseSettings):
     kept_message_bytes: Size = 1 << 30
     message_keep_days: PositiveInt = 90
     failed_sign_ins: PositiveInt = 5
+    task_mails: PositiveInt = 20
     webhook_bytes: Size = 32 << 20
     webhook_calls: PositiveInt = 600
     request_idle_seconds: PositiveFloat = 60

@@ -45,10 +45,12 @@ ALLOWS = MappingProxyType(
         Permission.MANAGE_RESOURCES: "Seeing and changing those and their contents; pausing and firing triggers, and "
         "seeing their secret addresses; seeing and removing kept messages. With `View`, also all that a trigger run "
         "has fired on",
-        Permission.FILL_IN_FORMS: "Seeing and submitting the tasks that are not for other users, with their files",
+        Permission.FILL_IN_FORMS: "Seeing, taking, passing on and submitting the tasks that are not for other users, "
+        "with their files",
         Permission.MANAGE_ORGANIZATION: "Managing the organization's settings, environments, roles, members, and own "
         "pools and agents, so its holder can give themselves any other permission. Cancelling a node, purging runs, "
-        "activating modules, and reading the audit trail. With `View`, also seeing other users' tasks",
+        "activating modules, and reading the audit trail. With `View`, also seeing other users' tasks, "
+        "and with `Fill in forms` too, assigning them",
         Permission.SEND_MESSAGES: "Sending messages of any name, in any environment, and uploading files for them. "
         "Listing them takes `View`",
     }
@@ -99,6 +101,10 @@ class Principal:
     name: str
     server_role: ServerRole | None
     grants: dict[str, list[Grants]] = field(default_factory=dict)
+    roles: dict[str, set[str]] = field(default_factory=dict)  # Their names are in lower case.
+
+    def roles_in(self, organization_id: str) -> set[str]:
+        return self.roles.get(organization_id, set())
 
     @property
     def is_administrator(self) -> bool:

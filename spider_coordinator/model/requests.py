@@ -30,5 +30,10 @@ Label = Annotated[
     Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9_. -]{0,98}[A-Za-z0-9])?$"),
     otherwise("use up to 100 of a-z, A-Z, 0-9, spaces and _.- with a letter or digit at each end"),
 ]
+MailAddress = Annotated[
+    str,
+    Field(max_length=254, pattern=r"^[A-Za-z0-9._+'-]+@[A-Za-z0-9.-]+$"),
+    otherwise("write one mail address, such as desk@example.com"),
+]
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_SECONDS)]
 ANY_CASE = BeforeValidator(lambda text: text.strip().capitalize() if isinstance(text, str) else text)

@@ -108,7 +108,7 @@ class Coordinator:
         self.connections = Connections(database, self.units, self.keyring)
         self.key_rotation = KeyRotation(database, self.keyring)
         self.issues = Issues(database, settings.smtp_url is not None)
-        self.form_reviews = FormReviews(database, self.ids)
+        self.form_reviews = FormReviews(database, self.units)
         self.users = Users(database, self.ids, self.passwords, self.form_reviews, settings.session_seconds)
         self.members = Members(database, self.ids, self.passwords, self.form_reviews)
         self.organizations = Organizations(database, self.units)

@@ -8,6 +8,7 @@ from spider_coordinator.engine import aborting, backlog, calls, conclusion, effe
 from spider_coordinator.engine.run import Effect, Run
 from spider_coordinator.model.runs import NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, TaskStatus
+from spider_coordinator.services.accounts import task_assignments
 from spider_coordinator.services.fleet.maintenance import suspect
 from spider_coordinator.services.issues import form_issues, run_issues
 from spider_coordinator.services.messages import delivery, from_runs
@@ -143,9 +144,12 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
 
 def _open_task(unit: UnitOfWork, form: effects.FormOpened) -> None:
     (run, node, attempt), row = form.loaded, form.loaded.run.row
-    task = tasks.TaskRow(attempt.id, row.id, row.organization_id, node.node_id, TaskStatus.OPEN, form.users, unit.now)
+    task = tasks.TaskRow(
+        attempt.id, row.id, row.organization_id, node.node_id, TaskStatus.OPEN, form.audience, unit.now, form.due_at
+    )
     unit.save()
     tasks.add(unit.connection, task, form.content)
+    task_assignments.announce(unit, task)
     if form.why_nobody_can:
         form_issues.open_issue(unit.transaction, unit.ids, run.row, task, form.why_nobody_can)
 

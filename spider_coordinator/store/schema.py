@@ -79,6 +79,7 @@ users = Table(
     Column("server_role", Text),
     _required("disabled", Boolean),
     Column("password_hash", Text),
+    Column("email", Text),
     UniqueConstraint("name"),
 )
 
@@ -537,10 +538,41 @@ tasks = Table(
     _required("created_at", Double),
     Column("closed_at", Double),
     Column("submitted_by", Text),
+    Column("roles", Text, nullable=False, server_default="[]"),
+    Column("due_at", Double),
+    Column("assignee", Text),
+    Column("assigned_by", Text),
+    Column("is_delegated", Boolean, nullable=False, server_default=false()),
     Column("answers", Text),
     _required("content"),
+    Index("tasks_by_due_at", "organization_id", "status", "due_at", "id"),
     Index("tasks_by_status", "organization_id", "status", "id"),
     Index("tasks_by_run", "run_id"),
+)
+
+# Tasks that were opened or assigned, and whose mails have yet to be queued. The task may be gone by then.
+task_announcements = Table(
+    "task_announcements",
+    metadata,
+    _key("organization_id"),
+    _key("id"),
+    _required("task_id"),
+    Column("actor", Text),  # Who assigned it, and so needs no mail.
+)
+
+# A mail has `due_at` until it is sent. After that it stays for as long as it counts against its user's limit.
+task_mails = Table(
+    "task_mails",
+    metadata,
+    _id(),
+    _required("organization_id"),
+    _required("user_name"),
+    Column("task_id", Text),  # It is null for a summary, which stands for the mails beyond the limit.
+    Column("due_at", Double),
+    _required("tries", Integer),
+    Column("sent_at", Double),
+    Index("task_mails_by_user", "organization_id", "user_name"),
+    _index_where_set("task_mails_due_by_organization", "due_at", "organization_id", "due_at", "id"),
 )
 
 # Connections, collections, counters and queues. `key` is the name without its letter case.

@@ -1,11 +1,13 @@
 """The tasks that form nodes hand out."""
 
 import json
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Select, func, insert, or_, select, tuple_, update
 
+from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.filters import TaskFilter
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.store.schema import issues, runs, tasks
@@ -18,23 +20,36 @@ class TaskRow:
     organization_id: str
     node_id: str
     status: TaskStatus
-    users: list[str]
+    audience: Audience
     created_at: float
+    due_at: float | None = None
     closed_at: float | None = None
     submitted_by: str | None = None
+    assignee: str | None = None
+    assigned_by: str | None = None
+    is_delegated: bool = False  # The assignee was not in the audience when the task was passed to them.
 
 
 _WITHOUT_CONTENT = select(*list(tasks.c)[:-2])
+_COLUMNS = tuple(each.name for each in fields(TaskRow) if each.name != "audience")
+_IS_FOR_ANYONE = (tasks.c.users == "[]") & (tasks.c.roles == "[]")
+_DUE_CURSOR = re.compile(r"(-?[0-9]{1,12}\.[0-9]{1,20})_(.*)")
 
 
 def _as_task(row: Any) -> TaskRow:
-    values: dict[str, Any] = {each.name: getattr(row, each.name) for each in fields(TaskRow)}
-    values |= {"status": TaskStatus(row.status), "users": json.loads(row.users)}
-    return TaskRow(**values)
+    values: dict[str, Any] = {name: getattr(row, name) for name in _COLUMNS} | {"status": TaskStatus(row.status)}
+    return TaskRow(**values, audience=Audience(tuple(json.loads(row.users)), tuple(json.loads(row.roles))))
 
 
 def add(connection: Connection, task: TaskRow, content: str) -> None:
-    connection.execute(insert(tasks), vars(task) | {"users": json.dumps(task.users), "content": content})
+    values = {name: getattr(task, name) for name in _COLUMNS} | {"content": content}
+    asked = {"users": json.dumps(task.audience.users), "roles": json.dumps(task.audience.roles)}
+    connection.execute(insert(tasks), values | asked)
+
+
+def save_assignment(connection: Connection, task: TaskRow) -> None:
+    values = {name: getattr(task, name) for name in ("assignee", "assigned_by", "is_delegated")}
+    connection.execute(update(tasks).filter_by(id=task.id).values(values))
 
 
 def get(connection: Connection, organization_id: str, task_id: str) -> TaskRow | None:
@@ -63,22 +78,58 @@ def close(
 def open_for_named_users(
     connection: Connection, organization_id: str, after: str, limit: int
 ) -> list[tuple[TaskRow, str | None]]:
-    """Return the open tasks that name their users, each with the message of its open issue if it has one."""
+    """Return the open tasks that are not for anyone, each with the message of its open issue if it has one."""
     message = select(issues.c.message).where(issues.c.open_subject_id == tasks.c.id).scalar_subquery()
     statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=TaskStatus.OPEN)
-    statement = statement.where(tasks.c.users != "[]", tasks.c.id > after).order_by(tasks.c.id).limit(limit)
+    statement = statement.where(~_IS_FOR_ANYONE | tasks.c.assignee.is_not(None), tasks.c.id > after)
+    statement = statement.order_by(tasks.c.id).limit(limit)
     return [(_as_task(row), row.issue) for row in connection.execute(statement.add_columns(message.label("issue")))]
 
 
 def oldest(connection: Connection, organization_id: str, wanted: TaskFilter, after: str, limit: int) -> list[TaskRow]:
+    statement = _matching(organization_id, wanted).where(tasks.c.id > after)
+    return list(map(_as_task, connection.execute(statement.order_by(tasks.c.id).limit(limit))))
+
+
+def soonest_due(
+    connection: Connection, organization_id: str, wanted: TaskFilter, after: str, limit: int
+) -> list[TaskRow]:
+    """Those without a due time follow the others, oldest first. `after` is a `due_cursor`, or empty."""
+    statement, found = _matching(organization_id, wanted).order_by(tasks.c.due_at, tasks.c.id), list[Any]()
+    cursor = _DUE_CURSOR.fullmatch(after)
+    if cursor or not after:
+        position = tuple_(tasks.c.due_at, tasks.c.id)
+        is_next = position > (float(cursor[1]), cursor[2]) if cursor else tasks.c.due_at.is_not(None)
+        found += connection.execute(statement.where(is_next).limit(limit))
+        after = ""
+    if len(found) < limit:
+        without = statement.where(tasks.c.due_at.is_(None), tasks.c.id > after)
+        found += connection.execute(without.limit(limit - len(found)))
+    return list(map(_as_task, found))
+
+
+def due_cursor(task: TaskRow) -> str:
+    """It has every digit of the time, so that it reads back as the same number."""
+    return task.id if task.due_at is None else f"{task.due_at:.20f}_{task.id}"
+
+
+def _matching(organization_id: str, wanted: TaskFilter) -> Select[Any]:
     statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=wanted.status)
     if wanted.run_id:
         statement = statement.filter_by(run_id=wanted.run_id)
     if wanted.user:
-        named = tasks.c.users.contains(json.dumps(wanted.user), autoescape=True)
-        statement = statement.where(or_(tasks.c.users == "[]", named))
+        in_role = (_lists(func.lower(tasks.c.roles), role) for role in wanted.roles)
+        is_asked = or_(_IS_FOR_ANYONE, _lists(tasks.c.users, wanted.user), *in_role)
+        is_theirs = tasks.c.assignee == wanted.user
+        if wanted.status is TaskStatus.OPEN:
+            statement = statement.where(or_(is_asked & tasks.c.assignee.is_(None), is_theirs))
+        else:
+            statement = statement.where(or_(is_asked, is_theirs, tasks.c.submitted_by == wanted.user))
     if wanted.environment:
         statement = statement.join(runs).where(runs.c.environment == wanted.environment)
-    return list(
-        map(_as_task, connection.execute(statement.where(tasks.c.id > after).order_by(tasks.c.id).limit(limit)))
-    )
+    return statement
+
+
+def _lists(names: ColumnElement[str], name: str) -> ColumnElement[bool]:
+    """A quote within a name follows a backslash, so what comes before it tells where a name begins."""
+    return or_(*(names.contains(before + json.dumps(name), autoescape=True) for before in "[ "))

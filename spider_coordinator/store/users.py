@@ -18,6 +18,7 @@ class User:
     server_role: ServerRole | None = None
     disabled: bool = False
     password_hash: str | None = None
+    email: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Role:
 
 _WITH_ROLES = users.outerjoin(memberships).outerjoin(roles)
 _SELECT_PRINCIPAL = Prepared(
-    select(users.c.name, users.c.server_role, roles.c.organization_id, roles.c.grants)
+    select(users.c.name, users.c.server_role, roles.c.organization_id, roles.c.grants, roles.c.name)
     .select_from(_WITH_ROLES)
     .where(users.c.id == bindparam("id"), ~users.c.disabled)
 )
@@ -42,8 +43,9 @@ def principal(connection: Connection, user_id: str) -> Principal | None:
     if not rows:
         return None
     found = Principal(user_id, rows[0][0], rows[0][1] and ServerRole(rows[0][1]))
-    for *_, organization_id, grants in rows:
+    for *_, organization_id, grants, role in rows:
         if organization_id:
+            found.roles.setdefault(organization_id, set()).add(role.lower())
             found.grants.setdefault(organization_id, []).append(Grants.model_validate_json(grants))
     return found
 
@@ -52,10 +54,13 @@ def principals_named(connection: Connection, names: Collection[str]) -> tuple[di
     """Return the users that exist, by name, and the names of those among them who are disabled."""
     found: dict[str, Principal] = {}
     disabled = set()
-    statement = select(users, roles.c.organization_id, roles.c.grants).select_from(_WITH_ROLES)
+    statement = select(users, roles.c.organization_id, roles.c.grants, roles.c.name.label("role")).select_from(
+        _WITH_ROLES
+    )
     for row in connection.execute(statement.where(users.c.name.in_(names))) if names else ():
         user = found.setdefault(row.name, Principal(row.id, row.name, _as_user(row).server_role))
         if row.organization_id:
+            user.roles.setdefault(row.organization_id, set()).add(row.role.lower())
             user.grants.setdefault(row.organization_id, []).append(Grants.model_validate_json(row.grants))
         if row.disabled:
             disabled.add(row.name)
@@ -63,7 +68,8 @@ def principals_named(connection: Connection, names: Collection[str]) -> tuple[di
 
 
 def _as_user(row: Any) -> User:
-    return User(row.id, row.name, row.server_role and ServerRole(row.server_role), row.disabled, row.password_hash)
+    server_role = row.server_role and ServerRole(row.server_role)
+    return User(row.id, row.name, server_role, row.disabled, row.password_hash, row.email)
 
 
 def add(connection: Connection, user: User) -> None:

@@ -48,6 +48,7 @@ nodes:
     form:
       title: "Approve the order of ${customer}"
       description: "Orders above 1,000 need a second pair of eyes.@"
+      due: 2d
       show: {"Customer@": "${customer}", Total: "${sum(amounts)}", Note: "${note}"}
       fields: {approved: {type: boolean, title: Approved}, remark: {type: string, title: Remark, default: ""}}
   - id: ship
@@ -178,6 +179,7 @@ def _runs(fleet, mark):
         {"answers": {"approved": True}},
     )
     runs.asking = fleet.start(name, customer=f"Museum shop{mark}", **large).reaches("Waiting for a form")
+    fleet.post(f"tasks/{runs.asking.task()['id']}/assign", {"user": "operator"})
     runs.scheduled = fleet.start(name, customer="Stock", start_at="2999-01-01T09:00:00Z")
     runs.waiting = fleet.run(_marked(SCAN, mark))
     runs.failed = fleet.start(name, customer=f"Tea House{mark}", carrier="Freight", note=note).fails()

@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 MARK = "\"'><b data-injected>"
 OPEN = "sign_in sign_in_with_token public_form"
 # Written here apart from the pages' own declarations. A page that is not listed fails the test.
-ANY_USER = "home sign_out account change_password new_token revoke_token"
+ANY_USER = "home sign_out account change_password change_email new_token revoke_token"
 FLEET = "agents agent pools pool new_pool"
 MODULES = "modules module_activities module_releases module_icon"
 DEFINITIONS = "processes process_overview process_versions process_version process_demands"
@@ -39,7 +39,7 @@ ALLOWED = {
     "Manage collections, counters, queues and triggers": f"{LISTS} {CONTENTS} new rename delete set_counter set_item "
     "delete_item new_queue queue_settings add_entry purge_entries edit_entry queue_again delete_entry pause_trigger "
     f"{TRIGGERS} resume_trigger fire_trigger renew_address edit_state",
-    "Fill in forms": "tasks task",
+    "Fill in forms": "tasks task take_task pass_on_task give_back_task",
     "Manage organization": f"{FLEET} {MODULES} activate deactivate cancel_node purge members roles save_member "
     "remove_member save_role remove_role organization_settings edit_organization organization_audit new_environment "
     "remove_environment",

@@ -18,7 +18,7 @@ BY_ADDRESS = {("POST", "/api/v1/hooks/{secret}"), ("GET", "/api/v1/forms/{secret
 OPEN = {("GET", "/health/live"), ("GET", "/health/ready"), ("POST", "/api/v1/sessions"), *BY_ADDRESS}
 
 # Written here apart from the routes' own declarations. A route that is not listed fails the test.
-OWN_ACCOUNT = "show_me change_password list_tokens create_token sign_in_with_token sign_out"
+OWN_ACCOUNT = "show_me change_password change_email list_tokens create_token sign_in_with_token sign_out"
 ANY_USER = f"openapi process_schema list_organizations {OWN_ACCOUNT}"
 ABOUT_ITSELF = "connect_agent identify_agent withdraw_agent send_heartbeat"
 FOR_AGENTS = f"{ABOUT_ITSELF} download_release download_input upload_output call_resource"
@@ -54,7 +54,7 @@ ALLOWED = {
     "rename_counter remove_counter set_counter increase_counter create_collection rename_collection remove_collection "
     "set_item remove_item create_queue change_queue remove_queue add_entries edit_entry queue_entry_again remove_entry "
     f"{SEE_TRIGGERS} remove_message purge_entries change_trigger renew_address fire_trigger",
-    "Fill in forms": f"{SEE_TASKS} submit_task upload_file",
+    "Fill in forms": f"{SEE_TASKS} submit_task assign_task list_assignees upload_file",
     "Manage organization": "cancel_node activate_module deactivate_module list_modules show_module purge_run "
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
     "list_process_names "

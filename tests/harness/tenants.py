@@ -22,3 +22,13 @@ def pool(api, name, shared=False, **arrangements):
     """The new pool's path, and a token for it."""
     path = f"/api/v1/pools/{api.post('/api/v1/pools' if shared else 'pools', {'name': name} | arrangements)['id']}"
     return path, api.post(f"{path}/tokens", {"name": "test"})["token"]
+
+
+def clerk(admin, name, *roles):
+    """A new user who may fill in forms, has a mail address, and is in these roles, which allow nothing."""
+    api = user(admin, name, "Fill in forms")
+    api.call("PUT", "/api/v1/me/email", {"email": f"{name}@example.com"})
+    for role in roles:
+        admin.post("roles", {"name": role, "permissions": []})
+    admin.post("members", {"name": name, "roles": [name, *roles]})
+    return api

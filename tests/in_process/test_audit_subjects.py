@@ -62,6 +62,7 @@ def accounts(trail):
     does("DELETE /api/v1/me/session", None, "user clerk, token printer", clerk)
     does("PUT /api/v1/me/password", {"current_password": PASSWORD, "password": PASSWORD}, "user clerk", clerk)
     does(f"DELETE /api/v1/tokens/{token['id']}", None, "user clerk, token printer")
+    does("PUT /api/v1/me/email", {"email": "admin@example.com"}, "user admin")
     does("PUT /api/v1/notices", {}, "")
     does("POST /api/v1/key-rotations", None, "")
 
@@ -99,6 +100,7 @@ def processes_and_runs(trail):
     does(f"POST {run.path}/abort", {}, about)
     does(f"DELETE {run.path}", None, about)
     task = api.run("process: sign\n" + process("{id: a, form: {title: Approve it}}")).task()
+    does(f"POST tasks/{task['id']}/assign", {}, "process sign, run sign, task Approve it")
     does(f"POST tasks/{task['id']}/submit", {}, "process sign, run sign, task Approve it")
     does("POST run-purges", {"finished_before": LATER}, "organization ours")
     message = does("POST messages", {"name": "booked", "key": 7} | TEST, "message booked")

@@ -8,7 +8,7 @@ from spider_coordinator.language.document import Place
 from spider_coordinator.language.expressions import Budget
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, TIMEOUT, NodeKind
-from spider_coordinator.model.accounts import user_names
+from spider_coordinator.model.accounts import Audience, role_names, user_names
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import Fields
 from spider_coordinator.model.times import as_datetime, parse_due
@@ -56,21 +56,27 @@ def read_form(form: Values) -> plan.FormStep:
     return plan.FormStep(fields, {name: form[name] for name in parts})
 
 
-def constant_users(form: plan.FormStep, limits: Limits) -> list[str]:
-    """Return the form's users that are named in the file itself, rather than by an expression."""
-    if "users" not in form.parts:
-        return []
-    given = form.parts["users"].evaluate(None, Budget.within(limits), as_datetime(0), _USERS, PARTS.schema)
-    names = given[:1000] if isinstance(given, list) else [given]
-    return user_names([name for name in names if isinstance(name, str)])
+def constant_audience(form: plan.FormStep, limits: Limits) -> Audience:
+    """Return the form's users and roles that are named in the file itself, rather than by an expression."""
+
+    def names(key: str) -> list[str]:
+        if key not in form.parts:
+            return []
+        given = form.parts[key].evaluate(None, Budget.within(limits), as_datetime(0), _USERS, PARTS.schema)
+        return [name for name in (given[:1000] if isinstance(given, list) else [given]) if isinstance(name, str)]
+
+    return Audience(tuple(user_names(names("users"))), tuple(role_names(names("roles")[:100])))
 
 
 def check_form(checker: Checker, node: plan.Node, form: plan.FormStep) -> None:
     checker.fields(PARTS, "form", form.parts, {}, Place(1, 1))
     checker.time(form.parts.get("due"), partial(parse_due, now=0))
-    if (users := form.parts.get("users")) and (obstacles_of := checker.context.obstacles_of):
-        for why in obstacles_of(constant_users(form, checker.limits)).values():
-            checker.findings.warn(users.place, f"The form is for a user who cannot submit it. {why}")
+    if obstacles_of := checker.context.obstacles_of:
+        users, roles = constant_audience(form, checker.limits)
+        for why in obstacles_of(Audience(users=users)):
+            checker.findings.warn(form.parts["users"].place, f"The form is for a user who cannot submit it. {why}")
+        for why in obstacles_of(Audience(roles=roles)):
+            checker.findings.warn(form.parts["roles"].place, f"The form is for a role that cannot submit it. {why}")
     checker.outputs(node, [*form.fields.names, plan.SUBMITTED_BY])
 
 

@@ -66,7 +66,7 @@ class Members:
                 raise Conflict(f"Role '{role.name}' is still held by {', '.join(holders)}.")
             users.remove_role(transaction.connection, role.id)
 
-        await self.database.write(remove, [accounts_lock(organization.id)], organization.id)
+        await self._change_permissions(organization, remove)
 
     async def list_all(self, organization: Organization, after: str, limit: int) -> Page[MemberView]:
         members = await self.database.read(lambda connection: users.list_members(connection, organization.id))

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 
 from pydantic import Field
 
@@ -12,7 +11,7 @@ from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import FIRST_ROLES, Principal
 from spider_coordinator.model.releases import BUILT_IN
-from spider_coordinator.model.requests import Request
+from spider_coordinator.model.requests import MailAddress, Request
 from spider_coordinator.services.accounts.form_users import accounts_lock
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import (
@@ -29,17 +28,12 @@ from spider_coordinator.store import (
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.transaction import Transaction
 from spider_coordinator.store.users import Role
-from spider_sdk.contracts.model import Contract, otherwise
+from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.work import Screenshots
 
 _REMOVED = "removed environment"
 _ROWS_PER_TRANSACTION = 500
-Address = Annotated[
-    str,
-    Field(max_length=254, pattern=r"^[A-Za-z0-9._+'-]+@[A-Za-z0-9.-]+$"),
-    otherwise("write one mail address, such as desk@example.com"),
-]
 
 
 class OrganizationView(Contract):
@@ -51,7 +45,7 @@ class OrganizationView(Contract):
 
 class OrganizationChanges(Request):
     screenshots: Screenshots = "on-failure"
-    support_email: Address | None = None
+    support_email: MailAddress | None = None
 
 
 def view(connection: Connection, organization: Organization) -> OrganizationView:

@@ -12,7 +12,7 @@ from spider_coordinator.model.errors import Conflict, Forbidden, Invalid, NotFou
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page, page_of
 from spider_coordinator.model.permissions import Principal, ServerRole
-from spider_coordinator.model.requests import Moment, Request, Text
+from spider_coordinator.model.requests import MailAddress, Moment, Request, Text
 from spider_coordinator.services.accounts import tokens
 from spider_coordinator.services.accounts.form_reviews import FormReviews
 from spider_coordinator.services.accounts.passwords import Password, Passwords
@@ -42,6 +42,7 @@ class UserView(Contract):
     server_role: ServerRole | None
     disabled: bool
     has_password: bool
+    email: str | None = Field(default=None, description="Where they are told of their tasks")
 
 
 class SignIn(Request):
@@ -53,12 +54,14 @@ class NewUser(Request):
     name: UserName
     password: Password | None = Field(default=None, description="Without one the user works by API tokens alone")
     server_role: ServerRole | None = None
+    email: MailAddress | None = None
 
 
 class UserChanges(Request):
     password: Password | None = None
     server_role: ServerRole | None = None
     disabled: bool = False
+    email: MailAddress | None = None
 
 
 class TokenRequest(Request):
@@ -70,7 +73,11 @@ class TokenRequest(Request):
 
 def view(user: User) -> UserView:
     return UserView(
-        name=user.name, server_role=user.server_role, disabled=user.disabled, has_password=bool(user.password_hash)
+        name=user.name,
+        server_role=user.server_role,
+        disabled=user.disabled,
+        has_password=bool(user.password_hash),
+        email=user.email,
     )
 
 
@@ -137,7 +144,7 @@ class Users:
 
     async def create(self, request: NewUser) -> UserView:
         hashed = await self.passwords.hash(request.password) if request.password else None
-        user = User(self.ids.new(), request.name, request.server_role, password_hash=hashed)
+        user = User(self.ids.new(), request.name, request.server_role, password_hash=hashed, email=request.email)
         made = await self.database.write(partial(add, user=user), [_lock_of(user.name)])
         if request.server_role:
             await self.form_reviews.review_all()
@@ -164,7 +171,7 @@ class Users:
             return view(find(connection, name))
 
         changed = await self.database.write(store, [_lock_of(actor.name), _lock_of(name)])
-        if changes.model_fields_set - {"password"}:
+        if changes.model_fields_set - {"password", "email"}:
             await self.form_reviews.review_all()
         return changed
 

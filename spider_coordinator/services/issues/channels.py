@@ -1,8 +1,11 @@
 """The built-in ways to tell people of an issue. Both are plugins like any other, and both are off by default."""
 
+import re
 import smtplib
 import ssl
 import urllib.request
+from email import policy
+from email.header import Header
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from typing import Annotated, Any
@@ -84,29 +87,25 @@ class Webhook:
             call_out(request, self._authorities)
 
 
-class Mail:
-    def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
-        self._database, self._url, self._sender = database, settings.smtp_url, settings.mail_from
+class MailServer:
+    def __init__(self, settings: CoordinatorSettings) -> None:
+        self._url, self._sender = settings.smtp_url, settings.mail_from
         self._authorities = own_authorities(settings)
 
-    @hookimpl
-    def spider_issue_changed(self, issue: Issue) -> None:
-        with self._database.reading() as connection:
-            wanted = read_notices(connection).mail and issue.organization
-            organization = accounts.get_organization(connection, wanted) if wanted else None
-        if organization and organization.support_email:
-            self._send(self._message(issue, organization.support_email))
-
-    def _message(self, issue: Issue, recipient: str) -> EmailMessage:
-        message = EmailMessage()
+    def send(self, recipient: str, subject: str, text: str) -> None:
+        """This blocks. The subject may be anyone's text."""
+        message = EmailMessage(policy.default.clone(cte_type="7bit", refold_source="none"))
         message["From"], message["To"], message["Date"] = self._sender, recipient, formatdate()
-        message["Message-ID"] = make_msgid(domain="spider.invalid")
-        message["Subject"] = " ".join(f"{issue.status}: {issue.title}".split())
-        subject = f"Run {issue.run_id}" if issue.run_id else f"Agent {issue.agent_id}"
-        message.set_content(f"{issue.title}\n\n{issue.message}\n\n{subject}, in {issue.organization}\n")
-        return message
+        message["Message-ID"], message["Auto-Submitted"] = make_msgid(domain="spider.invalid"), "auto-generated"
+        subject = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", subject).split())
+        if "=?" in subject:  # Assigning it would decode what looks like an encoded word, which can hold a line break.
+            message.set_raw("Subject", Header(subject, "utf-8", header_name="Subject").encode())
+        else:
+            message["Subject"] = subject
+        message.set_content(text)
+        self._deliver(message)
 
-    def _send(self, message: EmailMessage) -> None:
+    def _deliver(self, message: EmailMessage) -> None:
         url = self._url
         if url is None:
             raise ValueError("mail is turned on, but SPIDER_SMTP_URL is not set")
@@ -121,3 +120,18 @@ class Mail:
             if url.username:
                 server.login(unquote(url.username), unquote(url.password or ""))
             server.send_message(message)
+
+
+class Mail:
+    def __init__(self, database: Database, settings: CoordinatorSettings) -> None:
+        self._database, self._server = database, MailServer(settings)
+
+    @hookimpl
+    def spider_issue_changed(self, issue: Issue) -> None:
+        with self._database.reading() as connection:
+            wanted = read_notices(connection).mail and issue.organization
+            organization = accounts.get_organization(connection, wanted) if wanted else None
+        if organization and organization.support_email:
+            about = f"Run {issue.run_id}" if issue.run_id else f"Agent {issue.agent_id}"
+            text = f"{issue.title}\n\n{issue.message}\n\n{about}, in {issue.organization}\n"
+            self._server.send(organization.support_email, f"{issue.status}: {issue.title}", text)

@@ -1,4 +1,4 @@
-"""A task has an issue while none of the users that it is for can submit it."""
+"""A task has an issue while none of the users and roles that it is for can submit it."""
 
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.runs import RunRow
@@ -7,7 +7,9 @@ from spider_coordinator.store.issues import IssueRow
 from spider_coordinator.store.tasks import TaskRow
 from spider_coordinator.store.transaction import Transaction
 
-_REMEDY = "Give one of them a role with 'Fill in forms', or have a server administrator submit it."
+_REMEDY = (
+    "Give someone who is asked a role with 'Fill in forms', assign the task, or have a server administrator submit it."
+)
 
 
 def message_for(why: str) -> str:

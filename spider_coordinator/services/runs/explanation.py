@@ -128,8 +128,10 @@ def _reason(connection: Connection, run: RunRow, node: NodeRow) -> str:
         return node.failure.message
     if node.awaits is Awaits.FORM:
         task = tasks.get(connection, run.organization_id, node.attempt_id or "")
-        why = task and form_users.why_nobody_can(connection, run.organization_id, task.users)
+        why = task and form_users.why_nobody_can(connection, task)
         waits = f"nobody has submitted task {node.attempt_id}"
+        if task and task.assignee:
+            return f"{waits}, which is assigned to {task.assignee}"
         return f"{waits}, and none of its users can. {why}" if why else waits
     if node.awaits is Awaits.RECOVERY:
         return "its form was withdrawn, and is handed out again when no failure counts"

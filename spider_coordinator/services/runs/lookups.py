@@ -7,6 +7,7 @@ from spider_coordinator.engine.protocols import Published
 from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
 from spider_coordinator.engine.run import Context, Run
 from spider_coordinator.language.plan import Plan
+from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.catalogue import Catalogue, Offer
 from spider_coordinator.model.runs import AttemptRow, RunRow
@@ -65,9 +66,9 @@ class SnapshotLookups:
     def has_file(self, organization_id: str, file_id: str) -> bool:
         return files.get(self._connection, organization_id, file_id) is not None
 
-    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
-        obstacles = form_users.obstacles(self._connection, organization_id, users)
-        return form_users.worded(obstacles), bool(users) and len(obstacles) == len(users)
+    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
+        obstacles = form_users.obstacles(self._connection, organization_id, audience)
+        return form_users.worded(obstacles), form_users.stop_all(obstacles, audience)
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
         return triggers.still_going(self._connection, trigger_id, is_trigger_run)
@@ -100,10 +101,10 @@ class UnitLookups(SnapshotLookups):
     def has_file(self, organization_id: str, file_id: str) -> bool:
         return files.hold(self._connection, organization_id, file_id)
 
-    def form_obstacles(self, organization_id: str, users: list[str]) -> tuple[str, bool]:
-        if users:
+    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
+        if not audience.is_anyone:
             self._transaction.lock(form_users.accounts_lock(organization_id))
-        return super().form_obstacles(organization_id, users)
+        return super().form_obstacles(organization_id, audience)
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
         self._transaction.lock(locks.trigger(trigger_id))

@@ -4,7 +4,7 @@ from pydantic import SecretStr
 
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission, ServerRole
-from spider_coordinator.model.requests import Request
+from spider_coordinator.model.requests import MailAddress, Request
 from spider_coordinator.services.accounts.passwords import Password
 from spider_coordinator.services.accounts.tokens import NewToken, TokenView
 from spider_coordinator.services.accounts.user_accounts import (
@@ -29,6 +29,10 @@ class Me(Contract):
 class PasswordChange(Request):
     current_password: SecretStr
     password: Password
+
+
+class EmailChange(Request):
+    email: MailAddress | None
 
 
 class WhoseTokens(Paged):
@@ -70,6 +74,12 @@ async def change_password(call: Call, body: PasswordChange) -> None:
     await call.coordinator.users.change_own_password(call.user, body.current_password, body.password, call.address)
 
 
+@route("change_email", "PUT", f"{API}/me/email", Access.USER)
+async def change_email(call: Call, body: EmailChange) -> UserView:
+    """Set the address at which one is told of one's tasks, or with null remove it."""
+    return await call.coordinator.users.change(call.user, call.user.name, UserChanges(email=body.email))
+
+
 @route("list_tokens", "GET", f"{API}/tokens", Access.USER)
 async def list_tokens(call: Call, query: WhoseTokens) -> Page[TokenView]:
     """List one's own tokens and sessions or, for a server administrator, another user's."""
@@ -108,5 +118,5 @@ async def show_user(call: Call, name: str) -> UserView:
 
 @route("change_user", "PATCH", f"{API}/users/{{name}}", Access.ADMINISTRATOR)
 async def change_user(call: Call, name: str, body: UserChanges) -> UserView:
-    """Set a user's password or server role, or disable them. What is left out stays."""
+    """Set a user's password, mail address or server role, or disable them. What is left out stays."""
     return await call.coordinator.users.change(call.user, name, body)

@@ -11,7 +11,8 @@ from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import ANY_CASE, Request, Text
 from spider_coordinator.model.statuses import TaskStatus
-from spider_coordinator.services.runs.tasks import TaskView
+from spider_coordinator.services.accounts.user_accounts import UserName
+from spider_coordinator.services.runs.tasks import Assignee, TaskView
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
 
 TASKS = f"{ORGANIZATION}/tasks"
@@ -32,6 +33,12 @@ class Answers(Request):
     answers: dict[str, Any] = Field(default={}, description="By field. A file is uploaded first")
 
 
+class Assignment(Request):
+    user: UserName | None = Field(
+        default=None, description="Who gets it. Leave it out to take the task, or give null to give it back"
+    )
+
+
 def _as_allowed(call: Call, task: TaskView) -> TaskView:
     """That a form was for anyone does not let everyone read what another has answered."""
     may_read = task.submitted_by == call.user.name or call.user.may(Permission.VIEW, call.organization.id)
@@ -40,11 +47,11 @@ def _as_allowed(call: Call, task: TaskView) -> TaskView:
 
 @route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW)
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
-    """List tasks, oldest first; by default the open ones."""
+    """List tasks, by default the open ones. Those come by their due time, and otherwise oldest first."""
     organization = call.organization
     user = call.user.name if query.mine or not call.user.sees_all_tasks(organization.id) else None
-    wanted = TaskFilter(query.status, query.environment, query.run, user)
-    found = await call.coordinator.tasks.list_all(organization, wanted, query.cursor, query.limit)
+    wanted = TaskFilter(query.status, query.environment, query.run, user, call.user.roles_in(organization.id))
+    found = await call.coordinator.tasks.list_all(organization, call.user, wanted, query.cursor, query.limit)
     return Page(items=[_as_allowed(call, task) for task in found.items], next=found.next)
 
 
@@ -66,3 +73,16 @@ async def download_task_file(call: Call, id: str, file: str) -> Download:
 async def submit_task(call: Call, id: str, body: Answers) -> TaskView:
     """Submit a task's form. Whoever comes second gets 409."""
     return await call.coordinator.tasks.submit(call.organization.id, call.user, id, body.answers)
+
+
+@route("assign_task", "POST", f"{TASK}/assign", FILL_IN)
+async def assign_task(call: Call, id: str, body: Assignment) -> TaskView:
+    """Take a task, pass it on, or give it back. Whoever takes it second gets 409."""
+    to = body.user if "user" in body.model_fields_set else call.user.name
+    return await call.coordinator.tasks.assign(call.organization.id, call.user, id, to)
+
+
+@route("list_assignees", "GET", f"{TASK}/assignees", FILL_IN)
+async def list_assignees(call: Call, id: str, query: Paged) -> Page[Assignee]:
+    """List the members to whom a task can be passed, for whoever may do so."""
+    return await call.coordinator.tasks.assignees(call.organization.id, call.user, id, query.cursor, query.limit)

@@ -14,6 +14,45 @@ _TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 def upgrade() -> None:
     _add_calls_and_undoing()
     _add_messages()
+    _add_assignments_and_mails()
+
+
+def _add_assignments_and_mails() -> None:
+    op.add_column("users", sa.Column("email", _TEXT))
+    op.add_column("tasks", sa.Column("roles", _TEXT, nullable=False, server_default="[]"))
+    op.add_column("tasks", sa.Column("due_at", sa.Double()))
+    op.add_column("tasks", sa.Column("assignee", _TEXT))
+    op.add_column("tasks", sa.Column("assigned_by", _TEXT))
+    op.add_column("tasks", sa.Column("is_delegated", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_index("tasks_by_due_at", "tasks", ["organization_id", "status", "due_at", "id"])
+    op.create_table(
+        "task_announcements",
+        sa.Column("organization_id", _TEXT, nullable=False),
+        sa.Column("id", _TEXT, nullable=False),
+        sa.Column("task_id", _TEXT, nullable=False),
+        sa.Column("actor", _TEXT),
+        sa.PrimaryKeyConstraint("organization_id", "id", name=op.f("pk_task_announcements")),
+    )
+    op.create_table(
+        "task_mails",
+        sa.Column("id", _TEXT, nullable=False),
+        sa.Column("organization_id", _TEXT, nullable=False),
+        sa.Column("user_name", _TEXT, nullable=False),
+        sa.Column("task_id", _TEXT),
+        sa.Column("due_at", sa.Double()),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("sent_at", sa.Double()),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_task_mails")),
+    )
+    op.create_index("task_mails_by_user", "task_mails", ["organization_id", "user_name"])
+    is_due = sa.text("due_at IS NOT NULL")
+    op.create_index(
+        "task_mails_due_by_organization",
+        "task_mails",
+        ["organization_id", "due_at", "id"],
+        sqlite_where=is_due,
+        postgresql_where=is_due,
+    )
 
 
 def _add_calls_and_undoing() -> None:

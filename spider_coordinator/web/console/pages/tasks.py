@@ -1,9 +1,9 @@
 """Tasks with their forms, and the public forms of triggers."""
 
 from spider_coordinator.model.statuses import TaskStatus
-from spider_coordinator.services.runs.tasks import is_for
+from spider_coordinator.services.runs.tasks import TaskView
 from spider_coordinator.web.api import task_routes, trigger_routes
-from spider_coordinator.web.console.forms import Form, Values
+from spider_coordinator.web.console.forms import Field, Form, Values
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
@@ -30,9 +30,9 @@ async def task(visit: Visit, id: str) -> Form | View:
         await visit.call(task_routes.submit_task, id=id, body={"answers": await schema_form.answers(visit, values)})
         return Redirect(flash="The form is submitted.")
 
-    is_theirs = visit.may(task_routes.submit_task) and is_for(shown.users, visit.admission.user)
-    # Whoever submits a form that has just been closed is told why by the API, and keeps what they typed.
-    if not is_theirs or (shown.status is not TaskStatus.OPEN and visit.request.method == "GET"):
+    # Whoever submits a form that has just been closed or taken is told why by the API, and keeps what they typed.
+    is_sent = visit.request.method == "POST" and visit.may(task_routes.submit_task)
+    if not (is_sent or (shown.may_submit and shown.status is TaskStatus.OPEN)):
         return View("task_closed.html", shown.title, **about)
     return Form(
         shown.title,
@@ -44,6 +44,53 @@ async def task(visit: Visit, id: str) -> Form | View:
         template="task.html",
         values=about,
     )
+
+
+async def _to_assign(visit: Visit, id: str) -> tuple[TaskView, str]:
+    """Return the task, and the address of its page."""
+    shown = await visit.call(task_routes.show_task, id=id)
+    visit.environment = shown.environment
+    return shown, visit.at("tasks", id)
+
+
+def _holder(shown: TaskView) -> str:
+    return f"It is assigned to {shown.assignee}. " if shown.assignee else ""
+
+
+@dialog(f"{ENVIRONMENT}/tasks/{{id}}/take", task_routes.assign_task)
+async def take_task(visit: Visit, id: str) -> Form:
+    shown, back = await _to_assign(visit, id)
+    taking = visit.submit_to(task_routes.assign_task, "The task is yours.", id=id)
+    text = f"{_holder(shown)}Once you take it, it leaves the lists of the others who are asked."
+    return Form(f"Take {shown.title}", "Take", back, taking, text=text)
+
+
+@dialog(f"{ENVIRONMENT}/tasks/{{id}}/pass-on", task_routes.assign_task)
+async def pass_on_task(visit: Visit, id: str) -> Form:
+    shown, back = await _to_assign(visit, id)
+    names = [each.name for each in await visit.all(task_routes.list_assignees, id=id)]
+    others = [name for name in names if name not in (shown.assignee, visit.admission.user.name)]
+
+    async def submit(values: Values) -> Redirect:
+        await visit.call(task_routes.assign_task, id=id, body=values)
+        return Redirect(visit.at("tasks"), f"The task is passed to {values['user']}.")
+
+    advice = "These members may fill in forms." if others else "No other member may fill in forms."
+    field = Field("user", "To", "select", help=advice, required=True, choices=others)
+    text = f"{_holder(shown)}Whoever gets it sees all that it shows, and it is theirs alone to submit."
+    return Form(f"Pass on {shown.title}", "Pass on", back, submit, [field], text)
+
+
+@dialog(f"{ENVIRONMENT}/tasks/{{id}}/give-back", task_routes.assign_task)
+async def give_back_task(visit: Visit, id: str) -> Form:
+    shown, back = await _to_assign(visit, id)
+
+    async def submit(_: Values) -> Redirect:
+        await visit.call(task_routes.assign_task, id=id, body={"user": None})
+        return Redirect(visit.at("tasks"), "The task is given back.")
+
+    text = f"{_holder(shown)}It returns to the lists of all who are asked."
+    return Form(f"Give back {shown.title}", "Give back", back, submit, text=text)
 
 
 @dialog("/forms/{secret}", trigger_routes.show_public_form)

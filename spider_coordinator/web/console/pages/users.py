@@ -1,4 +1,4 @@
-"""The server's users, and a user's own password and tokens."""
+"""The server's users, and a user's own address, password and tokens."""
 
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.model.errors import Forbidden, NotFound
@@ -20,6 +20,11 @@ def _server_role(value: str | None) -> Field:
     return Field("server_role", "Role on the server", "radios", value or "", advice, choices=roles)
 
 
+def _email(value: str | None) -> Field:
+    advice = "Tasks are announced there, if the coordinator has a mail server. Leave it empty for no mail."
+    return Field("email", "E-mail address", value=value or "", help=advice)
+
+
 @page("/users", api.list_users)
 async def users(visit: Visit) -> View:
     return View("users.html", "Users", users=await visit.page(api.list_users))
@@ -31,6 +36,7 @@ async def new_user(visit: Visit) -> Form:
     fields = [
         Field("name", "Name", required=True),
         Field("password", "Password", "password", help=advice),
+        _email(None),
         _server_role(None),
     ]
     return Form("New user", "Create", address("users"), visit.submit_to(api.create_user, "The user is made."), fields)
@@ -50,6 +56,7 @@ async def edit_user(visit: Visit, name: str) -> Form:
     disabling = "Their sessions end for good. Their password and API tokens are refused until they are enabled again."
     fields = [
         Field("password", "New password", "password", help=f"{_LONG_ENOUGH} {keeps}"),
+        _email(user.email),
         _server_role(user.server_role),
         Field("disabled", "Disabled", "checkbox", ticked(user.disabled), disabling),
     ]
@@ -90,6 +97,13 @@ async def change_password(visit: Visit) -> Form:
     ]
     text = "This ends your sessions, but not your API tokens."
     return Form("Change password", "Change", address("account"), submit, fields, text)
+
+
+@dialog("/account/email", api.change_email)
+async def change_email(visit: Visit) -> Form:
+    me = await visit.call(api.show_user, name=visit.admission.user.name)
+    saving = visit.submit_to(api.change_email, "Your address is saved.")
+    return Form("Your e-mail address", "Save", address("account"), saving, [_email(me.email)])
 
 
 @dialog("/account/new-token", api.create_token)

@@ -1,0 +1,1 @@
+"""Tells people of their tasks by mail."""
