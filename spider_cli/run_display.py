@@ -204,6 +204,30 @@ def outcome_line(run: Json) -> str:
     return f"{line}\n{BEING_UNDONE}" if run.get("is_undoing") else line
 
 
+def _circumstances(hold: Json) -> list[str]:
+    """An earlier coordinator gives none of these."""
+    lines = []
+    if hint := (hold.get("message") or {}).get("hint"):
+        lines.append(hint)
+    for run in hold.get("called", ()):
+        state, node = run["status"] + (", and being undone" if run["is_undoing"] else ""), run["node"]
+        lines.append(f"Run {run['id']} of {run['process']} is {state}")
+        if node:
+            name = _title(node["name"], node["round"]) + _within(node)
+            lines.append(f"  [{node['key']}] {name} is {node['status']}: {node['reason']}")
+    if hold.get("called") and hold["called"][-1]["status"] not in ("Succeeded", "Aborted"):
+        lines.append(f"For more: spider runs why {hold['called'][-1]['id']}")
+    if undoes := hold.get("undoes"):
+        lines.append(f"It is part of undoing [{undoes['key']}] {undoes['name']}{_in_rounds(undoes)}")
+    if race := hold.get("set_aside_by"):
+        lines.append(
+            f"Another branch of {race} may still win, so the run goes on. Node {hold['key']} can be retried now"
+        )
+    if hold.get("times_out_at"):
+        lines.append(f"{hold['timeout_of'] or 'It'} times out at {local_time(hold['times_out_at'])}")
+    return lines
+
+
 def explanation_lines(why: Json) -> list[str]:
     lines = [outcome_line(why)]
     if why["start_at"]:
@@ -211,7 +235,9 @@ def explanation_lines(why: Json) -> list[str]:
     for node in why["nodes"]:
         name = _title(node["name"], node["round"]) + _within(node)
         until = f", until {local_time(node['until'])}" if node["until"] else ""
-        lines.append(f"[{node['key']}] {name} is {node['status']}: {node['reason']}{until}".replace("\n", "\n  "))
+        reason = node["reason"] + _code(node) + until
+        lines.append(f"[{node['key']}] {name} is {node['status']}: {reason}".replace("\n", "\n  "))
+        lines += [f"  {line}".replace("\n", "\n    ") for line in _circumstances(node)]
         for each in node.get("rounds", ()):  # An earlier coordinator does not give them.
             advice = f"; to drop it, cancel node {each['key']}" if each["status"] == "Failed" else ""
             lines.append(f"  Round {each['round']} of {each['name']} has the item {each['item']}{advice}")

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, exists, select, update
 
 from spider_coordinator.model.filters import RunFilter
-from spider_coordinator.model.statuses import FINAL
+from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.store import files
 from spider_coordinator.store.history import run_conditions
 from spider_coordinator.store.rows import delete_some
-from spider_coordinator.store.schema import attempts, issues, metadata, run_files, runs
+from spider_coordinator.store.schema import attempts, issues, metadata, nodes, run_files, runs
 
 ROWS_AT_A_TIME = 5000
 _FILES_AT_A_TIME = 200
@@ -21,6 +21,17 @@ _TABLES = [
 ]
 # An agent may still be busy with an aborted run's activity, and will report on it.
 _IS_IN_USE = exists().where(attempts.c.run_id == runs.c.id, attempts.c.busy_agent_id.is_not(None))
+# Without the run that has succeeded, its call would have no outputs to take, and a retry would do its work again.
+_callers = runs.alias()
+_IS_AWAITED = (runs.c.status == Status.SUCCEEDED) & exists().where(
+    _callers.c.id == runs.c.parent_id,
+    _callers.c.status.not_in(FINAL),
+    nodes.c.run_id == runs.c.parent_id,
+    nodes.c.key == runs.c.caller_key,
+    nodes.c.status.not_in(FINAL),
+    ~nodes.c.replaced,
+    ~nodes.c.excused,
+)
 
 
 class Slice(NamedTuple):
@@ -32,11 +43,16 @@ def is_in_use(connection: Connection, run_id: str) -> bool:
     return connection.scalar(select(runs.c.id).where(runs.c.id == run_id, _IS_IN_USE)) is not None
 
 
+def is_awaited(connection: Connection, run_id: str) -> bool:
+    return connection.scalar(select(runs.c.id).where(runs.c.id == run_id, _IS_AWAITED)) is not None
+
+
 def lock_purgeable(
     connection: Connection, organization_id: str, wanted: RunFilter, finished_before: float, after: str, limit: int
 ) -> list[str]:
-    is_over = (runs.c.status.in_(FINAL), runs.c.finished_at < finished_before, runs.c.backlog.is_(None), ~_IS_IN_USE)
+    is_over = (runs.c.status.in_(FINAL), runs.c.finished_at < finished_before, runs.c.backlog.is_(None))
     statement = select(runs.c.id).where(*run_conditions(organization_id, wanted), *is_over, runs.c.id > after)
+    statement = statement.where(~_IS_IN_USE, ~_IS_AWAITED)
     return list(connection.scalars(statement.order_by(runs.c.id).limit(limit).with_for_update()))
 
 

@@ -3,26 +3,48 @@
 import time
 from datetime import datetime
 from functools import cache, partial
+from types import MappingProxyType
+from typing import Literal
 
 from pydantic import Field
 
 from spider_coordinator.engine.requirements import Requirements, resolve_requirements
+from spider_coordinator.engine.run import Run
 from spider_coordinator.model.agents import Agent
 from spider_coordinator.model.catalogue import Catalogue, Unusable
-from spider_coordinator.model.filters import NodeFilter
-from spider_coordinator.model.runs import NodeRow, RunRow
-from spider_coordinator.model.statuses import AgentStatus, Awaits, Status
+from spider_coordinator.model.messages import Address
+from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.statuses import FINAL, AgentStatus, Awaits, Status
 from spider_coordinator.model.times import moment
 from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.messages.views import awaited_by
+from spider_coordinator.services.runs import holds
 from spider_coordinator.services.runs.rounds import Rounds, RoundView
+from spider_coordinator.services.runs.undo_views import UndoneNode, undone_by
+from spider_coordinator.services.runs.views import is_being_undone
 from spider_coordinator.store import Connection, agents, history, processes, tasks
-from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.demands import Demand, Source, unmet
 from spider_sdk.contracts.model import Contract
 
 NO_AGENT, IN_MAINTENANCE = "no agent meets the demands", "in maintenance"
 _MOST_NODES = 100
 _MOST_AGENTS = 5
+_MOST_CALLED_RUNS = 20
+WaitsFor = Literal["agent", "form", "message", "call", "time", "turn", "recovery", "undoing", "activities"]
+_WAITS_FOR = MappingProxyType[Awaits | None, WaitsFor](
+    {
+        Awaits.AGENT: "agent",
+        Awaits.FORM: "form",
+        Awaits.MESSAGE: "message",
+        Awaits.CHILD: "call",
+        Awaits.TIME: "time",
+        Awaits.BEGIN: "time",
+        Awaits.TURN: "turn",
+        Awaits.RECOVERY: "recovery",
+        Awaits.UNDOING: "undoing",
+        Awaits.ACTIVITIES: "activities",
+    }
+)
 
 
 class DemandView(Contract):
@@ -46,6 +68,29 @@ class NearAgent(Contract):
     unmet: list[UnmetView]
 
 
+class InnerHold(Contract):
+    key: str
+    name: str
+    round: int | None
+    within: list[str]
+    status: Status
+    reason: str
+
+
+class CalledRun(Contract):
+    id: str
+    process: str
+    status: Status
+    is_undoing: bool
+    node: InnerHold | None = Field(default=None, description="One that holds it up; a failed one if there is any")
+
+
+class AwaitedMessage(Contract):
+    name: str
+    key: str
+    hint: str | None = Field(description="About a kept message whose name or key differs only slightly")
+
+
 class Hold(Contract):
     """Why one node waits, or why it failed."""
 
@@ -57,7 +102,17 @@ class Hold(Contract):
     rounds: list[RoundView] = Field(default=[], description="Those, and then its own, each with its key and item")
     status: Status
     reason: str = Field(description=f"For an agent: `{NO_AGENT}`, `offline`, `in maintenance` or `busy`")
-    until: datetime | None = None
+    waits_for: WaitsFor | None = Field(default=None, description="Null if it has failed")
+    code: str | None = Field(default=None, description="Of its failure")
+    until: datetime | None = Field(default=None, description="When it goes on by itself")
+    times_out_at: datetime | None = Field(default=None, description="When it, or a sub-process around it, times out")
+    timeout_of: str | None = Field(default=None, description="The name of that sub-process")
+    set_aside_by: str | None = Field(
+        default=None, description="The name of a race that another branch may still win. The node can be retried"
+    )
+    undoes: UndoneNode | None = Field(default=None, description="What it is part of undoing")
+    message: AwaitedMessage | None = None
+    called: list[CalledRun] = Field(default=[], description="The run that it has called, the one that holds that up, …")
     finished_at: datetime | None = Field(default=None, description="When it failed")
     agents: list[NearAgent] = Field(default=[], description="The nearest to being able to take it")
     demands: list[DemandView] = Field(default=[], description="Only when there is no agent to compare them with")
@@ -66,73 +121,120 @@ class Hold(Contract):
 class Explanation(Contract):
     status: Status
     message: str | None
+    code: str | None = Field(description="That of the `fail` node that has aborted it")
+    is_undoing: bool = Field(description="It is being undone, and will then be aborted")
     start_at: datetime | None
+    running: bool = Field(description="Whether something runs, beside the nodes that are listed")
     nodes: list[Hold] = Field(description=f"The first {_MOST_NODES} that wait or have failed")
 
 
-def explain(connection: Connection, catalogue: Catalogue, plans: Plans, run: RunRow) -> Explanation:
-    planned = plans.of(connection, run).plan.nodes
-    fleet = cache(partial(agents.list_all, connection, run.organization_id))
-
-    @cache
-    def about_agents(need_text: str) -> dict[str, object]:
-        requirements = Requirements.model_validate_json(need_text)
-        try:
-            demands = resolve_requirements(requirements, catalogue, partial(processes.get_demands, connection)).demands
-        except Unusable as error:
-            return {"reason": str(error)}
-        return _about_agents(demands, [each for each in fleet() if requirements.block in (None, each.block)])
-
-    rounds = Rounds(connection, run.id, plans.of(connection, run).plan)
-    nodes = _held_up(connection, run)
-    attempts = history.list_attempts(connection, run.id, [node.key for node in nodes if node.awaits is Awaits.AGENT])
-    needs = {attempt.node_key: attempt.need for attempt in attempts if attempt.need}
-    holds = []
-    for node in nodes:
-        about = (
-            about_agents(needs[node.key])
-            if node.key in needs
-            else {"reason": _reason(connection, run, node), "until": moment(node.wake_at)}
-        )
-        place = {"key": str(node.key), "node_id": node.node_id, "round": node.round, "status": node.shown_status}
-        names = {"name": planned[node.node_id].name, "within": rounds.around(node.node_id, node.parent_key)}
-        more = {"rounds": rounds.of(node), "finished_at": moment(node.finished_at)}
-        holds.append(Hold.model_validate(place | about | names | more))
+def explain(connection: Connection, catalogue: Catalogue, run: Run) -> Explanation:
+    row = run.row
     return Explanation(
-        status=run.status,
-        message=run.message,
-        start_at=moment(run.due_at) if run.status is Status.SCHEDULED else None,
-        nodes=holds,
+        status=row.status,
+        message=row.message,
+        code=row.code or None,
+        is_undoing=is_being_undone(row),
+        start_at=moment(row.due_at) if row.status is Status.SCHEDULED else None,
+        running=row.status not in FINAL and bool(row.tally.running or row.backlog),
+        nodes=_Explainer(connection, catalogue, row.organization_id).holds(run, _MOST_NODES),
     )
 
 
-def _held_up(connection: Connection, run: RunRow) -> list[NodeRow]:
-    statuses = (Status.WAITING_FOR_AGENT, Status.WAITING_FOR_FORM, Status.WAITING, Status.FAILED)
-    found: list[NodeRow] = []
-    ignored: set[int | None] = set()
-    after = 0
-    while len(found) < _MOST_NODES and (
-        nodes := history.list_nodes(connection, run.id, after, 500, NodeFilter(statuses))
-    ):
-        for node in nodes:
-            if node.replaced or node.excused or node.parent_key in ignored:
-                ignored.add(node.key)
-            elif not node.delegating:
-                found.append(node)
-        after = nodes[-1].key
-    return found[:_MOST_NODES]
+class _Explainer:
+    """It explains one run, and a bounded number of those that it has called."""
+
+    def __init__(self, connection: Connection, catalogue: Catalogue, organization_id: str) -> None:
+        self._connection, self._catalogue, self._organization_id = connection, catalogue, organization_id
+        self._fleet = cache(partial(agents.list_all, connection, organization_id))
+        self._about_need = cache(self._about_agents)
+        self._calls_left = _MOST_CALLED_RUNS
+
+    def holds(self, run: Run, most: int) -> list[Hold]:
+        return self._explain(run, holds.held_up(self._connection, run, most))
+
+    def _explain(self, run: Run, nodes: list[NodeRow]) -> list[Hold]:
+        rounds = Rounds(self._connection, run.row.id, run.plan, nodes)
+        keys = [node.key for node in nodes if node.awaits is Awaits.AGENT]
+        needs = {each.node_key: each.need for each in history.list_attempts(self._connection, run.row.id, keys)}
+        return [self._hold(run, node, rounds, needs.get(node.key)) for node in nodes]
+
+    def _hold(self, run: Run, node: NodeRow, rounds: Rounds, need: str | None) -> Hold:
+        timed, race = holds.first_to_time_out(run, node), holds.race_that_sets_aside(run, node)
+        undone = (undone_by(each, run.plan, rounds) for each in run.outwards(node))
+        hold = Hold(
+            key=str(node.key),
+            node_id=node.node_id,
+            name=run.planned(node).name,
+            round=node.round,
+            within=rounds.around(node.node_id, node.parent_key),
+            rounds=rounds.of(node),
+            status=node.shown_status,
+            waits_for=_WAITS_FOR.get(node.awaits),
+            reason=_reason(self._connection, run, node),
+            code=node.failure.code if node.failure else None,
+            until=moment(node.wake_at) if node.awaits in (Awaits.TIME, Awaits.BEGIN) else None,
+            finished_at=moment(node.finished_at),
+            times_out_at=moment(timed.wake_at) if timed else None,
+            timeout_of=run.title(timed) if timed and timed.key != node.key else None,
+            set_aside_by=run.title(race) if race else None,
+            undoes=next(filter(None, undone), None),
+            called=self._called(run, node),
+        )
+        if node.awaits is Awaits.MESSAGE:
+            return hold.model_copy(update=self._about_message(node))
+        return hold.model_copy(update=self._about_need(need)) if need else hold
+
+    def _about_message(self, node: NodeRow) -> dict[str, object]:
+        if (wait := awaited_by(self._connection, node.run_id, node.key)) is None:
+            return {"reason": "its message has just come"}
+        message = AwaitedMessage(name=wait.name, key=wait.key, hint=None)
+        return {"reason": f"the message {Address(wait.name, wait.key)} has not come", "message": message}
+
+    def _about_agents(self, need: str) -> dict[str, object]:
+        requirements = Requirements.model_validate_json(need)
+        demands_of = partial(processes.get_demands, self._connection)
+        try:
+            demands = resolve_requirements(requirements, self._catalogue, demands_of).demands
+        except Unusable as error:
+            return {"reason": str(error)}
+        return _about_agents(demands, [each for each in self._fleet() if requirements.block in (None, each.block)])
+
+    def _called(self, run: Run, node: NodeRow) -> list[CalledRun]:
+        child_id = node.link.child_id if node.link else None
+        found = history.get_run(self._connection, self._organization_id, child_id) if child_id else None
+        if found is None or found[0].is_being_purged:
+            return []
+        row, process = found
+        called = CalledRun(id=row.id, process=process, status=row.status, is_undoing=is_being_undone(row))
+        if row.status in FINAL or not self._calls_left or (child := run.context.load(row.id)) is None:
+            return [called]
+        self._calls_left -= 1
+        nodes = holds.held_up(self._connection, child, _MOST_NODES)
+        # A failure says more than what waits beside it, and what waits for an undoing says least.
+        first = sorted(nodes, key=lambda each: (each.status is not Status.FAILED, each.awaits is Awaits.UNDOING))[:1]
+        for hold in self._explain(child, first):
+            inner = InnerHold(**{name: getattr(hold, name) for name in InnerHold.model_fields})
+            return [called.model_copy(update={"node": inner}), *hold.called]
+        return [called]
 
 
-def _reason(connection: Connection, run: RunRow, node: NodeRow) -> str:
+def _reason(connection: Connection, run: Run, node: NodeRow) -> str:
     if node.failure:
         return node.failure.message
     if node.awaits is Awaits.FORM:
-        task = tasks.get(connection, run.organization_id, node.attempt_id or "")
+        task = tasks.get(connection, run.row.organization_id, node.attempt_id or "")
         why = task and form_users.why_nobody_can(connection, task)
         waits = f"nobody has submitted task {node.attempt_id}"
         if task and task.assignee:
             return f"{waits}, which is assigned to {task.assignee}"
         return f"{waits}, and none of its users can. {why}" if why else waits
+    if node.awaits is Awaits.CHILD and node.link:
+        return f"run {node.link.child_id} has not ended"
+    if node.awaits in (Awaits.UNDOING, Awaits.ACTIVITIES):
+        return holds.undoing_reason(run, node)
+    if node.awaits is Awaits.RECOVERY and node.status is Status.WAITING:
+        return "its wait was withdrawn, and opens again when no failure counts. A message that comes meanwhile is kept"
     if node.awaits is Awaits.RECOVERY:
         return "its form was withdrawn, and is handed out again when no failure counts"
     if node.awaits is Awaits.TURN:

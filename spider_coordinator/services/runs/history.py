@@ -182,7 +182,7 @@ class History:
     async def explain(self, organization: Organization, run_id: str) -> Explanation:
         catalogue = self.units.catalogue
         return await self._read(
-            organization, run_id, lambda each, run: explain(each, catalogue.committed, self.plans, run)
+            organization, run_id, lambda each, run: explain(each, catalogue.committed, snapshot(self.units, each, run))
         )
 
     async def outline(

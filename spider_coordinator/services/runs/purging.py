@@ -33,6 +33,8 @@ class Purges:
                 raise Conflict(f"Only a run that has succeeded or was aborted can be purged; this one is {row.status}.")
             if purging.is_in_use(unit.connection, run_id):
                 raise Conflict("An agent is still running one of this run's activities.")
+            if purging.is_awaited(unit.connection, run_id):
+                raise Conflict(f"Run {row.parent_id} has called this run, and has not taken its outputs yet.")
             return [run_id]
 
         await self.waiter.after_backlog(run_id, lambda: self._purge(organization.id, select))

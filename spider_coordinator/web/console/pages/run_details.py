@@ -48,6 +48,7 @@ async def run_details(visit: Visit, run: RunView) -> dict[str, Any]:
         *(run.started_runs.counts if run.started_runs else ()),
     }
     milestones = await visit.page(run_routes.list_milestones, {"cursor": visit.query.get("milestones")}, id=run.id)
+    has_outputs = run.status is Status.SUCCEEDED and not run.is_trigger_run
     parent = await _other_run(visit, run.started_by_run)
     callers = await nodes_by_key(visit, parent.id, [run.called_by_node]) if parent else {}
     return {
@@ -57,6 +58,7 @@ async def run_details(visit: Visit, run: RunView) -> dict[str, Any]:
         "tasks": await _open_tasks(visit, run.id, shown),
         "troubles": troubles,
         "nodes": await nodes_by_key(visit, run.id, (line.key for line in troubles.items)),
+        "outputs": (await visit.call(run_routes.show_run, id=run.id)).outputs if has_outputs else {},
         "milestones": milestones,
         "parent": parent,
         "caller_node": next(iter(callers.values()), None),
