@@ -12,7 +12,7 @@ from spider_cli.process_files import ProcessSource
 from spider_cli.terminal import note
 from spider_coordinator.language.check import outline
 from spider_coordinator.language.nodes.form import constant_audience
-from spider_coordinator.language.plan import FormStep
+from spider_coordinator.language.plan import FormStep, StartRunStep
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.store.resources import key_of
 from spider_sdk.contracts.suggestions import hint
@@ -60,6 +60,14 @@ async def provide_users(client: Client, sources: Iterable[ProcessSource], limits
         made = [role["name"] for role in await client.all("roles") if role["name"].lower() in roles]
         with suppress(Failure):
             await client.call("POST", "members", {"name": (await client.get("/me"))["name"], "roles": made})
+
+
+def name_lacking_processes(sources: Iterable[ProcessSource], limits: Limits) -> None:
+    plans = list(filter(None, (outline(source.text, source.format, limits) for source in sources)))
+    steps = (node.step for plan in plans for node in plan.nodes.values())
+    started = {step.process.text for step in steps if isinstance(step, StartRunStep)}
+    for name in sorted(started - {plan.name for plan in plans}):
+        note(f"To give the file of process '{name}', add: --process FILE")
 
 
 def _forms(sources: Iterable[ProcessSource], limits: Limits) -> list[tuple[str, FormStep]]:

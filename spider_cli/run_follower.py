@@ -18,6 +18,7 @@ async def follow(
     run_id: str,
     show: Callable[[list[Json]], None],
     give_up: Callable[[], Awaitable[bool]] | None = None,
+    after_lines: Callable[[], Awaitable[None]] | None = None,
     **which_lines: object,
 ) -> Json:
     """Show each log line once, also across a restart of the coordinator. Return the run as it was seen last."""
@@ -29,6 +30,8 @@ async def follow(
             async for lines in client.pages(f"{path}/logs", cursor=cursor, **which_lines):
                 show(lines)
                 cursor = lines[-1]["number"] if lines else cursor
+            if after_lines:
+                await after_lines()
         except Unreachable as error:
             if reachable is None:
                 raise

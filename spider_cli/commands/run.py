@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +48,9 @@ class _Run(TakesParameters):
 @module_option
 @parameter_option
 @capability_option
-@click.option("--process", "others", multiple=True, type=EXISTING_FILE, help="The file of a process that FILE starts.")
+@click.option(
+    "--process", "others", multiple=True, type=EXISTING_FILE, help="The file of a process that FILE starts or calls."
+)
 @click.option(
     "--connection", "connections", multiple=True, metavar="NAME=FILE", help="A connection's settings, as JSON."
 )
@@ -77,8 +78,9 @@ async def run(
     """Run a process file on a throwaway coordinator and agent.
 
     The first-party modules are there too, and those that are pip-installed here. Counters, collections and queues
-    start empty, and no trigger fires. The exit status is 1 if the run fails, and 3 if a node waits for an agent that
-    this one can never be, or for a form that has no --answer.
+    start empty, and no trigger fires. The exit status is 1 if the run fails or aborts itself. It is 3 if a node waits
+    for an agent that this one can never be, or for a form or message that nothing here answers, unless a wait or a
+    timeout ends within a minute.
     """
     from spider_cli import local_modules, local_organization
     from spider_cli.client import connect
@@ -113,6 +115,7 @@ async def run(
                 await local_organization.provide(client, sources, connections)
                 await local_organization.provide_users(client, sources, settings)
                 process = await _publish(client, sources)
+                local_organization.name_lacking_processes(sources, settings)
                 given_answers = local_organization.Answers(answers, sources, settings)
                 started = await _start(client, process, parameters, environment)
                 return await _watch(client, started, given_answers, verbose, as_json, save_files)
@@ -142,30 +145,14 @@ async def _start(client: "Client", process: str, texts: tuple[str, ...], environ
 async def _watch(
     client: "Client", run_id: str, answers: "Answers", verbose: bool, as_json: bool, folder: Path | None
 ) -> int:
-    from spider_cli.run_display import LogPrinter, explanation_lines, print_run
+    from spider_cli.local_runs import LocalRuns
+    from spider_cli.run_display import LogPrinter, print_run
     from spider_cli.run_follower import AT_REST, save_files
 
-    printer = LogPrinter(verbose, set(), to_stderr=as_json)
+    runs = LocalRuns(client, answers, LogPrinter(verbose, set(), to_stderr=as_json))
     logs: list[dict[str, Any]] = []
-
-    def show(lines: list[dict[str, Any]]) -> None:
-        printer.print(lines)
-        if as_json:
-            logs.extend(lines)
-
-    outcome = await _follow_unless_stuck(client, run_id, answers, show)
-    # The runs that it started would vanish with the coordinator, half done.
-    seen, stuck = {run_id}, [] if outcome["status"] in AT_REST else [run_id]
-    while outcome["status"] in AT_REST and (
-        others := [each for each in await client.all("runs") if each["id"] not in seen]
-    ):
-        for other in reversed(others):
-            seen.add(other["id"])
-            if other["status"] != "Scheduled":
-                other = await _follow_unless_stuck(client, other["id"], answers, printer.print)
-                if other["status"] not in AT_REST:
-                    stuck.append(other["id"])
-            note(f"The run of {other['process']} that was started is {other['status']}.")
+    outcome = await runs.follow(run_id, logs if as_json else None)
+    stuck = await runs.follow_the_others(run_id) if outcome["status"] in AT_REST else [run_id]
     nodes = await client.all(f"runs/{run_id}/nodes")
     if as_json:
         print_json(outcome | {"nodes": nodes, "logs": logs})
@@ -180,35 +167,5 @@ async def _watch(
         note(f"The run made {len(made)} file(s). To keep them, add --save-files FOLDER.")
     if not stuck:
         return 0 if outcome["status"] == "Succeeded" else REFUSED
-    why = await client.get(f"runs/{stuck[0]}/why")
-    note("\n".join(explanation_lines(why)))
-    for task in await client.all("tasks", run=stuck[0]):
-        options = " ".join(f"--answer {task['node_id']}.{field}=VALUE" for field in task["fields"]["properties"])
-        note(f"To fill in '{task['title']}', add: {options or '--answer ' + task['node_id']}")
-    if why["status"] != "Waiting for a form":
-        note("The run cannot go on here. If this machine has what is lacking, say so with --capability KEY=VALUE.")
+    await runs.say_what_is_lacking(stuck[0])
     return CANNOT_GO_ON
-
-
-async def _follow_unless_stuck(
-    client: "Client", run_id: str, answers: "Answers", show: Callable[[list[dict[str, Any]]], None]
-) -> dict[str, Any]:
-    from spider_cli.run_follower import follow
-    from spider_coordinator.services.runs.explanation import IN_MAINTENANCE, NO_AGENT
-
-    async def is_stuck() -> bool:
-        only_forms = (await client.get(f"runs/{run_id}"))["status"] == "Waiting for a form"
-        if await answers.submit(client, run_id):
-            return False
-        if only_forms:
-            return True
-        # Other branches may finish first, as long as they keep the agent busy.
-        if (await client.all("/agents"))[0]["status"] != "Idle":
-            return False
-        nodes = (await client.get(f"runs/{run_id}/why"))["nodes"]
-        # Nobody is there to end the maintenance of an agent that has failed.
-        return any(node["reason"] in (NO_AGENT, IN_MAINTENANCE) for node in nodes)
-
-    await follow(client, run_id, show, is_stuck)
-    last: dict[str, Any] = await client.get(f"runs/{run_id}")
-    return last
