@@ -54,7 +54,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/waiting.md": {"yaml"},  # Its processes are run in tests/in_process/.
         "docs/resources.md": {"yaml", "console"},
         "docs/databases.md": {"console"},
-        "docs/triggers.md": {"yaml", "json", "console"},
+        "docs/triggers.md": {"yaml", "console"},
         "examples/README.md": {"console"},
     }
     # These two are checked beside the expression language's tests and by the benchmarks.

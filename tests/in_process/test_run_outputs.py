@@ -2,6 +2,8 @@
 
 import pytest
 
+from spider_coordinator.language.plan import RUN_FACTS
+
 pytestmark = pytest.mark.both_databases
 
 SUM = """
@@ -24,3 +26,10 @@ def test_succeeded_run_shows_its_outputs(fleet):
 def test_failed_run_has_no_outputs(fleet):
     run = fleet.post("runs", {"process": fleet.publish(SUM), "environment": "Test", "parameters": {"a": 0}}, wait=10)
     assert (run["status"], run["outputs"]) == ("Failed", {})
+
+
+def test_run_has_the_facts_that_the_check_knows(fleet):
+    run = fleet.run('outputs: {facts: "${run}"}\nnodes: [{id: w, wait: 0s}]').succeeds()
+    facts = run["outputs"]["facts"]
+    assert set(facts) == set(RUN_FACTS)
+    assert (facts["id"], facts["environment"], facts["version"], facts["started_by"]) == (run.id, "Test", 1, "admin")

@@ -79,6 +79,8 @@ def _remedy(source: str, error: Exception) -> str:
     if "unicode error" in str(error):
         return "Write \\\\ for a backslash."
     code = _QUOTED.sub('""', source)
+    if "\u00a0" in code:
+        return "It has a no-break space, where only a plain one may stand."
     if key := _KEYWORD_KEY.search(code):
         return f'{quote(key[1])} is a reserved word: write ["{key[1]}"] for .{key[1]}.'
     for habit, remedy in _HABITS:

@@ -163,3 +163,8 @@ def test_deep_nesting_is_refused_in_a_short_message(source: str) -> None:
     with pytest.raises(ExpressionError) as caught:
         parse_template("${" + source + "}")
     assert str(caught.value) == f"In ${{{source[:80]}...}}: it is nested too deeply. Split it into several steps."
+
+
+def test_no_break_space_is_named():
+    with pytest.raises(ExpressionError, match="It has a no-break space"):
+        parse_template("${a\u00a0> 1}")

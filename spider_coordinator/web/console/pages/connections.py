@@ -29,8 +29,6 @@ async def connection(visit: Visit, name: str) -> View:
 @dialog(f"{ENVIRONMENT}/new-connection", api.create_connection)
 async def new_connection(visit: Visit) -> Form:
     kinds = {kind.name: f"{kind.title} ({kind.name})" for kind in await visit.all(api.list_connection_kinds)}
-    if not kinds:
-        raise Conflict("No published module has a kind of connection. Publish one that has, such as email or http.")
 
     async def submit(values: Values) -> Redirect:
         made = await visit.call(api.create_connection, body=values)
@@ -38,7 +36,13 @@ async def new_connection(visit: Visit) -> Form:
 
     fields = [
         resource_dialogs.name_field(),
-        Field("kind", "Kind", "select", choices=kinds, help="It cannot be changed later."),
+        Field(
+            "kind",
+            "Kind",
+            "select",
+            choices=kinds,
+            help="It cannot be changed later. Modules such as email and http add kinds.",
+        ),
     ]
     return Form("New connection", "Create", visit.at("connections"), submit, fields)
 
