@@ -16,6 +16,7 @@ _COMMANDS = {
     "process": "Check, publish and start processes.",
     "runs": "Look at runs, and repair them.",
     "tasks": "Fill in the forms that runs wait for.",
+    "messages": "Send the messages that runs wait for, and see the kept ones.",
     "triggers": "Look at and steer what starts runs by itself.",
     "connection": "Keep the settings with which activities reach other systems.",
     "collections": "Keep values by key, for runs to share.",

@@ -42,6 +42,8 @@ def started_summary(trigger_run: Json) -> str:
         return ", ".join(counts)
     if started["total"]:
         return "purged"
+    if started.get("messages"):
+        return f"sent {started['messages']:,} message(s)"
     return "skipped" if started["skipped"] else "nothing found"
 
 

@@ -79,6 +79,7 @@ async def fire(client: Client, process: str, trigger: str, body: str | None, as_
     """Fire a trigger now, also one that is paused. Exit with 1 if its trigger run fails at once."""
     run = await client.call("POST", f"{_path(process, trigger)}/fire", {"body": read_json(body) if body else None})
     started = "".join(f"\nIt started run {each}." for each in run["variables"].get("runs", ()))
+    started += "".join(f"\nIt sent message {each}." for each in run["variables"].get("messages", ()))
     if run["started_runs"]["skipped"]:
         started = "\nIt started nothing: a run of this trigger is still going, and its overlap is skip."
     failed = run["status"] == "Failed"
@@ -121,6 +122,7 @@ def _print(client: Client, trigger: Json, as_json: bool) -> None:
         f"Trigger {trigger['id']} of {trigger['process']}, in {trigger['environment']}{paused}",
         trigger["description"],
         f"{trigger['kind']} {trigger['source'] or ''}".strip(),
+        trigger.get("sends") and f"It sends the message {trigger['sends']}, in place of starting a run.",
         trigger["problem"],
         trigger["address"] and f"Address: {client.url}{trigger['address']}",
         trigger["next_times"] and f"Next: {', '.join(map(local_time, trigger['next_times']))}",

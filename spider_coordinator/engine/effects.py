@@ -1,5 +1,6 @@
 """What a run causes outside itself. The services carry these out in order, within the same transaction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,6 +115,28 @@ class SendMessage(Effect):
     run: Run
     node: NodeRow
     message: Message
+
+
+@dataclass
+class SendBatch(Effect):
+    """These are a trigger run's messages. The service sends all and passes on their ids, or else fails the node."""
+
+    run: Run
+    node: NodeRow
+    messages: list[Message]
+    has_room: bool  # This is true if the limits were checked before, for a whole poll.
+    then: Callable[[list[str]], None]
+
+
+@dataclass
+class RoomNeeded(Effect):
+    """The service goes on if so many more messages can be kept, and else fails the node."""
+
+    run: Run
+    node: NodeRow
+    count: int
+    size: int
+    then: Callable[[], None]
 
 
 @dataclass

@@ -9,6 +9,7 @@ from spider_coordinator.language.document import Format, Problem, Unreadable
 from spider_coordinator.language.nodes import NODE_KINDS
 from spider_coordinator.language.nodes.activity import check_activity
 from spider_coordinator.language.nodes.form import check_form
+from spider_coordinator.language.nodes.send import check_message
 from spider_coordinator.language.parser import parse, read_document
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.reader import Findings, TooManyErrors
@@ -92,4 +93,7 @@ def _check_trigger(checker: Checker, trigger: plan.Trigger) -> None:
         by_name += trigger.form.fields.names
     elif trigger.kind != plan.SCHEDULE:
         by_name += parameters.names
-    checker.fields(parameters, "parameter", trigger.parameters, trigger.parameter_places, node.place, by_name)
+    if trigger.send:
+        check_message(checker, trigger.send)
+    else:
+        checker.fields(parameters, "parameter", trigger.parameters, trigger.parameter_places, node.place, by_name)

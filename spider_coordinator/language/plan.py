@@ -410,6 +410,7 @@ class Trigger:
     respond_seconds: float | None = None
     queue: Word | None = None
     form: FormStep | None = None
+    send: SendStep | None = None  # It sends this in place of starting a run.
     description: str = ""
 
     @property

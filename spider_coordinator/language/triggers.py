@@ -11,6 +11,7 @@ from spider_coordinator.language.document import Entries, Items, Tree
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.activity import read_activity
 from spider_coordinator.language.nodes.form import PUBLIC_FORM_KEYS, read_form
+from spider_coordinator.language.nodes.send import SEND, read_send
 from spider_coordinator.language.reader import Reader, is_nothing
 from spider_coordinator.language.schedules import Schedule
 from spider_coordinator.language.webhook_keys import WEBHOOK, read_webhook
@@ -25,6 +26,7 @@ EVERY_TRIGGER = (
     Key("description", keys.TEXT, "For readers of the file"),
     Key("environment", keys.TEXT, "Where its runs are", required=True),
     Key("parameters", keys.ENTRIES, "Its mapping, `parameter: value`"),
+    Key("send", SEND, "[Sends a message](waiting.md#from-a-trigger) in place of starting a run"),
 )
 
 
@@ -139,4 +141,13 @@ def _trigger(reader: Reader, tree: Tree, parameters: Fields) -> plan.Trigger | N
         trigger = plan.Trigger(identity.text, kinds[0], environment, node, reader.formulas(mapping), mapping.key_places)
         trigger.description = description.text if (description := values["description"]) else ""
         kind.read(trigger, replace(values, owner="this trigger"), parameters)
+        if "send" in values:
+            _read_send(trigger, values)
     return trigger
+
+
+def _read_send(trigger: plan.Trigger, values: Values) -> None:
+    trigger.send = read_send(values["send"])
+    for key, is_given in (("parameters", trigger.parameters), ("overlap", trigger.skips_overlap)):
+        if is_given:
+            values.error(key, f"A trigger with 'send' starts no run, so '{key}' has no meaning in it.")

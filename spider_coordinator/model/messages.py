@@ -4,7 +4,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import described
+from spider_coordinator.model.times import parse_duration, shown_duration
 from spider_sdk.contracts.manifest import check_name
 
 KEEP_SECONDS = 86400.0
@@ -54,6 +56,20 @@ class Message(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.value) if self.value.isascii() else len(self.value.encode())
+
+
+def checked_keep(seconds: float, limits: Limits) -> float:
+    """Raise ValueError if a message may not be kept for so long."""
+    if seconds > limits.message_keep_days * 86400:
+        raise ValueError(
+            f"A message cannot be kept for {shown_duration(seconds)}: "
+            f"the limit message_keep_days is {limits.message_keep_days:,}."
+        )
+    return seconds
+
+
+def parse_keep(text: str, limits: Limits) -> float:
+    return checked_keep(parse_duration(text), limits)
 
 
 def message_name(name: object) -> str:

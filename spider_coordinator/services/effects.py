@@ -126,6 +126,10 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
             message_waits.remove(connection, attempt_id)
         case effects.SendMessage():
             from_runs.send_from_node(unit, effect)
+        case effects.SendBatch():
+            from_runs.send_from_trigger(unit, effect)
+        case effects.RoomNeeded():
+            from_runs.find_room(unit, effect)
         case effects.SaveTriggerState(trigger_id, state):
             triggers.change(connection, trigger_id, state=state)
         case effects.StatusChanged(run):

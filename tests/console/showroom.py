@@ -160,7 +160,20 @@ def furnish(fleet, mark=""):
     )
     until(lambda: fleet.all(f"queues/{_part(queue)}/entries", environment="Test", status="Broken-Process"), "a break")
     fleet.call("PATCH", "processes/refund/triggers/backlog", {"paused": True})
+    _messages(fleet, mark)
     return _runs(fleet, mark)
+
+
+def _messages(fleet, mark):
+    wait = '{id: booked, name: "Booking@", wait: {message: booked, key: "${number}"}, timeout: 4h}'
+    name = fleet.publish(
+        _marked(f"process: book\ntitle: Book an invoice\nparameters: {{number: }}\nnodes: [{wait}]", mark)
+    )
+    for number in ("4711", "4712"):
+        fleet.start(name, number=f"{number}{mark}")
+    for number in ("4711", "4690"):
+        message = {"name": "booked", "key": f"{number}{mark}", "value": {"receipt": f"R-{number}{mark}"}}
+        fleet.post("messages", message | {"environment": "Test"})
 
 
 def _marked(source, mark):

@@ -24,10 +24,11 @@ FLEET = "agents agent pools pool new_pool"
 MODULES = "modules module_activities module_releases module_icon"
 DEFINITIONS = "processes process_overview process_versions process_version process_demands"
 LISTS = "counters collections queues"
-CONTENTS = "collection queue"
+CONTENTS = "collection queue messages"
 TRIGGERS = "triggers trigger process_triggers"
 ALLOWED = {
     "View": "dashboard runs trigger_runs process_runs run_details run_logs run_process run_variables run_files "
+    "messages message_waits "
     f"run_node tasks task connections connection {FLEET} {MODULES} {DEFINITIONS} {LISTS} {TRIGGERS}",
     "View data": f"{LISTS} {CONTENTS}",
     "Start runs": "processes start start_now reschedule",
@@ -38,11 +39,12 @@ ALLOWED = {
     "Manage connections": "connections connection new_connection connection_settings delete_settings rename delete",
     "Manage collections, counters, queues and triggers": f"{LISTS} {CONTENTS} new rename delete set_counter set_item "
     "delete_item new_queue queue_settings add_entry purge_entries edit_entry queue_again delete_entry pause_trigger "
-    f"{TRIGGERS} resume_trigger fire_trigger renew_address edit_state",
+    f"{TRIGGERS} resume_trigger fire_trigger renew_address edit_state remove_message",
     "Fill in forms": "tasks task take_task pass_on_task give_back_task",
     "Manage organization": f"{FLEET} {MODULES} activate deactivate cancel_node purge members roles save_member "
     "remove_member save_role remove_role organization_settings edit_organization organization_audit new_environment "
     "remove_environment",
+    "Send messages": "send_message",
     "member": "organization_home",
     "support": "issues notices services agents agent pools pool",
     # The showroom's agents and pools are shared.

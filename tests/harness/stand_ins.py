@@ -18,6 +18,8 @@ from spider_sdk.contracts.work import Cause, Event, Outcome
 
 _TO_AGENT = TypeAdapter(wire.ToAgent)
 
+ITEMS_PER_POLL = 5  # As in the kit.
+
 
 async def _step(ctx, stage, tag, value=None):
     with Path(stage, "ran").open("a") as record:
@@ -38,7 +40,7 @@ async def _python(ctx, code, value=None):
 async def _new_lines(ctx, stage):
     await _step(ctx, stage, "poll")
     inbox, seen = Path(stage, "inbox"), ctx.state or 0
-    lines = inbox.read_text().splitlines()[seen : seen + 5] if inbox.exists() else []
+    lines = inbox.read_text().splitlines()[seen : seen + ITEMS_PER_POLL] if inbox.exists() else []
     return {"state": seen + len(lines), "items": list(map(json.loads, lines))}
 
 

@@ -12,9 +12,13 @@ pytestmark = pytest.mark.both_databases
 _numbers = itertools.count(1)
 
 
+def new_name():
+    return f"booked{next(_numbers)}"
+
+
 @pytest.fixture
 def name():
-    return f"booked{next(_numbers)}"
+    return new_name()
 
 
 def waiter(api, name, key="1", more="", environment="Test"):

@@ -1,9 +1,10 @@
-"""The end of a trigger run, which starts its runs: all of them, or none.
+"""The end of a trigger run, which starts its runs or sends its messages: all of them, or none.
 
 A poll with many or costly items takes several transactions. Its items are stored, and mapped a chunk at a time. Only
 then is its state saved. From there on its runs are started from the backlog, which no command can cut short.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,25 +12,30 @@ from pydantic_core import from_json, to_json
 
 from spider_coordinator.engine import flow
 from spider_coordinator.engine.changes import Stage, Staged, chunked
-from spider_coordinator.engine.effects import SaveTriggerState, StartRun
+from spider_coordinator.engine.effects import RoomNeeded, SaveTriggerState, SendBatch, StartRun
 from spider_coordinator.engine.evaluation import QUICK_WORK, Evaluation
 from spider_coordinator.engine.flow import Action
+from spider_coordinator.engine.nodes.send import message_of
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import evaluate_later
 from spider_coordinator.engine.scopes import RUN_SCOPE
 from spider_coordinator.engine.values import Checked, Values
 from spider_coordinator.language.expressions import Budget, ExpressionError
-from spider_coordinator.language.plan import GIVEN, POLL, WEBHOOK, LaunchStep
+from spider_coordinator.language.plan import GIVEN, POLL, WEBHOOK, LaunchStep, SendStep
 from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.messages import Address, Message
 from spider_coordinator.model.runs import NodeRow, RunRow, SlicedWork, Span, WorkKind
 from spider_coordinator.model.times import as_datetime
-from spider_sdk.contracts.values import looks_like_file
+from spider_sdk.contracts.values import BadValue, looks_like_file
 from spider_sdk.contracts.work import Level
 
 STARTED = "runs"  # The variable of a trigger run that lists them.
+SENT = "messages"  # With `send`, this one lists the messages.
 SKIPPED = ": skipped"  # It ends the name of a trigger run that started nothing because of `overlap: skip`.
 _RUNS_AT_A_TIME = 50
 _WORK_AT_A_TIME = 20 * QUICK_WORK
+# What one firing or item comes to: a run's parameters, or a message.
+Mapped = Checked | Message
 
 
 def evaluate(evaluation: Evaluation, step: LaunchStep) -> Action:
@@ -37,7 +43,7 @@ def evaluate(evaluation: Evaluation, step: LaunchStep) -> Action:
     if skip := _skip_overlap(run, None):
         return skip
     given = evaluation.variables(run.plan.parameters.names)
-    return partial(_launch, batch=[_parameters(evaluation, given, 0, evaluation.budget())], state=None)
+    return partial(_launch, batch=[_map(evaluation, given, 0, evaluation.budget())], state=None)
 
 
 def map_items(evaluation: Evaluation, items: list[Any], state: str) -> Action:
@@ -46,7 +52,7 @@ def map_items(evaluation: Evaluation, items: list[Any], state: str) -> Action:
         return skip
     _require_few_enough(evaluation, items)
     evaluation.charge(len(items) * QUICK_WORK // (2 * _RUNS_AT_A_TIME))
-    batch = [_parameters(evaluation, {"item": item}, at, evaluation.budget()) for at, item in enumerate(items)]
+    batch = [_map(evaluation, {"item": item}, at, evaluation.budget()) for at, item in enumerate(items)]
     return partial(_launch, batch=batch, state=state)
 
 
@@ -62,11 +68,11 @@ def stage_items(evaluation: Evaluation, items: list[Any], state: str) -> Action:
 
 def map_staged(evaluation: Evaluation, staged: Staged) -> Action:
     if staged.stage is not Stage.ITEMS:
-        return _save_state
+        return _after_mapping(evaluation.run, evaluation.node)
     lines, mapped, work = staged.text.split("\n"), list[str](), 0
     while len(mapped) < len(lines) and work < _WORK_AT_A_TIME:
         given, budget = {"item": from_json(lines[len(mapped)])}, evaluation.budget()
-        mapped.append(to_json(_parameters(evaluation, given, staged.first + len(mapped), budget)).decode())
+        mapped.append(to_json(_map(evaluation, given, staged.first + len(mapped), budget)).decode())
         work += budget.work_spent
     parts = [Staged(Stage.PARAMETERS, staged.first, "\n".join(mapped))]
     if rest := lines[len(mapped) :]:
@@ -82,10 +88,35 @@ def start_next_runs(run: Run, work: SlicedWork) -> SlicedWork | None:
     if staged is None or staged.stage is not Stage.PARAMETERS:
         _succeed(run, node, " ".join(run.records.staged(node.key, Stage.STARTED)).split())
         return None
-    started = _start(run, node, [Checked(*from_json(line)) for line in staged.text.split("\n")])
-    run.changes.unstaged.append((node.key, staged))
-    run.changes.staged.append((node.key, Staged(Stage.STARTED, staged.first, " ".join(started))))
+
+    def note(ids: list[str]) -> None:
+        run.changes.unstaged.append((node.key, staged))
+        run.changes.staged.append((node.key, Staged(Stage.STARTED, staged.first, " ".join(ids))))
+
+    _carry_out(run, node, _read(run, staged.text), note, has_room=True)
     return work
+
+
+def _sends(run: Run) -> SendStep | None:
+    return run.plan.trigger.send if run.plan.trigger else None
+
+
+def _read(run: Run, text: str) -> list[Mapped]:
+    stored = map(from_json, text.split("\n"))
+    if _sends(run):
+        return [Message(Address(*address), *rest) for address, *rest in stored]
+    return [Checked(*each) for each in stored]
+
+
+def _after_mapping(run: Run, node: NodeRow) -> Action:
+    """Nothing can refuse a message once the state is saved, so all of them must have room before."""
+    if (step := _sends(run)) is None or step.to_all:
+        return _save_state
+    texts = run.records.staged(node.key, Stage.PARAMETERS)
+    sizes = [each.size for text in texts for each in _read(run, text) if isinstance(each, Message)]
+    if not sizes:
+        return _save_state
+    return lambda run, node: run.emit(RoomNeeded(run, node, len(sizes), sum(sizes), partial(_save_state, run, node)))
 
 
 def _stage(run: Run, node: NodeRow, done: Staged | None, parts: list[Staged]) -> None:
@@ -101,16 +132,28 @@ def _save_state(run: Run, node: NodeRow) -> None:
     run.row.backlog += (SlicedWork(WorkKind.LAUNCH, Span.of(node)),)
 
 
-def _launch(run: Run, node: NodeRow, batch: list[Checked], state: str | None) -> None:
+def _launch(run: Run, node: NodeRow, batch: list[Mapped], state: str | None) -> None:
     if run.row.entry_id and not run.lookups.holds_entry(run.row):
         flow.fail(run, node, flow.final("Its queue entry was queued again or removed. Abort this trigger run."))
         return
     if batch and (skip := _skip_overlap(run, state)):  # A run may have started since a costly mapping began.
         skip(run, node)
         return
-    if state is not None:
-        run.emit(SaveTriggerState(run.row.trigger_id or "", state))
-    _succeed(run, node, _start(run, node, batch))
+
+    def finish(ids: list[str]) -> None:
+        if state is not None:
+            run.emit(SaveTriggerState(run.row.trigger_id or "", state))
+        _succeed(run, node, ids)
+
+    _carry_out(run, node, batch, finish, has_room=False)
+
+
+def _carry_out(run: Run, node: NodeRow, batch: list[Mapped], then: Callable[[list[str]], None], has_room: bool) -> None:
+    """`then` gets the ids of the runs or messages."""
+    if _sends(run):
+        run.emit(SendBatch(run, node, [each for each in batch if isinstance(each, Message)], has_room, then))
+    else:
+        then(_start(run, node, [each for each in batch if isinstance(each, Checked)]))
 
 
 def _start(run: Run, node: NodeRow, batch: list[Checked]) -> list[str]:
@@ -123,8 +166,10 @@ def _start(run: Run, node: NodeRow, batch: list[Checked]) -> list[str]:
     return started
 
 
-def _succeed(run: Run, node: NodeRow, started: list[str]) -> None:
-    run.journal(RUN_SCOPE, STARTED, to_json(started).decode(), node)
+def _succeed(run: Run, node: NodeRow, ids: list[str]) -> None:
+    listed = {STARTED: [], SENT: ids} if _sends(run) else {STARTED: ids}
+    for name, each in listed.items():
+        run.journal(RUN_SCOPE, name, to_json(each).decode(), node)
     flow.succeed(run, node)
 
 
@@ -144,6 +189,19 @@ def _skip_overlap(run: Run, state: str | None) -> Action | None:
 def _require_few_enough(evaluation: Evaluation, items: list[Any]) -> None:
     if len(items) > (limit := evaluation.limits.run_family):
         raise Invalid(f"The poll has {len(items):,} items, and the limit run_family is {limit:,}.")
+
+
+def _map(evaluation: Evaluation, given: dict[str, Any], number: int, budget: Budget) -> Mapped:
+    run, now = evaluation.run, as_datetime(evaluation.run.now)
+    if (step := _sends(run)) is None:
+        return _parameters(evaluation, given, number, budget)
+    try:
+        message = message_of(step, lambda formula, schema: formula.evaluate(given, budget, now, schema), run.limits)
+    except (ExpressionError, BadValue, Invalid) as error:
+        which = f"Item {number + 1}: " if run.plan.trigger and run.plan.trigger.kind == POLL else ""
+        raise Invalid(f"{which}{error}") from None
+    evaluation.charge(len(message.value))
+    return message
 
 
 def _parameters(evaluation: Evaluation, given: dict[str, Any], number: int, budget: Budget) -> Checked:

@@ -8,7 +8,7 @@ from spider_coordinator.engine.evaluation import Evaluation
 from spider_coordinator.engine.flow import Action
 from spider_coordinator.engine.run import LoadedAttempt, Run
 from spider_coordinator.engine.scheduling import start_timeout
-from spider_coordinator.language.plan import MessageStep, SendStep
+from spider_coordinator.language.plan import MessageStep
 from spider_coordinator.model.messages import Address
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import Awaits, Status
@@ -16,13 +16,9 @@ from spider_sdk.contracts.work import Level
 
 
 def evaluate(evaluation: Evaluation, step: MessageStep) -> Action:
-    return partial(_wait, address=address_of(evaluation, step))
-
-
-def address_of(evaluation: Evaluation, step: MessageStep | SendStep) -> Address:
     budget, text = evaluation.budget(), {"type": "string"}
     name = evaluation.value(step.name, budget, text)
-    return Address.of(name, evaluation.value(step.key, budget, text) if step.key else "")
+    return partial(_wait, address=Address.of(name, evaluation.value(step.key, budget, text) if step.key else ""))
 
 
 def _wait(run: Run, node: NodeRow, address: Address) -> None:

@@ -1,13 +1,14 @@
 """A node that sends a message. A trigger's `send` has the same keys."""
 
+from functools import partial
+
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.checker import Checker
 from spider_coordinator.language.formulas import Formula
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, NodeKind
 from spider_coordinator.model.errors import Invalid
-from spider_coordinator.model.messages import message_key, message_name
-from spider_coordinator.model.times import parse_duration
+from spider_coordinator.model.messages import message_key, message_name, parse_keep
 
 NAME = Key("message", keys.formula("string"), "The message's name", required=True)
 KEY = Key("key", keys.formula("string", "number"), "What tells it from others of that name; by default empty")
@@ -36,11 +37,15 @@ def check_address(checker: Checker, name: Formula, key: Formula | None) -> None:
                 checker.findings.error(formula.place, str(error))
 
 
-def check_send(checker: Checker, node: plan.Node, step: plan.SendStep) -> None:
+def check_message(checker: Checker, step: plan.SendStep) -> None:
     check_address(checker, step.name, step.key)
-    checker.time(step.keep, parse_duration)
+    checker.time(step.keep, partial(parse_keep, limits=checker.limits))
     if step.value:
         checker.constant("value", step.value)
+
+
+def check_send(checker: Checker, node: plan.Node, step: plan.SendStep) -> None:
+    check_message(checker, step)
     checker.outputs(node, ["id"])
 
 

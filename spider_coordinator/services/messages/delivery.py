@@ -12,7 +12,7 @@ from spider_coordinator.engine import recovery, steps
 from spider_coordinator.engine.nodes import message as waiting
 from spider_coordinator.engine.run import LoadedAttempt
 from spider_coordinator.model.messages import SEEN_SECONDS, Address, Message, MessageStatus
-from spider_coordinator.services.messages.room import require_room, require_short_keep
+from spider_coordinator.services.messages.room import require_room
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import locks, message_waits, messages
 from spider_coordinator.store.message_waits import WaitRow
@@ -44,9 +44,7 @@ def await_message(unit: UnitOfWork, loaded: LoadedAttempt, address: Address) -> 
 def send(
     unit: UnitOfWork, organization_id: str, environment: str, message: Message, has_room: bool = False, **origin: Any
 ) -> MessageRow:
-    """Raise Refused at a limit, and then no node has got it. `has_room` says that the limits were checked before."""
-    if not has_room:
-        require_short_keep(unit.limits, message)
+    """Raise TooMany if no node gets it and it cannot be kept. `has_room` says that this was checked before."""
     connection, contents = unit.connection, Contents(message.value, message.file_ids)
     line = _lock_line(unit, organization_id, environment, message.address)
     kept_until = unit.now if message.to_all else unit.now + message.keep_seconds

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, StrictStr
 
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound
-from spider_coordinator.model.messages import KEEP_SECONDS, Address, Message, MessageFilter, MessageStatus
+from spider_coordinator.model.messages import KEEP_SECONDS, Address, Message, MessageFilter, MessageStatus, checked_keep
 from spider_coordinator.model.paging import Page, sized_page
 from spider_coordinator.model.requests import Request, Seconds, Text
 from spider_coordinator.model.times import parse_duration
@@ -74,7 +74,10 @@ class Messages:
         given = await self.computing.values(organization.id, {"value": request.value})
         if given.problem:
             raise Invalid(f"The message is not valid\n{given.problem}")
-        keep_seconds = KEEP_SECONDS if request.keep is None else request.keep
+        try:
+            keep_seconds = KEEP_SECONDS if request.keep is None else checked_keep(request.keep, self.units.limits)
+        except ValueError as error:
+            raise Invalid(f"keep: {error}") from None
         return Message(address, given.encoded["value"], given.file_ids, keep_seconds, request.all)
 
     async def list_all(

@@ -1,22 +1,11 @@
 """The limits on kept messages."""
 
-from spider_coordinator.model.errors import Invalid, TooMany
-from spider_coordinator.model.limits import Limits
-from spider_coordinator.model.messages import Message
-from spider_coordinator.model.times import shown_duration
+from spider_coordinator.model.errors import TooMany
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import locks, messages
 from spider_sdk.contracts.values import shown_size
 
 _TRY_AGAIN_SECONDS = 60
-
-
-def require_short_keep(limits: Limits, message: Message) -> None:
-    if message.keep_seconds > limits.message_keep_days * 86400:
-        raise Invalid(
-            f"A message cannot be kept for {shown_duration(message.keep_seconds)}: "
-            f"the limit message_keep_days is {limits.message_keep_days:,}."
-        )
 
 
 def require_room(unit: UnitOfWork, organization_id: str, count: int, size: int) -> None:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from spider_coordinator.engine.nodes.launch import SKIPPED, STARTED
+from spider_coordinator.engine.nodes.launch import SENT, SKIPPED, STARTED
 from spider_coordinator.engine.scopes import RUN_SCOPE
 from spider_coordinator.model.ids import ID_CHARACTERS
 from spider_coordinator.model.runs import RunRow
@@ -17,13 +17,19 @@ class StartedRuns(Contract):
     counts: dict[Status, int] = Field(description=f"By present status, of those not purged; each up to {MOST_COUNTED}")
     counted_up_to: int = Field(default=MOST_COUNTED, description="A count of this size means as many or more")
     skipped: bool = Field(description="It started none, since an earlier run was going and `overlap` is `skip`")
+    messages: int | None = Field(default=None, description="How many it sent, if it has succeeded with `send`")
 
 
 def started_by(connection: Connection, run: RunRow) -> StartedRuns | None:
     if not run.is_trigger_run:
         return None
-    # The list of ids may be megabytes long. Each id in it has two quotes, and a comma or a bracket after it.
-    length = variables.length(connection, run.id, RUN_SCOPE, STARTED)
-    total = None if length is None else length // (ID_CHARACTERS + 3)
+    total = _count_ids(connection, run, STARTED)
     counts = {} if total == 0 else started_runs.counts(connection, run.id)
-    return StartedRuns(total=total, counts=counts, skipped=total == 0 and run.name.endswith(SKIPPED))
+    sent = _count_ids(connection, run, SENT) if total == 0 else None
+    return StartedRuns(total=total, counts=counts, skipped=total == 0 and run.name.endswith(SKIPPED), messages=sent)
+
+
+def _count_ids(connection: Connection, run: RunRow, variable: str) -> int | None:
+    # The list of ids may be megabytes long. Each id in it has two quotes, and a comma or a bracket after it.
+    length = variables.length(connection, run.id, RUN_SCOPE, variable)
+    return None if length is None else length // (ID_CHARACTERS + 3)

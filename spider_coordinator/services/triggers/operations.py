@@ -10,7 +10,8 @@ from pydantic_core import from_json
 
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
-from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, ActivityStep
+from spider_coordinator.language.document import Scalar
+from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, ActivityStep, SendStep
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.paging import Page, page_of
@@ -53,6 +54,7 @@ class TriggerView(Contract):
         description="The schedule with its zone, the queue, the module's trigger, or how calls are signed"
     )
     zone: str | None = Field(description="A schedule's time zone")
+    sends: str | None = Field(description="The name of the message that it sends in place of starting a run")
     paused: bool
     next_times: list[datetime]
     address: str | None = Field(description="The secret path of a webhook or form, for those who manage triggers")
@@ -79,6 +81,11 @@ def _queue_problem(connection: Connection, row: TriggerRow, name: str) -> str | 
     if resources.named(connection, row.organization_id, ResourceKind.QUEUE, name):
         return f"Its queue was deleted. To take from the new queue '{name}', publish the process again."
     return f"Its queue '{name}' was deleted. Make a new one, and publish the process again."
+
+
+def _message_name(step: SendStep) -> str:
+    """Return it as it is written, so it may be an expression."""
+    return step.name.tree.text if isinstance(step.name.tree, Scalar) else ""
 
 
 def _view(connection: Connection, units: UnitsOfWork, row: TriggerRow, has_address: bool) -> TriggerView:
@@ -112,6 +119,7 @@ def _view(connection: Connection, units: UnitsOfWork, row: TriggerRow, has_addre
         kind=trigger.kind,
         source=source,
         zone=schedule.zone if schedule else None,
+        sends=_message_name(trigger.send) if trigger.send else None,
         paused=row.paused,
         next_times=list(map(as_datetime, times)),
         address=address,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 from pydantic_core import from_json, to_json
 
-from spider_coordinator.engine.nodes.launch import STARTED
+from spider_coordinator.engine.nodes.launch import SENT, STARTED
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
 from spider_coordinator.language.expressions import Budget, ExpressionError
@@ -29,6 +29,7 @@ from spider_coordinator.services.triggers.signing_keys import NoKey, signing_key
 from spider_coordinator.services.triggers.throttle import Throttle
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, history, runs, triggers, variables
+from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.model import Contract
 
@@ -43,6 +44,7 @@ class Posted:
 class Receipt(Contract):
     trigger_run: str
     runs: list[str] = Field(description="The ids of the runs that it has started")
+    messages: list[str] = Field(default=[], description="With `send`: the id of its message")
 
 
 class PublicForm(Contract):
@@ -148,7 +150,7 @@ class Webhooks:
     async def receipt(self, trigger_run_id: str, is_at_rest: bool = False) -> Receipt:
         if not is_at_rest:  # Its mapping may be costly.
             await self.until_at_rest(trigger_run_id)
-        return await self.units.database.read(lambda connection: _receipt(connection, trigger_run_id))
+        return await self.units.database.read(lambda connection: _receipt(connection, self.units.plans, trigger_run_id))
 
     async def public_form(self, secret: str) -> PublicForm:
         def read(connection: Connection) -> PublicForm:
@@ -174,8 +176,12 @@ def _at_address(connection: Connection, kind: str, secret: str) -> TriggerRow:
     return found[0]
 
 
-def _receipt(connection: Connection, run_id: str) -> Receipt:
+def _receipt(connection: Connection, plans: Plans, run_id: str) -> Receipt:
     """Raise Invalid if the trigger run has failed. It stays on record, so that a person can mend and retry it."""
     for node in history.list_nodes(connection, run_id, 0, 1, NodeFilter([Status.FAILED])):
-        raise Invalid(f"No run was started. {node.failure.message if node.failure else ''}")
-    return Receipt(trigger_run=run_id, runs=from_json(variables.read(connection, run_id, 0, STARTED) or "[]"))
+        run = runs.get_run(connection, run_id)
+        sends = run and (trigger := plans.of(connection, run).plan.trigger) and trigger.send
+        outcome = "No message was sent" if sends else "No run was started"
+        raise Invalid(f"{outcome}. {node.failure.message if node.failure else ''}")
+    started, sent = (from_json(variables.read(connection, run_id, 0, name) or "[]") for name in (STARTED, SENT))
+    return Receipt(trigger_run=run_id, runs=started, messages=sent)

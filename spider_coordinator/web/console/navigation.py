@@ -6,6 +6,7 @@ from spider_coordinator.web.api import (
     account_routes,
     connection_routes,
     fleet_routes,
+    message_routes,
     module_routes,
     organization_routes,
     oversight_routes,
@@ -35,6 +36,7 @@ _SECTIONS = (
     Section("", "processes", "Processes", process_routes.list_processes),
     Section("", "tasks", "Tasks", task_routes.list_tasks),
     Section("", "triggers", "Triggers", trigger_routes.list_triggers),
+    Section("Data", "messages", "Messages", message_routes.list_messages),
     Section("Data", "queues", "Queues", queue_routes.list_queues),
     Section("Data", "collections", "Collections", resource_routes.list_collections),
     Section("Data", "counters", "Counters", resource_routes.list_counters),
@@ -48,7 +50,7 @@ _SECTIONS = (
     Section("Server", "audit", "Audit trail", oversight_routes.list_server_audit, False),
     Section("Server", "services", "Services", service_routes.show_status, False),
 )
-_TABS = (("runs", "processes"), ("trigger-runs", "triggers"), ("pools", "agents"))
+_TABS = (("runs", "processes"), ("trigger-runs", "triggers"), ("pools", "agents"), ("message-waits", "messages"))
 
 
 def menu(visit: Visit) -> list[tuple[Section, str]]:

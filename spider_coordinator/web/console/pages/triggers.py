@@ -62,6 +62,8 @@ async def fire_trigger(visit: Visit, name: str, trigger: str) -> Form:
 
     fields = [Field("body", "Body", "json", "{}", "As JSON.")] if shown.kind == WEBHOOK else []
     text = f"This starts {name} in {shown.environment}, as if the trigger had fired by itself."
+    if shown.sends:
+        text = f"This sends the message {shown.sends} in {shown.environment}, as if the trigger had fired by itself."
     back = visit.at("triggers", name, trigger)
     return Form("Fire now", "Fire now", back, submit, schema_form.fields if schema_form else fields, text)
 
@@ -71,6 +73,8 @@ def _outcome(run: RunView) -> str:
         return "Nothing was started: the trigger run has failed."
     if run.started_runs is None or run.started_runs.total is None:
         return f"The trigger run is {run.status}, and has started nothing yet."
+    if run.started_runs.messages is not None:
+        return f"The trigger has sent {counted(run.started_runs.messages, 'message')}."
     if run.started_runs.skipped:
         return "Nothing was started: a run of this trigger is still going, and its overlap is skip."
     return f"The trigger has started {counted(run.started_runs.total, 'run')}."

@@ -1,0 +1,61 @@
+"""Messages, and the nodes that wait for one."""
+
+from functools import partial
+
+from spider_coordinator.model.messages import Address, MessageStatus
+from spider_coordinator.web.api import message_routes as api
+from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.console.formatters import counted
+from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
+from spider_coordinator.web.console.visit import Visit
+
+_OUTCOMES = {
+    MessageStatus.KEPT: "No node waits for the message, so it is kept.",
+    MessageStatus.SENDING: "The message is being sent to the nodes that wait for it.",
+    MessageStatus.EXPIRED: "No node waits for the message, and it is not kept.",
+    MessageStatus.REMOVED: "The message was sent, and has been removed.",
+}
+
+
+async def _list(visit: Visit, template: str, route: Route, **more: object) -> View:
+    wanted = {name: visit.query.get(name) for name in ("name", "key")}
+    found = await visit.page(route, wanted | {"environment": visit.environment} | more)
+    return View(template, "Messages", found=found, wanted=wanted, live=True)
+
+
+@page(f"{ENVIRONMENT}/messages", api.list_messages)
+async def messages(visit: Visit) -> View:
+    status = visit.query.get("status")
+    return await _list(visit, "messages.html", api.list_messages, status=[status] if status else [])
+
+
+@page(f"{ENVIRONMENT}/message-waits", api.list_message_waits)
+async def message_waits(visit: Visit) -> View:
+    return await _list(visit, "message_waits.html", api.list_message_waits)
+
+
+@dialog(f"{ENVIRONMENT}/send-message", api.send_message)
+async def send_message(visit: Visit) -> Form:
+    async def submit(values: Values) -> Redirect:
+        given = {name: value for name, value in values.items() if value is not None}
+        sent = await visit.call(api.send_message, body=given | {"environment": visit.environment})
+        return Redirect(flash=_OUTCOMES.get(sent.status) or f"The message went to {counted(sent.receivers, 'node')}.")
+
+    fields = [
+        Field("name", "Name", value=visit.query.get("name", ""), required=True),
+        Field("key", "Key", value=visit.query.get("key", ""), help="What tells it from others of that name."),
+        Field("value", "Value", "json", help="As JSON. By default null."),
+        Field("keep", "Keep for", "duration", help="If no node waits for it, such as 2h. By default a day."),
+        Field("all", "Send it to all nodes that wait now", "checkbox", help="It is then not kept."),
+    ]
+    back = visit.at("messages") if visit.may(api.list_messages) else visit.at()
+    return Form(f"Send a message in {visit.environment}", "Send", back, submit, fields, is_keyed=True)
+
+
+@dialog(f"{ENVIRONMENT}/messages/{{id}}/remove", api.remove_message)
+async def remove_message(visit: Visit, id: str) -> Form:
+    message = await visit.call(api.show_message, id=id)
+    act = partial(visit.call, api.remove_message, id=id)
+    warning = f"The message {Address(message.name, message.key)} is {message.status}. Once removed, no node gets it."
+    return command("Remove this message?", visit.at("messages"), act, "The message is removed.", warning)
