@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from spider_cli.client import Client
+from spider_cli.local_messages import Messages
 from spider_cli.local_organization import Answers
 from spider_cli.run_display import Json, LogPrinter, explanation_lines
 from spider_cli.run_follower import AT_REST, follow
@@ -16,8 +17,8 @@ _PATIENCE = timedelta(minutes=1)
 
 
 class LocalRuns:
-    def __init__(self, client: Client, answers: Answers, printer: LogPrinter) -> None:
-        self._client, self._answers, self._printer = client, answers, printer
+    def __init__(self, client: Client, answers: Answers, messages: Messages, printer: LogPrinter) -> None:
+        self._client, self._answers, self._messages, self._printer = client, answers, messages, printer
         self._newest_id = ""
         self._called: dict[str, tuple[str, int]] = {}  # By id: its process, and the last line that was shown.
         self._open_calls: set[str] = set()
@@ -100,6 +101,8 @@ class LocalRuns:
     async def _is_stuck(self, run_id: str) -> bool:
         """The runs are read one by one, so a standstill counts only when it has been seen twice in a row."""
         before, self._standstill = self._standstill, None
+        if await self._messages.send_awaited(self._client):
+            return False
         if any([await self._answers.submit(self._client, each) for each in (run_id, *self._open_calls)]):
             return False
         # Other branches may finish first, as long as they keep the agent busy.

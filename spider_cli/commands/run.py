@@ -18,6 +18,7 @@ from spider_cli.usage_errors import ModulePath, TakesParameters
 
 if TYPE_CHECKING:
     from spider_cli.client import Client
+    from spider_cli.local_messages import Messages
     from spider_cli.local_organization import Answers
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -55,6 +56,9 @@ class _Run(TakesParameters):
     "--connection", "connections", multiple=True, metavar="NAME=FILE", help="A connection's settings, as JSON."
 )
 @click.option("--answer", "answers", multiple=True, metavar="[NODE.]FIELD=VALUE", help="An answer to a form.")
+@click.option(
+    "--message", "messages", multiple=True, metavar="NAME[:KEY][=VALUE]", help="A message for a node that waits."
+)
 @click.option("-e", "--environment", default="Test", show_default=True)
 @click.option(
     "--save-files", type=click.Path(file_okay=False, path_type=Path), help="Keep the files that the run makes here."
@@ -70,6 +74,7 @@ async def run(
     others: tuple[Path, ...],
     connections: tuple[str, ...],
     answers: tuple[str, ...],
+    messages: tuple[str, ...],
     environment: str,
     save_files: Path | None,
     verbose: bool,
@@ -86,12 +91,14 @@ async def run(
     from spider_cli.client import connect
     from spider_cli.daemon import agent_settings, background_tasks, serve_as_agent
     from spider_cli.local_coordinator import WITHOUT_TLS, host_coordinator, read_token
+    from spider_cli.local_messages import Messages
     from spider_cli.settings import PackingSettings, load
     from spider_coordinator.model.settings import CoordinatorSettings
     from spider_coordinator.services.accounts.first_start import ADMIN_TOKEN_FILE, AGENT_TOKEN_FILE
 
     log_to_stderr(level=logging.WARNING)
     logging.getLogger("spider.coordinator").setLevel(logging.ERROR)  # its warnings are for operators
+    given_messages = Messages(messages)
     sources = [read_process_file(path) for path in (*others, file)]
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
@@ -116,9 +123,10 @@ async def run(
                 await local_organization.provide_users(client, sources, settings)
                 process = await _publish(client, sources)
                 local_organization.name_lacking_processes(sources, settings)
+                await given_messages.send_early(client, environment)
                 given_answers = local_organization.Answers(answers, sources, settings)
                 started = await _start(client, process, parameters, environment)
-                return await _watch(client, started, given_answers, verbose, as_json, save_files)
+                return await _watch(client, started, given_answers, given_messages, verbose, as_json, save_files)
 
 
 async def _publish(client: "Client", sources: list[ProcessSource]) -> str:
@@ -143,13 +151,19 @@ async def _start(client: "Client", process: str, texts: tuple[str, ...], environ
 
 
 async def _watch(
-    client: "Client", run_id: str, answers: "Answers", verbose: bool, as_json: bool, folder: Path | None
+    client: "Client",
+    run_id: str,
+    answers: "Answers",
+    messages: "Messages",
+    verbose: bool,
+    as_json: bool,
+    folder: Path | None,
 ) -> int:
     from spider_cli.local_runs import LocalRuns
     from spider_cli.run_display import LogPrinter, print_run
     from spider_cli.run_follower import AT_REST, save_files
 
-    runs = LocalRuns(client, answers, LogPrinter(verbose, set(), to_stderr=as_json))
+    runs = LocalRuns(client, answers, messages, LogPrinter(verbose, set(), to_stderr=as_json))
     logs: list[dict[str, Any]] = []
     outcome = await runs.follow(run_id, logs if as_json else None)
     stuck = await runs.follow_the_others(run_id) if outcome["status"] in AT_REST else [run_id]
@@ -165,6 +179,7 @@ async def _watch(
         await save_files(client, made, folder)
     elif made and not as_json:
         note(f"The run made {len(made)} file(s). To keep them, add --save-files FOLDER.")
+    await messages.note_unused(client)
     if not stuck:
         return 0 if outcome["status"] == "Succeeded" else REFUSED
     await runs.say_what_is_lacking(stuck[0])
