@@ -47,6 +47,8 @@ nodes:
         - {id: booked, wait: {message: booked, key: "${number}"}, timeout: 4h, outputs: {receipt: value}}
   - {id: too_late, fail: {code: late, message: "Nobody approved ${number}"}}
   - {id: refused, fail: {code: "${problem.code}", message: "${problem.message}"}}
+triggers:
+  - {id: callback, environment: Test, webhook: true, send: {message: booked, key: "${body.number}", value: "${body}"}}
 """
 DO = "activity: spider/set_variable@1, inputs: {value: 1}"
 B = "{id: b, wait: 1s}"
@@ -200,6 +202,7 @@ OF_MEANING = [
     (hook("webhook: {verify: {scheme: github, connection: '${body}'}}"), "not an expression"),
     (hook("webhook: {respond: 0s}"), "above zero"),
     (hook("webhook: {respond: 301s}"), "at most 5m"),
+    (hook("webhook: {respond: 1s}, send: {message: m}"), "starts no run"),
 ]
 
 

@@ -37,8 +37,8 @@ def test_answer_is_the_outputs(fleet):
 
 
 def test_plain_webhook_answers_with_ids(fleet):
-    answer = responding(fleet, "true").post({"n": 21})
-    assert (answer.status, list(answer.json)) == (201, ["trigger_run", "runs"])
+    answer, (firing,) = (hook := responding(fleet, "true")).post({"n": 21}), hook.firings()
+    assert (answer.status, answer.json["trigger_run"], answer.json["runs"]) == (201, firing["id"], [only_run(hook).id])
 
 
 def test_call_waits_for_the_end(fleet):

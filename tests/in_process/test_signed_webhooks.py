@@ -137,3 +137,12 @@ def test_renaming_the_connection_is_followed(fleet):
     assert fleet.call("PATCH", f"connections/{hook.connection}", {"name": "Code host"})["used_by"] == [hook.name]
     assert hook.from_github().status == 201
     assert "{scheme: github, connection: Code host}" in fleet.get(f"processes/{hook.name}/export")["source"]
+
+
+def test_redelivered_callback_sends_one_message(fleet):
+    hook = Signed(fleet)
+    hook.republish("}}}]", "}}, send: {message: booked, key: '${body.number}'}}]")
+    answers = [hook.from_github(b'{"number": 7}', X_GitHub_Delivery="1") for _ in range(2)]
+    assert [(each.status, each.json) for each in answers] == [(201, answers[0].json)] * 2
+    assert hook.from_github(b'{"number": 8}', secret="guess").status == 401
+    assert [message["key"] for message in fleet.all("messages", name="booked")] == ["7"]
