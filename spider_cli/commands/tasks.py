@@ -69,7 +69,8 @@ async def show(client: Client, task: str, save: Path | None, as_json: bool) -> N
     lines.append(f"Run {found['run_id']} of {found['process']}, {found['environment']}")
     lines.append(f"For {_asked(found)}")
     if found.get("assignee"):
-        lines.append(f"Assigned to {found['assignee']} by {found['assigned_by']}")
+        assignee, by = found["assignee"], found["assigned_by"]
+        lines.append(f"Taken by {by}" if by == assignee else f"Assigned to {assignee} by {by}")
     if due := _due(found):
         lines.append(f"Due {due}")
     if found.get("times_out_at"):

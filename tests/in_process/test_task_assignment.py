@@ -127,6 +127,8 @@ def test_console_assigns_and_tells_whoever_submits_a_task_that_was_taken_meanwhi
     assert Dialog.open(first, f"{task}/take").send().location
     assert "assigned to first" in filling.send().alerts[0]
     assert taking.send().answer.status != 303 and fleet.get(task)["assignee"] == "first"
+    assert Dialog.open(first, f"{task}/pass-on").send().answer.status != 303
+    assert fleet.get(task)["assignee"] == "first"
     assert Dialog.open(first, f"{task}/pass-on").send({"user": "second"}).location.endswith("/tasks")
     assert fleet.get(task)["assignee"] == "second"
     assert Dialog.open(second, f"{task}/give-back").send().location and fleet.get(task)["assignee"] is None

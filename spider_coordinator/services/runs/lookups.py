@@ -90,6 +90,7 @@ class UnitLookups(SnapshotLookups):
     def __init__(self, unit: UnitOfWork) -> None:
         super().__init__(unit.connection, unit.plans, unit.keyring, unit.roster.catalogue, unit.addresses)
         self._transaction, self._roster = unit.transaction, unit.roster
+        self._obstacles: dict[tuple[str, Audience], tuple[str, bool]] = {}
 
     def resolve(self, requirements: Requirements) -> Resolved:
         return self._roster.resolve(self._transaction, requirements)
@@ -104,7 +105,9 @@ class UnitLookups(SnapshotLookups):
     def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
         if not audience.is_anyone:
             self._transaction.lock(form_users.accounts_lock(organization_id))
-        return super().form_obstacles(organization_id, audience)
+        if (key := (organization_id, audience)) not in self._obstacles:  # The rounds of a loop mostly ask the same.
+            self._obstacles[key] = super().form_obstacles(organization_id, audience)
+        return self._obstacles[key]
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
         self._transaction.lock(locks.trigger(trigger_id))

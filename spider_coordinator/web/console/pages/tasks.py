@@ -76,7 +76,7 @@ async def pass_on_task(visit: Visit, id: str) -> Form:
         return Redirect(visit.at("tasks"), f"The task is passed to {values['user']}.")
 
     advice = "These members may fill in forms." if others else "No other member may fill in forms."
-    field = Field("user", "To", "select", help=advice, required=True, choices=others)
+    field = Field("user", "To", "select", help=advice, required=True, choices=["", *others])
     text = f"{_holder(shown)}Whoever gets it sees all that it shows, and it is theirs alone to submit."
     return Form(f"Pass on {shown.title}", "Pass on", back, submit, [field], text)
 
