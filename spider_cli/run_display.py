@@ -226,7 +226,7 @@ def _circumstances(hold: Json) -> list[str]:
             f"Another branch of {race} may still win, so the run goes on. Node {hold['key']} can be retried now"
         )
     if hold.get("times_out_at"):
-        lines.append(f"{hold['timeout_of'] or 'It'} times out at {local_time(hold['times_out_at'])}")
+        lines.append(f"{hold['timeout_of'] or hold['name']} times out at {local_time(hold['times_out_at'])}")
     return lines
 
 

@@ -68,6 +68,8 @@ def test_call_gives_the_reason_of_the_innermost_run_and_links_both_ways(fleet):
     assert (middle["called_by_node"], middle["started_by"]) == (key, "admin")
     assert f"{PLACE}/{run.path}/logs?key={key}" in source_of(fleet, middle.path)
     assert f'{middle.path}"' in source_of(fleet, f"{run.path}/nodes/{key}")
+    assert "The work of the run that c has called" in text_of(fleet, f"{run.path}/abort")
+    assert "The node that has called it fails" in text_of(fleet, f"{middle.path}/abort")
 
 
 def test_failure_that_a_race_sets_aside_can_be_retried_until_its_branch_has_lost(fleet, stage, clock):
@@ -143,6 +145,7 @@ def test_process_that_calls_itself_fails_at_the_limit_with_one_issue(fleet):
     assert "the limit run_depth, 5" in holds(run)["c"]["reason"]
     assert [each["status"] for each in holds(run)["c"]["called"]] == ["Failed"] * 5
     assert len([issue for issue in fleet.issues() if "run_depth" in issue["message"]]) == 1
+    assert "mend it there" in text_of(fleet, run.path)
     run.command("abort")
     assert [each["status"] for each in fleet.all("runs", process="itself")] == ["Aborted"] * 6
 

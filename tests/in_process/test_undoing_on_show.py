@@ -92,3 +92,15 @@ def test_retry_from_here_says_that_a_sub_process_which_timed_out_starts_over(fle
     assert (run.fails().node("s")["code"], run.node("w")["excused_by"]) == ("timeout", "timeout")
     address = f"{run.path}/nodes/{run.node('a')['key']}/retry-from-here"
     assert "begins at 's', not at 'a': a sub-process that has timed out starts over" in text_of(fleet, address)
+
+
+def test_failed_undoing_of_an_on_error_is_explained_with_what_waits_for_it(fleet, stage):
+    stage.spoil("b", "una")
+    run = fleet.run(process(subprocess("s", undoable(stage, "a"), stage.step("b"), on_error="{undo: true}"))).fails()
+    reasons = {hold["waits_for"]: hold["reason"] for hold in run.why()["nodes"]}
+    assert reasons[None] == "una is spoilt" and "'Undoing s', has ended" in reasons["undoing"]
+    shown = text_of(fleet, run.path)
+    assert "retry to go on undoing" in shown and "go back further" not in shown and "Being undone" not in shown
+    stage.mend("una")
+    run.command("retry")
+    assert run.succeeds().node("a")["undone"]

@@ -73,7 +73,7 @@ def _undo_field() -> Field:
 
 def _would_be_undone(preview: UndoPreview) -> str:
     lines = [f"{name}, if the activity that is running succeeds" for name in preview.under_way]
-    lines += [f"What the run that {name} has called has done" for name in preview.calls]
+    lines += [f"The work of the run that {name} has called" for name in preview.calls]
     lines += [each.name + (f", {each.count:,} times" if each.count > 1 else "") for each in preview.succeeded]
     if not lines:
         return "So far it has done nothing that could be undone."
@@ -96,6 +96,8 @@ async def abort(visit: Visit, id: str) -> Form:
         text, fields = f"The run has failed: {run.message}. It ends for good, and cannot be retried.", []
     if run and run.is_undoing:
         text = "The run is being undone. Aborting it now ends that for good: what has not been undone yet stays done."
+    if run and run.called_by_node and not run.is_undoing:
+        text += " The node that has called it fails, and a retry of that starts a new run."
     if preview:
         text += f"\n\n{_would_be_undone(preview)}"
     if preview or run is None:
