@@ -1,8 +1,12 @@
 """Why a run waits for a message, a call, a race or an undoing: in the API, the command line and the console."""
 
+import html
+import re
+
 import pytest
 
 from spider_coordinator.model.permissions import Permission
+from tests.console.browserless import Dialog
 from tests.console.showroom import PLACE
 from tests.harness.api import Run
 from tests.harness.sources import parallel, process, subprocess
@@ -43,6 +47,18 @@ def test_wait_for_a_message_names_it_and_the_first_timeout(fleet):
     assert (hold["until"], hold["timeout_of"], hold["times_out_at"]) == (None, "s", run.node("s")["times_out_at"])
     for shown in (fleet.spider("runs", "why", run.id).stdout, text_of(fleet, run.path)):
         assert "the message 'booked' with the key 'INV-4711' has not come" in shown and "s times out at" in shown
+
+
+def test_wait_hints_at_a_kept_message_that_differs_slightly_and_offers_to_send_its_own(fleet):
+    run = fleet.run(process(BOOKED.replace("4711", "815")))
+    run.node_reaches("m", "Waiting")
+    assert holds(run)["m"]["message"]["hint"] is None
+    fleet.post("messages", {"name": "booked", "key": "inv 815", "environment": "Test"})
+    for shown in (fleet.spider("runs", "why", run.id).stdout, text_of(fleet, run.path)):
+        assert "with the key 'inv 815' is kept" in shown
+    address = html.unescape(re.search(r'href="([^"]*send-message[^"]*)"', source_of(fleet, run.path))[1])
+    assert Dialog.open(fleet, address).send().location
+    run.succeeds()
 
 
 def test_withdrawn_wait_says_that_it_opens_again(fleet):

@@ -17,6 +17,7 @@ from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import FINAL, AgentStatus, Awaits, Status
 from spider_coordinator.model.times import moment
 from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.messages.near_misses import near_miss
 from spider_coordinator.services.messages.views import awaited_by
 from spider_coordinator.services.runs import holds
 from spider_coordinator.services.runs.rounds import Rounds, RoundView
@@ -30,6 +31,7 @@ NO_AGENT, IN_MAINTENANCE = "no agent meets the demands", "in maintenance"
 _MOST_NODES = 100
 _MOST_AGENTS = 5
 _MOST_CALLED_RUNS = 20
+_MOST_HINTS = 10
 WaitsFor = Literal["agent", "form", "message", "call", "time", "turn", "recovery", "undoing", "activities"]
 _WAITS_FOR = MappingProxyType[Awaits | None, WaitsFor](
     {
@@ -88,7 +90,7 @@ class CalledRun(Contract):
 class AwaitedMessage(Contract):
     name: str
     key: str
-    hint: str | None = Field(description="About a kept message whose name or key differs only slightly")
+    hint: str | None = Field(description=f"About a message that was probably meant for it; for {_MOST_HINTS} waits")
 
 
 class Hold(Contract):
@@ -148,7 +150,7 @@ class _Explainer:
         self._connection, self._catalogue, self._organization_id = connection, catalogue, organization_id
         self._fleet = cache(partial(agents.list_all, connection, organization_id))
         self._about_need = cache(self._about_agents)
-        self._calls_left = _MOST_CALLED_RUNS
+        self._calls_left, self._hints_left = _MOST_CALLED_RUNS, _MOST_HINTS
 
     def holds(self, run: Run, most: int) -> list[Hold]:
         return self._explain(run, holds.held_up(self._connection, run, most))
@@ -188,7 +190,9 @@ class _Explainer:
     def _about_message(self, node: NodeRow) -> dict[str, object]:
         if (wait := awaited_by(self._connection, node.run_id, node.key)) is None:
             return {"reason": "its message has just come"}
-        message = AwaitedMessage(name=wait.name, key=wait.key, hint=None)
+        self._hints_left -= 1
+        hint = near_miss(self._connection, wait) if self._hints_left >= 0 else None
+        message = AwaitedMessage(name=wait.name, key=wait.key, hint=hint)
         return {"reason": f"the message {Address(wait.name, wait.key)} has not come", "message": message}
 
     def _about_agents(self, need: str) -> dict[str, object]:
