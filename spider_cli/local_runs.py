@@ -1,5 +1,6 @@
 """Follows the run of `spider run`, with the runs that it calls and starts, until none of them can go on."""
 
+import heapq
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -29,11 +30,13 @@ class LocalRuns:
         pending: list[Json] = []
 
         async def flush() -> None:
-            lines = [*pending, *await self._lines_of_called_runs()]
+            lines = list(pending)
+            for called_id, theirs in (await self._lines_of_called_runs()).items():
+                lines = _woven(lines, called_id, theirs)
             if kept is not None:
                 kept.extend(pending)
             pending.clear()
-            self._printer.print(sorted(lines, key=lambda line: datetime.fromisoformat(line["time"])))
+            self._printer.print(lines)
 
         await follow(self._client, run_id, pending.extend, lambda: self._is_stuck(run_id), after_lines=flush)
         last: Json = await self._client.get(f"runs/{run_id}")
@@ -72,16 +75,16 @@ class LocalRuns:
         for line in dict.fromkeys(advice):
             note(line)
 
-    async def _lines_of_called_runs(self) -> list[Json]:
+    async def _lines_of_called_runs(self) -> dict[str, list[Json]]:
         await self._find_called_runs()
-        found: list[Json] = []
+        found = {}
         for run_id in sorted(self._open_calls):
             process, cursor = self._called[run_id]
             if (await self._client.get(f"runs/{run_id}/outline"))["run"]["status"] in ("Succeeded", "Aborted"):
                 self._open_calls.remove(run_id)
             lines = await self._client.all(f"runs/{run_id}/logs", cursor=cursor)
             self._called[run_id] = process, lines[-1]["number"] if lines else cursor
-            found += [line | {"within": [process, *line["within"]], "key": None} for line in lines]
+            found[run_id] = [line | {"within": [process, *line["within"]], "key": None} for line in lines]
         return found
 
     async def _find_called_runs(self) -> None:
@@ -118,6 +121,13 @@ class LocalRuns:
             return False
         self._standstill = list(whys.values())
         return self._standstill == before
+
+
+def _woven(lines: list[Json], called_id: str, theirs: list[Json]) -> list[Json]:
+    """One transaction's lines have one time. A called run's belong after its start, and before what follows its end."""
+    start = next((place + 1 for place, line in enumerate(lines) if line["text"].startswith(f"Run {called_id} ")), 0)
+    rest = heapq.merge(theirs, lines[start:], key=lambda line: datetime.fromisoformat(line["time"]))
+    return [*lines[:start], *rest]
 
 
 def is_standstill(whys: list[Json], now: datetime) -> bool:

@@ -62,7 +62,14 @@ def run(tmp_path):
 @pytest.mark.full
 def test_called_run_is_followed_and_its_form_answered(run):
     shown = run("--process", "ask.yaml", "--answer", "ok=true").stdout
-    order = ["Started approve in ask", "Finished ask", "[reserve] Reserved", "No message came", "[release] Released"]
+    order = [
+        "was created",
+        "Started Start in ask",
+        "Finished End in ask",
+        "Finished ask",
+        "No message came",
+        "Released",
+    ]
     places = [shown.index(each) for each in order]
     assert places == sorted(places) and "undone by [" in shown
 
