@@ -1,8 +1,8 @@
 """The command line's client of the HTTP API."""
 
 import hashlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +19,7 @@ from spider_cli.terminal import progress
 
 _BAD_INPUT_STATUSES = (400, 413, 422)
 _SHOW_PROGRESS_BYTES = 32 << 20
+_MOST_TRIES = 5
 
 
 def part(name: object) -> str:
@@ -89,7 +90,8 @@ class Client:
                 if response.content_type == "application/problem+json":
                     problem = await response.json(content_type=None)
                     status = BAD_INPUT if response.status in _BAD_INPUT_STATUSES else REFUSED
-                    raise Failure(problem.get("detail", response.reason), status, problem.get("problems", ()))
+                    kind = Conflict if response.status == 409 else Failure
+                    raise kind(problem.get("detail", response.reason), status, problem.get("problems", ()))
                 response.raise_for_status()
                 yield response
         except aiohttp.ClientResponseError as error:
@@ -105,6 +107,18 @@ class Client:
 
 class Unreachable(Failure):
     pass
+
+
+class Conflict(Failure):
+    pass
+
+
+async def again_on_conflict(change: Callable[[], Awaitable[Any]]) -> Any:
+    """`change` reads something, and writes it back on condition that nobody else has changed it meanwhile."""
+    for _ in range(_MOST_TRIES - 1):
+        with suppress(Conflict):
+            return await change()
+    return await change()
 
 
 @contextmanager

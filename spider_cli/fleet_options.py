@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spider_cli.client import Client
+from spider_cli.client import Client, again_on_conflict
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.invocation import pairs
 from spider_cli.parameters import read_duration
@@ -41,6 +41,19 @@ async def find(client: Client, kind: str, name: str) -> Json:
         choices = ", ".join(f"{each['id']} ({each.get('status') or owner(each)})" for each in found[:20])
         raise Failure(f"{len(found)} {kind}s are named '{name}'. Give the id of one: {choices}.")
     return dict(found[0])
+
+
+async def change(client: Client, kind: str, name: str, changes_to: Callable[[Json], Json]) -> Json:
+    """Change an agent or a pool. All its overrides are sent, so those that others set meanwhile must be read first."""
+
+    async def attempt() -> Json:
+        found = await find(client, kind, name)
+        if not (body := changes_to(found)):
+            raise Failure("Nothing to set was given. See --help.")
+        expected = {"expected": {"overrides": found["overrides"]}} if "overrides" in body else {}
+        return dict(await client.call("PATCH", f"/{kind}s/{found['id']}", body | expected))
+
+    return dict(await again_on_conflict(attempt))
 
 
 def changes(

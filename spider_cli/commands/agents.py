@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from spider_cli.client import Client
-from spider_cli.errors import Failure
-from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements, shown_status
+from spider_cli.fleet_options import Json, change, changes, find, fleet_options, owner, print_arrangements, shown_status
 from spider_cli.invocation import with_client
 from spider_cli.status_display import print_heartbeats
 from spider_cli.terminal import note, print_json, print_list, print_result, print_table, say
@@ -81,13 +80,8 @@ async def unlink(client: Client, agent: str, as_json: bool) -> None:
 @with_client
 async def set_agent(client: Client, agent: str, new_owner: str | None, as_json: bool, **options: Any) -> None:
     """Override an agent's capabilities, or set its windows, grace or owner. It takes effect at once."""
-    found = await find(client, "agent", agent)
-    body = changes(found, **options) | (
-        {"organization": None if new_owner == "shared" else new_owner} if new_owner else {}
-    )
-    if not body:
-        raise Failure("Nothing to set was given. See --help.")
-    _print(await client.call("PATCH", f"/agents/{found['id']}", body), as_json)
+    moved = {"organization": None if new_owner == "shared" else new_owner} if new_owner else {}
+    _print(await change(client, "agent", agent, lambda found: changes(found, **options) | moved), as_json)
 
 
 @agents.command()

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
-from spider_cli.errors import Failure
-from spider_cli.fleet_options import Json, changes, find, fleet_options, owner, print_arrangements, shown_status
+from spider_cli.fleet_options import Json, change, changes, find, fleet_options, owner, print_arrangements, shown_status
 from spider_cli.invocation import with_client
 from spider_cli.parameters import read_duration, read_time
 from spider_cli.run_display import local_time
@@ -64,10 +63,7 @@ async def create(client: Client, name: str, shared: bool, as_json: bool, **optio
 @with_client
 async def set_pool(client: Client, pool: str, as_json: bool, **options: Any) -> None:
     """Change what a pool's members inherit. It takes effect at once."""
-    found = await find(client, "pool", pool)
-    if not (body := _changes(found, **options)):
-        raise Failure("Nothing to set was given. See --help.")
-    _print(await client.call("PATCH", f"/pools/{found['id']}", body), as_json)
+    _print(await change(client, "pool", pool, lambda found: _changes(found, **options)), as_json)
 
 
 @pools.command()

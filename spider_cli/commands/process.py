@@ -1,5 +1,6 @@
 """spider process"""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from spider_cli.check_context import ask_coordinator, local_check_context
-from spider_cli.client import Client, part
+from spider_cli.client import Client, again_on_conflict, part
 from spider_cli.commands.process_history import history, replaced_draft, restore
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
@@ -19,6 +20,7 @@ from spider_cli.run_follower import follow as follow_run
 from spider_cli.terminal import note, print_json, print_list, print_problems, print_result, print_table, say
 from spider_cli.usage_errors import TakesParameters
 
+_MOST_QUERY_CHARACTERS = 7000  # A longer address is refused, and such demands must still be changeable.
 file_argument = click.argument("file", type=EXISTING_FILE)
 revision_option = click.option(
     "--revision", type=click.IntRange(1), help="With --draft: refuse unless the draft is at this revision."
@@ -227,6 +229,14 @@ async def show(client: Client, name: str, as_json: bool) -> None:
 @with_client
 async def demands(client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...], as_json: bool) -> None:
     """Show or change a definition's demands. A change reaches waiting nodes at once."""
+    view = await again_on_conflict(lambda: _change_demands(client, name, added, removed))
+    if as_json:
+        print_json(view["demands"])
+    else:
+        _print_demands(view)
+
+
+async def _change_demands(client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...]) -> Any:
     from spider_cli.parameters import read_value
 
     view = await client.get(f"processes/{part(name)}")
@@ -238,12 +248,11 @@ async def demands(client: Client, name: str, added: tuple[str, ...], removed: tu
     for key, equals, value in (text.partition("=") for text in added):
         test = read_value(key, value, {"object"}) if value.startswith("{") else None
         wanted[key.strip().lower()] = test or (value if equals else None)
-    if added or removed:
-        view = await client.call("PUT", f"processes/{part(name)}/demands", wanted)
-    if as_json:
-        print_json(view["demands"])
-    else:
-        _print_demands(view)
+    if not (added or removed):
+        return view
+    seen = json.dumps(view["demands"], separators=(",", ":"))
+    expected = seen if len(part(seen)) <= _MOST_QUERY_CHARACTERS else None
+    return await client.call("PUT", f"processes/{part(name)}/demands", wanted, expected=expected)
 
 
 def _print_demands(view: dict[str, Any]) -> None:
