@@ -18,7 +18,9 @@ from spider_cli.terminal import note, print_json, print_list, print_page, print_
 run_argument = click.argument("run_id", metavar="ID")
 node_argument = click.argument("node")
 stop_option = click.option("--stop", is_flag=True, help="Also end the activity on its agent.")
-anyway_option = click.option("--anyway", is_flag=True, help="Also if its queue entry was edited or queued again.")
+anyway_option = click.option(
+    "--anyway", is_flag=True, help="Also if another run is doing its queue entry, or has done it."
+)
 if_status_option = click.option(
     "--if-status", multiple=True, metavar="STATUS", help="Do nothing unless it has this status; may be repeated."
 )
@@ -155,7 +157,7 @@ async def files(client: Client, run_id: str, save: Path | None, as_json: bool) -
 async def retry(client: Client, run_id: str, node: str | None, anyway: bool, as_json: bool) -> None:
     """Give every failed node of a failed run a new attempt; or only NODE, also while other branches run."""
     action = f"nodes/{await _key(client, run_id, node)}/retry" if node else "retry"
-    await _command(client, run_id, action, _if_entry_changed(anyway), as_json)
+    await _go_on(client, run_id, action, {}, anyway, as_json)
 
 
 @runs.command("retry-from-here")
@@ -169,9 +171,7 @@ async def retry_from_here(
 ) -> None:
     """Repeat a node that succeeded, and all that followed from it."""
     action = f"nodes/{await _key(client, run_id, node)}/retry-from-here"
-    await _command(
-        client, run_id, action, {"restore_variables": restore_variables} | _if_entry_changed(anyway), as_json
-    )
+    await _go_on(client, run_id, action, {"restore_variables": restore_variables}, anyway, as_json)
 
 
 @runs.command()
@@ -179,10 +179,12 @@ async def retry_from_here(
 @node_argument
 @stop_option
 @if_status_option
+@anyway_option
 @with_client
-async def cancel(client: Client, run_id: str, node: str, stop: bool, as_json: bool, **query: Any) -> None:
+async def cancel(client: Client, run_id: str, node: str, stop: bool, anyway: bool, as_json: bool, **query: Any) -> None:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    await _command(client, run_id, f"nodes/{await _key(client, run_id, node)}/cancel", {"stop": stop}, as_json, **query)
+    action = f"nodes/{await _key(client, run_id, node)}/cancel"
+    await _go_on(client, run_id, action, {"stop": stop}, anyway, as_json, **query)
 
 
 @runs.command()
@@ -273,8 +275,16 @@ async def _key(client: Client, run_id: str, node: str) -> str:
     return RunNodes(run_id, nodes).key(node)
 
 
-def _if_entry_changed(anyway: bool) -> Json:
-    return {"if_entry_changed": "retry" if anyway else "refuse"}
+async def _go_on(
+    client: Client, run_id: str, action: str, body: Json, anyway: bool, as_json: bool, **query: Any
+) -> None:
+    """Give a command that may let a failed run go on, and say so if its queue entry was mended meanwhile."""
+    warning = None
+    with suppress(Failure):  # Whoever may not view the run can still give the command.
+        warning = (await client.get(f"runs/{part(run_id)}/outline")).get("entry_warning")
+    await _command(client, run_id, action, body | ({"if_entry_changed": "retry"} if anyway else {}), as_json, **query)
+    if warning and not anyway:
+        note(f"Warning: {warning}")
 
 
 async def _command(client: Client, run_id: str, action: str, body: Json | None, as_json: bool, **query: Any) -> None:

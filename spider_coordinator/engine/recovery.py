@@ -74,9 +74,14 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
     return rest
 
 
+def would_drop(node: NodeRow) -> bool:
+    """Whether cancelling the node lets its loop go on without it."""
+    return node.status is Status.FAILED and node.round is not None
+
+
 def cancel_node(run: Run, node: NodeRow, stop: bool) -> None:
     guards.require_cancellable(run, node)
-    if node.status is Status.FAILED and node.round is not None:
+    if would_drop(node):
         _drop_round(run, node)
         return
     if node.delegating:

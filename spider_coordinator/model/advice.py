@@ -63,8 +63,8 @@ class Advice(Enum):
         "To make the user, give them a password here.",
         field="password",
     )
-    RETRY_ANYWAY = _Wording(
-        "To retry all the same, add --anyway, or send if_entry_changed: retry.", "Retry it all the same?"
+    GO_ON_ANYWAY = _Wording(
+        "To go on all the same, add --anyway, or send if_entry_changed: retry.", "Go on all the same?"
     )
 
     def __call__(self, **words: str) -> str:

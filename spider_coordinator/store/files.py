@@ -80,8 +80,8 @@ def is_held(connection: Connection, file_id: str) -> bool:
     return bool(connection.scalar(select(exists().where(held_files.c.file_id == file_id))))
 
 
-def is_in_process_run(connection: Connection, file_id: str) -> bool:
-    having = select(run_files.c.run_id).join(runs).where(run_files.c.file_id == file_id, ~runs.c.is_trigger_run)
+def is_in_run(connection: Connection, file_id: str, is_trigger_run: bool) -> bool:
+    having = select(run_files.c.run_id).filter_by(file_id=file_id).join(runs).filter_by(is_trigger_run=is_trigger_run)
     return bool(connection.scalar(select(having.exists())))
 
 

@@ -43,6 +43,7 @@ def test_run_of_a_mended_entry_is_retried_only_after_a_question(fleet, browse):
     press(page, "Save")
     expect(page.get_by_text("Queue it again to have it processed.")).to_be_visible()
     page.get_by_role("button", name="Queue again").click()
+    expect(page.get_by_text("The entry is queued again.")).to_be_visible()
     until(lambda: counts(fleet, queue) == {"Success": 1})
     assert first.id not in str(fleet.issues())
 

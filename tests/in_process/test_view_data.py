@@ -58,6 +58,14 @@ def test_trigger_run_shows_each_user_only_what_they_may_read(fleet):
             assert set(run["variables"]) == {"body", "headers", "query", "runs"} - set(withheld)
 
 
+def test_file_that_only_a_trigger_run_has_is_data(fleet):
+    hook = Triggered(fleet, "webhook: ", "{needed: {type: integer}}")
+    hook.post(data=b"%PDF", headers={"Content-Type": "application/pdf"})
+    (file,) = fleet.all(f"runs/{hook.firings()[0]['id']}/files")
+    assert "'View data'" in user(fleet, "file-viewer", "View").refused(403, "GET", f"files/{file['id']}")
+    assert user(fleet, "file-reader", "View", "View data").request("GET", f"files/{file['id']}").content == b"%PDF"
+
+
 def test_command_on_a_trigger_run_answers_with_no_more(fleet):
     hook = Triggered(fleet, "webhook: ", "{needed: {type: integer}}")
     hook.post({}, headers={"X-Api-Key": "k"})

@@ -107,11 +107,14 @@ class Files:
         """A file is read with the permission for any one thing that has it."""
 
         def check(connection: Connection) -> None:
-            is_data = files.get(connection, organization_id, file_id) is not None and files.is_held(connection, file_id)
-            if is_data and user.reads_data(organization_id):
+            is_ours = files.get(connection, organization_id, file_id) is not None
+            is_held, reads_data = is_ours and files.is_held(connection, file_id), user.reads_data(organization_id)
+            if is_held and reads_data:
                 return
             user.require(Permission.VIEW, organization_id)
-            if is_data and not files.is_in_process_run(connection, file_id):
+            if reads_data or not is_ours or files.is_in_run(connection, file_id, is_trigger_run=False):
+                return
+            if is_held or files.is_in_run(connection, file_id, is_trigger_run=True):
                 user.require(Permission.VIEW_DATA, organization_id)
 
         await self.database.read(check)

@@ -23,7 +23,7 @@ _TAKEN_UP = (EntryStatus.PROCESSING, EntryStatus.SUCCESS)
 
 class EntryChanged(Conflict):
     def __init__(self, warning: str) -> None:
-        super().__init__(f"{warning} {Advice.RETRY_ANYWAY()}")
+        super().__init__(f"{warning} {Advice.GO_ON_ANYWAY()}")
 
 
 def note_edit(unit: UnitOfWork, entry: EntryRow) -> None:
@@ -47,17 +47,17 @@ def _failed_run(unit: UnitOfWork, entry: EntryRow) -> Run | None:
 
 
 def retry_warning(connection: Connection, run: RunRow) -> str | None:
-    """Say why retrying the run is probably a mistake."""
+    """Say why letting the run go on, by a retry or by dropping a failed round, is probably a mistake."""
     if not run.entry_id or run.status in FINAL:
         return None
     entry = entries.get(connection, run.entry_id)
     if run.entry_change == "queued again" or (entry and entry.taken_by != run.id):
         if run.is_trigger_run:
             return "Its queue entry was queued again, so this trigger run can start nothing. Abort it."
-        return f"Its queue entry was queued again{_progress(entry)}. A retry would do that work a second time."
+        return f"Its queue entry was queued again{_progress(entry)}. This run would do that work a second time."
     if entry and run.entry_change == "edited":
         return (
-            "Its queue entry was edited, but a retry uses the value from before. "
+            "Its queue entry was edited, but this run uses the value from before. "
             "To use the edit, queue the entry again instead."
         )
     return None

@@ -165,9 +165,18 @@ class Runs:
         return await self.command(organization, run_id, _on_node(key, seen, recovery.retry_node), if_changed)
 
     async def cancel_node(
-        self, organization: Organization, run_id: str, key: str, stop: bool, seen: Precondition = ALWAYS
+        self,
+        organization: Organization,
+        run_id: str,
+        key: str,
+        stop: bool,
+        seen: Precondition = ALWAYS,
+        if_changed: IfEntryChanged = None,
     ) -> RunView:
-        return await self.command(organization, run_id, _on_node(key, seen, partial(recovery.cancel_node, stop=stop)))
+        act = _on_node(key, seen, partial(recovery.cancel_node, stop=stop))
+        return await self.command(
+            organization, run_id, act, if_changed, lambda run: recovery.would_drop(node_at(run, key))
+        )
 
     async def retry_from_here(
         self,
@@ -188,6 +197,7 @@ class Runs:
         run_id: str,
         act: Callable[[Run], None],
         if_entry_changed: IfEntryChanged = "retry",
+        lets_go_on: Callable[[Run], bool] = lambda _: True,
     ) -> RunView:
         database = self.units.database
 
@@ -197,7 +207,8 @@ class Runs:
                 run = unit.run(run_id)
                 assert run, "it is locked"
                 require_no_backlog(run.row)
-                check_retry(transaction.connection, run.row, if_entry_changed)
+                if lets_go_on(run):
+                    check_retry(transaction.connection, run.row, if_entry_changed)
                 act(run)
             return None if run.row.backlog else views.with_variables(transaction.connection, run.row, process)
 

@@ -111,6 +111,10 @@ class Retry(Request):
     )
 
 
+class Cancel(Retry, Stop):
+    pass
+
+
 class Restore(Retry):
     restore_variables: bool = False
 
@@ -260,9 +264,11 @@ async def retry_node(call: Call, id: str, key: str, query: IfUnchanged, body: Re
 
 
 @route("cancel_node", "POST", f"{NODE}/cancel", Permission.MANAGE_ORGANIZATION)
-async def cancel_node(call: Call, id: str, key: str, query: IfUnchanged, body: Stop) -> RunView:
+async def cancel_node(call: Call, id: str, key: str, query: IfUnchanged, body: Cancel) -> RunView:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    run = await call.coordinator.runs.cancel_node(call.organization, id, key, body.stop, query.precondition)
+    run = await call.coordinator.runs.cancel_node(
+        call.organization, id, key, body.stop, query.precondition, body.if_entry_changed
+    )
     return as_allowed(call, run)
 
 
@@ -310,6 +316,6 @@ async def upload_file(call: Call, query: FileName, upload: Upload) -> FileRefere
 
 @route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW, *READ_DATA)
 async def download_file(call: Call, id: str) -> Download:
-    """Download a file. One in an item or an entry is for who may read those, and any other takes `View`."""
+    """Download a file. It takes `View`; or `View data` if only items, entries or trigger runs have it."""
     await call.coordinator.files.require_readable(call.user, call.organization.id, id)
     return await call.coordinator.files.download(call.organization.id, id)

@@ -162,7 +162,7 @@ async def cancel_node(visit: Visit, id: str, key: str) -> Form:
         text, fields = f"{name} has failed. It is dropped for good, and the loop's outputs omit it.", []
 
     async def submit(values: Values) -> Redirect:
-        await visit.call(run_routes.cancel_node, id=id, key=key, query=seen, body=values)
+        await call_retry(visit, run_routes.cancel_node, values, "Drop anyway", id=id, key=key, query=seen)
         return Redirect(flash=done)
 
     return Form(title, "Cancel node", visit.at("runs", id), submit, fields, text, dangerous=True, about=seen)
