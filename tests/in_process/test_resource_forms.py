@@ -5,6 +5,7 @@ import re
 from urllib.parse import unquote
 
 from spider_coordinator.services.catalogue.bundled import write_bundled_wheel
+from spider_coordinator.services.resources import connection_settings
 from tests.console.browserless import Dialog
 from tests.console.showroom import PLACE, Links, visit
 from tests.harness.queues import add, consumer, counts, entries
@@ -62,7 +63,8 @@ def test_counter_that_has_moved_on_is_shown_before_it_is_set(fleet):
     dialog = Dialog.open(fleet, f"{path}/value")
     fleet.post(f"{path}/increase", {"environment": "Test", "by": 7})
     again = dialog.send({"value": "1000"})
-    assert "is now: 7" in again.alerts[-1]
+    assert "is now: 7" in again.alerts[-1] and b"Set anyway" in again.answer.content
+    fleet.post(f"{path}/increase", {"environment": "Test", "by": 1})  # One that is in use never stands still.
     assert said(again.send()) == "The counter is set to 1000."
 
 
@@ -138,6 +140,25 @@ def test_address_without_a_scheme_is_refused_beside_its_field(fleet, tmp_path):
     refused = send(fleet, path, **asked(url="shop.example", token="t"))
     assert refused.alerts[-1].startswith("Expected an address that starts with https://")
     assert "are saved" in said(refused.send(asked(url="https://shop.example", token="t")))
+
+
+def test_stored_address_without_a_scheme_is_marked(fleet, tmp_path, monkeypatch):
+    fleet.release(write_bundled_wheel("http", tmp_path))
+    settings = {"kind": "http-bearer", "settings": {"url": "shop.example", "token": "t"}}
+    with monkeypatch.context() as patch:  # The first release took any text.
+        patch.setattr(connection_settings, "unexpected", lambda *_: [])
+        fleet.call("PUT", "connections/stored/settings/Test", settings)
+    assert fleet.get("connections/stored")["environments"]["Test"]["problem"].startswith("url: expected an address")
+    assert "Not valid" in text_at(fleet, "connections")
+    page = text_at(fleet, "connections/stored")
+    assert "Not valid" in page and "expected an address" in page
+    assert "are saved" in said(send(fleet, "connections/stored/settings/Test", **asked(url="https://shop.example")))
+    assert "Not valid" not in text_at(fleet, "connections/stored")
+
+
+def test_upload_names_the_limit_that_holds_for_it(fleet):
+    assert "At most 2 MiB." in text_at(fleet, "publish")
+    assert "At most 512 MiB." in text_at(fleet, "upload-release")
 
 
 def test_form_trigger_is_fired_with_its_form(fleet):

@@ -40,9 +40,11 @@ class Form:
     dangerous: bool = False
     template: str = "form.html"
     values: Values = field(default_factory=dict)  # for the template
-    most_bytes: int | None = None
+    most_bytes: int | None = None  # of the whole form
+    most_file_bytes: int | None = None  # of its files, if the limit is not file_bytes
     about: Any = None  # Any more of the state that `submit` counts on, as JSON.
     has_steady_words: bool = True  # This is false where the title or text may differ although nothing has changed.
+    insisting: str = ""  # For what may never stand still: the button that acts after one notice of a change.
     is_keyed: bool = False  # `submit` only calls a route that honours an Idempotency-Key.
     other_ways: dict[str, str] = field(default_factory=dict)  # These are links to other forms, by their labels.
     error: str = ""

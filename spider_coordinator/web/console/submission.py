@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, Refused, StorageError, TooLarge, Unauthorized
 from spider_coordinator.web.api.form_bodies import form_pairs
 from spider_coordinator.web.console.fields import Posted
-from spider_coordinator.web.console.form_state import FormState
+from spider_coordinator.web.console.form_state import CHANGED, FormState
 from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.routing import Question, Redirect, View
 from spider_coordinator.web.console.visit import ONCE, Visit
@@ -49,8 +49,9 @@ class _Submission:
         self._token = visit.form_token or secrets.token_urlsafe(16)
         settings = visit.admission.coordinator.settings
         limit = settings.message_bytes if visit.user else _ANONYMOUS_BYTES
-        self._most_bytes = form.most_bytes or limit + (settings.file_bytes if form.takes_files else 0)
-        self._most_file_bytes = min(self._most_bytes, settings.file_bytes)
+        file_limit = form.most_file_bytes or settings.file_bytes
+        self._most_bytes = form.most_bytes or limit + (file_limit if form.takes_files else 0)
+        self._most_file_bytes = min(self._most_bytes, file_limit)
 
     def view(self) -> View:
         form, hidden = self._form, [(_SEEN, str(self._state)), *((_CONFIRMED, each) for each in self._visit.confirmed)]
@@ -116,7 +117,10 @@ class _Submission:
     async def _carry_out(self, posted: Posted, values: Values) -> View | Redirect:
         visit, form = self._visit, self._form
         # A button that acts at once has shown no form.
-        if _SEEN in posted and self._state.show_changes(str(posted[_SEEN][0])):
+        if _SEEN in posted and CHANGED not in visit.confirmed and self._state.show_changes(str(posted[_SEEN][0])):
+            if form.insisting:
+                form.button = form.insisting
+                visit.confirmed.append(CHANGED)
             raise Conflict("")
         if any(each.has_errors for each in form.fields):
             raise Invalid("")

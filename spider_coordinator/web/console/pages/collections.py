@@ -6,6 +6,7 @@ from functools import partial
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.web.api import resource_routes as api
 from spider_coordinator.web.console import resource_dialogs
+from spider_coordinator.web.console.form_state import CHANGED
 from spider_coordinator.web.console.formatters import as_json, clipped
 from spider_coordinator.web.console.forms import Field, Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
@@ -30,12 +31,14 @@ async def set_counter(visit: Visit, name: str) -> Form:
     value = (await visit.call(api.show_counter, name=name)).values.get(visit.environment, 0)
 
     async def submit(values: Values) -> Redirect:
-        body = values | {"environment": visit.environment, "if_value": value}
+        body = values | {"environment": visit.environment} | ({} if CHANGED in visit.confirmed else {"if_value": value})
         counter = await visit.call(api.set_counter, name=name, body=body)
         return Redirect(flash=f"The counter is set to {counter.values[visit.environment]}.")
 
     field = Field("value", "Value", "number", str(value), required=True)
-    return Form(f"Set {name} in {visit.environment}", "Set", visit.at("counters"), submit, [field])
+    return Form(
+        f"Set {name} in {visit.environment}", "Set", visit.at("counters"), submit, [field], insisting="Set anyway"
+    )
 
 
 @page(f"{ENVIRONMENT}/collections", api.list_collections)

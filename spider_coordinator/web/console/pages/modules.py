@@ -109,7 +109,7 @@ async def upload_release(visit: Visit) -> Form:
     ]
     text = "The gate refuses a release that would break the processes that use its major version, and says why."
     limit = visit.admission.coordinator.settings.module_bytes
-    return Form("Upload a release", "Upload", visit.at("modules"), submit, fields, text, most_bytes=limit)
+    return Form("Upload a release", "Upload", visit.at("modules"), submit, fields, text, most_file_bytes=limit)
 
 
 async def _release(visit: Visit, name: str, version: str) -> ReleaseView:

@@ -115,8 +115,8 @@ async def publish_file(visit: Visit) -> Form:
         return Redirect(onwards, done)
 
     field = Field("file", "Process file", "file", required=True, help="YAML or JSON. It is checked first.")
-    limit = 4 * visit.admission.coordinator.settings.process_bytes  # the check has the exact limit, in UTF-8
-    return Form("Publish a file", "Publish", visit.at("processes"), submit, [field], most_bytes=limit)
+    limit = visit.admission.coordinator.settings.process_bytes
+    return Form("Publish a file", "Publish", visit.at("processes"), submit, [field], most_file_bytes=limit)
 
 
 def _located(problem: Any) -> str:
