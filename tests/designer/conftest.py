@@ -73,9 +73,9 @@ class Designer:
         self.page.locator(".toolbar summary").click()
         self.click(item)
 
-    def saved(self):
+    def saved(self, state="Saved"):
         """The draft, once the page has saved it."""
-        expect(self.page.locator("#saving")).to_have_text("Saved")
+        expect(self.page.locator("#saving")).to_have_text(state)
         return self.api.get(f"processes/{self.name}/export", draft=True)["source"]
 
     @contextmanager

@@ -80,7 +80,13 @@ def test_fraction_for_a_whole_number_and_half_a_date_are_refused(api, design):
         "Not saved. This is not a whole number.",
     ]
     expect(designer.drawer.get_by_role("alert")).to_have_text(refusals)
-    assert "day: 2030-01-31, copies: 2" in designer.saved()
+    assert "day: 2030-01-31, copies: 2" in designer.saved("Not all saved")
+    designer.click("Publish")
+    expect(designer.page.get_by_text("A box has text that is not saved.")).to_be_visible()
+    designer.fill("Copies", "3")
+    assert "copies: 3" in designer.saved("Not all saved")
+    designer.fill("Day", "2030-02-01")
+    assert "2030-02-01" in designer.saved()
 
 
 def test_giving_a_value_in_another_way_keeps_it(api, design):
@@ -118,7 +124,7 @@ def test_json_is_an_object_unless_text_was_asked_for(api, design):
     designer.choose("Give Json as", "JSON")
     designer.fill("Json", '{"sku": 1, "sku": 2}')
     expect(designer.drawer.get_by_role("alert")).to_contain_text("This is not JSON.")
-    assert inputs_of(designer)["json"] == {"sku": "B-2"}
+    assert yaml.safe_load(designer.saved("Not all saved"))["nodes"][0]["inputs"]["json"] == {"sku": "B-2"}
 
 
 def test_expression_can_be_read_whole_and_no_list_covers_the_next_field(api, design):

@@ -42,6 +42,11 @@ try {
 
 ignoreRepeats(root);
 root.addEventListener("typing", (/** @type {CustomEvent} */ { detail }) => session.show({ isTyping: detail }));
+root.addEventListener("refused", (/** @type {CustomEvent} */ { detail: { box, refusal } }) => {
+  if (refusal) session.refusedBoxes.add(box);
+  else session.refusedBoxes.delete(box);
+  draw();
+});
 root.addEventListener("focusout", () => session.draft.endGroup());
 addEventListener("keydown", (event) => onKey(session, event));
 addEventListener("beforeunload", (event) => {

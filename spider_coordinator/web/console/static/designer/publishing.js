@@ -12,6 +12,7 @@ async function obstacle(session, action) {
   const { draft, saver } = session;
   const seen = draft.present;
   if (!(await saver.save(true))) return `The draft must be saved before you ${action}.`;
+  if (session.refusedBoxes.size) return `A box has text that is not saved. Mend it before you ${action}.`;
   if (seen !== draft.present) return `The draft has just been changed. Look at it before you ${action}.`;
   if (!session.outline.nodes.size) return `The process has no nodes. Add one before you ${action}.`;
   if (!saver.problems.some(({ severity }) => severity === "error")) return "";

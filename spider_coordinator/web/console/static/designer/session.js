@@ -31,6 +31,7 @@ export class Session {
   /** @type {{words: string, revision: number} | null} A change that may have undone this user's. */ overtaken = null;
   /** @type {number | null} The latest published one. */ version = null;
   isTyping = false;
+  /** @type {Set<object>} The boxes whose text could not be taken. */ refusedBoxes = new Set();
   tab = "Details";
   listOpen = !localStorage.getItem(LIST_CLOSED);
   findingsOpen = true;

@@ -36,12 +36,14 @@ export class TextBox extends Component {
   componentWillUnmount() {
     // The click that left the box may also have closed it, before its refusal could be read.
     if (this.state.refusal) say(`${this.props.label} was not saved. ${this.state.refusal}`);
+    if (this.state.refusal) this.#tell("refused", { box: this, refusal: "" });
     clearTimeout(this.#timer);
     this.#typed = null;
     this.#setPending(false);
   }
 
-  componentDidUpdate({ value }) {
+  componentDidUpdate({ value }, { refusal }) {
+    if (refusal !== this.state.refusal) this.#tell("refused", { box: this, refusal: this.state.refusal });
     const isOwn = this.#hasHandedOver;
     this.#hasHandedOver = false;
     if (isOwn || this.#isPending || this.#typed === null || value === this.props.value) return;
@@ -51,9 +53,12 @@ export class TextBox extends Component {
     this.setState({ refusal: "" });
   }
 
+  #tell(name, detail) {
+    this.#box.current?.dispatchEvent(new CustomEvent(name, { bubbles: true, detail }));
+  }
+
   #setPending(detail) {
-    if (detail !== this.#isPending)
-      this.#box.current?.dispatchEvent(new CustomEvent("typing", { bubbles: true, detail }));
+    if (detail !== this.#isPending) this.#tell("typing", detail);
     this.#isPending = detail;
   }
 

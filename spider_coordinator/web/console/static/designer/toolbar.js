@@ -11,9 +11,17 @@ import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./session.js").Session} Session */
 
+/** @param {Session} session */
+function savingState({ saver, isTyping, refusedBoxes }) {
+  if (saver.theirs || saver.failure) return "Not saved";
+  if (saver.busy) return "Saving…";
+  if (isTyping) return "Editing…";
+  return refusedBoxes.size ? "Not all saved" : "Saved";
+}
+
 /** @param {{session: Session}} props */
 export function Toolbar({ session }) {
-  const { draft, saver } = session;
+  const { draft } = session;
   const act = (action) => () => session.attempt(() => action(session));
   const item = (label, action) =>
     button(label, ({ currentTarget }) => {
@@ -31,8 +39,6 @@ export function Toolbar({ session }) {
       },
       panel,
     );
-  const state =
-    saver.theirs || saver.failure ? "Not saved" : saver.busy ? "Saving…" : session.isTyping ? "Editing…" : "Saved";
   return h(
     "div",
     { class: "toolbar" },
@@ -48,7 +54,7 @@ export function Toolbar({ session }) {
       h(
         "small",
         null,
-        h("span", { id: "saving" }, state),
+        h("span", { id: "saving" }, savingState(session)),
         session.version ? ` · Draft after version ${session.version}` : " · Draft",
       ),
     ),
