@@ -1,9 +1,10 @@
 """Counts and summaries, for looking at many runs or nodes at once."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, func, literal, select
+from sqlalchemy import Connection, Join, and_, case, func, literal, null, select
 
 from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.ids import lowest_at
@@ -12,6 +13,7 @@ from spider_coordinator.store.history import run_conditions
 from spider_coordinator.store.schema import nodes, runs
 
 _SKEW_SECONDS = 60  # A run's id may be made a little before its time is read.
+_RACE = nodes.alias("race")
 
 
 class Visits(NamedTuple):
@@ -21,6 +23,8 @@ class Visits(NamedTuple):
     is_loop: bool
     status: Status
     excused: bool
+    skipped: bool
+    has_lost: bool  # They are in a branch of a race that another branch has won.
     number: int
     last_key: int
 
@@ -29,6 +33,8 @@ class Move(NamedTuple):
     node_id: str
     next_id: str | None  # None where its list has ended
     by_error: bool
+    skipped: bool
+    winner: int | None  # This is the branch that has won, if the node is a race.
 
 
 def count_runs(
@@ -46,24 +52,67 @@ def count_runs(
     return [(index, Status(status), number) for index, status, number in counted]
 
 
-def visits(connection: Connection, run_id: str) -> list[Visits]:
-    state = (nodes.c.node_id, nodes.c.is_loop, nodes.c.status, nodes.c.awaits, nodes.c.excused)
-    statement = select(*state, func.count(), func.max(nodes.c.key)).where(nodes.c.run_id == run_id, ~nodes.c.replaced)
+def visits(connection: Connection, run_id: str, races: Collection[str]) -> list[Visits]:
+    """`races` has the ids of the plan's races."""
+    own = (nodes.c.node_id, nodes.c.is_loop, nodes.c.status, nodes.c.awaits, nodes.c.excused, nodes.c.skipped)
+    state = (*own, nodes.c.branch, _RACE.c.progress)
+    statement = (
+        select(*state, func.count().label("number"), func.max(nodes.c.key).label("last_key"))
+        .select_from(_with_race_around(races))
+        .where(nodes.c.run_id == run_id, ~nodes.c.replaced)
+    )
     return [
-        Visits(node_id, is_loop, Status.ABORTED if awaits == Awaits.RECOVERY else Status(status), excused, number, key)
-        for node_id, is_loop, status, awaits, excused, number, key in connection.execute(statement.group_by(*state))
+        Visits(
+            row.node_id,
+            row.is_loop,
+            Status.ABORTED if row.awaits == Awaits.RECOVERY else Status(row.status),
+            row.excused,
+            row.skipped,
+            _has_lost(row.branch, row.progress),
+            row.number,
+            row.last_key,
+        )
+        for row in connection.execute(statement.group_by(*state))
     ]
 
 
-def moves(connection: Connection, run_id: str) -> set[Move]:
+def moves(connection: Connection, run_id: str, races: Collection[str]) -> set[Move]:
     """Return where the run went from each node that it has left."""
     following = func.lead(nodes.c.node_id).over(partition_by=(nodes.c.parent_key, nodes.c.branch), order_by=nodes.c.key)
+    own = case((nodes.c.node_id.in_(races), nodes.c.progress), else_=null())
     rows = (
-        select(nodes.c.node_id, following.label("next_id"), nodes.c.excused, nodes.c.status)
+        select(nodes.c.node_id, nodes.c.excused, nodes.c.status, nodes.c.skipped, nodes.c.branch)
+        .add_columns(following.label("next_id"), own.label("own"), _RACE.c.progress.label("around"))
+        .select_from(_with_race_around(races))
         .where(nodes.c.run_id == run_id, ~nodes.c.replaced, nodes.c.round.is_(None))
         .subquery()
     )
-    left = select(rows.c.node_id, rows.c.next_id, rows.c.excused).where(
-        (rows.c.status == Status.SUCCEEDED) | rows.c.excused
+    left = select(rows).where((rows.c.status == Status.SUCCEEDED) | rows.c.excused)
+    return {
+        Move(row.node_id, row.next_id, row.excused, row.skipped, _winner(row.own))
+        for row in connection.execute(left.distinct())
+        # The last node of a lost branch is excused too, but the run never left it.
+        if row.next_id or not _has_lost(row.branch, row.around)
+    }
+
+
+def called_runs(connection: Connection, run_id: str, keys: Collection[int]) -> dict[int, str | None]:
+    """Return the id of the run that each of these nodes has called, by its key."""
+    linked = select(nodes.c.key, nodes.c.link).where(
+        nodes.c.run_id == run_id, nodes.c.key.in_(keys), nodes.c.link.is_not(None)
     )
-    return {Move(*row) for row in connection.execute(left.distinct())}
+    return {key: json.loads(link).get("child_id") for key, link in connection.execute(linked)}
+
+
+def _with_race_around(races: Collection[str]) -> Join:
+    is_parent = and_(_RACE.c.run_id == nodes.c.run_id, _RACE.c.key == nodes.c.parent_key)
+    return nodes.outerjoin(_RACE, and_(is_parent, _RACE.c.node_id.in_(races)))
+
+
+def _winner(progress: str | None) -> int | None:
+    winner: int | None = json.loads(progress).get("winner") if progress else None
+    return winner
+
+
+def _has_lost(branch: int, race_progress: str | None) -> bool:
+    return _winner(race_progress) not in (None, branch)

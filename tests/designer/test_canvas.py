@@ -77,20 +77,29 @@ def test_any_adding_moving_copying_and_deleting_keeps_the_arrows_and_agrees_with
     source = designer.page.evaluate(
         """async (name) => {
         const load = (each) => import(`/console/static/designer/${each}.js`);
-        const [{ Api }, { read }, { applied, same }, nodes, wiring, { BLOCKS, newBlock }, { Arranger }] =
+        const [{ Api }, { read }, { applied, same, treeOf }, nodes, wiring, { BLOCKS, newBlock }, { Arranger }] =
             await Promise.all(["api", "draft", "tree", "nodes", "wiring", "blocks", "../diagram/arranging"].map(load));
         const arranger = new Arranger();
+        const end = { next: "end" }, when = "${true}";
+        const branching = [
+            { id: "race", gateway: "race", branches: [{ nodes: [], ...end }, { nodes: [], ...end }] },
+            { id: "race", gateway: "race", branches: [{ nodes: [] }, { nodes: [], ...end }] },
+            { id: "call", call: {}, undo: [], on_error: [{ codes: ["late"], ...end }, end] },
+            { id: "stop", when, fail: {}, on_error: end },
+            { id: "decide", when, gateway: "exclusive", branches: [end] },
+        ].map(treeOf);
         let seed = 7;
         const pick = (all) => all[(seed = (seed * 48271) % 2147483647) % all.length];
         const api = new Api("/api/v1/orgs/store", () => {});
+        const hasWays = (node) => nodes.waysOf(node).length > 0;
         let step = await read(api, await api.call(`processes/${name}/export`));
         for (let round = 0; round < 120; round++) {
             const outline = nodes.outlineOf(step.tree), all = [...outline.nodes.values()], node = pick(all);
-            const list = pick(nodes.listsOf(outline)), from = pick([null, ...list.nodes]);
+            const list = pick(nodes.listsOf(outline)), from = pick([null, ...list.nodes.filter(hasWays)]);
             const slot = { list: list.key, from: from?.key ?? null, way: from ? pick(nodes.waysOf(from)).way : "next" };
             const how = !node ? "add" : all.length > 25 ? "delete" : pick(["add", "add", "move", "copy", "delete"]);
             const { key, edits } = {
-                add: () => wiring.adding(step.tree, slot, newBlock(pick(Object.keys(BLOCKS)))),
+                add: () => wiring.adding(step.tree, slot, pick(pick([Object.keys(BLOCKS).map(newBlock), branching]))),
                 copy: () => wiring.copying(step.tree, node, slot),
                 move: () => ({ key: node.key, edits: wiring.moving(step.tree, node, slot) }),
                 delete: () => ({ edits: wiring.deleting(step.tree, node) }),
@@ -105,6 +114,13 @@ def test_any_adding_moving_copying_and_deleting_keeps_the_arrows_and_agrees_with
             for (const each of after.nodes.values()) {
                 const near = ["end", ...each.list.nodes.map((other) => other.key)];
                 if (nodes.waysOf(each).some(({ to }) => !near.includes(to))) throw Error(`${round} ${how}: astray`);
+            }
+            for (const old of all.filter((each) => after.nodes.has(each.key) && each.key !== key)) {
+                const now = nodes.waysOf(after.nodes.get(old.key));
+                const isSlot = ({ way }) => how !== "delete" && old === from && way === slot.way;
+                const isFreed = ({ to }) => ["move", "delete"].includes(how) && to === node.key;
+                const hasStayed = (each, index) => isSlot(each) || isFreed(each) || now[index].to === each.to;
+                if (!nodes.waysOf(old).every(hasStayed)) throw Error(`${round} ${how}: another arrow has changed`);
             }
             const { cards, arrows } = arranger.arrange(after.top);
             const apart = (a, b) => a.x + a.width <= b.x || a.y + a.height <= b.y;

@@ -31,7 +31,8 @@ def _read(node: plan.Node, values: Values) -> plan.Step:
         return race
     if kind is None:
         return plan.EventStep()
-    for key in ("next", "loop"):
+    # With `when`, its `next` says where the run goes on if the gateway is skipped.
+    for key in ("loop",) if "when" in values else ("next", "loop"):
         if key in values:
             values.error(key, f"An exclusive gateway cannot have '{key}': its branches say what follows.")
     choices: list[plan.Choice] = []

@@ -52,6 +52,7 @@ class ProcessView(Contract):
 class ProcessDetails(ProcessView):
     description: str
     parameters: dict[str, Any] = Field(description="The JSON Schema of an object with a property per parameter")
+    outputs: list[str] = Field(default=[], description="The names of its outputs")
 
 
 class UseView(Contract):
@@ -315,7 +316,8 @@ class Processes:
         else:
             plan = (await self.check(organization, (await self.draft_of(organization, name)).as_source())).outline
         description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
-        return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters)
+        outputs = list(plan.outputs) if plan else []
+        return ProcessDetails(**dict(_view(process)), description=description, parameters=parameters, outputs=outputs)
 
     async def export(self, organization: Organization, name: str, version: int | None, draft: bool) -> ProcessFile:
         def read(connection: Connection) -> ProcessFile:

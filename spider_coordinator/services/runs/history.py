@@ -25,7 +25,7 @@ from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.processes.operations import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
 from spider_coordinator.services.runs import undo_views, views
-from spider_coordinator.services.runs.diagram import Diagram, diagram
+from spider_coordinator.services.runs.diagram import Diagram, diagram, read_trail
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
@@ -214,7 +214,7 @@ class History:
         def read(connection: Connection, run: RunRow) -> Diagram:
             plan = self.plans.of(connection, run).plan
             drawn = self._drawing(connection, run.version_id, plan) if has_drawing else None
-            return diagram(plan, drawn, overview.visits(connection, run_id), overview.moves(connection, run_id))
+            return diagram(plan, drawn, read_trail(connection, run_id, plan))
 
         return await self._read(organization, run_id, read)
 

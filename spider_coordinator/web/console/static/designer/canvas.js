@@ -2,6 +2,7 @@
 import { lazy, position } from "../diagram/cards.js";
 import { Diagram } from "../diagram/diagram.js";
 import { icon, tool } from "../diagram/icons.js";
+import { nodeKeyOf } from "./findings.js";
 import { text } from "./tree.js";
 import { Component, createRef, h } from "../vendor/preact.module.js";
 import { canMove } from "./wiring.js";
@@ -93,7 +94,7 @@ export class Canvas extends Component {
     const problems = (session.saver.problems ?? []).toSorted((one, other) =>
       other.severity.localeCompare(one.severity),
     );
-    const severities = new Map(problems.map((each) => [each.node_id, each.severity]));
+    const severities = new Map(problems.map((each) => [nodeKeyOf(each), each.severity]));
     return h(
       Diagram,
       {

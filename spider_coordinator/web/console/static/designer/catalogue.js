@@ -58,10 +58,10 @@ export class Catalogue {
     return { name, activityName, version, shownVersion: pinned ? version : `${version}.*`, majors, module, activity };
   }
 
-  /** The schema of a published process's parameters, once it is known. */
-  parametersOf(name) {
+  /** A published process with its parameters and outputs, once it is known. */
+  published(name) {
     const published = this.processes.some((each) => each.name === name && each.version);
-    return published ? this.#answerTo(`processes/${encodeURIComponent(name)}`)?.parameters : undefined;
+    return published ? this.#answerTo(`processes/${encodeURIComponent(name)}`) : undefined;
   }
 
   #answerTo(path) {

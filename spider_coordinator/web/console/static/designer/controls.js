@@ -1,9 +1,10 @@
 // The small parts that the drawer is made of. Each is bound to a place in the file.
 import { notANumber, readNumber, showNumber } from "../numbers.js";
 import { icon, tool } from "../diagram/icons.js";
+import { bare } from "./nodes.js";
 import { following } from "./references.js";
 import { TextBox } from "./text_box.js";
-import { at, entries, isTrue, text, unused } from "./tree.js";
+import { at, entries, isTrue, items, text, unused } from "./tree.js";
 import { h } from "../vendor/preact.module.js";
 
 /** A place in the file, with the variables that an expression there can read. */
@@ -158,6 +159,31 @@ export const numberBox = (spot, { whole = false, required = false } = {}) => ({
 /** The parts of a text, without spaces around them, empty ones or repeats. @param {string} typed */
 export const partsOf = (typed, between) =>
   [...new Set(typed.split(between).map((each) => each.trim()))].filter(Boolean);
+
+/**
+ * A list of words, typed with commas between. With `variables`, an expression may stand for it.
+ * @param {Spot} spot @param {string} label
+ * @param {Partial<import("./text_box.js").Props> & {help?: string}} options
+ */
+export function wordsField(spot, label, { help = "", ...box }) {
+  const onCommit = (typed) => {
+    const words = partsOf(typed, /[,;]/);
+    spot.put(box.variables && typed.includes("${") ? typed.trim() : words.length ? words : undefined);
+  };
+  const value =
+    spot.text ||
+    items(spot.tree)
+      .map((each) => text(each))
+      .join(", ");
+  return field(label, h(TextBox, { label, value, onCommit, ...box }), { help });
+}
+
+/** An empty box leaves the key out, unless it is `kept`. @param {Spot} spot */
+export function conditionField(spot, label, { help = "", kept = false, placeholder = "Always", put = spot.put } = {}) {
+  const onCommit = (typed) => put(typed.trim() ? `\${${bare(typed).trim()}}` : kept ? "" : undefined);
+  const box = { label, value: bare(spot.text), onCommit, expression: true, variables: spot.variables, placeholder };
+  return field(label, h(TextBox, box), { help });
+}
 
 /** A value that is none of the choices is shown too. @param {string[][]} choices Each a value and its words. */
 export function select(label, value, choices, onChange, more = {}) {

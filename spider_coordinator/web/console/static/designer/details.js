@@ -1,7 +1,8 @@
 // The tabs Details and Loop.
-import { choiceField, field, flag, heading, note, numberBox, pair, select, textField, tick } from "./controls.js";
-import { below } from "./nodes.js";
-import { STEPS, targets } from "./steps.js";
+import { choiceField, conditionField, flag, heading, note, numberBox, pair, textField, tick } from "./controls.js";
+import { catching, undoing } from "./handlers.js";
+import { below, targets, waysOf } from "./nodes.js";
+import { STEPS } from "./steps.js";
 import { treeOf } from "./tree.js";
 import { Value } from "./values.js";
 import { h } from "../vendor/preact.module.js";
@@ -11,6 +12,8 @@ import { versionField } from "./versions.js";
  * @typedef {import("./controls.js").Spot} Spot
  * @typedef {import("./nodes.js").Node} Node
  */
+
+const WITH_TIMEOUT = ["activity", "form", "message", "call", "subprocess"];
 
 export const SCREENSHOTS = [
   ["", "As set further out"],
@@ -60,21 +63,14 @@ function retrying(spot, node) {
 }
 
 /** @param {Spot} spot @param {Node} node */
-function catching(spot, node) {
-  const caught = spot.at("on_error");
-  const choices = [
-    ["wait", "Fail, and wait for a person"],
-    ["on", "Go on"],
-  ];
-  const change = (chosen) => caught.toggle(chosen === "on", new Map());
-  return [
-    field("On an error", select("On an error", caught.tree === undefined ? "wait" : "on", choices, change)),
-    caught.tree !== undefined &&
-      pair(
-        choiceField(caught.at("next"), "Go on at", [["", "The usual node"], ...targets(node)]),
-        textField(caught.at("as"), "Variable for the error"),
-      ),
-  ];
+function condition(spot, node) {
+  const [when, next] = [spot.at("when"), spot.at("next")];
+  // An exclusive gateway has a `next` only for when it is skipped.
+  const put = (value) =>
+    value === undefined && node.kind === "exclusive" && next.tree !== undefined
+      ? spot.session.draft.edit([when, next].map(({ path }) => ({ op: "remove", path })))
+      : when.put(value);
+  return conditionField(when, "Only if", { put, help: when.tree === undefined ? "" : "Otherwise it is skipped." });
 }
 
 /** @param {Spot} spot @param {Node} node */
@@ -85,15 +81,17 @@ export function details(spot, node) {
     node.kind === "activity" && identity(spot, "activity"),
     textField(spot.at("name"), "Display Name", { placeholder: spot.at("id").text }),
     textField(spot.at("description"), "Description", { lines: true }),
+    condition(spot, node),
     STEPS[node.kind]?.(spot, node),
     heading("When it goes wrong"),
-    node.kind === "activity" &&
+    WITH_TIMEOUT.includes(node.kind) &&
       textField(spot.at("timeout"), "Timeout", { placeholder: "None; or such as 30s, 10m or 2h" }),
     onAgent && retrying(spot, node),
     catching(spot, node),
     onAgent && choiceField(spot.at("screenshots"), "Keep screenshots", SCREENSHOTS),
-    node.kind !== "exclusive" && [
-      heading("Afterwards"),
+    undoing(spot, node),
+    waysOf(node).some(({ way }) => way === "next") && [
+      heading(["exclusive", "fail"].includes(node.kind) ? "If it is skipped" : "Afterwards"),
       choiceField(spot.at("next"), "Go to", [["", `The next in line: ${usual}`], ...targets(node)]),
     ],
   ];

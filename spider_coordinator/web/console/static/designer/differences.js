@@ -9,14 +9,15 @@ import { at, entries, same } from "./tree.js";
 
 /** The keys whose values differ, leaving aside the nodes inside. */
 function differing(old, fresh) {
-  const own = (tree) => {
-    if (Array.isArray(tree)) return tree.map(own);
-    return tree instanceof Map
-      ? new Map([...tree].filter(([key]) => key !== "nodes").map(([key, part]) => [key, own(part)]))
-      : tree;
+  const without = (tree) => (tree instanceof Map ? new Map([...tree].filter(([key]) => key !== "nodes")) : tree);
+  const own = (tree, key) => {
+    const part = at(tree, key);
+    if (key === "undo") return part && [];
+    if (key === "branches" && Array.isArray(part)) return part.map(without);
+    return key === "subprocess" ? without(part) : part;
   };
   const keys = old === fresh ? [] : new Set([...entries(old).keys(), ...entries(fresh).keys()]);
-  return [...keys].filter((key) => key !== "nodes" && !same(own(at(old, key)), own(at(fresh, key)))).join(", ");
+  return [...keys].filter((key) => key !== "nodes" && !same(own(old, key), own(fresh, key))).join(", ");
 }
 
 /** The longest run of nodes whose earlier places ascend. All others have been moved past them. */

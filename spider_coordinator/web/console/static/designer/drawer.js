@@ -2,7 +2,7 @@
 import { choiceField, heading, note, Spot, textField } from "./controls.js";
 import { Demands, ownDemands } from "./demands.js";
 import { details, loop, SCREENSHOTS } from "./details.js";
-import { worded } from "./findings.js";
+import { nodeKeyOf, worded } from "./findings.js";
 import { tool } from "../diagram/icons.js";
 import { outputs, outputsOf } from "./outputs.js";
 import { questions } from "./questions.js";
@@ -29,6 +29,10 @@ export const PANELS = {
   Variables: (root) => [
     note("Values that a run starts with. A variable that a node writes needs no entry."),
     mapping(root.at("variables"), "variable"),
+  ],
+  Outputs: (root) => [
+    note("What a run gives back when it ends, to a process that calls it and through the API."),
+    mapping(root.at("outputs"), "output"),
   ],
   Triggers: (root) => triggers(root.at("triggers").seeing(undefined)),
 };
@@ -76,7 +80,7 @@ export function Drawer({ session }) {
   const root = new Spot(session, [], () => session.variables());
   const tabs = node ? tabsOf(session, node) : PANELS;
   const current = node ? (session.tab in tabs ? session.tab : "Details") : panel;
-  const problems = session.saver.problems?.filter(({ node_id }) => node && node_id === node.key) ?? [];
+  const problems = session.saver.problems?.filter((each) => node && nodeKeyOf(each) === node.key) ?? [];
   const listed = session.findingsOpen && problems.length === session.saver.problems?.length;
   return h(
     "aside",

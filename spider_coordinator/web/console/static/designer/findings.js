@@ -8,6 +8,7 @@ import { h } from "../vendor/preact.module.js";
 const PANEL_OF = {
   parameters: "Parameters",
   variables: "Variables",
+  outputs: "Outputs",
   triggers: "Triggers",
   demands: "Process",
   title: "Process",
@@ -26,10 +27,14 @@ const REWORDED = [
 export const worded = ({ message }) =>
   REWORDED.find(([start]) => message.startsWith(start))?.[1] ??
   message.replace("does not fit its schema", "does not fit its type");
+
+/** What is wrong with an `undo` list is shown on its node. @param {import("./saving.js").Problem} problem */
+export const nodeKeyOf = ({ node_id }) => node_id?.replace(/^(?!trigger\/)(.*)\/undo$/, "$1");
 const counted = (count, noun) => count && `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {Session} session @param {import("./saving.js").Problem} problem */
-async function visit(session, { node_id: id, line, message }) {
+async function visit(session, problem) {
+  const [id, { line, message }] = [nodeKeyOf(problem), problem];
   if (session.outline.nodes.has(id)) {
     const tabs = [
       [/\binput\b|^(The |There is no )?(connection|queue|counter|collection)/i, "Inputs"],

@@ -11,6 +11,12 @@ export function outputsOf(spot, { kind }) {
   if (kind === "activity")
     return Object.entries(spot.session.catalogue.find(spot.at(kind).text).activity?.outputs.properties ?? {});
   if (kind === "start_run") return [["id", { title: "Run", description: "The id of the run that was started" }]];
+  if (kind === "send") return [["id", { title: "Message", description: "The id of the message that was sent" }]];
+  if (kind === "message") return [["value", { description: "What the message carries" }]];
+  if (kind === "call") {
+    const names = spot.session.catalogue.published(spot.at(kind, "process").text)?.outputs ?? [];
+    return names.map((name) => [name, { title: name }]);
+  }
   if (kind === "subprocess") return spot.at(kind, "variables").keys.map((name) => [name, { title: name }]);
   if (kind !== "form") return [];
   const fields = spot.at(kind, "fields");

@@ -19,6 +19,13 @@ import { adding, copying, deleting, mainWay, moving } from "./wiring.js";
 
 const LIST_CLOSED = "spider designer list closed";
 const MAY_GO = ["inputs", "outputs", "demands", "parameters", "variables", "show", "retry"];
+const HEADING_KEYS = ["id", "name", "description"];
+
+/** A name and a condition read best ahead of what the node does. @param {Tree | undefined} holder */
+function keyAfter(key, holder) {
+  if (key === "when") return [...entries(holder).keys()].find((each) => !HEADING_KEYS.includes(each));
+  return key === "name" ? "activity" : undefined;
+}
 
 export class Session {
   /** @type {string | null} The key of the node in the drawer. */ selected = null;
@@ -129,7 +136,7 @@ export class Session {
     const holder = path.slice(0, -1);
     const emptied =
       value === undefined && MAY_GO.includes(String(holder.at(-1))) && entries(at(this.tree, ...holder)).size === 1;
-    const before = path[0] !== "nodes" ? "nodes" : path.at(-1) === "name" ? "activity" : undefined;
+    const before = path[0] !== "nodes" ? "nodes" : keyAfter(path.at(-1), at(this.tree, ...holder));
     /** @type {import("./tree.js").Edit} */
     const edit =
       value === undefined ? { op: "remove", path: emptied ? holder : path } : { op: "set", path, value, before };

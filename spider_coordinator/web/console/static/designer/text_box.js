@@ -101,7 +101,7 @@ export class TextBox extends Component {
     const outsideQuotes = code?.replace(/'[^']*'|"[^"]*"/g, "0");
     return code === undefined || /['"]/.test(outsideQuotes)
       ? undefined
-      : /(?<![\p{L}\p{N}_.])[\p{L}\p{N}_]*$/u.exec(code)?.[0];
+      : /(?<![\p{L}\p{N}_.])(run\.)?[\p{L}\p{N}_]*$/u.exec(code)?.[0];
   }
 
   /** The list covers the next field, so it opens only where a name is wanted, and never after a finished one. */
@@ -113,7 +113,10 @@ export class TextBox extends Component {
 
   #offer(asked = false) {
     const begun = this.props.variables && this.#begun();
-    const fits = (/** @type {string[]} */ [name]) => name !== begun && name.toLowerCase().includes(begun.toLowerCase());
+    // The run's facts are offered only by their beginning, or they would crowd out the functions.
+    const fits = (/** @type {string[]} */ [name]) =>
+      name !== begun &&
+      (name.startsWith("run.") ? name.startsWith(begun) : name.toLowerCase().includes(begun.toLowerCase()));
     const wanted = begun !== undefined && (asked || this.#wantsName(begun));
     const offers = wanted ? [...[...this.props.variables()].filter(fits), ...functionsFor(begun)] : [];
     this.setState({ offers: offers.slice(0, MOST_OFFERS), chosen: -1 });

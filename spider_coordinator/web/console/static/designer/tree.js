@@ -1,5 +1,5 @@
 // Makes, compares and edits a process file's tree. Trees never change: an edit gives a new one.
-import { at, entries, isPlain, items, text } from "../diagram/tree.js";
+import { at, entries, isPlain, items } from "../diagram/tree.js";
 
 export * from "../diagram/tree.js";
 
@@ -24,9 +24,6 @@ export function treeOf(json) {
 
 /** @param {Tree | undefined} tree */
 export const isNull = (tree) => isPlain(tree) && ["", "null", "~"].includes(tree.plain);
-
-/** @param {Tree | undefined} tree */
-export const isTrue = (tree) => /^(true|yes|on)$/i.test(text(tree));
 
 /** @param {Tree | undefined} one @param {Tree | undefined} other */
 export const same = (one, other) => one === other || JSON.stringify(toWire(one)) === JSON.stringify(toWire(other));

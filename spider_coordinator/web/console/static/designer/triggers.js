@@ -1,7 +1,20 @@
 // What starts runs by itself.
-import { choiceField, entry, field, heading, note, pair, remover, select, textField, tick } from "./controls.js";
+import {
+  choiceField,
+  entry,
+  field,
+  heading,
+  note,
+  pair,
+  remover,
+  StandIn,
+  select,
+  textField,
+  tick,
+} from "./controls.js";
 import { Demands } from "./demands.js";
 import { identity } from "./details.js";
+import { sending } from "./messages.js";
 import { schemaOf } from "./question_types.js";
 import { questions } from "./questions.js";
 import { at, entries, items, text, treeOf, unused } from "./tree.js";
@@ -10,6 +23,12 @@ import { h } from "../vendor/preact.module.js";
 
 /** @typedef {import("./controls.js").Spot} Spot */
 
+const SCHEMES = [
+  ["", "No"],
+  ["github", "As GitHub signs"],
+  ["stripe", "As Stripe signs"],
+  ["standard", "As Standard Webhooks sign"],
+];
 const SCHEDULES = [
   ["*/15 * * * *", "Every 15 minutes"],
   ["0 * * * *", "Every hour"],
@@ -39,6 +58,44 @@ function schedule(spot) {
   ];
 }
 
+/** A webhook without settings is written as `true`. @param {Spot} spot The webhook. */
+function settingOf(spot, key) {
+  const put = (value) => {
+    const others = spot.keys.filter((each) => each !== key);
+    if (value === undefined && !others.length) spot.put(treeOf(true));
+    else if (spot.tree instanceof Map) spot.at(key).put(value);
+    else spot.put(new Map([[key, value]]));
+  };
+  return new StandIn(spot.at(key), spot.at(key).tree, put);
+}
+
+/** @param {Spot} spot */
+function webhook(spot) {
+  const [verify, respond] = ["verify", "respond"].map((key) => settingOf(spot.at("webhook"), key));
+  const change = (scheme) => {
+    if (scheme && verify.tree !== undefined) return verify.at("scheme").put(scheme);
+    verify.put(scheme ? treeOf({ scheme, connection: "" }) : undefined);
+  };
+  return [
+    note("It gets its secret address when the process is published."),
+    field("Check the signature", select("Check the signature", verify.at("scheme").text, SCHEMES, change)),
+    verify.tree !== undefined &&
+      h(Value, {
+        spot: verify.at("connection"),
+        label: "Connection with the secret",
+        schema: { "x-spider": "connection", kinds: ["webhook-secret"] },
+        constant: true,
+        kept: true,
+        required: true,
+      }),
+    (spot.at("send").tree === undefined || respond.tree !== undefined) &&
+      textField(respond, "Wait for the run", {
+        placeholder: "No; or such as 30s",
+        help: "If the run ends in that time, its outputs are the answer.",
+      }),
+  ];
+}
+
 /** @param {Spot} spot */
 const form = (spot) => [
   textField(spot.at("form", "title"), "Title"),
@@ -65,7 +122,7 @@ const KINDS = {
     title: "Webhook",
     gives: ["body", "query", "headers"],
     first: true,
-    parts: () => note("It gets its secret address when the process is published."),
+    parts: webhook,
   },
   form: { title: "Public form", gives: ["answers"], first: {}, parts: form },
   queue: {
@@ -85,12 +142,41 @@ const KINDS = {
   trigger: { title: "A module's trigger", gives: ["item"], first: "", parts: poll },
 };
 
+/** The keys that only the other choice can have are set aside, and come back with it. @param {Spot} spot */
+function purpose(spot) {
+  const places = {
+    run: [spot.at("parameters"), spot.at("overlap"), spot.at("webhook", "respond")],
+    send: [spot.at("send")],
+  };
+  const present = spot.at("send").tree === undefined ? "run" : "send";
+  const change = (chosen) => {
+    /** @type {import("./tree.js").Edit[]} */ const edits = [];
+    for (const each of places[present]) {
+      each.setAside();
+      if (each.tree === undefined) continue;
+      edits.push({ op: "remove", path: each.path });
+    }
+    for (const each of places[chosen]) {
+      const value = each.recall() ?? (chosen === "send" ? treeOf({ message: "" }) : undefined);
+      if (value !== undefined) edits.push({ op: "set", path: each.path, value });
+    }
+    spot.session.draft.edit(edits);
+  };
+  const choices = [
+    ["run", "Start a run"],
+    ["send", "Send a message"],
+  ];
+  return field("What it does", select("What it does", present, choices, change));
+}
+
 /** @param {Spot} spot */
 function trigger(spot) {
   const { session } = spot;
   const [kind, id] = [KINDS[spot.keys.find((key) => Object.hasOwn(KINDS, key))], spot.at("id").text];
-  const mapped = spot.at("parameters").seeing(() => new Map(kind?.gives.map((name) => [name, "From the trigger"])));
-  const names = new Set([...entries(at(session.tree, "parameters")).keys(), ...mapped.keys]);
+  const given = spot.seeing(() => new Map(kind?.gives.map((name) => [name, "From the trigger"])));
+  const [mapped, send] = [given.at("parameters"), given.at("send")];
+  const wanted = send.tree === undefined ? entries(at(session.tree, "parameters")).keys() : [];
+  const names = new Set([...wanted, ...mapped.keys]);
   return entry(
     `Trigger ${id}`,
     [h("strong", { "data-trigger": id }, kind?.title ?? "Trigger"), remover(spot, `trigger ${id}`)],
@@ -103,6 +189,8 @@ function trigger(spot) {
       ),
     ),
     kind?.parts(spot),
+    purpose(spot),
+    send.tree !== undefined && sending(send),
     names.size > 0 && heading("The run's parameters"),
     [...names].map((name) =>
       h(Value, {
@@ -144,7 +232,7 @@ export function triggers(spot) {
     .filter(([key]) => key !== "trigger")
     .map(([key, { title }]) => [key, title]);
   return [
-    note("A trigger starts runs without a person, once the process is published."),
+    note("A trigger starts runs or sends messages without a person, once the process is published."),
     items(spot.tree).map((_, index) => trigger(spot.at(index))),
     select("Add trigger", "", [["", "Add trigger…"], ...own, ...ofModules], add),
   ];

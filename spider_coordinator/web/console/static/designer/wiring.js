@@ -1,5 +1,5 @@
 // The edits that add, move, copy and delete a node, so that the arrows lead where the user sees them lead.
-import { END, inwards, listsOf, outlineOf, waysOf } from "./nodes.js";
+import { END, inwards, listsOf, outlineOf, usualWay, waysOf } from "./nodes.js";
 import { applied, at, entries, text, unused } from "./tree.js";
 
 /**
@@ -8,17 +8,30 @@ import { applied, at, entries, text, unused } from "./tree.js";
  * @typedef {import("../diagram/arranging.js").Slot} Slot
  */
 
+/**
+ * Its arrows, and its usual way even if that is not drawn: a `fail` takes it again once it gets a condition.
+ * @param {Node} node @returns {(import("../diagram/kinds.js").Way & {isHidden?: boolean})[]}
+ */
+function leadsOf(node) {
+  const ways = waysOf(node);
+  const isComplete = node.kind === "exclusive" || ways.some(({ way }) => way === "next");
+  return isComplete ? ways : [...ways, { ...usualWay(node), isHidden: true }];
+}
+
 /** The way that a node goes on by itself: of a gateway, its fallback or else its last branch. @param {Node} node */
 export function mainWay(node) {
-  const ways = waysOf(node).filter(({ way }) => way !== "error");
-  const fallback = ways.find(({ way }) => way === "next" || at(node.tree, "branches", way, "when") === undefined);
-  return fallback ?? ways.at(-1) ?? { way: 0, to: END };
+  const ways = leadsOf(node);
+  const [usual, branches] = [ways.find(({ way }) => way === "next"), ways.filter(({ way }) => typeof way === "number")];
+  if (node.kind !== "exclusive" && !(usual.isHidden && branches.length)) return usual;
+  const fallback = branches.find(({ path }) => at(node.tree, ...path, "when") === undefined);
+  return fallback ?? branches.at(-1) ?? { way: 0, to: END, isHidden: false };
 }
 
 /** Knows where every arrow should lead, and writes a `next` only where the order of the nodes does not say so. */
 class Rewiring {
   /** @type {import("./tree.js").Edit[]} */ edits = [];
   /** @type {Map<string, Map<string | number, string>>} */ leads = new Map();
+  /** @type {Set<string>} The nodes whose usual way is written even if it is not drawn. */ attached = new Set();
 
   constructor(tree) {
     this.tree = tree;
@@ -29,7 +42,7 @@ class Rewiring {
 
   learn() {
     for (const node of this.outline.nodes.values()) {
-      if (!this.leads.has(node.key)) this.leads.set(node.key, new Map(waysOf(node).map(({ way, to }) => [way, to])));
+      if (!this.leads.has(node.key)) this.leads.set(node.key, new Map(leadsOf(node).map(({ way, to }) => [way, to])));
     }
   }
 
@@ -41,8 +54,11 @@ class Rewiring {
 
   /** What led to the node leads to what followed it. @param {Node} node */
   detach(node) {
-    const main = mainWay(node).to;
-    const onwards = main === node.key ? END : main;
+    const { to: main, isHidden } = mainWay(node);
+    // Nothing follows a `fail`, unless it is all that cuts the next node off.
+    const isReached = () =>
+      node.list.nodes[0].key === main || node.list.nodes.some((each) => waysOf(each).some(({ to }) => to === main));
+    const onwards = main === node.key || (isHidden && isReached()) ? END : main;
     for (const ways of [this.firsts, ...this.leads.values()]) {
       for (const [way, to] of ways) if (to === node.key) ways.set(way, onwards);
     }
@@ -67,6 +83,8 @@ class Rewiring {
     const [node, target, ways] = [this.outline.nodes.get(key), this.target(slot), this.leads.get(key)];
     const near = new Set([END, ...node.list.nodes.map((each) => each.key)]);
     for (const [way, to] of ways) if (!near.has(to) || way === mainWay(node).way) ways.set(way, target);
+    this.attached.add(key);
+    if (slot.way === "next") this.attached.add(slot.from);
     if (slot.from === null) this.firsts.set(slot.list, key);
     else this.leads.get(slot.from).set(slot.way, key);
   }
@@ -79,16 +97,16 @@ class Rewiring {
       }
     }
     const nodes = [...this.outline.nodes.values()];
-    const astray = (node) => waysOf(node).filter(({ way, to }) => (this.leads.get(node.key)?.get(way) ?? to) !== to);
-    const mend = (node) => astray(node).flatMap(({ way }) => this.#lead(node, way, this.leads.get(node.key).get(way)));
-    return [...this.edits, ...nodes.flatMap(mend)];
+    return [...this.edits, ...nodes.flatMap((node) => leadsOf(node).flatMap((way) => this.#mend(node, way)))];
   }
 
-  /** @param {Node} node @returns {import("./tree.js").Edit[]} */
-  #lead(node, way, to) {
+  /** @param {Node} node @param {ReturnType<typeof leadsOf>[0]} lead @returns {import("./tree.js").Edit[]} */
+  #mend(node, { way, path: holder, to: written, isHidden }) {
+    const to = this.leads.get(node.key)?.get(way) ?? written;
     // A node without a usable id cannot be named; the check already says so.
-    if (to.startsWith("/")) return [];
-    const path = [...node.path, ...(way === "next" ? [] : way === "error" ? ["on_error"] : ["branches", way]), "next"];
+    if (to === written || to.startsWith("/")) return [];
+    if (isHidden && !this.attached.has(node.key) && !text(node.tree, "next")) return [];
+    const path = [...node.path, ...holder, "next"];
     const implied = way === "next" && to === (node.list.nodes[node.index + 1]?.key ?? END);
     return [implied ? { op: "remove", path } : { op: "set", path, value: to }];
   }
@@ -101,7 +119,7 @@ export function adding(root, slot, node) {
   const wiring = new Rewiring(root);
   const key = unused(text(node, "id"), taken(wiring.outline));
   wiring.make({ op: "insert", path: wiring.place(slot), value: new Map(entries(node)).set("id", key) });
-  const ways = waysOf(wiring.outline.nodes.get(key));
+  const ways = leadsOf(wiring.outline.nodes.get(key));
   wiring.leads.set(key, new Map(ways.map(({ way }) => [way, wiring.target(slot)])));
   wiring.attach(key, slot);
   return { key, edits: wiring.finish() };
@@ -147,7 +165,7 @@ export function copying(root, node, slot) {
   }));
   wiring.make({ op: "copy", origin: node.path, path }, ...renamed);
   for (const each of inwards(node)) {
-    wiring.leads.set(fresh.get(each.key), new Map(waysOf(each).map(({ way, to }) => [way, fresh.get(to) ?? to])));
+    wiring.leads.set(fresh.get(each.key), new Map(leadsOf(each).map(({ way, to }) => [way, fresh.get(to) ?? to])));
   }
   wiring.attach(fresh.get(node.key), slot);
   return { key: fresh.get(node.key), edits: wiring.finish() };

@@ -7,7 +7,7 @@ import { CARD, Layouts } from "./stretches.js";
  * @typedef {import("./outline.js").List} List
  * @typedef {import("./layout.js").Place} Place
  * @typedef {Place & {node: import("./outline.js").Node}} Card
- * @typedef {Place & {key: string, label: string}} Event The start or the end of a list.
+ * @typedef {Place & {key: string, label: string, isUndo: boolean}} Event The start or the end of a list.
  * @typedef {{list: string, from: string | null, way: string | number}} Slot An arrow; from null, the list's first.
  * @typedef {{key: string, slot: Slot, to: string, ends: string[]}} Link `ends` has the keys of any events at its ends.
  * @typedef {{label: string, title: string, where: string}} Words A label, the same in full, and the arrow's place.
@@ -30,7 +30,7 @@ export class Arranger {
   #list(list) {
     const inner = new Map(list.nodes.map((node) => [node.key, node.lists.map((each) => this.#list(each))]));
     const event = (name) => {
-      const label = list.parent ? (name === "Start" ? list.name : "") : name;
+      const label = list.parent ? (name === "Start" ? heading(list) : "") : name;
       return { label, width: label ? Math.min(30 + label.length * 7, CARD.width) : 10, height: label ? 26 : 10 };
     };
     const events = new Map([
@@ -49,7 +49,7 @@ export class Arranger {
         to: list.nodes[0]?.key ?? END,
         label: "",
         title: "",
-        where: list.parent ? `first in ${list.name || list.parent.name}` : "after Start",
+        where: list.parent ? `first in ${nameOf(list)}` : "after Start",
       },
       ...list.nodes.flatMap((node) =>
         waysOf(node).map((way) => ({
@@ -69,7 +69,12 @@ export class Arranger {
       width,
       height,
       cards: [],
-      events: [...events].map(([id, { label }]) => ({ ...places.get(id), key: `${list.key} ${id}`, label })),
+      events: [...events].map(([id, { label }]) => ({
+        ...places.get(id),
+        key: `${list.key} ${id}`,
+        label,
+        isUndo: Boolean(list.isUndo),
+      })),
       arrows: ways.map(({ from, way, to, label, title, where }, index) => ({
         key: `${list.key} ${from} ${way}`,
         slot: { list: list.key, from: from === START ? null : from, way },
@@ -94,6 +99,10 @@ export class Arranger {
   }
 }
 
+/** @param {List} list */
+const heading = ({ name, when }) => (when ? `${name}, if ${when}` : name);
+/** @param {List} list */
+const nameOf = ({ name, parent, isUndo }) => (isUndo ? `the undo of ${parent.name}` : name || parent.name);
 const clipped = (label) => (label.length > MOST_LETTERS ? `${label.slice(0, MOST_LETTERS - 1)}…` : label);
 const breadth = (pictures) => pictures.reduce((sum, { width }) => sum + width, 0);
 

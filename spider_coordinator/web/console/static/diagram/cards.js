@@ -1,8 +1,8 @@
 // A node as a diagram shows it.
-import { drawnIcon } from "./icons.js";
+import { drawnIcon, icon } from "./icons.js";
 import { Component, h } from "../vendor/preact.module.js";
 import { bare } from "./expressions.js";
-import { KINDS, modifiersOf } from "./kinds.js";
+import { conditionOf, KINDS, modifiersOf } from "./kinds.js";
 import { CARD } from "./stretches.js";
 
 /**
@@ -14,7 +14,8 @@ import { CARD } from "./stretches.js";
  * @property {object} [attributes] Of that element, with its listeners.
  * @property {string} [classes]
  * @property {{icon: string, label?: string}} [badge] An icon on its corner, by its id in templates/icons.html.
- * @property {string} [state] A last line.
+ * @property {{href: string, label: string}} [link] A second link, beside the card's own.
+ * @property {string} [state] A last line, in the place of its condition.
  * @property {boolean} [isLong] Whether that line takes the room of the one above it too.
  */
 
@@ -65,25 +66,50 @@ const badgeOf = ({ icon, label = "" }) =>
 /** @param {import("./arranging.js").Card} card @param {string} place @param {Activity} activity @param {Look} look */
 export function drawCard(card, place, activity, look) {
   const { key, name, kind, tree } = card.node;
-  const { tag = "div", attributes, classes = "", badge, state, isLong } = look;
+  const { tag = "div", attributes, classes = "", badge, link, state, isLong } = look;
   const line = lineOf(card.node, activity);
-  const marks = modifiersOf(tree).flatMap(({ mark }) => mark ?? []);
+  const marks = modifiersOf(tree).flatMap(({ mark, detail }) =>
+    mark ? { ...mark, label: detail ? `${mark.label} ${detail(tree)}` : mark.label } : [],
+  );
+  const condition = conditionOf(tree) && `If ${conditionOf(tree)}`;
   const face = () =>
     h(
       tag,
-      { class: "face", "data-node": key, title: [name, line, state].filter(Boolean).join("\n"), ...attributes },
+      {
+        class: "face",
+        "data-node": key,
+        title: [name, line, condition, state].filter(Boolean).join("\n"),
+        ...attributes,
+      },
       emblem(place, kind, activity?.module),
       h(
         "span",
         { class: "words" },
         h("strong", null, name),
         h("small", { class: isLong ? "unseen" : "" }, line),
-        state && h("small", { class: `state ${isLong ? "long" : ""}` }, state),
+        state
+          ? h("small", { class: `state ${isLong ? "long" : ""}` }, state)
+          : condition && h("small", { class: "condition" }, condition),
       ),
-      marks.map(({ icon, label }) => h("span", { class: "mark", role: "img", "aria-label": label }, drawnIcon(icon))),
+      marks.map(({ icon: path, label }) =>
+        h("span", { class: "mark", role: "img", "aria-label": label, title: label }, drawnIcon(path)),
+      ),
       badge && badgeOf(badge),
     );
-  const values = [name, kind, line, activity?.module.name, activity?.module.icon, JSON.stringify([marks, look])];
+  const values = [
+    name,
+    kind,
+    line,
+    condition,
+    activity?.module.name,
+    activity?.module.icon,
+    JSON.stringify([marks, look]),
+  ];
   const holder = card.height > CARD.height ? "holder" : "";
-  return h("div", { key, class: `step ${holder} ${classes}`, style: position(card) }, lazy(key, values, face));
+  return h(
+    "div",
+    { key, class: `step ${holder} ${classes}`, style: position(card) },
+    lazy(key, values, face),
+    link && h("a", { class: "onwards", href: link.href, title: link.label, "aria-label": link.label }, icon("open")),
+  );
 }

@@ -3,6 +3,7 @@ import { tool } from "./icons.js";
 import { Component, createRef, h } from "../vendor/preact.module.js";
 import { Arranger } from "./arranging.js";
 import { drawCard, lazy, position } from "./cards.js";
+import { isError } from "./kinds.js";
 import { Viewport } from "./viewport.js";
 
 /**
@@ -18,6 +19,7 @@ import { Viewport } from "./viewport.js";
  * @property {boolean} [isInPage] The page around it scrolls, and takes over when the picture is at its end.
  * @property {(node: Node) => import("./cards.js").Look} [lookOf]
  * @property {(arrow: Arrow) => boolean} [isTaken]
+ * @property {(arrow: Arrow) => boolean} [isLost] Whether it is in a branch that has lost its race.
  * @property {(arrow: Arrow) => import("preact").ComponentChild} [controlOf] In place of the arrow's label.
  */
 
@@ -63,14 +65,20 @@ export class Diagram extends Component {
 
   render() {
     this.#arrange();
-    const { place, activityOf, attributes, lookOf, isTaken, controlOf } = this.props;
+    const { place, activityOf, attributes, lookOf, isTaken, isLost, controlOf } = this.props;
     const { width, height, cards, events, arrows } = this.picture;
     const taken = new Set(isTaken && arrows.filter(isTaken));
-    const passed = new Set([...taken].flatMap(({ ends }) => ends));
-    const event = ({ key, label, x, y, width, height }) =>
+    const passed = new Set([...taken].flatMap((arrow) => (isLost?.(arrow) ? [] : arrow.ends)));
+    const classes = (arrow) => classesOf(arrow, taken.has(arrow), isLost?.(arrow));
+    const event = ({ key, label, isUndo, x, y, width, height }) =>
       h(
         "span",
-        { key, class: `event ${passed.has(key) ? "taken" : ""}`, style: position({ x, y, width, height }) },
+        {
+          key,
+          class: `event ${passed.has(key) ? "taken" : ""} ${isUndo ? "undo" : ""}`,
+          title: label,
+          style: position({ x, y, width, height }),
+        },
         label,
       );
     return h(
@@ -87,10 +95,10 @@ export class Diagram extends Component {
             "svg",
             { class: "arrows", width, height, "aria-hidden": true },
             ["head", "head-taken", "head-caught"].map(arrowHead),
-            arrows.map((arrow) => line(arrow, classesOf(arrow, taken.has(arrow)))),
+            arrows.map((arrow) => line(arrow, classes(arrow))),
           ),
           events.map(event),
-          arrows.map((arrow) => (controlOf ? controlOf(arrow) : caption(arrow, classesOf(arrow, taken.has(arrow))))),
+          arrows.map((arrow) => (controlOf ? controlOf(arrow) : caption(arrow, classes(arrow)))),
         ),
       ),
       this.props.children,
@@ -111,8 +119,9 @@ function arrowHead(id) {
   return h("marker", { id, ...size }, h("path", { d: "M0 0 8 4 0 8z" }));
 }
 
-/** @param {Arrow} arrow @param {boolean} isTaken */
-const classesOf = ({ slot }, isTaken) => `${slot.way === "error" ? "caught" : ""} ${isTaken ? "taken" : ""}`;
+/** @param {Arrow} arrow @param {boolean} isTaken @param {boolean} [isLost] */
+const classesOf = ({ slot }, isTaken, isLost) =>
+  `${isError(slot.way) ? "caught" : ""} ${isTaken ? (isLost ? "lost" : "taken") : ""}`;
 
 /** @param {Arrow} arrow @param {string} classes */
 const line = ({ key, path, dx, dy }, classes) =>

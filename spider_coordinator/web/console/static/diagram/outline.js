@@ -5,7 +5,7 @@ import { END, KINDS, kindOf, modifiersOf } from "./kinds.js";
 /**
  * @typedef {import("./tree.js").Tree} Tree
  * @typedef {import("./tree.js").Path} Path
- * @typedef {{key: string, path: Path, name: string, nodes: Node[], parent: Node | null}} List
+ * @typedef {import("./kinds.js").Inside & {key: string, nodes: Node[], parent: Node | null}} List Its path is from the root.
  * @typedef {object} Node
  * @property {string} key Its id, unless that is missing or taken.
  * @property {string} name
@@ -24,8 +24,8 @@ export const START = "start";
 export function outlineOf(root) {
   const nodes = new Map();
   /** @returns {List} */
-  function listAt(path, parent, key, name = "") {
-    const list = { key, path, name, parent, nodes: [] };
+  function listAt(path, parent, key, inside = { name: "" }) {
+    const list = { ...inside, key, path, parent, nodes: [] };
     list.nodes = items(at(root, ...path)).map((tree, index) => nodeOf(tree, list, index));
     return list;
   }
@@ -36,7 +36,7 @@ export function outlineOf(root) {
     nodes.set(key, node);
     node.lists = [KINDS[kind], ...modifiersOf(tree)]
       .flatMap(({ lists }) => lists?.(tree) ?? [])
-      .map((inside, number) => listAt([...path, ...inside.path], node, `${key}/${number}`, inside.name));
+      .map((inside, number) => listAt([...path, ...inside.path], node, `${key}/${number}`, inside));
     return node;
   }
   return { top: listAt(["nodes"], null, ""), nodes };
@@ -45,9 +45,12 @@ export function outlineOf(root) {
 /** @param {Node} node */
 export const below = (node) => node.list.nodes[node.index + 1]?.key ?? END;
 
+/** It is not drawn for a node that never takes it. @param {Node} node @returns {import("./kinds.js").Way} */
+export const usualWay = (node) => ({ way: "next", path: [], to: text(node.tree, "next") || below(node), label: "" });
+
 /** The ways on from a node. @param {Node} node @returns {import("./kinds.js").Way[]} */
 export function waysOf(node) {
-  const usual = { way: "next", to: text(node.tree, "next") || below(node), label: "" };
+  const usual = usualWay(node);
   return [
     ...(KINDS[node.kind].ways?.(node.tree, usual) ?? [usual]),
     ...modifiersOf(node.tree).flatMap(({ ways }) => ways?.(node.tree) ?? []),

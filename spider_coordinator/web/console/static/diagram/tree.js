@@ -33,3 +33,6 @@ export function text(tree, ...path) {
   const found = at(tree, ...path);
   return typeof found === "string" ? found : isPlain(found) ? found.plain : "";
 }
+
+/** @param {Tree | undefined} tree */
+export const isTrue = (tree) => /^(true|yes|on)$/i.test(text(tree));

@@ -26,9 +26,9 @@ class ProcessDiagram extends HTMLElement {
   }
 
   #draw() {
-    const { place, nodes } = this.dataset;
+    const { place, run } = this.dataset;
     const { notes, ...path } = JSON.parse(this.dataset.progress ?? "{}");
-    const progress = notes ? new Progress(outline, path, notes, nodes) : undefined;
+    const progress = notes ? new Progress(outline, path, notes, place, run) : undefined;
     const isFirst = !diagram.current;
     const props = {
       ref: diagram,
@@ -39,6 +39,7 @@ class ProcessDiagram extends HTMLElement {
       isInPage: true,
       lookOf: progress?.lookOf,
       isTaken: progress?.isTaken,
+      isLost: progress?.isLost,
     };
     render(h(Diagram, props), holder);
     htmx.process(holder);
