@@ -199,7 +199,7 @@ def test_run_shows_a_lost_branch_a_skipped_node_and_an_undoing_and_leads_to_the_
     for node_id, state in states.items():
         expect(page.locator(f'[data-node="{node_id}"] .state')).to_have_text(state)
     expect(page.locator(".dimmed strong")).to_have_text(["day", "rejected"])
-    expect(page.locator(".caption.taken")).to_have_text(["Branch 1 wins", "Skipped", "On error: undo"])
+    expect(page.locator(".caption.taken")).to_have_text(["Otherwise", "Skipped", "On error: undo"])
     expect(page.locator(".arrow.lost")).to_have_count(1)
     for theme in ("light", "dark"):
         page.emulate_media(color_scheme=theme)

@@ -59,7 +59,11 @@ KIND = NodeKind(
     (NEXT, LOOP, _BRANCHES),
     _read,
     rules=(
-        keys.rule("gateway", {"const": "exclusive"}, ("next", "loop"), branches=_only(_EXCLUSIVE)),
+        keys.rule("gateway", {"const": "exclusive"}, ("loop",), branches=_only(_EXCLUSIVE)),
+        {
+            "if": {"properties": {"gateway": {"const": "exclusive"}}, "required": ["gateway", "next"]},
+            "then": {"required": ["when"]},
+        },
         keys.rule("gateway", {"const": "parallel"}, branches=_only(_PARALLEL)),
         keys.rule("gateway", {"const": "race"}, branches=_only(_RACING)),
     ),

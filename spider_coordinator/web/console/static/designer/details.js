@@ -90,7 +90,7 @@ export function details(spot, node) {
     catching(spot, node),
     onAgent && choiceField(spot.at("screenshots"), "Keep screenshots", SCREENSHOTS),
     undoing(spot, node),
-    waysOf(node).some(({ way }) => way === "next") && [
+    (waysOf(node).some(({ way }) => way === "next") || spot.at("next").text) && [
       heading(["exclusive", "fail"].includes(node.kind) ? "If it is skipped" : "Afterwards"),
       choiceField(spot.at("next"), "Go to", [["", `The next in line: ${usual}`], ...targets(node)]),
     ],

@@ -17,6 +17,7 @@ const PANEL_OF = {
 const REWORDED = [
   ["'nodes' must be a list of at least one", "Something is still empty. Put a node on each + inside it."],
   ["'when' must be one expression", "Each branch but Otherwise needs a condition, such as total > 10."],
+  ["Without 'when', nothing follows", "Nothing follows it without a condition. Fill in Only if, or reset Go to."],
   ["'attempts' must be", "Attempts in all must be a whole number, from 1 to 1,000,000."],
   ["'backoff' m", "Delay grows by must be a number from 1 to 100."],
   ["'parallel' must be", "How many at once must be a whole number, from 1."],

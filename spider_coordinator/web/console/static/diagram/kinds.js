@@ -18,11 +18,11 @@ import { bare } from "./expressions.js";
  * @property {string} icon An SVG path, on a square of 16.
  * @property {string} [tone] The colour of the icon.
  * @property {boolean} [isGateway] Its name is the value of the key `gateway`. Any other kind's name is a key itself.
- * @property {(tree: Tree) => boolean} [fits] Tells it from a later kind, whose key it shares.
+ * @property {(tree: Tree) => boolean} [fits] Tells it from another kind, whose key it shares.
  * @property {(tree: Tree) => string} [detail] It follows the title on the card.
  * @property {(tree: Tree) => Inside[]} [lists] The card grows around them.
  * @property {(tree: Tree, usual: Way) => Way[]} [ways] The arrows that leave it, if not just the usual one.
- * @property {{help: string, id: string, keys: object}} [block] What the designer's Activities list offers.
+ * @property {{title?: string, help: string, id: string, keys: object}} [block] What the designer's Activities list offers.
  *
  * @typedef {object} Modifier
  * @property {{icon: string, label: string}} [mark] It is shown at the right of the card.
@@ -76,9 +76,13 @@ function waysOfRace(tree, usual) {
     label: `${lists[way].name} wins`,
   }));
   const [own, others] = [all.filter(({ to }) => to), all.filter(({ to }) => !to)];
-  const label = own.length && others.length === 1 ? others[0].label : "";
-  const isUsual = others.length || lists.every(({ when }) => when);
-  return [...(isUsual ? [{ ...usual, label }] : bypass(tree, usual)), ...own];
+  const [mayHaveNone, bypasses] = [lists.every(({ when }) => when), bypass(tree, usual)];
+  if (!own.length) return [usual];
+  if (!others.length && !mayHaveNone) return [...own.toReversed(), ...bypasses];
+  const isOfOneBranch = others.length === 1 && !mayHaveNone && !bypasses.length;
+  const shared = { ...usual, label: isOfOneBranch ? others[0].label : "Otherwise" };
+  // The layout puts later arrows further left, and each should leave below its branch.
+  return own.toSpliced(others[0]?.way ?? own.length, 0, shared).toReversed();
 }
 
 /** @param {Tree} handler */
@@ -153,14 +157,6 @@ export const KINDS = {
     tone: "good",
     block: { help: "Ask a person, and wait for the answer", id: "ask", keys: { form: {} } },
   },
-  message: {
-    title: "Wait for a message",
-    icon: "M2 3.5h12v9H2zM2 4l6 4.7L14 4",
-    tone: "busy",
-    fits: (tree) => ["message", "key"].some((key) => at(tree, "wait", key) !== undefined),
-    detail: (tree) => text(tree, "wait", "message"),
-    block: { help: "Wait until another system or run sends word", id: "receive", keys: { wait: { message: "" } } },
-  },
   wait: {
     title: "Wait",
     icon: "M8 1.8a6.2 6.2 0 1 0 .01 0M8 4.7V8l2.3 1.5",
@@ -168,19 +164,42 @@ export const KINDS = {
     detail: (tree) => text(tree, "wait") || text(tree, "wait", "until"),
     block: { help: "Pause for a while, or until a time", id: "pause", keys: { wait: "1m" } },
   },
+  message: {
+    title: "Message",
+    icon: "M2 3.5h12v9H2zM2 4l6 4.7L14 4",
+    tone: "busy",
+    fits: (tree) => ["message", "key"].some((key) => at(tree, "wait", key) !== undefined),
+    detail: (tree) => text(tree, "wait", "message"),
+    block: {
+      title: "Wait for a message",
+      help: "Wait until another system or run sends word",
+      id: "receive",
+      keys: { wait: { message: "" } },
+    },
+  },
   send: {
-    title: "Send a message",
+    title: "Send",
     icon: "M14 2 2 7l4.7 2.3L9 14zM14 2 6.7 9.3",
     tone: "busy",
     detail: (tree) => text(tree, "send", "message"),
-    block: { help: "Send word to a run that waits for it", id: "send", keys: { send: { message: "" } } },
+    block: {
+      title: "Send a message",
+      help: "Send word to a run that waits for it",
+      id: "send",
+      keys: { send: { message: "" } },
+    },
   },
   call: {
-    title: "Call a process",
+    title: "Call",
     icon: "M9.5 2.5h4v11h-4M2 5.5h7.5M7.5 3.5l2 2-2 2M9.5 10.5H2M4 8.5l-2 2 2 2",
     tone: "accent",
     detail: (tree) => text(tree, "call", "process"),
-    block: { help: "Run another process, and wait for its outputs", id: "call", keys: { call: { process: "" } } },
+    block: {
+      title: "Call a process",
+      help: "Run another process, and wait for its outputs",
+      id: "call",
+      keys: { call: { process: "" } },
+    },
   },
   start_run: {
     title: "Start a run",
@@ -241,9 +260,11 @@ export const MODIFIERS = {
 
 /** @param {Tree} tree A node, which may have any error in it. */
 export function kindOf(tree) {
-  const fits = (name) =>
-    KINDS[name].fits?.(tree) ?? (KINDS[name].isGateway ? text(tree, "gateway") === name : entries(tree).has(name));
-  return Object.keys(KINDS).find(fits) ?? (entries(tree).has("gateway") ? "exclusive" : "unknown");
+  const names = Object.keys(KINDS);
+  const isNamed = (name) => (KINDS[name].isGateway ? text(tree, "gateway") === name : entries(tree).has(name));
+  const found =
+    names.find((name) => KINDS[name].fits?.(tree)) ?? names.find((name) => !KINDS[name].fits && isNamed(name));
+  return found ?? (entries(tree).has("gateway") ? "exclusive" : "unknown");
 }
 
 /** @param {Tree} tree */
