@@ -87,6 +87,7 @@ def test_whole_process_passes(problems):
         "{id: a, when: false, wait: 1s}",
         "{id: a, when: '${item > 1}', loop: {over: [1, 2]}, wait: 1s}",
         f"{{id: a, when: true, gateway: exclusive, branches: [{{next: end}}]}}, {B}",
+        f"{{id: a, when: true, gateway: exclusive, branches: [{{next: b}}], next: end}}, {B}",
         f"{{id: a, gateway: parallel, branches: [{{when: '${{1 > 2}}', nodes: [{B}]}}]}}",
         f"{{id: a, gateway: race, branches: [{{when: true, nodes: [{B}], next: end}}]}}, {{id: c, wait: 1s}}",
         "{id: a, set: {x: 1, y: '${x}'}}, {id: b, wait: '${y}s'}",

@@ -61,7 +61,7 @@ def test_double_click_or_held_key_acts_once_except_on_undo(fleet, design):
     designer.page.keyboard.up("Enter")
     assert list(file_of(designer)["variables"]) == ["c", "d"]
     designer.page.get_by_role("button", name="Undo").dblclick()
-    designer.list.get_by_role("button", name="Wait").dblclick()
+    designer.list.get_by_role("button", name="Wait", exact=True).dblclick()
     file = file_of(designer)
     assert (list(file["variables"]), len(file["nodes"])) == (["a", "b", "c", "d"], 1)
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.console.axe import serious_violations
 from tests.designer.test_building import publish
-from tests.harness.tenants import organization
+from tests.harness.tenants import organization, user
 from tests.releases.modules import wheel
 
 pytestmark = pytest.mark.full
@@ -66,7 +66,7 @@ def payables(shared_fleet, tmp_path_factory):
     api, folder = organization(shared_fleet, "payables"), tmp_path_factory.mktemp("payables")
     for name, code in (("erp", ERP), ("chat", CHAT)):
         api.release(wheel(folder, name, "1.0.0", code))
-    api.post("roles", {"name": "Managers", "permissions": ["View", "Fill in forms"]})
+    user(api, "Managers", "View", "Fill in forms")
     api.publish(VAT)
     return api
 
@@ -180,12 +180,12 @@ def test_process_that_pays_an_invoice_is_built_in_the_designer_alone(payables, d
         designer.fill(label, text)
 
     assert with_names_as_ids(designer.saved()) == {"process": designer.name} | yaml.safe_load(PAY_INVOICE)
-    expect(designer.findings).not_to_contain_text("error")
+    expect(designer.findings).to_have_text("The check finds nothing wrong")
     publish(designer, 1)
 
 
 def test_run_shows_a_lost_branch_a_skipped_node_and_an_undoing_and_leads_to_the_called_run(payables, browse):
-    quick = PAY_INVOICE.replace("timeout: 4h", "timeout: 10ms").replace("roles: [Managers], ", "")
+    quick = PAY_INVOICE.replace("timeout: 4h", "timeout: 10ms").partition("triggers:")[0]
     run = payables.run(quick, number="4711", total="2000.00")
     payables.post(f"tasks/{run.task()['id']}/submit", {"answers": {"ok": True}})
     page = browse(payables, f"orgs/payables/Test/runs/{run.fails().id}/process")
@@ -211,7 +211,7 @@ def test_run_shows_a_lost_branch_a_skipped_node_and_an_undoing_and_leads_to_the_
 def test_handlers_are_listed_and_follow_their_nodes_and_undo_lists_take_moved_nodes(payables, design):
     lines = "nodes:\n  - {id: a, activity: erp/reserve@1, undo: [], on_error: {next: c}}\n"
     designer = design(payables, lines + "  - {id: b, set: {gross: 1}}\n  - {id: c, wait: 1s}\n  - {id: d, wait: 1s}\n")
-    designer.findings.get_by_role("button", name="Something is still empty").click()
+    designer.findings.get_by_role("button", name="Its Undo is still empty").click()
     designer.click("Add handler")
     first = designer.drawer.get_by_role("group", name="Handler 1")
     first.get_by_label("Go on at").select_option("c")

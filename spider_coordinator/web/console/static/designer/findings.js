@@ -16,6 +16,7 @@ const PANEL_OF = {
 // Where the check speaks of the file's keys, about what is simply not filled in yet.
 const REWORDED = [
   ["'nodes' must be a list of at least one", "Something is still empty. Put a node on each + inside it."],
+  ["'undo' must be a list of at least one", "Its Undo is still empty. Put a node on the + inside it."],
   ["'when' must be one expression", "Each branch but Otherwise needs a condition, such as total > 10."],
   ["Without 'when', nothing follows", "Nothing follows it without a condition. Fill in Only if, or reset Go to."],
   ["'attempts' must be", "Attempts in all must be a whole number, from 1 to 1,000,000."],
