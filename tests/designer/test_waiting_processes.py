@@ -244,6 +244,18 @@ def test_fail_that_is_put_on_an_arrow_leads_on_only_with_a_condition(payables, d
     assert yaml.safe_load(designer.saved()) == before
 
 
+def test_comparison_names_the_node_that_changed_in_an_undo_list_and_not_the_one_around_it(payables, design):
+    lines = "nodes: [{id: a, activity: erp/reserve@1, undo: [{id: b, wait: 1s}]}, {id: c, wait: 1s, on_error: {}}]\n"
+    designer = design(payables, name=payables.publish(lines))
+    designer.node("b").click()
+    designer.fill("Duration", "2s")
+    designer.node("c").click()
+    designer.drawer.get_by_label("First undo").check()
+    designer.saved()
+    designer.menu("Compare versions")
+    expect(designer.dialog.get_by_role("listitem")).to_have_text(["Changed b: wait", "Changed c: on_error"])
+
+
 def test_webhook_is_verified_and_waits_for_its_run(payables, design):
     payables.post("connections", {"name": "Signing", "kind": "webhook-secret"})
     designer = design(

@@ -70,6 +70,19 @@ def test_handler_is_taken_once_the_undo_lists_have_run(fleet):
     assert marked(nodes, "excused") == {"trip", "pay"}
 
 
+def test_abort_with_undo_takes_no_handler_and_shows_what_was_undone(fleet):
+    book = subprocess("book", "{id: do, set: {a: 1}}", undo="[{id: cancel, set: {a: 0}}]")
+    run = fleet.run(process(book, f"{{id: long, {LONG}, on_error: {{next: end}}}}"))
+    run.node_reaches("long", "Waiting")
+    run.command("abort", undo=True)
+    nodes, taken = diagram(run.reaches("Aborted"))
+    assert taken == {
+        *("start book", "book do", "do book/end", "book/end long"),
+        *("book book/undo undo", "book/undo cancel", "cancel book/undo/end"),
+    }
+    assert [nodes[each]["status"] for each in ("long", "cancel", "end")] == ["Aborted", "Succeeded", None]
+
+
 def test_call_names_its_run_and_the_called_process_its_outputs(fleet):
     name = fleet.publish("outputs: {amount: 1}\n" + process("{id: a, set: {a: 1}}"))
     assert fleet.get(f"processes/{name}")["outputs"] == ["amount"]

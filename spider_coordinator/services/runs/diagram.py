@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import Field
-from sqlalchemy import Connection
 
 from spider_coordinator.language.plan import (
     END,
@@ -23,7 +22,7 @@ from spider_coordinator.language.plan import (
 from spider_coordinator.language.undo_nodes import awaiting_id
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.runs.drawing import Drawing
-from spider_coordinator.store import overview
+from spider_coordinator.store import Connection, overview
 from spider_coordinator.store.overview import Move, Visits
 from spider_sdk.contracts.model import Contract
 

@@ -82,7 +82,8 @@ function waysOfRace(tree, usual) {
   const isOfOneBranch = others.length === 1 && !mayHaveNone && !bypasses.length;
   const shared = { ...usual, label: isOfOneBranch ? others[0].label : "Otherwise" };
   // The layout puts later arrows further left, and each should leave below its branch.
-  return own.toSpliced(others[0]?.way ?? own.length, 0, shared).toReversed();
+  const place = others[0]?.way ?? own.length;
+  return [...own.slice(0, place), shared, ...own.slice(place)].toReversed();
 }
 
 /** @param {Tree} handler */
