@@ -21,7 +21,11 @@ from tests.docs.pages import PAGES, Reader, blocks, read
 from tests.harness.commands import ROOT, spider
 from tests.harness.fleet import Fleet
 
-PROCESSES = {block.text.split()[1]: block.text for block in blocks("docs/process-file.md", "yaml")}
+PROCESSES = {
+    block.text.split()[1]: block.text
+    for page in ("docs/process-file.md", "docs/tasks.md")
+    for block in blocks(page, "yaml")
+}
 CAPABILITIES = {"scanner": "flatbed", "site": "Exampleton", "office": "2021", "memory": "16", "colour": "red"}
 
 
@@ -30,6 +34,8 @@ def office(tmp_path_factory):
     with closing(Fleet(tmp_path_factory.mktemp("office"))) as fleet:
         fleet.add_agent("one", CAPABILITIES)
         fleet.publish(PROCESSES["greet"])
+        fleet.post("roles", {"name": "Managers", "permissions": []})
+        fleet.post("members", {"name": "admin", "roles": ["Managers"]})
         yield fleet
 
 
@@ -52,6 +58,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/api.md": {"python"},
         "docs/process-file.md": {"yaml"},
         "docs/waiting.md": {"yaml"},  # Its processes are run in tests/in_process/.
+        "docs/tasks.md": {"yaml"},
         "docs/resources.md": {"yaml", "console"},
         "docs/databases.md": {"console"},
         "docs/triggers.md": {"yaml", "console"},
