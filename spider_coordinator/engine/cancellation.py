@@ -64,6 +64,7 @@ def release_child(run: Run, node: NodeRow, stop: bool, undo: bool) -> None:
     link.is_released, link.has_its_failure = True, False
     run.change(node)
     child = run.context.load(link.child_id)
+    run.context.allowance -= slices.RUN_COST
     if child and child.status is Status.SUCCEEDED:
         sources = (output.source.text for output in run.planned(node).outputs)
         outputs = {name: child.records.value(OUTPUTS_SCOPE, name) or "null" for name in sources}
@@ -72,6 +73,7 @@ def release_child(run: Run, node: NodeRow, stop: bool, undo: bool) -> None:
         run.log(node, Level.INFORMATION, f"Run {link.child_id} is {'undone and ' if undo else ''}aborted")
         run.emit(AbortRun(link.child_id, stop, undo))
         if undo:
+            link.is_undone = True
             undo_log.note_child_undoing(run, node, link.child_id)
 
 
@@ -118,6 +120,8 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
     is_open = node.status is not Status.SUCCEEDED
     if is_open:
         release_child(run, node, work.stop, work.undo)
+    if work.kind is WorkKind.ABORT and work.span.parent_key is None:
+        _end_undoing_of_child(run, node, work.stop)
     if work.kind is WorkKind.RELEASE:
         return is_open and run.planned(node).has_calls
     if work.kind is WorkKind.DISCARD and is_open and work.span.has_on_top(node):
@@ -129,6 +133,13 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
     if work.kind is WorkKind.REPLACE and not node.replaced:
         run.change(node, replaced=True, delegating=False)
     return work.kind is WorkKind.REPLACE or is_open
+
+
+def _end_undoing_of_child(run: Run, node: NodeRow, stop: bool) -> None:
+    """A plain abort ends an undoing at any point, also the part of it that goes on in a called run."""
+    if node.link and node.link.child_id and node.link.is_undone:
+        run.context.allowance -= slices.RUN_COST
+        run.emit(AbortRun(node.link.child_id, stop, undo=False))
 
 
 def withdrawn_because(node: NodeRow, what: str) -> str:

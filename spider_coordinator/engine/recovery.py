@@ -195,9 +195,11 @@ def _walk_and_settle(
 
 
 def _counts(run: Run, node: NodeRow | None) -> bool:
-    return not any(
-        each.excused or each.replaced or (each.progress and each.progress.timed_out) for each in run.outwards(node)
-    )
+    def is_over(each: NodeRow) -> bool:
+        has_timed_out = bool(each.progress and each.progress.timed_out)
+        return each.excused or each.replaced or has_timed_out or guards.has_lost(each, run.parent(each))
+
+    return not any(map(is_over, run.outwards(node)))
 
 
 def _drop_round(run: Run, node: NodeRow) -> None:

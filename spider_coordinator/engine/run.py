@@ -183,7 +183,7 @@ class Run:
         self.row.tally = self.row.tally.replacing(before, after)
         if after.live:
             self.row.finished_at = None
-        if after.failed:
+        if after.failed and self.row.status is not Status.ABORTED:  # A `fail` node may have said why it was aborted.
             planned = self.planned(node)
             branches = isinstance(planned.step, ParallelStep) and not node.is_loop
             self.row.message = "One or more branches failed" if branches else f"Node '{planned.name}' failed"

@@ -12,6 +12,7 @@ from spider_coordinator.model.runs import NodeRow, SlicedWork
 # It does what the allowance permits, and returns what is left.
 Slicer = Callable[[Run, SlicedWork], SlicedWork | None]
 ALLOWANCE = 3000  # Of one transaction. That is about 30 ms.
+RUN_COST = 200  # Of loading and ending another run.
 _CHANGE_COST = 10
 _PAGE = 100
 

@@ -46,9 +46,14 @@ def note_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:
 def note_ignored_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:
     """The node was withdrawn, but its work got done all the same."""
     around = (each for each in run.outwards(run.parent(node)) if not each.is_loop)
-    is_covered = any(each.status is Status.SUCCEEDED and run.planned(each).undo for each in around)
-    if not is_covered:
+    covering = next((each for each in around if each.status is Status.SUCCEEDED and run.planned(each).undo), None)
+    if covering is None or _is_being_undone(run, node, covering):
         note_success(run, node, outputs)
+
+
+def _is_being_undone(run: Run, node: NodeRow, within: NodeRow) -> bool:
+    path = region_of(run, node).path
+    return any(path.startswith(row.path) for row in run.records.undos(UndoState.UNDOING, region_of(run, within)))
 
 
 def note_child_undoing(run: Run, node: NodeRow, child_id: str) -> None:

@@ -16,7 +16,7 @@ from spider_coordinator.model.runs import Link, NodeRow, UndoState
 from spider_coordinator.model.statuses import AttemptState, Awaits
 from spider_sdk.contracts.work import Level
 
-OWN_LIST, _BESIDE = 0, 1  # These are the branches at the top of a run.
+OWN_LIST, BESIDE = 0, 1  # These are the branches at the top of a run.
 _LINK = TypeAdapter(Link)
 
 
@@ -30,7 +30,7 @@ def begin_for_handler(run: Run, node: NodeRow, handler: int) -> None:
 
 def begin(run: Run, within: NodeRow | None) -> NodeRow:
     planned = run.plan.nodes[undoing_id(within.node_id) if within else UNDOING]
-    undoing = add_node(run, planned, None, branch=_BESIDE, streak=0)
+    undoing = add_node(run, planned, None, branch=BESIDE, streak=0)
     undoing.link = Link(about_key=within.key if within else None)
     undo_log.add(run, UndoState.UNDOING, undoing, within)
     return undoing
@@ -89,7 +89,7 @@ def is_under_way(run: Run) -> bool:
 
 
 def is_within(run: Run, node: NodeRow) -> bool:
-    return any(each.parent_key is None and each.branch == _BESIDE for each in run.outwards(node))
+    return any(each.parent_key is None and each.branch == BESIDE for each in run.outwards(node))
 
 
 def _wake_others(run: Run) -> None:

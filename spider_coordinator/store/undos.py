@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
 
 from spider_coordinator.engine.changes import Region
 from spider_coordinator.model.runs import NodeRow, UndoRow, UndoState
@@ -27,8 +27,15 @@ def save(connection: Connection, run_id: str, changes: Sequence[UndoRow | tuple[
             _INSERT.run(connection, [change._asdict() | {"run_id": run_id}])
         else:
             state, region = change
-            only = [undos.c.number == region.first_number] if region.is_one_row else []
-            connection.execute(delete(undos).where(*_within(run_id, state, region), *only))
+            only = undos.c.number == region.first_number if region.is_one_row else ~_is_being_undone(run_id)
+            connection.execute(delete(undos).where(*_within(run_id, state, region), only))
+
+
+def _is_being_undone(run_id: str) -> ColumnElement[bool]:
+    """An undoing that has begun does all of its work, also if a sub-process around it succeeds meanwhile."""
+    undoing = undos.alias()
+    is_around = undos.c.path.startswith(undoing.c.path)
+    return exists().where(undoing.c.run_id == run_id, undoing.c.state == UndoState.UNDOING, is_around)
 
 
 def latest(connection: Connection, run_id: str, state: UndoState, region: Region, limit: int | None) -> list[UndoRow]:

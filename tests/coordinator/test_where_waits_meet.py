@@ -1,0 +1,101 @@
+"""Races, timeouts, calls and undoing, where one cuts into another."""
+
+import pytest
+
+from spider_coordinator.engine import recovery, slices
+from spider_coordinator.services.runs.operations import node_at
+from spider_sdk.contracts.work import Outcome
+from tests.harness.sources import assign, parallel, process, subprocess
+
+FAIL = "{id: refuse, fail: {message: refused}}"
+
+
+def undoable(node_id, keys=""):
+    undo = assign(f"un{node_id}", "x", f"un{node_id}")
+    return f"{{id: {node_id}, activity: spider/set_variable@1, inputs: {{value: {node_id}}}, undo: [{undo}], {keys}}}"
+
+
+def race(node_id, *branches, **more):
+    return parallel(node_id, *branches, **more).replace("gateway: parallel", "gateway: race", 1)
+
+
+def message(name):
+    return f"{{id: {name}, wait: {{message: {name}}}}}"
+
+
+def work_through(bench, most=100):
+    """Let activities succeed, and return their inputs."""
+    done = []
+    bench.settle()
+    while len(done) < most and (handed := bench.take_work()):
+        for name, work in handed:
+            bench.report(name, work.job.attempt, Outcome(outputs={"value": 1}))
+            done.append(work.job.inputs["value"])
+        bench.settle()
+    return done
+
+
+def rows_of(bench, run_id, node_id):
+    return [row for row in bench.node_rows(run_id).values() if row.node_id == node_id]
+
+
+def publish(bench, source):
+    """Return its name. The run that this starts is aborted."""
+    run_id = bench.start(source)
+    bench.command(run_id, recovery.abort, False)
+    return bench.run(run_id).process
+
+
+def test_message_of_a_fail_node_outlasts_an_abort_in_slices(bench, monkeypatch):
+    monkeypatch.setattr(slices, "ALLOWANCE", 1)
+    aborts = "{id: stop, fail: {abort: true, message: rejected}}"
+    run_id = bench.start(process(parallel("both", [message("never")], [aborts])))
+    bench.settle()
+    assert (bench.run(run_id).status, bench.run(run_id).message) == ("Aborted", "rejected")
+
+
+@pytest.mark.both_databases
+def test_undoing_does_all_its_work_when_a_subprocess_around_it_succeeds_meanwhile(bench):
+    bench.connect("a")
+    inner = subprocess("inner", undoable("one"), undoable("two"), FAIL, on_error="{undo: true}")
+    own_undo = f"[{assign('unouter', 'x', 'unouter')}]"
+    run_id = bench.start(process(subprocess("outer", race("first", [inner], [message("go")]), undo=own_undo)))
+    assert work_through(bench, 2) == ["one", "two"]
+    bench.send("go")
+    assert work_through(bench) == ["untwo", "unone"]
+    assert bench.run(run_id).status == "Succeeded"
+
+
+def test_undoing_covers_a_late_result_though_a_subprocess_around_it_has_succeeded(bench):
+    bench.connect("a")
+    inner = subprocess("inner", undoable("slow"), timeout="1m", on_error="{undo: true}")
+    own_undo = f"[{assign('unouter', 'x', 'unouter')}]"
+    bench.start(process(subprocess("outer", race("first", [inner], [message("go")]), undo=own_undo)))
+    bench.seconds_ahead += 61
+    bench.settle()
+    bench.send("go")
+    assert work_through(bench) == ["slow", "unslow"]
+
+
+def test_branch_that_has_lost_does_not_win_too_by_a_cancel_that_was_under_way(bench, monkeypatch):
+    rounds = "{id: each, wait: 1h, loop: {over: [1, 2, 3], parallel: 3}}"
+    run_id = bench.start(process(race("first", [subprocess("loser", rounds)], [message("go")]), message("after")))
+    monkeypatch.setattr(slices, "ALLOWANCE", 1)
+    key = str(rows_of(bench, run_id, "loser")[0].key)
+    bench.command(run_id, lambda run: recovery.cancel_node(run, node_at(run, key), False))
+    bench.send("go")
+    bench.settle()
+    assert [row.status for row in rows_of(bench, run_id, "after")] == ["Waiting"]
+
+
+def test_plain_abort_ends_a_called_run_whose_undoing_the_caller_has_not_got_to(bench):
+    child = publish(bench, process(undoable("one"), message("never")))
+    run_id = bench.start(process(f"{{id: calls, call: {{process: {child}}}, loop: {{over: [1, 2], parallel: 2}}}}"))
+    bench.connect("a")
+    assert work_through(bench) == ["one", "one"]
+    children = [row.link.child_id for row in rows_of(bench, run_id, "calls") if row.link]
+    bench.command(run_id, recovery.abort, False, True)
+    bench.settle()
+    assert "Aborted" not in {bench.run(each).status for each in children}
+    bench.command(run_id, recovery.abort, False)
+    assert [bench.run(each).status for each in children] == ["Aborted", "Aborted"]
