@@ -177,13 +177,17 @@ def newest(
     return sorted(rows, key=lambda row: row.id, reverse=True)[:limit]
 
 
-def clear_environment(connection: Connection, organization_id: str, environment: str, limit: int) -> bool:
-    """Delete some of its messages, and return whether that was all of them."""
-    theirs = _ROWS.filter_by(organization_id=organization_id, environment=environment)
-    rows = _found(connection, theirs.limit(limit).with_for_update())
+def ids_in_environment(connection: Connection, organization_id: str, environment: str, limit: int) -> list[str]:
+    """This may read all of the organization's messages, so it is not for the writer."""
+    theirs = select(messages.c.id).filter_by(organization_id=organization_id, environment=environment)
+    return list(connection.scalars(theirs.limit(limit)))
+
+
+def discard(connection: Connection, ids: Sequence[str]) -> None:
+    """Delete them, whatever their status."""
+    rows = _found(connection, _ROWS.where(messages.c.id.in_(ids)).with_for_update())
     count_as_kept(connection, [row for row in rows if row.status is MessageStatus.KEPT], -1)
-    remove(connection, [row.id for row in rows])
-    return len(rows) < limit
+    remove(connection, ids)
 
 
 def count_as_kept(connection: Connection, rows: Iterable[MessageRow], sign: int) -> None:

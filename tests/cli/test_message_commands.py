@@ -11,9 +11,9 @@ TWO_WAITS = "process: two\n" + process(
 )
 
 
-def run_file(folder, source, *arguments):
+def run_file(folder, source, *arguments, status=0):
     (folder / "p.yaml").write_text(source)
-    return spider("run", folder / "p.yaml", "--json", *arguments)
+    return spider("run", folder / "p.yaml", "--json", *arguments, status=status)
 
 
 def test_message_with_a_file_is_sent_listed_and_read_by_an_agent(fleet, tmp_path):
@@ -52,12 +52,12 @@ def test_run_sends_the_messages_that_it_is_given(tmp_path):
 
 @pytest.mark.full
 def test_run_says_which_message_it_lacks(tmp_path):
-    done = run_file(tmp_path, TWO_WAITS, "--message", "booked:1")
-    assert done.returncode == 3 and "add: --message booked:4711=VALUE" in done.stderr
+    done = run_file(tmp_path, TWO_WAITS, "--message", "booked:1", status=3)
+    assert "add: --message booked:4711=VALUE" in done.stderr
     assert "--message booked:1." in done.stderr and "--capability" not in done.stderr
 
 
 @pytest.mark.full
 def test_run_waits_for_a_timeout_that_is_near(tmp_path):
-    done = run_file(tmp_path, TWO_WAITS.replace("4h", "1s"))
-    assert done.returncode == 1 and done.json["nodes"][1]["code"] == "timeout"
+    done = run_file(tmp_path, TWO_WAITS.replace("4h", "1s"), status=1)
+    assert done.json["nodes"][1]["code"] == "timeout"

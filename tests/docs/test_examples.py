@@ -57,8 +57,8 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/testing.md": {"python"},
         "docs/api.md": {"python"},
         "docs/process-file.md": {"yaml"},
-        "docs/waiting.md": {"yaml"},  # Its processes are run in tests/in_process/.
         "docs/tasks.md": {"yaml"},
+        "docs/waiting.md": {"yaml", "console"},  # Its other processes are run in tests/in_process/.
         "docs/resources.md": {"yaml", "console"},
         "docs/databases.md": {"console"},
         "docs/triggers.md": {"yaml", "console"},
@@ -92,7 +92,7 @@ def test_packing_page_makes_a_bundle(reader):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("page", ["docs/resources.md", "docs/triggers.md", "docs/databases.md"])
+@pytest.mark.parametrize("page", ["docs/resources.md", "docs/triggers.md", "docs/databases.md", "docs/waiting.md"])
 def test_commands_work_beside_spider_dev(reader, page):
     reader.serve("dev")
     reader.follow(page)

@@ -80,6 +80,14 @@ def test_message_to_all_reaches_those_that_wait_now_and_is_not_kept(fleet, name)
     assert waiter(fleet, name)["status"] == "Running"
 
 
+def test_message_to_all_reaches_more_nodes_than_one_transaction_does(fleet, name):
+    run = waiter(fleet, name, more=f"loop: {{over: {list(range(120))}, as: n, parallel: 120}}")
+    until(lambda: len(fleet.all("message-waits", name=name)) == 120, "all to wait")
+    sent = send(fleet, name, "go", all=True)
+    assert sent["status"] == "Sending" and got(run) == ["go"] * 120
+    assert (status(fleet, sent), fleet.get(f"messages/{sent['id']}")["receivers"]) == ("Used", 120)
+
+
 def test_idempotency_key_holds_also_after_the_message_was_used(fleet, name):
     first = send(fleet, name, 1, once=name)
     assert send(fleet, name, 1, once=name, key=1) == first

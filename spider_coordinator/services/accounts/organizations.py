@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import Field
 
@@ -155,19 +156,25 @@ class Organizations:
             await self._clear(*removal.split("/", 1))
 
     async def _clear(self, organization_id: str, environment: str) -> None:
-        def clear_some(transaction: Transaction) -> bool:
+        def clear_some(transaction: Transaction, message_ids: list[str]) -> bool:
             connection, removal = transaction.connection, _removal(organization_id, environment)
             # Another coordinator may have finished it, and the name may be in use again.
             if not server_values.get(connection, removal):
                 return True
-            if not messages.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
+            if message_ids:
+                messages.discard(connection, message_ids)
                 return False
             if is_done := resources.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
                 server_values.remove(connection, removal)
             return is_done
 
-        while not await self.database.write(clear_some, [accounts_lock(organization_id)], organization_id):
-            pass
+        def find_messages(connection: Connection) -> list[str]:
+            return messages.ids_in_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION)
+
+        is_done = False
+        while not is_done:
+            work = partial(clear_some, message_ids=await self.database.read(find_messages))
+            is_done = await self.database.write(work, [accounts_lock(organization_id)], organization_id)
 
 
 def _removal(organization_id: str, environment: str) -> str:
