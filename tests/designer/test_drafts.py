@@ -46,7 +46,7 @@ def test_every_example_opens_in_full_and_saves_byte_for_byte(fleet, design):
                 for (const tab of document.querySelectorAll("[role=tab]")) await drawn(tab.click());
             }
         }""")
-        expect(designer.page.get_by_role("button", name="Undo")).to_be_disabled()
+        expect(designer.page.get_by_role("button", name="Undo", exact=True)).to_be_disabled()
         designer.page.keyboard.press("Control+s")
         assert designer.saved().encode() == designer.exported() == content
 

@@ -113,10 +113,10 @@ export class TextBox extends Component {
 
   #offer(asked = false) {
     const begun = this.props.variables && this.#begun();
-    // The run's facts are offered only by their beginning, or they would crowd out the functions.
+    // The run's facts are offered only once their name is begun, or they would crowd out the rest.
     const fits = (/** @type {string[]} */ [name]) =>
       name !== begun &&
-      (name.startsWith("run.") ? name.startsWith(begun) : name.toLowerCase().includes(begun.toLowerCase()));
+      (name.startsWith("run.") ? begun && name.startsWith(begun) : name.toLowerCase().includes(begun.toLowerCase()));
     const wanted = begun !== undefined && (asked || this.#wantsName(begun));
     const offers = wanted ? [...[...this.props.variables()].filter(fits), ...functionsFor(begun)] : [];
     this.setState({ offers: offers.slice(0, MOST_OFFERS), chosen: -1 });
