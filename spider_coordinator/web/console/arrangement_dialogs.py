@@ -9,7 +9,8 @@ from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.maintenance_windows import Day
 from spider_coordinator.services.fleet.operations import AgentView
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import Page, Redirect, address, dialog
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.demands import normal_key

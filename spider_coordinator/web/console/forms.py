@@ -8,10 +8,9 @@ from typing import Any
 
 from spider_coordinator.model.advice import for_page
 from spider_coordinator.model.errors import Invalid, Refused
-from spider_coordinator.web.console.fields import Control, Field, Posted, ticked
+from spider_coordinator.web.console.fields import Field, Posted
 from spider_coordinator.web.console.routing import Redirect, View
 
-__all__ = ["Control", "Field", "Form", "Values", "command", "ticked"]
 Values = dict[str, Any]
 _PREAMBLE = re.compile(r"^The (request|query) is not valid: ")
 # These are pydantic's words for what a form can get wrong.

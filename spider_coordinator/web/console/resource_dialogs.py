@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from spider_coordinator.web.api.routing import Route
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Page, Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 

@@ -6,9 +6,10 @@ from functools import partial
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.web.api import resource_routes as api
 from spider_coordinator.web.console import resource_dialogs
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.form_state import CHANGED
 from spider_coordinator.web.console.formatters import as_json, clipped
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

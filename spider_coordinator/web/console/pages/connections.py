@@ -5,7 +5,8 @@ from functools import partial
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.web.api import connection_routes as api
 from spider_coordinator.web.console import resource_dialogs
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit

@@ -8,7 +8,8 @@ from pydantic_core import to_json
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.services.catalogue.descriptions import shown_demands
 from spider_coordinator.web.api import process_routes as api
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.demands import Demands, Test, normal_key

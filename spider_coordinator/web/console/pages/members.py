@@ -7,7 +7,8 @@ from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.permissions import ALLOWS, Permission
 from spider_coordinator.services.accounts.members import MemberView
 from spider_coordinator.web.api import organization_routes as api
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.pages.organization import HOME, tab
 from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit

@@ -5,8 +5,9 @@ from functools import partial
 from spider_coordinator.model.messages import Address, MessageStatus
 from spider_coordinator.web.api import message_routes as api
 from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import counted
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

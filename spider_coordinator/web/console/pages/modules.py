@@ -12,7 +12,8 @@ from spider_coordinator.services.catalogue.views import ModuleDetails, ReleaseVi
 from spider_coordinator.web.api import module_routes as api
 from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.api.typed_fields import upload_of
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from spider_coordinator.web.api import organization_routes as api
 from spider_coordinator.web.api import oversight_routes
-from spider_coordinator.web.console.forms import Field, Form, command
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

@@ -10,8 +10,9 @@ from spider_coordinator.services.fleet.pools import PoolView
 from spider_coordinator.web.api import fleet_routes as api
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.console.arrangement_dialogs import arrangement_dialogs
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import typed_duration
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

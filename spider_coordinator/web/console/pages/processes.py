@@ -8,7 +8,8 @@ from typing import Any
 from spider_coordinator.model.errors import Conflict, Invalid, Refused
 from spider_coordinator.services.processes.drafts import UnpublishedDraft
 from spider_coordinator.web.api import overview_routes, process_routes, run_routes, trigger_routes
-from spider_coordinator.web.console.forms import Field, Form, Values
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.pages.run_lists import listed_runs
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm

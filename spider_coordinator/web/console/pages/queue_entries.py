@@ -6,8 +6,9 @@ from functools import partial
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.web.api import queue_routes as api
 from spider_coordinator.web.console.entry_form import EntryForm, can_show
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import as_json, clipped, counted
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.pages.queues import QUEUE
 from spider_coordinator.web.console.routing import Redirect, dialog
 from spider_coordinator.web.console.visit import Visit

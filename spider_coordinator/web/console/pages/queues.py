@@ -4,8 +4,9 @@ from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.web.api import queue_routes as api
 from spider_coordinator.web.console import resource_dialogs
+from spider_coordinator.web.console.fields import Field, ticked
 from spider_coordinator.web.console.formatters import as_json, counted
-from spider_coordinator.web.console.forms import Field, Form, Values, ticked
+from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.resources import EntryStatus

@@ -8,8 +8,9 @@ from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_coordinator.services.runs.undo_views import UndoPreview
 from spider_coordinator.services.runs.views import NodeView, RunView
 from spider_coordinator.web.api import overview_routes, run_routes
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import clipped
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.pages.run_tabs import RUN, find_node
 from spider_coordinator.web.console.retry_question import call_retry
 from spider_coordinator.web.console.routing import Redirect, dialog

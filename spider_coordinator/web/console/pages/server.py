@@ -1,7 +1,8 @@
 """What concerns the whole server: issues, organizations, the audit trail, and services."""
 
 from spider_coordinator.web.api import organization_routes, oversight_routes, service_routes
-from spider_coordinator.web.console.forms import Field, Form, ticked
+from spider_coordinator.web.console.fields import Field, ticked
+from spider_coordinator.web.console.forms import Form
 from spider_coordinator.web.console.routing import View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 

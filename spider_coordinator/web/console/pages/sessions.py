@@ -8,7 +8,8 @@ from spider_coordinator.web.api import account_routes
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, from_elsewhere
 from spider_coordinator.web.console import ROOT
-from spider_coordinator.web.console.forms import Field, Form, Values
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.navigation import menu
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit

@@ -3,7 +3,8 @@
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services.runs.tasks import TaskView
 from spider_coordinator.web.api import task_routes, trigger_routes
-from spider_coordinator.web.console.forms import Field, Form, Values
+from spider_coordinator.web.console.fields import Field
+from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit

@@ -6,8 +6,9 @@ from spider_coordinator.language.plan import WEBHOOK
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api import run_routes, trigger_routes
+from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import as_json, counted
-from spider_coordinator.web.console.forms import Field, Form, Values, command
+from spider_coordinator.web.console.forms import Form, Values, command
 from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, View, dialog, page
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit

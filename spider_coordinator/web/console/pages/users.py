@@ -6,7 +6,8 @@ from spider_coordinator.services.accounts.tokens import SESSION, TokenView
 from spider_coordinator.web.api import account_routes as api
 from spider_coordinator.web.api import oversight_routes
 from spider_coordinator.web.api.cookies import SESSION_COOKIE
-from spider_coordinator.web.console.forms import Field, Form, Values, ticked
+from spider_coordinator.web.console.fields import Field, ticked
+from spider_coordinator.web.console.forms import Form, Values
 from spider_coordinator.web.console.routing import Redirect, View, address, dialog, page
 from spider_coordinator.web.console.visit import Visit
 
