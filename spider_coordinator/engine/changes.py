@@ -41,7 +41,7 @@ class Region(NamedTuple):
 
     path: str = "/"
     first_number: int = 0
-    is_one_row: bool = False  # It is only the row that has `first_number`.
+    last_number: int | None = None
 
 
 class Write(NamedTuple):

@@ -89,6 +89,7 @@ def _record_outcome(loaded: LoadedAttempt, outcome: Outcome) -> None:
         run.log(node, Level.WARNING, text, attempt=attempt.number)
         if failure is None and run.planned(node).undo:
             undo_log.note_ignored_success(run, node, as_json(outcome.outputs))
+            undoing.look_again(run)
         undoing.activity_ended(loaded)
     elif outcome.failure:
         flow.fail(run, node, outcome.failure)

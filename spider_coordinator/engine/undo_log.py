@@ -23,7 +23,7 @@ def add(run: Run, state: UndoState, node: NodeRow, place: NodeRow | None, detail
 
 
 def remove(run: Run, row: UndoRow) -> None:
-    run.changes.undos.append((row.state, Region(row.path, row.number, is_one_row=True)))
+    run.changes.undos.append((row.state, Region(row.path, row.number, row.number)))
 
 
 def note_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:

@@ -48,7 +48,12 @@ def obstacle(run: Run, undoing: NodeRow) -> Awaits | None:
 
 def begin_next(run: Run, undoing: NodeRow) -> bool:
     """Return False if nothing is left to take back."""
-    for row in run.records.undos(UndoState.PENDING, _region(run, undoing), 1):
+    assert undoing.link
+    # It goes on below the last, or each search would pass all that other branches have done since.
+    region = _region(run, undoing)._replace(last_number=undoing.link.last_taken)
+    for row in run.records.undos(UndoState.PENDING, region, 1):
+        undoing.link.last_taken = row.number
+        run.change(undoing)
         link, undone = _LINK.validate_json(row.detail), run.find(row.node_key)
         assert undone
         undo_log.remove(run, row)
@@ -82,6 +87,14 @@ def activity_ended(loaded: LoadedAttempt) -> None:
             if attempt.state is AttemptState.LOST and run.planned(node).undo:
                 run.log(node, Level.WARNING, f"The outcome of {run.title(node)} is unknown, so it is not undone")
             _wake_others(run)
+
+
+def look_again(run: Run) -> None:
+    """A success has come in late, as that of an agent that was thought lost. It is the next to be undone."""
+    for row in run.records.undos(UndoState.UNDOING, Region()):
+        if (undoing := run.find(row.node_key)) and undoing.link and undoing.link.last_taken:
+            undoing.link.last_taken = None
+            run.change(undoing)
 
 
 def is_under_way(run: Run) -> bool:

@@ -126,6 +126,7 @@ class Link:
     # An undoing, and each of its children, is about the node that it undoes. What awaits an undoing is about that.
     about_key: int | None = None
     awaited_by: int | None = None
+    last_taken: int | None = None  # Of an undoing: the number of the undo row below which it looks for the next.
     reads: dict[str, int] = field(default_factory=dict)  # Of an `undo` list: by variable, the write that it sees.
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, select
 
 from spider_coordinator.engine.changes import Region
 from spider_coordinator.model.runs import NodeRow, UndoRow, UndoState
@@ -12,6 +12,16 @@ from spider_coordinator.store.runs import as_node
 from spider_coordinator.store.schema import nodes, undos
 
 _INSERT = Prepared(insert(undos))
+_OF_STATE = (undos.c.run_id == bindparam("run"), undos.c.state == bindparam("state"))
+_DELETE_ONE = Prepared(delete(undos).where(*_OF_STATE, undos.c.number == bindparam("number")))
+_LATEST = Prepared(
+    select(*(undos.c[name] for name in UndoRow._fields[1:]))
+    .where(*_OF_STATE, undos.c.number.between(bindparam("first"), bindparam("last")))
+    .where(undos.c.path.like(bindparam("paths")))
+    .order_by(undos.c.number.desc())
+    .limit(bindparam("limit"))
+)
+_ALL = 2**31 - 1
 
 
 def _within(run_id: str, state: UndoState, region: Region) -> list[ColumnElement[bool]]:
@@ -25,10 +35,12 @@ def save(connection: Connection, run_id: str, changes: Sequence[UndoRow | tuple[
     for change in changes:
         if isinstance(change, UndoRow):
             _INSERT.run(connection, [change._asdict() | {"run_id": run_id}])
+            continue
+        state, region = change
+        if region.first_number == region.last_number:
+            _DELETE_ONE.run(connection, [{"run": run_id, "state": state, "number": region.first_number}])
         else:
-            state, region = change
-            only = undos.c.number == region.first_number if region.is_one_row else ~_is_being_undone(run_id)
-            connection.execute(delete(undos).where(*_within(run_id, state, region), only))
+            connection.execute(delete(undos).where(*_within(run_id, state, region), ~_is_being_undone(run_id)))
 
 
 def _is_being_undone(run_id: str) -> ColumnElement[bool]:
@@ -39,8 +51,9 @@ def _is_being_undone(run_id: str) -> ColumnElement[bool]:
 
 
 def latest(connection: Connection, run_id: str, state: UndoState, region: Region, limit: int | None) -> list[UndoRow]:
-    statement = select(*(undos.c[name] for name in UndoRow._fields[1:])).where(*_within(run_id, state, region))
-    return [UndoRow(state, *row) for row in connection.execute(statement.order_by(undos.c.number.desc()).limit(limit))]
+    values = {"run": run_id, "state": state, "paths": f"{region.path}%", "limit": limit or _ALL}
+    numbers = {"first": region.first_number, "last": region.last_number or _ALL}
+    return [UndoRow(state, *row) for row in _LATEST.rows(connection, values | numbers)]
 
 
 def first_taken(connection: Connection, run_id: str, region: Region) -> list[int]:

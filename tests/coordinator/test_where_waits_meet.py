@@ -3,6 +3,7 @@
 import pytest
 
 from spider_coordinator.engine import recovery, slices
+from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.runs.operations import node_at
 from spider_sdk.contracts.work import Outcome
 from tests.harness.sources import assign, parallel, process, subprocess
@@ -99,3 +100,17 @@ def test_plain_abort_ends_a_called_run_whose_undoing_the_caller_has_not_got_to(b
     assert "Aborted" not in {bench.run(each).status for each in children}
     bench.command(run_id, recovery.abort, False)
     assert [bench.run(each).status for each in children] == ["Aborted", "Aborted"]
+
+
+@pytest.mark.both_databases
+def test_result_of_a_lost_agent_that_comes_during_an_undoing_is_undone_next(bench):
+    bench.connect("a")
+    run_id = bench.start(process(undoable("one"), undoable("two"), undoable("lost")))
+    assert work_through(bench, 2) == ["one", "two"]
+    ((_, lost),) = bench.take_work()
+    bench.transact(presence.depart, connected=bench.connections["a"])
+    bench.connect("b")
+    bench.command(run_id, recovery.abort, False, True)
+    bench.connect("a", [lost.job.attempt])
+    bench.report("a", lost.job.attempt, Outcome(outputs={"value": 1}))
+    assert work_through(bench) == ["untwo", "unlost", "unone"]
