@@ -15,6 +15,17 @@ def child_of(run: Run, node: NodeRow) -> Run | None:
     return None if child is None or child.row.is_being_purged else child
 
 
+def caller_of(child: Run) -> tuple[Run, NodeRow] | None:
+    """Return the node that follows the run, if one still does."""
+    row = child.row
+    if row.caller_key is None or row.parent_id is None:
+        return None
+    run = child.context.load(row.parent_id)
+    if run is None or run.row.is_being_purged or (node := run.find(row.caller_key)) is None:
+        return None
+    return (run, node) if node.link and node.link.child_id == row.id and not node.link.is_released else None
+
+
 def has_failed(child: Run) -> bool:
     """One that has a backlog may be halfway through a retry."""
     return child.status is Status.FAILED and not child.row.backlog
@@ -45,14 +56,10 @@ def tell_caller(child: Run) -> bool:
     if not is_news or child.last_told == (status, row.line_count) or (status is Status.FAILED and row.backlog):
         return False
     child.last_told = status, row.line_count
-    if (
-        (run := child.context.load(row.parent_id))
-        and not run.row.is_being_purged
-        and (node := run.find(row.caller_key))
-    ):
-        recovery.catch_up(run, node)
-        if node.link and node.link.child_id == row.id and not node.link.is_released:
-            _follow(run, node, child)
+    if caller := caller_of(child):
+        recovery.catch_up(*caller)
+    if caller := caller_of(child):  # Catching up may have released it.
+        _follow(*caller, child)
     return True
 
 

@@ -1,6 +1,8 @@
 """The end of a transaction, when it is known which failures a run has got past: its status, and its issue."""
 
-from spider_coordinator.engine import flow, waits
+from functools import partial
+
+from spider_coordinator.engine import calls, flow, undoing, waits
 from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
@@ -8,7 +10,7 @@ from spider_coordinator.model.loop_items import item_label
 from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_sdk.contracts.values import cut
-from spider_sdk.contracts.work import Cause, Level
+from spider_sdk.contracts.work import Cause, Failure, Level
 
 
 def conclude(run: Run) -> None:
@@ -38,13 +40,16 @@ def _review_issue(run: Run) -> None:
         if row.has_issue or (shared_by and row.status is Status.SUCCEEDED and run.status_before is not row.status):
             run.emit(ResolveIssue(shared_by or row.id))
             row.has_issue = False
-    elif node := next((each for each in run.failures if _needs_a_person(run, each)), None):
-        run.emit(OpenIssue(row, *_cause(run, node), shared_by))
-        row.has_issue = True
-    elif row.has_issue and (run.was_repaired or _has_just_failed(run)):
+        return
+    has_opened = _open_issues(run, run.failures, shared_by)
+    if row.has_issue and not has_opened and (run.was_repaired or _has_just_failed(run)):
         standing = flow.counting_failures(run, None, latest=True, with_set_aside=True) if row.tally.has_failures else []
-        node = max(standing, key=lambda each: (_needs_a_person(run, each), each.finished_at or 0), default=None)
+        node = max(standing, key=partial(_urgency, run), default=None)
         run.emit(IssueOutdated(row.id, shared_by, _cause(run, node) if node else None))
+
+
+def _urgency(run: Run, node: NodeRow) -> tuple[bool, float]:
+    return not _has_its_failure(node) and _needs_a_person(run, node), node.finished_at or 0
 
 
 def _has_just_failed(run: Run) -> bool:
@@ -71,19 +76,41 @@ def _may_hold_secret(run: Run, looped: NodeRow) -> bool:
     return loop is not None and any(run.records.value(SECRETS_SCOPE, name) for name in loop.over.names)
 
 
+def _open_issues(run: Run, failures: list[NodeRow], shared_by: str | None) -> bool:
+    """Return whether it has opened the run's own. The issue of a call is that of the run which it has called."""
+    own = None
+    for node in failures:
+        if not _has_its_failure(node):
+            own = own or (node if _needs_a_person(run, node) else None)
+        elif _needs_a_person(run, node) and (child := calls.child_of(run, node)) and not child.row.has_issue:
+            _open_issues(child, flow.counting_failures(child, None), None)
+    if own:
+        run.emit(OpenIssue(run.row, *_cause(run, own), shared_by))
+        run.row.has_issue = True
+    return own is not None
+
+
+def _has_its_failure(node: NodeRow) -> bool:
+    return bool(node.link and node.link.has_its_failure)
+
+
 def _needs_a_person(run: Run, node: NodeRow) -> bool:
     failure = node.failure
-    if failure is None or failure.cause is Cause.CANCELLED or (node.link and node.link.has_its_failure):
+    if failure is None or failure.cause is Cause.CANCELLED or not flow.has_open_failure(run, node):
         return False
-    if not flow.has_open_failure(run, node):
-        return False
+    return not (failure.is_the_activitys and _may_recover(run, node, failure))
+
+
+def _may_recover(run: Run, node: NodeRow, failure: Failure) -> bool:
+    """Whether an `on_error` or `retry` around the node, or around the call that led to it, may yet take the failure."""
     for around in run.outwards(node):
-        if not weight(around).failed:  # A race has set it aside, so nothing further out deals with it.
-            break
+        if around.progress and around.progress.contenders and not weight(around).failed:
+            return False  # A race sets it aside, so nothing further out deals with it.
         planned = run.planned(around)
         is_handled = around.round is None and any(handler.takes(failure.code) for handler in planned.on_error)
         # One that is still going offers its failures again if it ends without recovering.
-        going = around.finished_at is None and run.row.status is not Status.FAILED
-        if (is_handled or (planned.retry and not around.is_loop)) and going and failure.is_the_activitys:
-            return False
-    return True
+        going = around.finished_at is None and run.status is not Status.FAILED
+        if (is_handled or (planned.retry and not around.is_loop)) and going:
+            return True
+    caller = None if undoing.is_within(run, node) else calls.caller_of(run)
+    return caller is not None and _may_recover(*caller, failure)

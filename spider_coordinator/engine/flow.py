@@ -210,6 +210,8 @@ def _recovers(run: Run, node: NodeRow, streak: int) -> bool:
     """Something below the node has failed, and nothing there is busy. Return whether the run goes on regardless."""
     planned = run.planned(node)
     release_agent(run, node)
+    if node.tally.for_event and undoing.is_awaited_within(run, node):
+        return False  # A new attempt would do again what is still being taken back.
     if planned.retry and not node.is_loop:
         failed = counting_failures(run, node)
         run.failures += failed

@@ -101,6 +101,12 @@ def is_under_way(run: Run) -> bool:
     return bool(run.records.undos(UndoState.UNDOING, Region(), 1))
 
 
+def is_awaited_within(run: Run, node: NodeRow) -> bool:
+    undoings = (run.find(row.node_key) for row in run.records.undos(UndoState.UNDOING, undo_log.region_of(run, node)))
+    waiting = (run.find(each.link.awaited_by) for each in undoings if each and each.link and each.link.awaited_by)
+    return any(each and each.awaits is Awaits.UNDOING and node in run.outwards(each) for each in waiting)
+
+
 def is_within(run: Run, node: NodeRow) -> bool:
     return any(each.parent_key is None and each.branch == BESIDE for each in run.outwards(node))
 

@@ -1,10 +1,12 @@
 """Races, timeouts, calls and undoing, where one cuts into another."""
 
 import pytest
+from sqlalchemy import select
 
 from spider_coordinator.engine import recovery, slices
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.runs.operations import node_at
+from spider_coordinator.store import issues, schema
 from spider_sdk.contracts.work import Outcome
 from tests.harness.sources import assign, parallel, process, subprocess
 
@@ -114,3 +116,39 @@ def test_result_of_a_lost_agent_that_comes_during_an_undoing_is_undone_next(benc
     bench.connect("a", [lost.job.attempt])
     bench.report("a", lost.job.attempt, Outcome(outputs={"value": 1}))
     assert work_through(bench) == ["untwo", "unlost", "unone"]
+
+
+def test_subprocess_is_not_tried_again_while_an_undoing_within_it_goes_on(bench):
+    bench.connect("a")
+    bench.connect("b")
+    inner = subprocess("inner", undoable("one"), FAIL, on_error="{undo: true}")
+    bench.start(
+        process(subprocess("outer", parallel("both", [inner], [assign("other", "x", 1)]), retry="{attempts: 2}"))
+    )
+    (_, one), (_, other) = sorted(bench.take_work(), key=lambda pair: pair[1].job.inputs["value"] != "one")
+    agents = {attempt: name for name, connected in bench.connections.items() for attempt in connected.attempts}
+    bench.report(agents[other.job.attempt], other.job.attempt, Outcome.failed("no"))
+    bench.report(agents[one.job.attempt], one.job.attempt, Outcome(outputs={"value": 1}))
+    assert work_through(bench, 1) == ["unone"]
+    assert set(work_through(bench)) == {"one", 1, "unone"}
+
+
+def failing_calls(bench, codes):
+    refusal = "{id: refuse, fail: {message: refused, code: '${code}'}}"
+    child = publish(bench, "parameters: {code: {type: string, default: x}}\n" + process(message("go"), refusal))
+    call = f"{{process: {child}, parameters: {{code: '${{item}}'}}}}"
+    run_id = bench.start(process(f"{{id: calls, call: {call}, loop: {{over: {codes}}}, on_error: {{codes: [x]}}}}"))
+    for _ in codes:
+        bench.send("go")
+    bench.settle()
+    return run_id
+
+
+def test_called_run_opens_no_issue_for_a_failure_that_its_caller_takes_later(bench):
+    assert bench.run(failing_calls(bench, ["x", "x"])).status == "Succeeded"
+    assert not bench.read(lambda connection: connection.execute(select(schema.issues)).all())
+
+
+def test_called_run_gets_its_issue_once_its_caller_turns_out_not_to_take_the_failure(bench):
+    assert bench.run(failing_calls(bench, ["x", "y"])).status == "Failed"
+    assert bench.read(issues.count_open) == 2

@@ -82,7 +82,7 @@ def check_family(trees, before, seen):
         recount = Recount(tree)
         _check_status(tree, recount)
         _check_what_is_open(tree)
-        _check_issue(tree, earlier, recount, seen)
+        _check_issue(tree, trees, earlier, recount, seen)
         for node in tree.nodes.values():
             _check_node(tree, node, recount, seen)
             if earlier and node.key in earlier.nodes:
@@ -129,6 +129,8 @@ def _is_taken(failure, handlers):
 def _check_unrecovered(tree, node, failed):
     """A failed node counts only if its `retry` and its `on_error` cannot deal with the failures in it."""
     planned = tree.planned(node)
+    if any(each.awaits == "undoing" for each in tree.counting(node.key)):
+        return  # Both wait for an undoing within it.
     assert not all(_is_taken(each.failure, handlers_of(tree, node)) for each in failed), "on_error was passed over"
     if "retry" in planned and not node.is_loop and {each.failure.cause for each in failed} == {Cause.ACTIVITY}:
         assert node.tries >= planned["retry"]["attempts"], "retry was passed over"
@@ -159,7 +161,22 @@ def _follows_a_failure(tree, node):
     return tree.kind(node) in ("call", "undo_call") and node.link and not node.link.is_released
 
 
-def _check_issue(tree, earlier, recount, seen):
+def _has_ways_on(tree, node):
+    return any(handlers_of(tree, each) or "retry" in tree.planned(each) for each in tree.outwards(node))
+
+
+def _caller_has_ways_on(tree, trees):
+    """Then the issue waits for the caller. Of its rounds that have failed alike, one has an issue."""
+    parent = trees.get(tree.row.parent_id)
+    return parent and (_has_ways_on(parent, parent.nodes[tree.row.caller_key]) or _caller_has_ways_on(parent, trees))
+
+
+def _has_issue_below(tree, trees):
+    children = [each for each in trees.values() if each.row.parent_id == tree.id]
+    return tree.has_issue or any(_has_issue_below(each, trees) for each in children)
+
+
+def _check_issue(tree, trees, earlier, recount, seen):
     """A failure that needs a person has an issue, in the run where it happened and not in that run's callers."""
     if tree.status in FINAL:
         assert not tree.has_issue
@@ -167,10 +184,14 @@ def _check_issue(tree, earlier, recount, seen):
     failed = [node for node in tree.counting() if recount.failures(node) == [node]]
     own = [node for node in failed if node.failure.cause is not Cause.CANCELLED and not _follows_a_failure(tree, node)]
     for node in own:
-        may_recover = any(handlers_of(tree, each) or "retry" in tree.planned(each) for each in tree.outwards(node))
-        if tree.status == "Failed" or not may_recover:
+        if (tree.status == "Failed" or not _has_ways_on(tree, node)) and not _caller_has_ways_on(tree, trees):
             assert tree.has_issue, f"node {node.key} has failed without an issue"
             seen["issue of a branch that may still lose"] += not recount.below[None]["failed"]
+    if tree.status == "Failed" and not _caller_has_ways_on(tree, trees):
+        for node in failed:
+            if node.failure.cause is not Cause.CANCELLED and _follows_a_failure(tree, node):
+                alike = [each for each in failed if each.node_id == node.node_id and _follows_a_failure(tree, each)]
+                assert any(_has_issue_below(trees[each.link.child_id], trees) for each in alike), "a call has no issue"
     if tree.has_issue and not (earlier and earlier.has_issue):
         errors = [each for each in tree.attempts.values() if each.error]
         if all(_follows_a_failure(tree, tree.nodes[each.node_key]) for each in errors):
