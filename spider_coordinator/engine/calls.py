@@ -1,6 +1,8 @@
 """Keeps a node in step with the run that it has called, within the transaction that changes that run."""
 
-from spider_coordinator.engine import flow, recovery, undoing
+from spider_coordinator.engine import recovery, undoing
+from spider_coordinator.engine.failures import counting_failures, has_open_failure
+from spider_coordinator.engine.reopening import reopen_and_begin
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import resume
 from spider_coordinator.model.runs import NodeRow
@@ -40,7 +42,7 @@ def failure_of(child: Run) -> Failure:
     failures = [
         # A failed `undo` needs a person, so the caller's `on_error` must not take it and abort the run.
         node.failure.model_copy(update={"cause": Cause.LIMIT}) if undoing.is_within(child, node) else node.failure
-        for node in flow.counting_failures(child, None)
+        for node in counting_failures(child, None)
         if node.failure
     ]
     return min(failures, key=lambda each: (each.is_the_activitys, each.cause is Cause.ACTIVITY))
@@ -70,7 +72,7 @@ def _follow(run: Run, node: NodeRow, child: Run) -> None:
             resume(run, node)
         return
     is_as_it_was = has_failed(child) and failure_of(child) == node.failure
-    if node.link.has_its_failure and flow.has_open_failure(run, node) and not is_as_it_was:
+    if node.link.has_its_failure and has_open_failure(run, node) and not is_as_it_was:
         run.log(node, Level.INFORMATION, f"{run.title(node)} follows run {child.row.id}, which has changed")
-        recovery.reopen_and_begin(run, node)
+        reopen_and_begin(run, node)
         node.link.resumes = run.was_repaired = True

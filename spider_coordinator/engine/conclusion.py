@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from spider_coordinator.engine import calls, flow, undoing, waits
+from spider_coordinator.engine import calls, undoing, waits
 from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
+from spider_coordinator.engine.failures import counting_failures, has_open_failure
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.model.loop_items import item_label
@@ -43,7 +44,7 @@ def _review_issue(run: Run) -> None:
         return
     has_opened = _open_issues(run, run.failures, shared_by)
     if row.has_issue and not has_opened and (run.was_repaired or _has_just_failed(run)):
-        standing = flow.counting_failures(run, None, latest=True, with_set_aside=True) if row.tally.has_failures else []
+        standing = counting_failures(run, None, latest=True, with_set_aside=True) if row.tally.has_failures else []
         node = max(standing, key=partial(_urgency, run), default=None)
         run.emit(IssueOutdated(row.id, shared_by, _cause(run, node) if node else None))
 
@@ -83,7 +84,7 @@ def _open_issues(run: Run, failures: list[NodeRow], shared_by: str | None) -> bo
         if not _has_its_failure(node):
             own = own or (node if _needs_a_person(run, node) else None)
         elif _needs_a_person(run, node) and (child := calls.child_of(run, node)) and not child.row.has_issue:
-            _open_issues(child, flow.counting_failures(child, None), None)
+            _open_issues(child, counting_failures(child, None), None)
     if own:
         run.emit(OpenIssue(run.row, *_cause(run, own), shared_by))
         run.row.has_issue = True
@@ -96,7 +97,7 @@ def _has_its_failure(node: NodeRow) -> bool:
 
 def _needs_a_person(run: Run, node: NodeRow) -> bool:
     failure = node.failure
-    if failure is None or failure.cause is Cause.CANCELLED or not flow.has_open_failure(run, node):
+    if failure is None or failure.cause is Cause.CANCELLED or not has_open_failure(run, node):
         return False
     return not (failure.is_the_activitys and _may_recover(run, node, failure))
 

@@ -15,33 +15,30 @@ from spider_coordinator.engine.cancellation import (
     withdraw_all,
     withdraw_waits,
 )
-from spider_coordinator.engine.run import Run, weight
+from spider_coordinator.engine.collected_outputs import collected_outputs
+from spider_coordinator.engine.failures import (
+    counting_failures,
+    find_handler,
+    mark_failed,
+    report_failure,
+    retry_delay,
+)
+from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import add_node, begin_again, evaluate_later, fill_loop, progress_of
-from spider_coordinator.language.plan import END, ActivityStep, RaceStep, Retry, UndoingStep
+from spider_coordinator.language.plan import END, RaceStep, UndoingStep
 from spider_coordinator.model.runs import NodeRow, Span, WorkKind
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.model.times import LONGEST_SECONDS
-from spider_sdk.contracts.values import BadValue, cut, too_large
+from spider_sdk.contracts.values import BadValue
 from spider_sdk.contracts.work import Cause, Failure, Level
 
 # What is to be done with a node, once its values are worked out.
 Action = Callable[[Run, NodeRow], None]
 _MOST_ROUNDS_COLLECTED = 2000  # The outputs of more are gathered outside the transaction.
-_BY_LINE = ("Activity input is not valid\n", "Activity output is not valid\n")
 
 
 def final(message: str) -> Failure:
     """A failure that trying again, with nothing changed, would not mend."""
     return Failure(message=message, cause=Cause.FINAL)
-
-
-def retry_delay(retry: Retry | None, tries: int, causes: set[Cause]) -> float | None:
-    """The seconds until the next automatic attempt, or None if there is none."""
-    if retry is None or tries >= retry.attempts:
-        return None
-    if not causes <= ({Cause.ACTIVITY, Cause.TIMEOUT} if retry.after_timeout else {Cause.ACTIVITY}):
-        return None
-    return min(retry.delay_seconds * retry.backoff ** min(tries - 1, 100), LONGEST_SECONDS)
 
 
 def succeed(run: Run, node: NodeRow, outputs: Mapping[str, str] | None = None, next_id: str | None = None) -> None:
@@ -66,39 +63,14 @@ def fail(run: Run, node: NodeRow, failure: Failure) -> None:
     """Fail a node that has no children, or whose children are done."""
     delay = None if node.is_loop else retry_delay(run.planned(node).retry, node.tries, {failure.cause})
     if delay is not None:
-        _report(run, node, failure)
+        report_failure(run, node, failure)
         _retry(run, node, delay)
         return
     mark_failed(run, node, failure)
-    if handling := _for_on_error(run, node):
+    if handling := find_handler(run, node):
         _take_on_error(run, node, *handling)
     else:
         settle(run, run.parent(node), node.streak)
-
-
-def mark_failed(run: Run, node: NodeRow, failure: Failure, stop: bool = False) -> None:
-    failure = _report(run, node, failure, stop)
-    done = {"awaits": None, "wake_at": None, "failure": failure, "finished_at": run.now}
-    run.change(node, status=Status.FAILED, delegating=False, **done)
-    run.failures.append(node)
-    if run.row.backlog and not failure.is_the_activitys:
-        _spare_from_retry(run, node)
-    run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
-
-
-def counting_failures(
-    run: Run, within: NodeRow | None, latest: bool = False, with_set_aside: bool = False
-) -> list[NodeRow]:
-    """The failed childless nodes that make this node, or the run, fail. Of rounds that failed alike it gives one."""
-    if within and not within.delegating:
-        return [within] if weight(within).failed else []
-    failed = run.adopt_all(run.records.failures(within.key if within else None, latest, with_set_aside))
-    return [node for node in failed if has_open_failure(run, node)]
-
-
-def has_open_failure(run: Run, node: NodeRow) -> bool:
-    """Whether there is something to retry in it. That includes what a race has set aside."""
-    return all(weight(each).has_failures and (each is node or each.delegating) for each in run.outwards(node))
 
 
 def settle(run: Run, node: NodeRow | None, streak: int) -> None:
@@ -131,32 +103,9 @@ def complete(run: Run, node: NodeRow) -> None:
 def collect(run: Run, node: NodeRow) -> Action:
     """Gather the outputs of the node's children. This changes nothing."""
     try:
-        return partial(succeed, outputs=_collect(run, node))
+        return partial(succeed, outputs=collected_outputs(run, node))
     except BadValue as error:
         return partial(fail, failure=final(f"Its output is not valid. {error}"))
-
-
-def _collect(run: Run, node: NodeRow) -> dict[str, str]:
-    sources = {output.source.text: output.variable.text for output in run.planned(node).outputs}
-    if not node.is_loop:
-        return {source: scopes.read_json(run, node, source) for source in sources}
-    outputs = {}
-    for source, variable in sources.items():
-        parts, size = [], 1
-        for part in run.records.round_values(node.key, scopes.collected_as(source)):
-            parts.append(part)
-            if (size := size + len(part.encode()) + 1) > run.limits.value_bytes:
-                raise too_large(variable, size, run.limits.values, at_least=True)
-        outputs[source] = f"[{','.join(parts)}]"
-    return outputs
-
-
-def _spare_from_retry(run: Run, node: NodeRow) -> None:
-    """Whoever asked for a retry that is under way has not seen this failure, whose outcome may be unknown."""
-    key = (run.block(node) or node).key
-    run.row.backlog = tuple(
-        work._replace(spared=(*work.spared, key)) if work.kind is WorkKind.RETRY else work for work in run.row.backlog
-    )
 
 
 def _go_on(run: Run, node: NodeRow, next_id: str | None) -> None:
@@ -190,16 +139,6 @@ def _win(run: Run, race: NodeRow, last: NodeRow) -> None:
     succeed(run, race, next_id=branch.next.text if branch.next else None)
 
 
-def _report(run: Run, node: NodeRow, failure: Failure, stop: bool = False) -> Failure:
-    message = cut(failure.message, run.limits.log_line_bytes)
-    for line in message.splitlines() if message.startswith(_BY_LINE) else [message]:
-        run.log(node, Level.ERROR, line)
-    if isinstance(run.planned(node).step, ActivityStep) and not node.is_loop:
-        run.log(node, Level.ERROR, f"Activity {run.title(node)} failed")
-    end_attempt(run, node, message, stop)
-    return Failure(message=message, cause=failure.cause, code=failure.code and cut(failure.code, 200, "of a code"))
-
-
 def _retry(run: Run, node: NodeRow, delay: float) -> None:
     when = f"in {delay:g} s" if delay else "now"
     run.log(node, Level.INFORMATION, f"Attempt #{node.attempt + 1} of {run.title(node)} follows {when}")
@@ -222,7 +161,7 @@ def _recovers(run: Run, node: NodeRow, streak: int) -> bool:
             discard_children(run, node)
             _retry(run, node, delay)
             return True
-    handling = _for_on_error(run, node)
+    handling = find_handler(run, node)
     if node.tally.passive:
         if not handling:
             return False  # They stay open for as long as the run goes on elsewhere.
@@ -235,29 +174,12 @@ def _recovers(run: Run, node: NodeRow, streak: int) -> bool:
     return bool(handling)
 
 
-def _for_on_error(run: Run, node: NodeRow) -> tuple[int, NodeRow] | None:
-    """If each failure in the node has a handler, return the first of those handlers, with a node that it takes."""
-    handlers = run.planned(node).on_error
-    if not handlers or node.round is not None:  # A looped node's `on_error` is the loop's.
-        return None
-    failed, taken = counting_failures(run, node), []
-    for each in failed:
-        failure = each.failure
-        assert failure
-        index = next((index for index, handler in enumerate(handlers) if handler.takes(failure.code)), None)
-        if index is None or not failure.is_the_activitys:
-            run.failures += failed
-            return None
-        taken.append((index, each))
-    return min(taken, key=lambda pair: pair[0], default=None)
-
-
 def _take_on_error(run: Run, node: NodeRow, index: int, failed: NodeRow) -> None:
     handler, failure = run.planned(node).on_error[index], failed.failure
     assert failure
     if node.is_loop and node.delegating:
         with suppress(BadValue):
-            scopes.write_outputs(run, node, _collect(run, node))
+            scopes.write_outputs(run, node, collected_outputs(run, node))
     if handler.variable:
         error = {"message": failure.message, "code": failure.code, "node": failed.node_id, "round": failed.round}
         scopes.write(run, node, handler.variable.text, to_json(error).decode())

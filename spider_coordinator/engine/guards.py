@@ -5,7 +5,8 @@ from contextlib import suppress
 from types import MappingProxyType
 from typing import Literal
 
-from spider_coordinator.engine import flow, undoing
+from spider_coordinator.engine import undoing
+from spider_coordinator.engine.failures import counting_failures
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.language.plan import END, START, AwaitUndoingStep
 from spider_coordinator.model.errors import Conflict
@@ -118,7 +119,7 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
         raise Conflict(f"'{title}' is part of an undoing, and nothing is undone twice.")
     if any(has_lost(each, run.parent(each)) for each in run.outwards(node)):
         raise Conflict(f"'{title}' no longer counts: {_EXCUSES['race']}.")
-    failures = flow.counting_failures(run, None, latest=True)
+    failures = counting_failures(run, None, latest=True)
     seems_later = (node.finished_at or 0) > max((each.finished_at or 0 for each in failures), default=0)
     # The log has the true order, also if the clock was set back in between.
     if seems_later and run.records.last_to_finish([node, *failures]) in (node.key, None):

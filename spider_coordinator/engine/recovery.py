@@ -1,12 +1,15 @@
 """What a person can do to a run. A command that concerns many nodes leaves the rest in the run's backlog."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 
-from spider_coordinator.engine import aborting, cancellation, flow, guards, slices, starting, undo_log
+from spider_coordinator.engine import aborting, cancellation, flow, guards, slices, starting
 from spider_coordinator.engine.changes import Restore
+from spider_coordinator.engine.failures import counting_failures, has_open_failure, mark_failed
+from spider_coordinator.engine.reopening import reopen, reopen_and_begin, resume_withdrawn, still_counts
+from spider_coordinator.engine.repeat_point import first_to_repeat
 from spider_coordinator.engine.run import Run
-from spider_coordinator.engine.scheduling import add_node, begin_again, fill_loop, start_timeout
+from spider_coordinator.engine.scheduling import add_node, fill_loop
 from spider_coordinator.language.plan import POLL
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, WorkKind
@@ -52,7 +55,7 @@ def retry_node(run: Run, node: NodeRow) -> None:
     _require_no_other_poll(run)
     if block := _block_to_restart(run, node):
         run.was_repaired = True
-        _restart_block(run, block, flow.counting_failures(run, node, latest=True))
+        _restart_block(run, block, counting_failures(run, node, latest=True))
         flow.settle(run, run.parent(block), 0)
     else:
         slices.begin(run, SlicedWork(WorkKind.RETRY, Span.of(node)), retry_failures)
@@ -62,12 +65,12 @@ def retry_failures(run: Run, work: SlicedWork) -> SlicedWork | None:
     """Go through the run's tree in order, so that the rounds of a loop are retried in item order."""
 
     def visit(node: NodeRow) -> bool:
-        if not flow.has_open_failure(run, node) or (run.block(node) or node).key in work.spared:
+        if not has_open_failure(run, node) or (run.block(node) or node).key in work.spared:
             return False
         # A block around the node may have let go of its agent since the slice before.
         is_whole_block = node.delegating and _is_block(run, node) and not node.tally.live
         if block := node if is_whole_block else _block_to_restart(run, node):
-            _restart_block(run, block, flow.counting_failures(run, node, latest=True))
+            _restart_block(run, block, counting_failures(run, node, latest=True))
         elif not node.delegating:
             reopen_and_begin(run, node)
         return node.delegating and not block
@@ -108,7 +111,7 @@ def _cancel_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
         run.change(node)
     elif node.status not in AT_REST:
         cancellation.release_child(run, node, work.stop, undo=False)
-        flow.mark_failed(run, node, _CANCELLED, work.stop)
+        mark_failed(run, node, _CANCELLED, work.stop)
     return node.delegating and node.finished_at is None
 
 
@@ -142,35 +145,11 @@ def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     excused = [each for each in around if each.excused]
     for each in around:
         run.change(each, delegating=True, excused=False, awaits=None, wake_at=None)
-    _reopen(run, around)
+    reopen(run, around)
     add_node(run, run.planned(first), run.parent(first), branch=first.branch, streak=0)
     if excused:
-        _resume_withdrawn(run, excused[-1])
+        resume_withdrawn(run, excused[-1])
     flow.settle(run, run.parent(first), 0)
-
-
-def first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
-    """It lies further back or further out where the node cannot be repeated by itself."""
-    around = list(run.outwards(node))
-    if handled := [each for each in around if each.excused]:
-        # What an `on_error` around it has undone must be done again too.
-        undone = filter(None, map(run.find, run.records.undone(undo_log.region_of(run, handled[-1]))))
-        needed = [each for each in undone if all(one in around or not one.excused for one in run.outwards(each))]
-        node = _before_all(run, [node, *needed])
-    node = run.block(node) or node
-    node = next((each for each in run.outwards(node) if each.is_loop), node)
-    timed_out = [each for each in run.outwards(node) if each.progress and each.progress.timed_out]
-    return first_to_repeat(run, timed_out[-1]) if timed_out and timed_out[-1] is not node else node
-
-
-def _before_all(run: Run, nodes: list[NodeRow]) -> NodeRow:
-    """Return the latest node from which all of these follow."""
-    level: tuple[NodeRow, ...] = ()
-    for level in zip(*(reversed(list(run.outwards(node))) for node in nodes), strict=False):
-        if len(set(level)) > 1:
-            is_one_list = level[0].round is None and len({each.branch for each in level}) == 1
-            return min(level, key=lambda each: each.key) if is_one_list else run.parent(level[0]) or level[0]
-    return level[0]
 
 
 def one_poll_at_a_time(other_run_id: str) -> Conflict:
@@ -187,26 +166,18 @@ def _walk_and_settle(
     run: Run, work: SlicedWork, visit: Callable[[NodeRow], bool], leave: Callable[[NodeRow], None]
 ) -> SlicedWork | None:
     """Between two slices, an `on_error` or a new attempt may have taken the place of a node that the walk is in."""
-    rest = slices.walk(run, work, visit, lambda node: leave(node) if _counts(run, node) else None)
+    rest = slices.walk(run, work, visit, lambda node: leave(node) if still_counts(run, node) else None)
     parent = None if work.span.parent_key is None else run.find(work.span.parent_key)
-    if rest is None and _counts(run, parent):
+    if rest is None and still_counts(run, parent):
         flow.settle(run, parent, 0)
     return rest
-
-
-def _counts(run: Run, node: NodeRow | None) -> bool:
-    def is_over(each: NodeRow) -> bool:
-        has_timed_out = bool(each.progress and each.progress.timed_out)
-        return each.excused or each.replaced or has_timed_out or guards.has_lost(each, run.parent(each))
-
-    return not any(map(is_over, run.outwards(node)))
 
 
 def _drop_round(run: Run, node: NodeRow) -> None:
     run.log(node, Level.INFORMATION, f"{run.title(node)} was cancelled by user, and is dropped from its loop")
     if block := _block_to_restart(run, node):
         run.log(block, Level.WARNING, f"{run.title(block)} goes on without what was kept for it before the failure")
-    _reopen(run, run.outwards(run.parent(node)))
+    reopen(run, run.outwards(run.parent(node)))
     run.change(node, excused=True)
     cancellation.release_children(run, node)
     run.was_repaired = True
@@ -228,31 +199,3 @@ def _restart_block(run: Run, block: NodeRow, failed: list[NodeRow]) -> None:
     cancellation.end_attempt(run, block, f"Node '{run.title(failed[-1])}' failed")
     cancellation.discard_children(run, block)
     reopen_and_begin(run, block)
-
-
-def reopen_and_begin(run: Run, node: NodeRow) -> None:
-    _reopen(run, run.outwards(run.parent(node)))
-    begin_again(run, node)
-
-
-def _reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
-    for node in nodes:
-        if node.progress:
-            node.progress.paused = False
-        run.change(node, finished_at=None, failure=None)
-        if node.delegating:
-            start_timeout(run, node)
-
-
-def _resume_withdrawn(run: Run, within: NodeRow) -> None:
-    """An `on_error` is taken back, so the forms and waits that were withdrawn for it must be answered after all."""
-    aborted = run.adopt_all(run.records.aborted(within.key))
-    aborted = [node for node in aborted if _counts(run, node)]
-    parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
-    for node in aborted:
-        _reopen(run, run.outwards(node))
-        if node.key in parents:
-            run.change(node, delegating=True)
-            start_timeout(run, node)
-        else:
-            begin_again(run, node)

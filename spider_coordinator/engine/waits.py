@@ -2,6 +2,7 @@
 
 from spider_coordinator.engine import flow
 from spider_coordinator.engine.cancellation import end_attempt, withdrawn_because
+from spider_coordinator.engine.failures import counting_failures
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import begin_again, start_timeout
 from spider_coordinator.model.runs import NodeRow
@@ -21,7 +22,7 @@ def withdraw_if_failed(run: Run) -> None:
         return
     unfinished = run.unfinished_below(None)
     if waits := [node for node in unfinished if node.awaits in (Awaits.FORM, Awaits.MESSAGE)]:
-        run.failures += flow.counting_failures(run, None)  # No `retry` or `on_error` could deal with them.
+        run.failures += counting_failures(run, None)  # No `retry` or `on_error` could deal with them.
     for node in waits:
         run.log(node, Level.INFORMATION, reason := withdrawn_because(node, "the run"))
         end_attempt(run, node, reason)

@@ -6,6 +6,7 @@ from pydantic_core import to_json
 
 from spider_coordinator.engine import aborting, flow
 from spider_coordinator.engine.evaluation import Evaluation
+from spider_coordinator.engine.failures import mark_failed
 from spider_coordinator.engine.flow import Action
 from spider_coordinator.engine.run import Run
 from spider_coordinator.language.plan import FailStep
@@ -25,7 +26,7 @@ def evaluate(evaluation: Evaluation, step: FailStep) -> Action:
 
 
 def _abort(run: Run, node: NodeRow, failure: Failure) -> None:
-    flow.mark_failed(run, node, failure)
+    mark_failed(run, node, failure)
     assert node.failure
     aborting.abort(run, stop=False)
     run.row.message, run.row.code = node.failure.message, node.failure.code or ""

@@ -10,7 +10,8 @@ from typing import TypeVar
 from pydantic import Field
 from pydantic_core import from_json
 
-from spider_coordinator.engine import guards, recovery
+from spider_coordinator.engine import guards
+from spider_coordinator.engine.repeat_point import first_to_repeat
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.language.plan import Plan
@@ -205,7 +206,7 @@ class History:
                 secrets=secrets,
                 entry_warning=retry_warning(connection, row),
                 undo=undo_views.preview(connection, run) if has_previews else None,
-                retry_begins_at={key: str(recovery.first_to_repeat(run, nodes[key]).key) for key in repeatable},
+                retry_begins_at={key: str(first_to_repeat(run, nodes[key]).key) for key in repeatable},
             )
 
         return await self.database.read(read)

@@ -1,0 +1,21 @@
+"""The outputs of a sub-process or loop, gathered from its children."""
+
+from spider_coordinator.engine import scopes
+from spider_coordinator.engine.run import Run
+from spider_coordinator.model.runs import NodeRow
+from spider_sdk.contracts.values import too_large
+
+
+def collected_outputs(run: Run, node: NodeRow) -> dict[str, str]:
+    sources = {output.source.text: output.variable.text for output in run.planned(node).outputs}
+    if not node.is_loop:
+        return {source: scopes.read_json(run, node, source) for source in sources}
+    outputs = {}
+    for source, variable in sources.items():
+        parts, size = [], 1
+        for part in run.records.round_values(node.key, scopes.collected_as(source)):
+            parts.append(part)
+            if (size := size + len(part.encode()) + 1) > run.limits.value_bytes:
+                raise too_large(variable, size, run.limits.values, at_least=True)
+        outputs[source] = f"[{','.join(parts)}]"
+    return outputs

@@ -1,0 +1,44 @@
+"""Makes nodes that had failed, or were withdrawn, count as unfinished again."""
+
+from collections.abc import Iterable
+
+from spider_coordinator.engine import guards
+from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scheduling import begin_again, start_timeout
+from spider_coordinator.model.runs import NodeRow
+
+
+def still_counts(run: Run, node: NodeRow | None) -> bool:
+    def is_over(each: NodeRow) -> bool:
+        has_timed_out = bool(each.progress and each.progress.timed_out)
+        return each.excused or each.replaced or has_timed_out or guards.has_lost(each, run.parent(each))
+
+    return not any(map(is_over, run.outwards(node)))
+
+
+def reopen_and_begin(run: Run, node: NodeRow) -> None:
+    reopen(run, run.outwards(run.parent(node)))
+    begin_again(run, node)
+
+
+def reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
+    for node in nodes:
+        if node.progress:
+            node.progress.paused = False
+        run.change(node, finished_at=None, failure=None)
+        if node.delegating:
+            start_timeout(run, node)
+
+
+def resume_withdrawn(run: Run, within: NodeRow) -> None:
+    """An `on_error` is taken back, so the forms and waits that were withdrawn for it must be answered after all."""
+    aborted = run.adopt_all(run.records.aborted(within.key))
+    aborted = [node for node in aborted if still_counts(run, node)]
+    parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
+    for node in aborted:
+        reopen(run, run.outwards(node))
+        if node.key in parents:
+            run.change(node, delegating=True)
+            start_timeout(run, node)
+        else:
+            begin_again(run, node)
