@@ -128,8 +128,9 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
         run.change(node, excused=True)
     if node.status not in AT_REST:
         _abort(run, node, work.reason, work.stop)
-    elif node.wake_at:
-        run.change(node, wake_at=None)
+    elif node.finished_at is None:  # It has failed, and a wait within it was still open.
+        run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.FAILED}")
+        run.change(node, finished_at=run.now, wake_at=None)
     if work.kind is WorkKind.REPLACE and not node.replaced:
         run.change(node, replaced=True, delegating=False)
     return work.kind is WorkKind.REPLACE or is_open

@@ -152,3 +152,16 @@ def test_called_run_opens_no_issue_for_a_failure_that_its_caller_takes_later(ben
 def test_called_run_gets_its_issue_once_its_caller_turns_out_not_to_take_the_failure(bench):
     assert bench.run(failing_calls(bench, ["x", "y"])).status == "Failed"
     assert bench.read(issues.count_open) == 2
+
+
+def test_retry_does_not_start_the_timeout_of_a_failed_branch_that_has_lost(bench):
+    bench.connect("a")
+    loser = subprocess("loser", parallel("both", [FAIL], [message("never")]), timeout="1h")
+    after = parallel("after", [assign("work", "x", 1)], [message("later")])
+    run_id = bench.start(process(race("first", [loser], [message("go")]), after))
+    bench.send("go")
+    ((name, work),) = bench.take_work()
+    bench.report(name, work.job.attempt, Outcome.failed("no"))
+    bench.command(run_id, recovery.retry)
+    (row,) = rows_of(bench, run_id, "loser")
+    assert row.wake_at is None and row.finished_at

@@ -141,7 +141,7 @@ def _check_what_is_open(tree):
     assert sorted(tree.tasks) == sorted(node.attempt_id for node in tree.nodes.values() if node.awaits == "form")
     for node in tree.nodes.values():
         if node.key not in counting:
-            assert node.status in AT_REST and not node.awaits, f"node {node.key} stays open"
+            assert node.status in AT_REST and node.finished_at and not node.awaits, f"node {node.key} stays open"
         if node.status in FINAL or node.key not in counting or tree.status == "Failed":
             assert node.wake_at is None, f"node {node.key} keeps a timer"
         if tree.status == "Failed":

@@ -187,7 +187,7 @@ class Machine:
 
     def old_report_comes_again(self):
         name = self.chance.choice(AGENTS)
-        if old := [each for each in self.handed_out if each != self.held.get(name)]:
+        if old := [each for each in self.handed_out if each != self.held.get(name) and each not in self.lost]:
             before = [self.row_of(run_id) for run_id in self.trees]
             self.bench.report(name, self.chance.choice(old), Outcome(outputs={"value": 1}))
             assert repr([self.row_of(run_id) for run_id in self.trees]) == repr(before)
