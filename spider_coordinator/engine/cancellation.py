@@ -120,7 +120,8 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
     is_open = node.status is not Status.SUCCEEDED
     if is_open:
         release_child(run, node, work.stop, work.undo)
-    if work.kind is WorkKind.ABORT and work.span.parent_key is None:
+    is_whole_run = work.kind is WorkKind.ABORT and work.span.parent_key is None
+    if is_whole_run:
         _end_undoing_of_child(run, node, work.stop)
     if work.kind is WorkKind.RELEASE:
         return is_open and run.planned(node).has_calls
@@ -133,7 +134,8 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
         run.change(node, finished_at=run.now, wake_at=None)
     if work.kind is WorkKind.REPLACE and not node.replaced:
         run.change(node, replaced=True, delegating=False)
-    return work.kind is WorkKind.REPLACE or is_open
+    # A race may have succeeded while a run that was called in a lost branch is being undone.
+    return work.kind is WorkKind.REPLACE or is_open or (is_whole_run and run.planned(node).has_calls)
 
 
 def _end_undoing_of_child(run: Run, node: NodeRow, stop: bool) -> None:

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable
 
-from spider_coordinator.engine import guards
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import begin_again, start_timeout
 from spider_coordinator.model.runs import NodeRow
 
 
 def still_counts(run: Run, node: NodeRow | None) -> bool:
-    def is_over(each: NodeRow) -> bool:
-        has_timed_out = bool(each.progress and each.progress.timed_out)
-        return each.excused or each.replaced or has_timed_out or guards.has_lost(each, run.parent(each))
-
-    return not any(map(is_over, run.outwards(node)))
+    return not any(
+        each.excused or each.replaced or (each.progress and each.progress.timed_out) for each in run.outwards(node)
+    )
 
 
 def reopen_and_begin(run: Run, node: NodeRow) -> None:

@@ -80,17 +80,6 @@ def test_undoing_covers_a_late_result_though_a_subprocess_around_it_has_succeede
     assert work_through(bench) == ["slow", "unslow"]
 
 
-def test_branch_that_has_lost_does_not_win_too_by_a_cancel_that_was_under_way(bench, monkeypatch):
-    rounds = "{id: each, wait: 1h, loop: {over: [1, 2, 3], parallel: 3}}"
-    run_id = bench.start(process(race("first", [subprocess("loser", rounds)], [message("go")]), message("after")))
-    monkeypatch.setattr(slices, "ALLOWANCE", 1)
-    key = str(rows_of(bench, run_id, "loser")[0].key)
-    bench.command(run_id, lambda run: recovery.cancel_node(run, node_at(run, key), False))
-    bench.send("go")
-    bench.settle()
-    assert [row.status for row in rows_of(bench, run_id, "after")] == ["Waiting"]
-
-
 def test_plain_abort_ends_a_called_run_whose_undoing_the_caller_has_not_got_to(bench):
     child = publish(bench, process(undoable("one"), message("never")))
     run_id = bench.start(process(f"{{id: calls, call: {{process: {child}}}, loop: {{over: [1, 2], parallel: 2}}}}"))
@@ -165,3 +154,33 @@ def test_retry_does_not_start_the_timeout_of_a_failed_branch_that_has_lost(bench
     bench.command(run_id, recovery.retry)
     (row,) = rows_of(bench, run_id, "loser")
     assert row.wake_at is None and row.finished_at
+
+
+def test_plain_abort_ends_a_called_run_that_is_being_undone_for_a_branch_that_has_lost(bench):
+    child = publish(bench, process(undoable("one"), message("never")))
+    calls = f"{{id: calls, call: {{process: {child}}}, loop: {{over: [1, 2], parallel: 2}}}}"
+    loser = subprocess("loser", calls, timeout="1m", on_error="{undo: true}")
+    run_id = bench.start(process(race("first", [loser], [message("go")])))
+    bench.connect("a")
+    assert work_through(bench) == ["one", "one"]
+    bench.seconds_ahead += 61
+    bench.settle()
+    bench.send("go")
+    bench.command(run_id, recovery.abort, False)
+    children = [row.link.child_id for row in rows_of(bench, run_id, "calls") if row.link]
+    assert [bench.run(each).status for each in children] == ["Aborted", "Aborted"]
+
+
+def test_cancel_within_an_undoing_is_finished_although_the_caller_aborts_meanwhile(bench, monkeypatch):
+    waits = "[{id: each, wait: 1h, loop: {over: [1, 2, 3]}}]"
+    done = subprocess("done", "{id: one, set: {x: 1}}", undo=waits)
+    child = publish(bench, process(subprocess("inner", done, FAIL, on_error="{undo: true}")))
+    run_id = bench.start(process(f"{{id: calls, call: {{process: {child}}}}}"))
+    child_id = rows_of(bench, run_id, "calls")[0].link.child_id
+    key = str(rows_of(bench, child_id, "each")[0].key)
+    with monkeypatch.context() as patch:
+        patch.setattr(slices, "ALLOWANCE", 1)
+        bench.command(child_id, lambda run: recovery.cancel_node(run, node_at(run, key), False))
+    bench.command(run_id, recovery.abort, False, True)
+    bench.settle()
+    assert [row.status for row in rows_of(bench, child_id, "each")] == ["Failed", "Failed"]

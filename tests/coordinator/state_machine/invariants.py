@@ -194,8 +194,10 @@ def _check_issue(tree, trees, earlier, recount, seen):
                 assert any(_has_issue_below(trees[each.link.child_id], trees) for each in alike), "a call has no issue"
     if tree.has_issue and not (earlier and earlier.has_issue):
         errors = [each for each in tree.attempts.values() if each.error]
-        if all(_follows_a_failure(tree, tree.nodes[each.node_key]) for each in errors):
-            raise AssertionError("a call has an issue beside that of its run")
+        has_own_error = not all(_follows_a_failure(tree, tree.nodes[each.node_key]) for each in errors)
+        # An aborted run has no issue, so its call has one. That node may have been retried since.
+        has_lost_a_run = any(each.row.parent_id == tree.id and each.status == "Aborted" for each in trees.values())
+        assert has_own_error or has_lost_a_run, "a call has an issue beside that of its run"
 
 
 def _check_node(tree, node, recount, seen):

@@ -202,7 +202,8 @@ class Machine:
             assert self.bench.transactions > self.checked_at + 1, "an open task was refused"
 
     def send(self, key=None):
-        key, to_all = key or self.chance.choice(KEYS), self.chance.randrange(5) == 0
+        key = key or self.chance.choice([*KEYS, *self.messages.awaited(self.trees)])
+        to_all = self.chance.randrange(3) == 0
         self.story.append(f"send {key}, to all: {to_all}")
         self.messages.send(key, to_all)
 
