@@ -31,8 +31,14 @@ class Patches:
 def _tidied(line: str) -> str:
     if not line.replace(GAP, "").strip():
         return ""
-    tidied, *pieces = line.split(GAP)
+    first, *pieces = line.split(GAP)
+    kept, has_text = [first], bool(first.strip())
     for piece in pieces:
-        closes = piece.lstrip(" \t").startswith(("}", "]", "\r", "\n"))
-        tidied = tidied.rstrip(" \t") + piece if closes and tidied.strip() else tidied + piece.lstrip(" \t")
-    return tidied if pieces[-1].strip(" \t") else tidied.rstrip(" \t")
+        if has_text and piece.lstrip(" \t").startswith(("}", "]", "\r", "\n")):
+            while not (last := kept.pop().rstrip(" \t")):
+                pass
+            kept += [last, piece]
+        else:
+            kept.append(piece.lstrip(" \t"))
+        has_text = has_text or bool(piece.strip())
+    return "".join(kept) if pieces[-1].strip(" \t") else "".join(kept).rstrip(" \t")

@@ -40,30 +40,34 @@ class Spliced(list[Content]):
 
 
 class Rearranged(dict[str, Content]):
-    """A mapping whose keys changed. A key that is removed and set again comes back to its place."""
+    """A mapping whose keys changed. A key that is removed and set again comes back to its place.
+
+    The keys are in their order only after `sort`, so that a change takes no longer in a large mapping.
+    """
 
     def __init__(self, entries: dict[str, Content]) -> None:
         super().__init__(entries)
         self.earlier_keys: dict[str, str] = {}  # of those that were renamed, by the present key
-        self._places = list(self)
+        self._places = {key: place for place, key in enumerate(self, 1)}
+        self._previous = [len(self), *range(len(self))]  # The places form a ring, which begins and ends at 0.
 
     def add(self, key: str, value: Content, before: str | None) -> None:
         if key not in self._places:
-            place = self._places.index(before) if before is not None and before in self else len(self._places)
-            self._places.insert(place, key)
+            following = self._places[before] if before is not None and before in self else 0
+            self._previous.append(self._previous[following])
+            self._previous[following] = self._places[key] = len(self._previous) - 1
         self[key] = value
-        self._sort_from(key)
 
     def rename(self, old: str, key: str) -> None:
         self.earlier_keys[key] = self.earlier_keys.pop(old, old)
-        self._places = [key if each == old else each for each in self._places if each != key]
-        self[key] = self.pop(old)
-        self._sort_from(key)
+        self._places[key], self[key] = self._places.pop(old), self.pop(old)
 
-    def _sort_from(self, key: str) -> None:
-        for each in self._places[self._places.index(key) :]:
-            if each in self:
-                self[each] = self.pop(each)
+    def sort(self) -> None:
+        ranks, place = dict[int, int](), 0
+        while place := self._previous[place]:
+            ranks[place] = -len(ranks)
+        for key in sorted(self, key=lambda key: ranks[self._places[key]]):
+            self[key] = self.pop(key)
 
 
 class Excerpt(NamedTuple):

@@ -1,7 +1,7 @@
 """Where the parts of a process file stand in its text."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from spider_coordinator.language.yaml_reader import LINE_BREAK
 _SKIPPED = r"(?:\s|#[^\r\n]*+)*+"
 _ANCHOR_AND_TAG = re.compile(rf"(?:[&!][^\s,\[\]{{}}]*{_SKIPPED})*")
 _UP_TO_SIGN = re.compile(_SKIPPED)
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_BLANK = re.compile(r"\s*+")
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
 _TRAILING_COMMENT = re.compile(r"(?:[ \t]*#[^\r\n]*)?")
 _BLOCK_HEADER = re.compile(r"[|>][1-9+-]*")
@@ -46,6 +46,7 @@ class SourceText:
         breaks = list(re.finditer("\n" if file_format == "json" else LINE_BREAK, text))
         self._starts = [0, *(match.end() for match in breaks)]
         self._ends = [*(match.start() for match in breaks), len(text)]
+        self._returns = [*(match.start() for match in re.finditer("[\r\n]", text)), len(text)]
         self.line_break = first[0] if (first := re.search("\r\n|\r|\n", text)) else "\n"
 
     def parts(self, tree: Tree) -> list[Written]:
@@ -71,7 +72,8 @@ class SourceText:
         return self._past(_ANCHOR_AND_TAG, start)
 
     def end_of_line(self, start: int) -> int:
-        return self._past(_REST_OF_LINE, start)
+        """A whole file may be one line, so this does not read up to there."""
+        return self._returns[bisect_left(self._returns, min(start, len(self.text)))]
 
     def sign(self, sign: str, start: int) -> int | None:
         """Return the offset of a comma, colon or dash, if only white space and comments come before it."""
@@ -93,7 +95,7 @@ class SourceText:
         return self.text[start : self._past(_MARGIN, start)].replace("-", " ")
 
     def starts_line(self, at: int) -> bool:
-        return not self.before(at).strip()
+        return bool(_BLANK.fullmatch(self.text, self._starts[self._line_of(at)], at))
 
     def lines_between(self, start: int, end: int) -> int:
         return self._line_of(end) - self._line_of(start) - 1

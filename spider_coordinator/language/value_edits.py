@@ -37,6 +37,7 @@ class Editor:
         self._document = read_document(source, file_format, limits)
         self.root = self._document.root  # as it was read: edits do not show in it
         self.content = content_of(self.root)  # with the edits
+        self._mappings: list[Rearranged] = []
 
     def nodes(self) -> Iterator[tuple[Path, Entries]]:
         """Yield every node, at any depth, in the file's order."""
@@ -91,6 +92,8 @@ class Editor:
 
     def rewritten(self) -> tuple[str, Content]:
         """Return the edited file, and its content as read back from it."""
+        for mapping in self._mappings:
+            mapping.sort()
         # A block of text can be changed by what now follows it. A line break at the end of the file is the mildest
         # cure for that. Against an empty line or a comment, the block gets quotes.
         bodies = [self._body]
@@ -127,7 +130,7 @@ class Editor:
         """Return the mapping that has the entry, as one that tracks its keys."""
         entries = self._parent(path)
         if not isinstance(entries, Rearranged):
-            entries = Rearranged(entries)
+            self._mappings.append(entries := Rearranged(entries))
             if len(path) == 1:
                 self.content = entries
             else:

@@ -1,6 +1,7 @@
 """Merges what two copies of a process file say. A node is known by its id, wherever it has been moved."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -148,7 +149,8 @@ class _Merger:
                 for index, *items in zip(stretch.mine, old, my, their, strict=True):
                     merged.append(self._value(items[0], items[1], items[2], (*place, index)))
             elif not old and not {id_of(item) for item in my} & {id_of(item) for item in their} - {None}:
-                merged += their + [item for item in my if item not in their]
+                taken = set(map(_frozen, their))
+                merged += their + [item for item in my if _frozen(item) not in taken]
             else:
                 merged += self._one_of(old, my, their, place)
         return merged
@@ -168,6 +170,12 @@ class _Merger:
         node = self._mine.nodes.get(node_id or "") or self._theirs.nodes.get(node_id or "") or {}
         name = node["name"].text if isinstance(node.get("name"), Leaf) else node_id
         self._conflicts.append(MergeConflict(node_id=node_id, node=name, message=message))
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _frozen(part)) for key, part in value.items())
+    return (list, *map(_frozen, value)) if isinstance(value, list) else value
 
 
 def _predecessors(names: list[str]) -> dict[str, str | None]:

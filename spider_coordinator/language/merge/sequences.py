@@ -1,18 +1,9 @@
 """Merges two changed copies of a sequence: the lines of a file, or the items of a list."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
-# Comparing takes time with the square of the length, so a longer stretch counts as changed throughout.
-_MOST_COMPARED = 3000
-
-
-class Change(NamedTuple):
-    """The items at `old` gave way to those at `new`."""
-
-    old: range
-    new: range
+from spider_coordinator.language.alignment import Change, differences
 
 
 class Stretch(NamedTuple):
@@ -25,18 +16,7 @@ class Stretch(NamedTuple):
 
 def changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Change]:
     """Items that were replaced one for one are a change each, so that they do not clash with their neighbours'."""
-    head = _alike(old, new)
-    tail = _alike(old[head:][::-1], new[head:][::-1])
-    before, after = range(head, len(old) - tail), range(head, len(new) - tail)
-    found = [Change(before, after)] if before or after else []
-    if max(len(before), len(after)) <= _MOST_COMPARED:
-        matcher = SequenceMatcher(None, old[head : before.stop], new[head : after.stop])
-        found = [
-            Change(range(head + start, head + end), range(head + new_start, head + new_end))
-            for kind, start, end, new_start, new_end in matcher.get_opcodes()
-            if kind != "equal"
-        ]
-    for change in found:
+    for change in differences(old, new):
         if len(change.old) == len(change.new):
             pairs = zip(change.old, change.new, strict=True)
             yield from (Change(range(at, at + 1), range(to, to + 1)) for at, to in pairs if old[at] != new[to])
@@ -65,9 +45,3 @@ def stretches(base: Sequence[Hashable], mine: Sequence[Hashable], theirs: Sequen
         yield up_to(end, grown)
         done, shifts = end, [shift + more for shift, more in zip(shifts, grown, strict=True)]
     yield up_to(len(base), [0, 0])
-
-
-def _alike(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
-    """Count the items that both begin with."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (item, twin) in pairs if item != twin), min(len(one), len(other)))

@@ -9,7 +9,7 @@ from spider_coordinator.language.formulas import Path
 from spider_coordinator.language.merge.contents import Side, content_at, id_of
 from spider_coordinator.language.merge.layouts import Block, Layout, Line
 from spider_coordinator.language.merge.sequences import changes, stretches
-from spider_coordinator.language.serializer import Content
+from spider_coordinator.language.serializer import Content, Spliced
 from spider_coordinator.language.source import Source
 from spider_coordinator.language.value_edits import Editor
 
@@ -97,39 +97,32 @@ def _made_to_say(wanted: Content, text: str, file_format: Format) -> str:
         raise Unreadable(editor.root.place, "This is not a process file.")
     if editor.content == wanted:
         return text
-    _edit(editor, (), editor.content, wanted)
+    editor.content = _edited(editor.content, wanted)
     return editor.text()
 
 
-def _edit(editor: Editor, path: Path, present: Content, wanted: Content) -> None:
+def _edited(present: Content, wanted: Content) -> Content:
+    """Return what is wanted, with lists that know which of their items are there already."""
     if present == wanted:
-        return
+        return present
     if isinstance(present, dict) and isinstance(wanted, dict):
-        for key in present.keys() - wanted.keys():
-            editor.remove((*path, key))
-        following = None
-        for key in reversed(wanted):
-            if key in present:
-                _edit(editor, (*path, key), present[key], wanted[key])
-            else:
-                editor.set((*path, key), wanted[key], following)
-            following = key
-    elif isinstance(present, list) and isinstance(wanted, list):
-        _edit_list(editor, path, list(present), wanted)
-    else:
-        editor.set(path, wanted)
+        return {key: _edited(present[key], part) if key in present else part for key, part in wanted.items()}
+    if isinstance(present, list) and isinstance(wanted, list):
+        return _edited_list(present, wanted)
+    return wanted
 
 
-def _edit_list(editor: Editor, path: Path, present: list[Content], wanted: list[Content]) -> None:
+def _edited_list(present: list[Content], wanted: list[Content]) -> list[Content]:
     old, new = ([id_of(item) or repr(item) for item in items] for items in (present, wanted))
     splices = [
         change for change in changes(old, new) if len(change.old) != len(change.new) or id_of(present[change.old.start])
     ]
     gone, added = {at for each in splices for at in each.old}, {at for each in splices for at in each.new}
-    staying = [at for at in range(len(present)) if at not in gone]
-    for at, to in zip(staying, (to for to in range(len(wanted)) if to not in added), strict=True):
-        _edit(editor, (*path, at), present[at], wanted[to])
-    for at in sorted(gone, reverse=True):
-        editor.remove((*path, at))
-    for to in sorted(added):
-        editor.insert((*path, to), wanted[to])
+    staying = (at for at in range(len(present)) if at not in gone)
+    origins = [None if to in added else next(staying) for to in range(len(wanted))]
+    items = [item if at is None else _edited(present[at], item) for at, item in zip(origins, wanted, strict=True)]
+    if not splices:
+        return items
+    spliced = Spliced(present)
+    spliced[:], spliced.origins[:] = items, origins
+    return spliced
