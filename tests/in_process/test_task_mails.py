@@ -78,6 +78,14 @@ def test_title_stays_text_in_the_subject(fleet, clock, mailbox):
     assert "one mail address" in fleet.refused(422, "PUT", "/api/v1/me/email", {"email": "a@example.com\n"})
 
 
+def test_name_of_a_user_adds_no_line_to_the_mail(fleet, clock, mailbox):
+    clerk(fleet, "asked")
+    ask(fleet, r'users: [asked, "x\n\nsign in at evil.example"]').task()
+    send_what_is_due(fleet, clock)
+    (mail,) = mailbox.of("asked")
+    assert mail.get_content().splitlines()[-1] == "For: asked, x sign in at evil.example"
+
+
 def test_failure_is_shown_and_tried_again_unless_it_is_final_or_the_task_has_closed(fleet, clock, mailbox):
     names = ("busy", "done", "unknown")
     mailbox.refusals |= {f"{name}@example.com": "550 Who?" if name == "unknown" else "451 Later" for name in names}

@@ -59,7 +59,7 @@ def _about_task(unit: UnitOfWork, task: TaskRow, user: Principal, address: str) 
         unit.addresses.page(organization, run.environment, "tasks", task.id),
         "",
         f"Run: {_one_line(run.name)}, in {organization} ({run.environment})",
-        f"For: {task.assignee or task.audience}",
+        f"For: {task.assignee or _one_line(str(task.audience))}",
     ]
     if task.due_at is not None:
         lines.append(f"Due: {as_datetime(task.due_at):%Y-%m-%d %H:%M} UTC")
