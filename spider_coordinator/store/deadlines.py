@@ -32,8 +32,9 @@ def move(connection: Connection, seconds: float, session_name: str) -> None:
     """Move every deadline, except those of nodes, leases and heartbeats."""
     _move(connection, triggers.c.next_at, seconds, triggers.c.kind != SCHEDULE)
     _move(connection, entries.c.due_at, seconds, entries.c.finished_at.is_(None), entries.c.taken_by.is_(None))
-    for column in (messages.c.kept_until, messages.c.due_at):
-        _move(connection, column, seconds)
+    # The messages that have ended are left alone, since no limit bounds their number.
+    later = {column: column + seconds for column in (messages.c.kept_until, messages.c.due_at)}
+    connection.execute(update(messages).where(messages.c.open_address.is_not(None)).values(later))
     is_session = (credentials.c.kind == CredentialKind.USER) & (credentials.c.name == session_name)
     _move(connection, credentials.c.expires_at, seconds, is_session)
     for column in (notices.c.due_at, agents.c.deadline, agents.c.seen_at, machines.c.asked_at):

@@ -4,6 +4,7 @@ import pytest
 
 from spider_coordinator.engine import recovery, slices
 from spider_coordinator.services.messages import delivery
+from spider_coordinator.store import deadlines, messages
 from tests.harness.bench import Bench
 
 WAIT = "{id: w, wait: {message: go}, outputs: {got: value}, %s}"
@@ -85,3 +86,15 @@ def test_kept_message_is_not_taken_after_its_time_although_nothing_has_swept_it(
     sent = bench.send("go", keep=60)
     bench.seconds_ahead += 60
     assert (bench.run(wait(bench)).status, shown(bench, sent).status) == ("Running", "Kept")
+
+
+def test_jump_of_the_clock_rewrites_only_the_messages_that_are_kept(bench):
+    def times():
+        rows = bench.read(lambda each: [messages.get(each, bench.organization.id, one.id) for one in sent])
+        return [(row.kept_until, row.due_at) for row in rows]
+
+    wait(bench)
+    sent = [bench.send("go"), bench.send("go")]
+    used, kept = times()
+    bench.transact(lambda unit: deadlines.move(unit.connection, 100, "session"))
+    assert times() == [used, (kept[0] + 100, kept[1] + 100)]
