@@ -62,11 +62,15 @@ async def set_email(client: Client, address: str, as_json: bool) -> None:
 @with_client
 async def list_users(client: Client, as_json: bool) -> None:
     """List the users."""
+    found = await client.all("/users")
+    has_addresses = any(user.get("email") for user in found)
 
     def row(user: dict[str, Any]) -> tuple[object, ...]:
-        return user["name"], user["server_role"], "yes" if user["disabled"] else "no", user.get("email")
+        cells = user["name"], user["server_role"], "yes" if user["disabled"] else "no"
+        return (*cells, user["email"]) if has_addresses else cells
 
-    print_list(await client.all("/users"), as_json, "NAME SERVER-ROLE DISABLED EMAIL", row, "There is no user.")
+    headings = "NAME SERVER-ROLE DISABLED"
+    print_list(found, as_json, f"{headings} EMAIL" if has_addresses else headings, row, "There is no user.")
 
 
 @users.command()
