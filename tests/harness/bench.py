@@ -16,7 +16,7 @@ from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.services.fleet import operations as fleet_operations
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.messages.operations import NewMessage
-from spider_coordinator.services.runs import operations, reports, views
+from spider_coordinator.services.runs import node_views, operations, reports, views
 from spider_coordinator.store import accounts, agents, history, runs, tasks
 from spider_coordinator.store.addresses import locate
 from spider_coordinator.store.database import Database
@@ -181,5 +181,5 @@ class Bench:
     def nodes(self, run_id):
         plans = self.coordinator.plans
         return self.read(
-            lambda each: views.list_nodes(each, plans, runs.get_run(each, run_id), 0, 30_000, NodeFilter())
+            lambda each: node_views.list_nodes(each, plans, runs.get_run(each, run_id), 0, 30_000, NodeFilter())
         ).items

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 from spider_coordinator.model.errors import CannotStart
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.model.times import shown_moment
-from spider_coordinator.services.issues.channels import call_out, own_authorities
+from spider_coordinator.services.calling_out import call_out, own_authorities
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.hooks import MissingRobot, hookimpl
 

@@ -30,8 +30,9 @@ from spider_coordinator.services.runs.diagram import Diagram, diagram, read_trai
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
 from spider_coordinator.services.runs.lookups import snapshot
+from spider_coordinator.services.runs.node_views import NodeView, list_nodes
 from spider_coordinator.services.runs.undo_views import UndoPreview
-from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView, VariableView
+from spider_coordinator.services.runs.views import LineView, MilestoneView, RunView, VariableView
 from spider_coordinator.services.runs.visibility import hidden_in_trigger_runs
 from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.store import (
@@ -147,7 +148,7 @@ class History:
         self, organization: Organization, run_id: str, wanted: NodeFilter, after: int, limit: int
     ) -> Page[NodeView]:
         return await self._read(
-            organization, run_id, lambda each, run: views.list_nodes(each, self.plans, run, after, limit, wanted)
+            organization, run_id, lambda each, run: list_nodes(each, self.plans, run, after, limit, wanted)
         )
 
     async def lines(self, organization: Organization, run_id: str, wanted: LineFilter, limit: int) -> Page[LineView]:

@@ -6,7 +6,7 @@ from spider_coordinator.engine.run import Run
 from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.runs import NodeRow, UndoState
 from spider_coordinator.model.statuses import Awaits, Status
-from spider_coordinator.services.runs.views import times_out_at
+from spider_coordinator.services.runs.node_views import times_out_at
 from spider_coordinator.store import Connection, history
 
 _STATUSES = (Status.WAITING_FOR_AGENT, Status.WAITING_FOR_FORM, Status.WAITING, Status.FAILED)

@@ -7,7 +7,7 @@ import smtplib
 import time
 from functools import partial
 
-from spider_coordinator.services.issues.channels import MailServer
+from spider_coordinator.services.mail_server import MailServer
 from spider_coordinator.services.task_mails import letters, queueing
 from spider_coordinator.services.task_mails.letters import Letter
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork

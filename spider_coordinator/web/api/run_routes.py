@@ -14,8 +14,9 @@ from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged
 from spider_coordinator.services.runs.explanation import Explanation
+from spider_coordinator.services.runs.node_views import NodeView
 from spider_coordinator.services.runs.operations import StartRun
-from spider_coordinator.services.runs.views import LineView, MilestoneView, NodeView, RunView, VariableView
+from spider_coordinator.services.runs.views import LineView, MilestoneView, RunView, VariableView
 from spider_coordinator.services.runs.visibility import as_seen_by
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
 from spider_sdk.contracts.model import Contract

@@ -5,8 +5,9 @@ from functools import partial
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
+from spider_coordinator.services.runs.node_views import NodeView
 from spider_coordinator.services.runs.undo_views import UndoPreview
-from spider_coordinator.services.runs.views import NodeView, RunView
+from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api import overview_routes, run_routes
 from spider_coordinator.web.console.fields import Field
 from spider_coordinator.web.console.formatters import clipped

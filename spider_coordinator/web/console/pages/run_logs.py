@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.statuses import Status
-from spider_coordinator.services.runs.views import LineView, NodeView, RunView
+from spider_coordinator.services.runs.node_views import NodeView
+from spider_coordinator.services.runs.views import LineView, RunView
 from spider_coordinator.web.api import run_routes
 from spider_coordinator.web.console.pages.run_tabs import command_keys, find_node, nodes_by_key, tab
 from spider_coordinator.web.console.visit import Visit

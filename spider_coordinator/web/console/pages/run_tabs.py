@@ -9,7 +9,8 @@ from pydantic_core import to_json
 from spider_coordinator.model.errors import NotFound
 from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.services.runs.explanation import Hold
-from spider_coordinator.services.runs.views import NodeView, RunView
+from spider_coordinator.services.runs.node_views import NodeView
+from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api import overview_routes, run_routes
 from spider_coordinator.web.api.routing import Route
 from spider_coordinator.web.console.routing import ENVIRONMENT, Page, View, page
