@@ -1,5 +1,6 @@
 """What a message is found by: its name and its key, within an organization's environment."""
 
+import math
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -87,6 +88,8 @@ def message_key(key: object) -> str:
         key = int(key)
     if isinstance(key, bool) or not isinstance(key, str | int | float):
         raise Invalid(f"A message's key must be text or a number, and this is {described(key)}.")
+    if isinstance(key, float) and not math.isfinite(key):
+        raise Invalid(f"A message's key must be text or a finite number, and this is {key}.")
     text = str(key).strip()
     if len(text) > _KEY_CHARACTERS or not text.isprintable():
         raise Invalid(f"A message's key has at most {_KEY_CHARACTERS} characters, on one line.")

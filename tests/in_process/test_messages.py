@@ -164,6 +164,7 @@ def test_values_and_their_files_take_view_data(fleet, name):
     [
         ({"name": "no name"}, "name is not valid"),
         ({"key": True}, "key"),
+        ({"key": float("inf")}, "a finite number"),
         ({"key": "a\nb"}, "on one line"),
         ({"environment": "Tset"}, "There is no environment"),
         ({"keep": "soon"}, "is not a duration"),
