@@ -218,7 +218,10 @@ def _circumstances(hold: Json) -> list[str]:
             name = _title(node["name"], node["round"]) + _within(node)
             lines.append(f"  [{node['key']}] {name} is {node['status']}: {node['reason']}")
     if hold.get("called") and hold["called"][-1]["status"] not in ("Succeeded", "Aborted"):
-        lines.append(f"For more: spider runs why {hold['called'][-1]['id']}")
+        innermost = hold["called"][-1]
+        if innermost["status"] == "Failed":
+            lines.append("A retry carries on that run with its own variables, so edit them there")
+        lines.append(f"For more: spider runs why {innermost['id']}")
     if undoes := hold.get("undoes"):
         lines.append(f"It is part of undoing [{undoes['key']}] {undoes['name']}{_in_rounds(undoes)}")
     if race := hold.get("set_aside_by"):

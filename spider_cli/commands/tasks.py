@@ -40,7 +40,7 @@ async def list_tasks(client: Client, as_json: bool, **query: Any) -> None:
         return (*cells, _due(task)) if has_due_times else cells
 
     headings = "ID TITLE RUN ENVIRONMENT WHO SINCE"
-    print_page(found, as_json, f"{headings} DUE" if has_due_times else headings, row, "There is no such task.")
+    print_page(found, as_json, f"{headings} DUE" if has_due_times else headings, row, "No task was found.")
 
 
 def _asked(task: Json) -> str:

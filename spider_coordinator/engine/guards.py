@@ -55,7 +55,9 @@ def possible_on_node(run: Run, node: NodeRow) -> list[str]:
 def require(run: Run, command: str) -> None:
     if run.row.status not in (statuses := _NEEDED[command]):
         needed = "not final" if statuses is _NOT_FINAL else " or ".join(statuses)
-        raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.")
+        can_retry_node = command == "Retry" and run.row.status not in FINAL and run.row.tally.has_failures
+        advice = " A node of it that has failed can be retried by itself: name that node." if can_retry_node else ""
+        raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.{advice}")
 
 
 def excuse_of(run: RunRow, node: NodeRow, parent: NodeRow | None) -> Excuse:

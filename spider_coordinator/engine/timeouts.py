@@ -5,7 +5,7 @@ from spider_coordinator.engine.cancellation import release_agent, release_child,
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.runs import NodeRow, Span, WorkKind
 from spider_coordinator.model.statuses import Awaits
-from spider_coordinator.model.times import shown_duration
+from spider_coordinator.model.times import exact_duration
 from spider_sdk.contracts.work import Cause, Failure
 
 CODE = "timeout"
@@ -22,7 +22,7 @@ def applies_to(node: NodeRow) -> bool:
 
 
 def time_out(run: Run, node: NodeRow) -> None:
-    duration, undo = shown_duration(run.planned(node).timeout_seconds or 0), _will_be_undone(run, node)
+    duration, undo = exact_duration(run.planned(node).timeout_seconds or 0), _will_be_undone(run, node)
     failure = Failure(
         message=f"{_WHAT.get(node.awaits, 'It did not end')} within {duration}.", cause=Cause.TIMEOUT, code=CODE
     )

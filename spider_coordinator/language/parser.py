@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from spider_coordinator.language.document import Document, Entries, Format, Place, Tree, Unreadable
 from spider_coordinator.language.file_schema import FILE, NODE
@@ -36,7 +36,10 @@ _ADVICE = {
     **dict.fromkeys(
         ("with", "parameters"), " An activity takes 'inputs'; 'parameters' goes inside 'call' or 'start_run'."
     ),
+    **dict.fromkeys(("message", "key"), " It goes inside 'wait' to wait for a message, or inside 'send' to send one."),
 }
+# These make sense, and are written with a sub-process around the node.
+_BY_SUBPROCESS = {("timeout", "gateway"), *product(("retry", "undo"), ("call", "form", "gateway", "send", "start_run"))}
 
 
 def deepest_nesting(limits: Limits) -> int:
@@ -58,6 +61,12 @@ def parse(document: Document, findings: Findings, limits: Limits) -> Plan:
     if not isinstance(document.root, Entries):
         raise Unreadable(document.root.place, "This is not a process file, which starts with 'process: NAME'.")
     return _Parser(findings, limits).process(document.root)
+
+
+def _renamed(entries: Entries, old: str, new: str) -> Entries:
+    values, places = dict(entries.values), dict(entries.key_places)
+    values[new], places[new] = values.pop(old), places.pop(old)
+    return replace(entries, values=values, key_places=places)
 
 
 class _Parser(Reader):
@@ -140,6 +149,11 @@ class _Parser(Reader):
         inner, node_kind = tree.values[kind], NODE_KINDS[kind]
         if not isinstance(inner, Entries) or kind == "set":
             return tree
+        if kind in ("send", "wait") and inner.values.keys() & {"name", "message", "until"} == {"name"}:
+            # The HTTP API calls it `name`, so this is not the node's own name in the wrong place.
+            self.error(inner.key_places["name"], "A message's name is written as 'message'.")
+            inner = _renamed(inner, "name", "message")
+            tree = replace(tree, values=tree.values | {kind: inner})
         misplaced = [key for key in inner.values if key in node_kind.keys.keys() - {kind, *node_kind.key.type.keys}]
         for key in misplaced:
             self.error(inner.key_places[key], f"'{key}' belongs beside '{kind}', not inside it.")
@@ -156,8 +170,10 @@ class _Parser(Reader):
             elif key not in NODE.keys:
                 self.error(place, f"'{key[:100]}' has no meaning in a node.{_ADVICE.get(key) or hint(key, NODE.keys)}")
             elif len(kinds) == 1 and key not in NODE_KINDS[kinds[0]].keys:
-                fitting = " or ".join(f"'{name}'" for name, kind in NODE_KINDS.items() if key in kind.keys)
-                self.error(place, f"'{key}' goes with {fitting}, not with '{kinds[0]}'.")
+                *others, last = (f"'{name}'" for name, kind in NODE_KINDS.items() if key in kind.keys)
+                fitting = f"{', '.join(others)} or {last}" if others else last
+                advice = " Put the node in a 'subprocess' that has it." if (key, kinds[0]) in _BY_SUBPROCESS else ""
+                self.error(place, f"'{key}' goes with {fitting}, not with '{kinds[0]}'.{advice}")
         if len(kinds) > 1:
             self.error(tree.key_places[kinds[1]], f"It has both '{kinds[0]}' and '{kinds[1]}'. Make these two nodes.")
         elif not kinds and errors == self.findings.errors:

@@ -60,6 +60,12 @@ def _is_in_undo(node: Node) -> bool:
     return any(isinstance(each.step, plan.UndoStep) for each in node.outwards())
 
 
+def _way_out(node: Node, target: Node) -> str:
+    race = node.parent
+    is_after_race = race and isinstance(race.step, plan.RaceStep) and target.parent is race.parent
+    return " To go there when this branch wins, put 'next' beside the branch's 'nodes'." if is_after_race else ""
+
+
 def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
     ids = {node.id for node in nodes} | {END}
     successors: dict[str, list[str]] = {}
@@ -73,7 +79,8 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
             successors[node.id].append(near_miss(target, ids) or node.below)
             with findings.about(node):
                 if target in process.nodes:
-                    findings.error(place, f"'{target}' is not in this list of nodes, and 'next' cannot leave it.")
+                    problem = f"'{target}' is not in this list of nodes, and 'next' cannot leave it."
+                    findings.error(place, problem + _way_out(node, process.nodes[target]))
                 else:
                     findings.error(place, f"There is no node '{target[:100]}'.{hint(target, ids)}")
     reached, frontier = {END}, [node.id for node in nodes[:1]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.schemas import described
-from spider_coordinator.model.times import parse_duration, shown_duration
+from spider_coordinator.model.times import exact_duration, parse_duration
 from spider_sdk.contracts.manifest import check_name
 
 KEEP_SECONDS = 86400.0
@@ -63,7 +63,7 @@ def checked_keep(seconds: float, limits: Limits) -> float:
     """Raise ValueError if a message may not be kept for so long."""
     if seconds > limits.message_keep_days * 86400:
         raise ValueError(
-            f"A message cannot be kept for {shown_duration(seconds)}: "
+            f"A message cannot be kept for {exact_duration(seconds)}: "
             f"the limit message_keep_days is {limits.message_keep_days:,}."
         )
     return seconds

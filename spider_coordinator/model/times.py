@@ -73,6 +73,16 @@ def shown_duration(seconds: float) -> str:
     return " ".join(f"{count}{unit}" for count, (unit, _) in zip(counts, (large, small), strict=True) if count) or "0s"
 
 
+def exact_duration(seconds: float) -> str:
+    """Write a duration that someone has given, such as `1h 30m 10s`. Rounding it would misquote them."""
+    rest, parts = round(seconds * 1000), []
+    for unit in ("d", "h", "m", "s", "ms"):
+        count, rest = divmod(rest, round(_UNITS[unit] * 1000))
+        if count:
+            parts.append(f"{count}{unit}")
+    return " ".join(parts) or f"{seconds * 1000:g}ms"
+
+
 def known_zone(name: str) -> str:
     try:
         ZoneInfo(name)

@@ -11,9 +11,9 @@ from tests.harness.bench import Bench
 @pytest.mark.parametrize(
     ("differs", "said"),
     [
-        ({"key": "a 4711"}, "The message 'booked' with the key 'a 4711' is kept."),
-        ({"key": ""}, "The message 'booked' is kept."),
-        ({"name": "Boked"}, "The message 'Boked' with the key 'A-4711' is kept."),
+        ({"key": "a 4711"}, "The message 'booked' with the key 'a 4711' is kept, but its key differs."),
+        ({"key": ""}, "The message 'booked' is kept, but its key differs."),
+        ({"name": "Boked"}, "The message 'Boked' with the key 'A-4711' is kept, but its name differs."),
         ({"environment": "Production"}, "has this name and key, but is kept in Production."),
         ({"keep": 0}, "but expired before the node began to wait."),
         ({"key": "A-4712"}, None),

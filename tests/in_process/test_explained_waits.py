@@ -99,6 +99,7 @@ def test_failure_that_a_race_sets_aside_can_be_retried_until_its_branch_has_lost
     run.node_reaches("a", "Failed")
     assert (run["status"], holds(run)["a"]["set_aside_by"]) == ("Running", "r")
     assert "may still win" in fleet.spider("runs", "why", run.id).stdout
+    assert "can be retried by itself: name that node" in fleet.spider("runs", "retry", run.id, status=1).output
     assert "Retry node" in text_of(fleet, run.path)
     clock.advance(minutes=61)
     run.node_reaches("n", "Waiting")

@@ -33,7 +33,9 @@ def _difference(wait: WaitRow, row: MessageRow) -> str | None:
     # Keys that merely look alike, such as 4711 and 4712, are most likely those of other runs.
     has_near_key = row.name == wait.name and (not row.key or not wait.key or _plain(row.key) == _plain(wait.key))
     has_near_name = row.key == wait.key and SequenceMatcher(None, row.name.lower(), wait.name.lower()).ratio() >= _ALIKE
-    return f"The message {row.address} is kept." if (has_near_key or has_near_name) and not is_same else None
+    if is_same or not (has_near_key or has_near_name):
+        return None
+    return f"The message {row.address} is kept, but its {'key' if has_near_key else 'name'} differs."
 
 
 def _plain(key: str) -> str:

@@ -20,6 +20,7 @@ from spider_coordinator.services.messages.views import MessageView, Receipt, Wai
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, message_waits, messages
 from spider_coordinator.store.messages import MessageRow
+from spider_sdk.contracts.model import otherwise
 
 _Duration = Annotated[
     Seconds,
@@ -31,7 +32,9 @@ _Duration = Annotated[
 
 class NewMessage(Request):
     name: Text
-    key: StrictStr | StrictInt | StrictFloat = Field(default="", description='It is text, so 4711 is "4711"')
+    key: Annotated[StrictStr | StrictInt | StrictFloat, otherwise("it must be text or a number")] = Field(
+        default="", description='It is text, so 4711 is "4711"'
+    )
     environment: Text
     value: Any = None
     keep: _Duration | None = Field(
