@@ -36,7 +36,7 @@ def shown_size(size: int) -> str:
     for unit, bits in (("GiB", 30), ("MiB", 20), ("KiB", 10)):
         if size >= 1 << bits:
             return f"{size / (1 << bits):.1f}".removesuffix(".0") + f" {unit}"
-    return f"{size} bytes"
+    return "1 byte" if size == 1 else f"{size} bytes"
 
 
 def too_large(place: str, size: int, limits: ValueLimits, at_least: bool = False) -> BadValue:

@@ -45,3 +45,8 @@ def test_file_is_added_to_the_value_unless_it_would_replace_something(fleet):
     got = run.succeeds()["variables"]["got"]
     assert (got["n"], got["receipt"]["name"], len(fleet.all("messages", name="filed"))) == (1, "receipt.txt", 1)
     assert [each["id"] for each in fleet.all(f"{run.path}/files")] == [got["receipt"]["id"]]
+
+
+def test_message_that_has_ended_shows_the_size_of_its_value(fleet):
+    fleet.post("messages", {"name": "tiny", "environment": "Test", "value": 7, "all": True})
+    assert ">1 byte<" in text_of(fleet, "messages?name=tiny")
