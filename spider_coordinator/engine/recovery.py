@@ -148,7 +148,7 @@ def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
     reopen(run, around)
     add_node(run, run.planned(first), run.parent(first), branch=first.branch, streak=0)
     if excused:
-        resume_withdrawn(run, excused[-1])
+        resume_withdrawn(run, excused[-1], spans)
     flow.settle(run, run.parent(first), 0)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import begin_again, start_timeout
-from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.runs import NodeRow, Span
 
 
 def still_counts(run: Run, node: NodeRow | None) -> bool:
@@ -27,10 +27,15 @@ def reopen(run: Run, nodes: Iterable[NodeRow]) -> None:
             start_timeout(run, node)
 
 
-def resume_withdrawn(run: Run, within: NodeRow) -> None:
+def resume_withdrawn(run: Run, within: NodeRow, replaced: list[Span]) -> None:
     """An `on_error` is taken back, so the forms and waits that were withdrawn for it must be answered after all."""
     aborted = run.adopt_all(run.records.aborted(within.key))
-    aborted = [node for node in aborted if still_counts(run, node)]
+
+    def is_replaced(node: NodeRow) -> bool:
+        """Only a later slice may mark it so."""
+        return any(span.has_on_top(each) for each in run.outwards(node) for span in replaced)
+
+    aborted = [node for node in aborted if still_counts(run, node) and not is_replaced(node)]
     parents = {each.key for node in aborted for each in run.outwards(run.parent(node))}
     for node in aborted:
         reopen(run, run.outwards(node))

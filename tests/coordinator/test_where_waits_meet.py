@@ -184,3 +184,13 @@ def test_cancel_within_an_undoing_is_finished_although_the_caller_aborts_meanwhi
     bench.command(run_id, recovery.abort, False, True)
     bench.settle()
     assert [row.status for row in rows_of(bench, child_id, "each")] == ["Failed", "Failed"]
+
+
+def test_retry_from_here_in_slices_does_not_open_a_withdrawn_wait_that_it_replaces(bench, monkeypatch):
+    both = parallel("both", [FAIL], ["{id: one, set: {x: 1}}", message("never")], on_error="{}")
+    run_id = bench.start(process(both, "{id: again, fail: {message: refused}}"))
+    monkeypatch.setattr(slices, "ALLOWANCE", 1)
+    key = str(rows_of(bench, run_id, "one")[0].key)
+    bench.command(run_id, lambda run: recovery.retry_from_here(run, node_at(run, key), False))
+    bench.settle()
+    assert [row.attempt for row in rows_of(bench, run_id, "never")] == [1, 1]

@@ -189,7 +189,7 @@ def _check_issue(tree, trees, earlier, recount, seen):
             seen["issue of a branch that may still lose"] += not recount.below[None]["failed"]
     if tree.status == "Failed" and not _caller_has_ways_on(tree, trees):
         for node in failed:
-            if node.failure.cause is not Cause.CANCELLED and _follows_a_failure(tree, node):
+            if node.failure.message != "Node cancelled by user" and _follows_a_failure(tree, node):
                 alike = [each for each in failed if each.node_id == node.node_id and _follows_a_failure(tree, each)]
                 assert any(_has_issue_below(trees[each.link.child_id], trees) for each in alike), "a call has no issue"
     if tree.has_issue and not (earlier and earlier.has_issue):
