@@ -86,7 +86,7 @@ def check_family(trees, before, seen):
         for node in tree.nodes.values():
             _check_node(tree, node, recount, seen)
             if earlier and node.key in earlier.nodes:
-                _check_change(tree, node, earlier, seen)
+                _check_change(tree, node, earlier)
         for race in tree.of_kind("race"):
             _check_race(tree, race, earlier, seen)
         _check_calls(tree, trees, seen)
@@ -231,13 +231,15 @@ def _check_node(tree, node, recount, seen):
     seen["set"] += kind == "set" and node.status == "Succeeded"
 
 
-def _check_change(tree, node, earlier, seen):
+def _check_change(tree, node, earlier):
     before = earlier.nodes[node.key]
     if before.replaced:
         assert (node.replaced, node.status) == (True, before.status)
     elif before.status in FINAL and not tree.children[node.key]:
-        if before.status == "Aborted" and node.status != "Aborted":  # Retry from here took back an on_error.
-            assert earlier.status != "Aborted" and seen["retry from here"]
+        if before.status == "Aborted" and node.attempt > before.attempt:
+            # Retry from here has taken back an on_error in this step. That may have been taken again since.
+            assert earlier.status != "Aborted"
+            assert any(tree.nodes[key].replaced and not each.replaced for key, each in earlier.nodes.items())
         else:
             assert (node.status, node.attempt, node.attempt_id) == (before.status, before.attempt, before.attempt_id)
 
