@@ -18,7 +18,7 @@ from spider_coordinator.engine.effects import (
 )
 from spider_coordinator.engine.run import LoadedAttempt, Run
 from spider_coordinator.engine.scopes import OUTPUTS_SCOPE
-from spider_coordinator.model.runs import NodeRow, SlicedWork, Span, UndoState, WorkKind
+from spider_coordinator.model.runs import Link, NodeRow, SlicedWork, Span, UndoState, WorkKind
 from spider_coordinator.model.statuses import AT_REST, AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_sdk.contracts.work import Level
 
@@ -125,7 +125,9 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
         _end_undoing_of_child(run, node, work.stop)
     if work.kind is WorkKind.RELEASE:
         return is_open and run.planned(node).has_calls
-    if work.kind is WorkKind.DISCARD and is_open and work.span.has_on_top(node):
+    if work.kind is WorkKind.DISCARD and is_open and work.span.has_on_top(node) and not node.excused:
+        node.link = node.link or Link()
+        node.link.is_given_up = True
         run.change(node, excused=True)
     if node.status not in AT_REST:
         _abort(run, node, work.reason, work.stop)

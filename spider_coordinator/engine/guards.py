@@ -10,7 +10,7 @@ from spider_coordinator.engine.failures import counting_failures
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.language.plan import END, START, AwaitUndoingStep
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.runs import NodeRow, RunRow
+from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import FINAL, Status
 
 Excuse = Literal["drop", "on_error", "race", "abort"]
@@ -60,13 +60,11 @@ def require(run: Run, command: str) -> None:
         raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.{advice}")
 
 
-def excuse_of(run: RunRow, node: NodeRow, parent: NodeRow | None) -> Excuse:
+def excuse_of(node: NodeRow) -> Excuse:
     """Return why an excused node does not count."""
-    if node.round is not None:
-        return "drop"
-    if has_lost(node, parent):
-        return "race"
-    return "abort" if parent is None and run.is_undoing else "on_error"
+    if node.link and node.link.is_given_up:
+        return "abort" if node.parent_key is None else "race"
+    return "on_error" if node.round is None else "drop"
 
 
 def has_lost(node: NodeRow, parent: NodeRow | None) -> bool:
@@ -77,9 +75,7 @@ def _require_counting(run: Run, node: NodeRow) -> None:
     if node.replaced:
         raise Conflict(f"'{run.title(node)}' was replaced, and no longer counts.")
     if excused := next((each for each in run.outwards(node) if each.excused), None):
-        raise Conflict(
-            f"'{run.title(excused)}' no longer counts: {_EXCUSES[excuse_of(run.row, excused, run.parent(excused))]}."
-        )
+        raise Conflict(f"'{run.title(excused)}' no longer counts: {_EXCUSES[excuse_of(excused)]}.")
     if over := next(
         (each for each in run.outwards(run.parent(node)) if each.progress and each.progress.timed_out), None
     ):

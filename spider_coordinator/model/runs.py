@@ -121,6 +121,7 @@ class Link:
     child_id: str | None = None  # This is the run that it has called.
     is_released: bool = False  # It has aborted that run, and no longer follows it.
     is_undone: bool = False  # That run was aborted with undo, and so may not have ended yet.
+    is_given_up: bool = False  # It is excused because its branch has lost, or because its run is being undone.
     has_its_failure: bool = False  # It has failed because that run has, which has the issue.
     resumes: bool = False  # It has waited in this attempt, and goes on from there when it next begins.
     # An undoing, and each of its children, is about the node that it undoes. What awaits an undoing is about that.

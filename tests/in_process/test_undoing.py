@@ -134,3 +134,9 @@ def test_child_whose_timeout_leads_to_an_undoing_is_undone(fleet, stage, clock):
     runs_of(fleet, child)[0].task()
     clock.advance(minutes=61)
     assert run.succeeds() and stage.ran == ["a", "y", "uny", "una"]
+
+
+def test_failure_that_was_handled_is_not_put_down_to_a_later_abort(fleet):
+    run = fleet.run(f"nodes: [{{id: early, fail: {{message: no}}, on_error: {{}}}}, {FAIL}]").fails()
+    run.command("abort", undo=True)
+    assert [run.ends("Aborted").node(each)["excused_by"] for each in ("early", "stop")] == ["on_error", "abort"]

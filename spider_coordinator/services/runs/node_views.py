@@ -84,13 +84,13 @@ def list_nodes(
     return page(views, limit, lambda node: node.key)
 
 
-def excused_by(run: RunRow, node: NodeRow, rounds: Rounds) -> ExcusedBy | None:
+def excused_by(node: NodeRow, rounds: Rounds) -> ExcusedBy | None:
     """Return the innermost reason why a node that has not succeeded no longer counts."""
     for each in rounds.outwards(node.key) if node.status is not Status.SUCCEEDED else ():
         if each.key != node.key and each.progress and each.progress.timed_out:
             return "timeout"
         if each.excused:
-            return guards.excuse_of(run, each, rounds.find(each.parent_key))
+            return guards.excuse_of(each)
     return None
 
 
@@ -101,7 +101,7 @@ def times_out_at(node: NodeRow) -> float | None:
 def _node_view(
     run: RunRow, node: NodeRow, process: plan.Plan, attempts: list[AttemptRow], rounds: Rounds, undo: NodeRow | None
 ) -> NodeView:
-    planned, excuse = process.nodes[node.node_id], excused_by(run, node, rounds)
+    planned, excuse = process.nodes[node.node_id], excused_by(node, rounds)
     if excuse in ("drop", "on_error") and node.status is not Status.FAILED:
         excuse = None  # These two are about a failure, and not about what was withdrawn beside it.
     reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
