@@ -1,8 +1,9 @@
 """Who may do what."""
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum
 from types import MappingProxyType
+from typing import Final, NamedTuple
 
 from pydantic import Field
 
@@ -22,6 +23,7 @@ class Permission(StrEnum):
     FILL_IN_FORMS = "Fill in forms"
     MANAGE_ORGANIZATION = "Manage organization"
     SEND_MESSAGES = "Send messages"
+    PROMOTE = "Promote processes"
 
 
 # The role form, the command's help and docs/access.md all show these texts. See scripts/write_key_tables.py.
@@ -53,6 +55,8 @@ ALLOWS = MappingProxyType(
         "and with `Fill in forms` too, assigning them",
         Permission.SEND_MESSAGES: "Sending messages of any name, in any environment, and uploading files for them. "
         "Listing them takes `View`",
+        Permission.PROMOTE: "Reading processes, and promoting a version to an environment. In a "
+        "protected environment nothing else changes what runs",
     }
 )
 # Any one of these reads what collections, counters and queues hold.
@@ -93,41 +97,105 @@ FIRST_ROLES = {
 }
 
 
+class Anywhere(Enum):
+    ANYWHERE = "anywhere"
+
+
+ANYWHERE: Final = Anywhere.ANYWHERE
+# What a question is about: one environment by its name, at least one of them, or with None all of them.
+Place = str | Anywhere | None
+
+
+class HeldRole(NamedTuple):
+    name: str  # in lower case
+    grants: Grants
+    environments: frozenset[str] | None = None  # None stands for all, also later ones.
+
+    def holds_in(self, environment: Place) -> bool:
+        """A name counts as it does in a request, in any letter case."""
+        if self.environments is None or environment is ANYWHERE:
+            return True
+        return environment is not None and environment.strip().lower() in map(str.lower, self.environments)
+
+
 @dataclass(frozen=True)
 class Principal:
-    """A user, with the grants of their roles by organization."""
+    """A user, with their roles by organization.
+
+    A question that names no environment is about `environment`. While that is None, only the roles that are given for
+    all environments count, so code that forgets to name one refuses too much and never too little.
+    """
 
     id: str
     name: str
     server_role: ServerRole | None
-    grants: dict[str, list[Grants]] = field(default_factory=dict)
-    roles: dict[str, set[str]] = field(default_factory=dict)  # Their names are in lower case.
+    roles: dict[str, list[HeldRole]] = field(default_factory=dict)
+    environment: Place = None
+
+    def within(self, environment: Place) -> "Principal":
+        return replace(self, environment=environment)
+
+    def _held(self, organization_id: str | None, environment: Place = None) -> list[HeldRole]:
+        asked = self.environment if environment is None else environment
+        return [role for role in self.roles.get(organization_id or "", ()) if role.holds_in(asked)]
 
     def roles_in(self, organization_id: str) -> set[str]:
-        return self.roles.get(organization_id, set())
+        return {role.name for role in self._held(organization_id)}
 
     @property
     def is_administrator(self) -> bool:
         return self.server_role is ServerRole.ADMINISTRATOR
 
     def belongs_to(self, organization_id: str) -> bool:
-        return self.is_administrator or organization_id in self.grants
+        return self.is_administrator or organization_id in self.roles
 
-    def may(self, permission: Permission, organization_id: str | None, process: str | None = None) -> bool:
+    def is_limited(self, organization_id: str) -> bool:
+        """Whether what the user may do can differ from one environment to another."""
+        theirs = self.roles.get(organization_id, ())
+        return not self.is_administrator and any(role.environments is not None for role in theirs)
+
+    def may(
+        self,
+        permission: Permission,
+        organization_id: str | None,
+        process: str | None = None,
+        *,
+        environment: Place = None,
+    ) -> bool:
         """Whether the user has the permission.
 
         For what belongs to no organization, only a server administrator has it.
         """
         return self.is_administrator or any(
-            permission in grants.permissions
-            and (process is None or grants.processes is None or process in grants.processes)
-            for grants in self.grants.get(organization_id or "", ())
+            permission in role.grants.permissions
+            and (process is None or role.grants.processes is None or process in role.grants.processes)
+            for role in self._held(organization_id, environment)
         )
 
-    def require(self, permission: Permission, organization_id: str | None, process: str | None = None) -> None:
-        if not self.may(permission, organization_id, process):
-            scope = f" for process '{process}'" if process else ""
-            raise Forbidden(f"User '{self.name}' lacks the permission '{permission}'{scope}.")
+    def require(
+        self,
+        permission: Permission,
+        organization_id: str | None,
+        process: str | None = None,
+        *,
+        environment: Place = None,
+    ) -> None:
+        if self.may(permission, organization_id, process, environment=environment):
+            return
+        scope = f" for process '{process}'" if process else ""
+        asked = self.environment if environment is None else environment
+        if asked is not ANYWHERE and (theirs := self.environments_with(organization_id or "", permission)):
+            place = "all environments" if asked is None else f"environment '{asked[:100]}'"
+            scope += f" in {place}" if process else f" in {place}. They have it in {', '.join(sorted(theirs))}"
+        raise Forbidden(f"User '{self.name}' lacks the permission '{permission}'{scope}.")
+
+    def environments_with(self, organization_id: str, *permissions: Permission) -> frozenset[str] | None:
+        """Return the environments in which the user has one of the permissions, or None if that is all of them."""
+        theirs = self.roles.get(organization_id, ())
+        limits = [role.environments for role in theirs if any(each in role.grants.permissions for each in permissions)]
+        if self.is_administrator or None in limits:
+            return None
+        return frozenset(name for names in limits for name in names or ())
 
     def reads_data(self, organization_id: str) -> bool:
         return any(self.may(each, organization_id) for each in READ_DATA)
@@ -137,12 +205,14 @@ class Principal:
 
     def processes_to_start(self, organization_id: str) -> set[str] | None:
         """Return the names of the processes that the user may start, or None if that is all of them."""
-        theirs = self.grants.get(organization_id, ())
+        theirs = (role.grants for role in self._held(organization_id))
         limits = [grants.processes for grants in theirs if Permission.START_RUNS in grants.permissions]
         return None if self.is_administrator or None in limits else {name for names in limits for name in names or ()}
 
     def sees_fleet_of(self, organization_id: str | None) -> bool:
         """Whether the user may see an organization's agents and pools or, for None, the shared ones."""
-        theirs = [organization_id] if organization_id else self.grants
-        seeing = (Permission.VIEW, Permission.MANAGE_ORGANIZATION)
-        return self.server_role is not None or any(self.may(each, one) for each in seeing for one in theirs)
+        theirs = [organization_id] if organization_id else self.roles
+        return self.server_role is not None or any(
+            self.may(Permission.VIEW, one, environment=ANYWHERE) or self.may(Permission.MANAGE_ORGANIZATION, one)
+            for one in theirs
+        )

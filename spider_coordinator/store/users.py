@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from spider_coordinator.model.permissions import Grants, Principal, ServerRole
+from spider_coordinator.model.permissions import Grants, HeldRole, Principal, ServerRole
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import memberships, roles, users
 
@@ -45,8 +45,9 @@ def principal(connection: Connection, user_id: str) -> Principal | None:
     found = Principal(user_id, rows[0][0], rows[0][1] and ServerRole(rows[0][1]))
     for *_, organization_id, grants, role in rows:
         if organization_id:
-            found.roles.setdefault(organization_id, set()).add(role.lower())
-            found.grants.setdefault(organization_id, []).append(Grants.model_validate_json(grants))
+            found.roles.setdefault(organization_id, []).append(
+                HeldRole(role.lower(), Grants.model_validate_json(grants))
+            )
     return found
 
 
@@ -60,8 +61,9 @@ def principals_named(connection: Connection, names: Collection[str]) -> tuple[di
     for row in connection.execute(statement.where(users.c.name.in_(names))) if names else ():
         user = found.setdefault(row.name, Principal(row.id, row.name, _as_user(row).server_role))
         if row.organization_id:
-            user.roles.setdefault(row.organization_id, set()).add(row.role.lower())
-            user.grants.setdefault(row.organization_id, []).append(Grants.model_validate_json(row.grants))
+            user.roles.setdefault(row.organization_id, []).append(
+                HeldRole(row.role.lower(), Grants.model_validate_json(row.grants))
+            )
         if row.disabled:
             disabled.add(row.name)
     return found, disabled

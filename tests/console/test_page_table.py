@@ -45,6 +45,7 @@ ALLOWED = {
     "remove_member save_role remove_role organization_settings edit_organization organization_audit new_environment "
     "remove_environment",
     "Send messages": "send_message",
+    "Promote processes": DEFINITIONS,
     "member": "organization_home",
     "support": "issues notices services agents agent pools pool",
     # The showroom's agents and pools are shared.

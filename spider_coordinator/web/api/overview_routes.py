@@ -11,7 +11,7 @@ from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import moment
 from spider_coordinator.services.runs.diagram import Diagram
 from spider_coordinator.services.runs.history import MilestoneName, Outline
-from spider_coordinator.web.api.process_routes import PROCESS
+from spider_coordinator.web.api.process_routes import PROCESS, READ
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, route
 from spider_coordinator.web.api.run_routes import RUN, WhichRuns
 from spider_sdk.contracts.model import Contract
@@ -78,7 +78,7 @@ async def show_run_diagram(call: Call, id: str, query: WithDrawing) -> Diagram:
     return await call.coordinator.history.diagram(call.organization, id, query.drawing)
 
 
-@route("show_diagram", "GET", f"{PROCESS}/diagram", Permission.VIEW, Permission.DESIGN)
+@route("show_diagram", "GET", f"{PROCESS}/diagram", *READ)
 async def show_diagram(call: Call, name: str, query: OneVersion) -> Diagram:
     """A published version as nodes and arrows."""
     return await call.coordinator.history.diagram_of_version(call.organization, name, query.version, query.drawing)

@@ -32,6 +32,7 @@ from spider_sdk.contracts.demands import Demands
 
 PROCESSES = f"{ORGANIZATION}/processes"
 PROCESS = f"{PROCESSES}/{{name}}"
+READ = (Permission.VIEW, Permission.DESIGN, Permission.PROMOTE)
 
 
 class FileBody(Request):
@@ -146,10 +147,10 @@ async def save_draft(call: Call, body: DraftBody) -> Saved:
 
 
 def _reads_processes(call: Call) -> bool:
-    return any(call.user.may(each, call.organization.id) for each in (Permission.VIEW, Permission.DESIGN))
+    return any(call.may(each) for each in READ)
 
 
-@route("list_processes", "GET", PROCESSES, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
+@route("list_processes", "GET", PROCESSES, *READ, Permission.START_RUNS)
 async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
     """List the processes. With only `Start runs`, those that the user may start."""
     if not _reads_processes(call):
@@ -158,7 +159,7 @@ async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
     return await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
 
 
-@route("show_process", "GET", PROCESS, Permission.VIEW, Permission.DESIGN, Permission.START_RUNS)
+@route("show_process", "GET", PROCESS, *READ, Permission.START_RUNS)
 async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     """Show a process, with the parameters of its latest version or its draft."""
     if not _reads_processes(call):
@@ -190,13 +191,13 @@ async def restore_draft(call: Call, name: str, body: RestoreBody) -> Saved:
     return await call.coordinator.processes.restore_draft(call.organization, name, body.revision, call.user.name)
 
 
-@route("list_versions", "GET", f"{PROCESS}/versions", Permission.VIEW, Permission.DESIGN)
+@route("list_versions", "GET", f"{PROCESS}/versions", *READ)
 async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[VersionView]:
     """List the published versions."""
     return await call.coordinator.processes.list_versions(call.organization, name, query.cursor, query.limit)
 
 
-@route("export_process", "GET", f"{PROCESS}/export", Permission.VIEW, Permission.DESIGN)
+@route("export_process", "GET", f"{PROCESS}/export", *READ)
 async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
     """The file of a version, with the definition's present demands, or the draft; both with present names."""
     return await call.coordinator.processes.export(call.organization, name, query.version, query.draft)

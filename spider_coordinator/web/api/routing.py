@@ -18,6 +18,7 @@ from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web.api.access import Access, Needs
+from spider_coordinator.web.api.scopes import Scope, scope_in
 from spider_coordinator.web.api.typed_fields import TypedFields
 from spider_sdk.contracts.values import storable
 
@@ -69,8 +70,16 @@ class Call:
     def has_hung_up(self) -> bool:
         return self.request.transport is None or self.request.transport.is_closing()
 
-    def require(self, permission: Permission, process: str | None = None) -> None:
-        self.user.require(permission, self.organization.id, process)
+    def may(self, permission: Permission, process: str | None = None, *, environment: str | None = None) -> bool:
+        """With no `environment`, this is about the one that the route's scope has found."""
+        return self.user.may(permission, self.organization.id, process, environment=environment)
+
+    def require(self, permission: Permission, process: str | None = None, *, environment: str | None = None) -> None:
+        self.user.require(permission, self.organization.id, process, environment=environment)
+
+    def environments_with(self, *permissions: Permission) -> frozenset[str] | None:
+        """Return the environments in which the user has one of the permissions, or None if that is all of them."""
+        return self.user.environments_with(self.organization.id, *permissions)
 
 
 class OtherAnswer(NamedTuple):
@@ -90,6 +99,7 @@ class Route:
     needs: Needs
     headers: dict[str, str]
     other_answers: dict[int, OtherAnswer]  # By status. The handler gives these as a `web.Response`.
+    scope: Scope | None
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -112,13 +122,17 @@ def route(
     path: str,
     needs: Access | Permission,
     *others: Permission,
+    scope: Scope | None = None,
     status: int = 200,
     headers: dict[str, str] | None = None,
     other_answers: dict[int, OtherAnswer] | None = None,
 ) -> Callable[[Handler], Route]:
-    """There is no default for who may call it."""
+    """There is no default for who may call it. Under an organization it needs a `scope`, unless its path gives one."""
+    found = scope or scope_in(path)
     allowed = needs if isinstance(needs, Access) else (needs, *others)
-    return lambda handler: Route(name, method, path, handler, status, allowed, headers or {}, other_answers or {})
+    return lambda handler: Route(
+        name, method, path, handler, status, allowed, headers or {}, other_answers or {}, found
+    )
 
 
 class Paged(Request):
