@@ -60,13 +60,17 @@ def _given(schema: str | None, **options: Any) -> Json:
     return given | ({"entry_schema": None if schema == "none" else read_object(schema)} if schema else {})
 
 
+def _described(options: Json) -> str:
+    how = f"{options['mode']} mode"
+    if options["mode"] == "managed":
+        how += f", {options['parallel']} at once"
+    schema = "" if options["entry_schema"] is None else f"\nSchema: {brief(options['entry_schema'])}"
+    return f"in {how}. Broken entries are {'kept' if options['keep_broken'] else 'not kept'}.{schema}"
+
+
 def _print(queue: Json, as_json: bool) -> None:
-    how = f"{queue['mode']} mode"
-    if queue["mode"] == "managed":
-        how += f", {queue['parallel']} at once"
-    lines = [f"Queue '{queue['name']}', in {how}. Broken entries are {'kept' if queue['keep_broken'] else 'not kept'}."]
-    if queue["entry_schema"] is not None:
-        lines.append(f"Schema: {brief(queue['entry_schema'])}")
+    lines = [f"Queue '{queue['name']}', {_described(queue)}"]
+    lines += [f"In {name} it is {_described(own)}" for name, own in queue.get("environments", {}).items()]
     lines += _counts(queue)
     for environment, hold in queue["holds"].items():
         if hold and queue["counts"][environment]["Scheduled"]:
@@ -88,7 +92,7 @@ async def create(client: Client, as_json: bool, **options: Any) -> None:
 @_queue_options
 @with_client
 async def set_queue(client: Client, name: str, as_json: bool, **options: Any) -> None:
-    """Change a queue's options."""
+    """Change a queue's options, in every environment."""
     if not (changes := _given(**options)):
         raise Failure("Nothing to set was given. See --help.")
     _print(await client.call("PATCH", f"queues/{part(name)}", changes), as_json)

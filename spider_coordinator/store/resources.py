@@ -13,6 +13,8 @@ from spider_sdk.contracts.resources import ResourceKind
 
 # The kind of a deleted resource, whose row stays until its contents are gone.
 _REMOVED = "removed"
+# Among a resource's options: those that single environments have in place of the others.
+BY_ENVIRONMENT = "environments"
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,13 @@ def clear_environment(connection: Connection, organization_id: str, environment:
     return _clear(
         connection, lambda table: table.c.resource_id.in_(theirs) & (table.c.environment == environment), limit
     )
+
+
+def forget_options(connection: Connection, organization_id: str, environment: str) -> None:
+    """A later environment of the same name must not inherit the options that this one had of its own."""
+    for queue in list_all(connection, organization_id, ResourceKind.QUEUE):
+        if queue.options.get(BY_ENVIRONMENT, {}).pop(environment, None):
+            save(connection, queue)
 
 
 def _clear(connection: Connection, condition: Callable[[Table], ColumnElement[bool]], limit: int) -> bool:

@@ -141,6 +141,7 @@ class Organizations:
                     f"Environment '{name}' has the trigger '{used[0].name}'. Publish its process without it first."
                 )
             accounts.remove_environment(connection, organization.id, name)
+            resources.forget_options(connection, organization.id, name)
             server_values.put(connection, _removal(organization.id, name), f"{organization.id}/{name}")
             return name, view(connection, organization)
 

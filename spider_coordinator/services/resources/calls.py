@@ -14,6 +14,7 @@ from spider_coordinator.services.resources import contents, held_entries, queue_
 from spider_coordinator.services.resources.attempt_resources import given_to
 from spider_coordinator.services.resources.files import stored_in
 from spider_coordinator.services.resources.operations import Encoded, lock_of
+from spider_coordinator.services.resources.queue_options import options_of
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, calls, entries, files, items, locks, resources
 from spider_coordinator.store.resources import Part, Resource
@@ -70,7 +71,7 @@ class ResourceCalls:
         """Do the part of the call that grows with its values, or with the queue."""
         resource, values, counts = _given(connection, attempt, call), [], None
         if call.operation is Operation.ADD:
-            values = queue_entries.encode(self.units.limits, resource, call.values)
+            values = queue_entries.encode(self.units.limits, resource, run.environment, call.values)
         elif call.operation is Operation.COUNT:
             counts = entries.counts(connection, Part(resource.id, run.environment), list(EntryStatus))
         elif call.operation in (Operation.SET, Operation.SET_IF_NEW):
@@ -142,7 +143,7 @@ def _counter(connection: Connection, part: Part, call: Call) -> int:
 
 
 def _take(unit: UnitOfWork, attempt: AttemptRow, queue: Resource, part: Part) -> _Result:
-    if queue_entries.options_of(queue).mode != "explicit":
+    if options_of(queue, part.environment).mode != "explicit":
         raise Conflict(
             f"Queue '{queue.name}' is in managed mode, where only a trigger takes entries. Set it to explicit."
         )

@@ -112,7 +112,7 @@ class Resources(ABC, Generic[V]):
 
     async def change(self, organization: Organization, name: str, new_name: str | None, **options: Any) -> V:
         def save(unit: UnitOfWork, old: Resource) -> Resource:
-            return self._save(unit, replace(old, name=new_name or old.name, options=old.options | options))
+            return self._save(unit, replace(self._with_options(old, options), name=new_name or old.name))
 
         return await self._shown(await self._write(organization, name, save))
 
@@ -122,6 +122,9 @@ class Resources(ABC, Generic[V]):
         await self._write_to(found, lambda unit, resource: resources.mark_removed(unit.connection, resource.id))
         with suppress(StorageError):  # A background job deletes the rest.
             await _clear(self.database, found.id, organization.id)
+
+    def _with_options(self, resource: Resource, options: dict[str, Any]) -> Resource:
+        return replace(resource, options=resource.options | options)
 
     def _find(self, connection: Connection, organization: Organization, name: str) -> Resource:
         if resource := resources.named(connection, organization.id, self.kind, name):

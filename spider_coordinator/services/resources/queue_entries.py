@@ -1,18 +1,15 @@
 """The life of a queue's entries."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
-
-from pydantic import Field, field_validator
+from typing import Any
 
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.limits import Limits
-from spider_coordinator.model.requests import Request
 from spider_coordinator.model.runs import RunRow
-from spider_coordinator.model.schemas import Fields, Schema
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.resources.operations import Encoded
+from spider_coordinator.services.resources.queue_options import entry_fields, options_of
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, entries, items, locks, resources, triggers
 from spider_coordinator.store.entries import EntryRow
@@ -27,31 +24,9 @@ PENDING, TAKEN = "pending", "taken"
 UNDER_WAY = (EntryStatus.PROCESSING, TAKEN)
 
 
-class QueueOptions(Request):
-    mode: Literal["managed", "explicit"] = Field(
-        default="managed", description="Whether a trigger or an activity takes entries"
-    )
-    keep_broken: bool = Field(default=True, description="Without it an entry is removed when it is taken")
-    parallel: int = Field(default=10, ge=1, le=10_000, description="In managed mode: how many entries run at once")
-    entry_schema: dict[str, Any] | None = Field(default=None, description="The JSON Schema of its entries")
-
-    @field_validator("entry_schema")
-    @classmethod
-    def _is_usable(cls, schema: Schema | None) -> Schema | None:
-        entry_fields(schema or {})
-        return schema
-
-
-def options_of(queue: Resource) -> QueueOptions:
-    return QueueOptions.model_construct(**queue.options)
-
-
-def entry_fields(schema: Schema) -> Fields:
-    return Fields({"properties": {"value": schema}, "$defs": schema.get("$defs", {})})
-
-
-def encode(limits: Limits, queue: Resource, values: Sequence[Any]) -> list[Encoded]:
-    fields, room, encoded = entry_fields(options_of(queue).entry_schema or {}), NodeValues(limits.values), []
+def encode(limits: Limits, queue: Resource, environment: str, values: Sequence[Any]) -> list[Encoded]:
+    fields = entry_fields(options_of(queue, environment).entry_schema or {})
+    room, encoded = NodeValues(limits.values), []
     for number, value in enumerate(values):
         try:
             encoded.append(Encoded(room.encode("value", value), sorted(set(file_ids([value])))))
@@ -85,7 +60,7 @@ def wake(unit: UnitOfWork, organization_id: str, part: Part) -> None:
 
 
 def take(unit: UnitOfWork, queue: Resource, entry: EntryRow, run_id: str, holder: str | None = None) -> None:
-    status = EntryStatus.PROCESSING if options_of(queue).keep_broken else TAKEN
+    status = EntryStatus.PROCESSING if options_of(queue, entry.environment).keep_broken else TAKEN
     entries.change(
         unit.connection, entry.id, status=status, holder=holder, taken_by=run_id, finished_at=None, reason=None
     )

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from spider_coordinator.services.resources.queue_entries import UNDER_WAY, options_of
+from spider_coordinator.services.resources.queue_entries import UNDER_WAY
+from spider_coordinator.services.resources.queue_options import options_of
 from spider_coordinator.store import Connection, entries, triggers
 from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.model import Contract
@@ -17,7 +18,7 @@ class QueueHold(Contract):
 
 def hold_of(connection: Connection, queue: Resource, environment: str) -> QueueHold | None:
     """Return None if an entry that is due would be taken at once."""
-    options = options_of(queue)
+    options = options_of(queue, environment)
     if options.mode != "managed":
         return QueueHold(
             cause="The queue is in explicit mode, so entries wait for an activity to take them.",

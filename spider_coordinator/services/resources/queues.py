@@ -1,6 +1,6 @@
 """Queues and their entries, as people see and mend them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -21,8 +21,8 @@ from spider_coordinator.services.resources.operations import (
     parts,
 )
 from spider_coordinator.services.resources.preconditions import Expected, is_same, require_unchanged
-from spider_coordinator.services.resources.queue_entries import QueueOptions
 from spider_coordinator.services.resources.queue_holds import QueueHold, hold_of
+from spider_coordinator.services.resources.queue_options import QueueOptions, differences, options_of, set_everywhere
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, entries, items, locks
 from spider_coordinator.store.entries import EntryRow
@@ -35,6 +35,12 @@ from spider_sdk.contracts.resources import EntryStatus, ResourceKind
 class QueueView(QueueOptions, ResourceView):
     counts: dict[str, dict[EntryStatus, int]] = Field(description="By environment, then by status")
     holds: dict[str, QueueHold | None] = Field(description="By environment: why an entry that is due would wait")
+    environments: dict[str, QueueOptions] = Field(
+        default={}, description="The options of the environments to which an apply has given others than these"
+    )
+
+    def options_in(self, environment: str) -> QueueOptions:
+        return self.environments.get(environment, self)
 
 
 class EntryView(Contract):
@@ -58,7 +64,12 @@ class Queues(Resources[QueueView]):
             for part in parts(connection, resource)
         }
         state = {"counts": counts, "holds": {each: hold_of(connection, resource, each) for each in counts}}
-        return QueueView.model_validate(operations.view(connection, resource) | resource.options | state)
+        shared, theirs = options_of(resource, None), {each: options_of(resource, each) for each in counts}
+        own = {environment: options for environment, options in theirs.items() if differences(shared, options)}
+        return QueueView.model_validate(operations.view(connection, resource) | dict(shared, environments=own) | state)
+
+    def _with_options(self, resource: Resource, options: dict[str, Any]) -> Resource:
+        return set_everywhere(resource, options)
 
     def _save(self, unit: UnitOfWork, resource: Resource) -> Resource:
         super()._save(unit, resource)
@@ -104,7 +115,10 @@ class Queues(Resources[QueueView]):
             part = part_of(unit.connection, organization, queue, environment)
             return [entry.id for entry in queue_entries.add(unit, queue, part, encoded, delay)]
 
-        found, encoded = await self._encode(organization, name, values)
+        def where(connection: Connection, queue: Resource) -> str:
+            return part_of(connection, organization, queue, environment).environment
+
+        found, encoded = await self._encode(organization, name, where, values)
         return await self._write_to(found, add)
 
     async def edit_entry(
@@ -122,7 +136,9 @@ class Queues(Resources[QueueView]):
             items.hold_files(connection, entry.part, entry.id, encoded.file_ids)
             return _entry_view(entry, value)
 
-        found, (encoded,) = await self._encode(organization, name, [value])
+        found, (encoded,) = await self._encode(
+            organization, name, lambda each, queue: _find_entry(each, queue, entry_id).environment, [value]
+        )
         return await self._write_to(found, edit)
 
     async def queue_again(self, organization: Organization, name: str, entry_id: str, delay: float) -> EntryView:
@@ -158,11 +174,13 @@ class Queues(Resources[QueueView]):
         return count
 
     async def _encode(
-        self, organization: Organization, name: str, values: Sequence[Any]
+        self, organization: Organization, name: str, where: Callable[[Connection, Resource], str], values: Sequence[Any]
     ) -> tuple[Resource, list[Encoded]]:
+        """`where` gives the environment whose schema the values must fit."""
+
         def read(connection: Connection) -> tuple[Resource, list[Encoded]]:
             queue = self._find(connection, organization, name)
-            return queue, queue_entries.encode(self.units.limits, queue, values)
+            return queue, queue_entries.encode(self.units.limits, queue, where(connection, queue), values)
 
         return await self.database.read(read)
 

@@ -9,7 +9,7 @@ from spider_coordinator.language.reader import Findings
 from spider_coordinator.language.value_edits import Editor
 from spider_coordinator.language.webhook_keys import CONNECTION_PATH
 from spider_coordinator.services.resources.operations import not_found_message, parts
-from spider_coordinator.services.resources.queue_entries import options_of
+from spider_coordinator.services.resources.queue_options import options_of
 from spider_coordinator.store import Connection, bindings, processes, resources
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.resources import Resource, key_of
@@ -62,11 +62,18 @@ def check_uses(
                 findings.warn(place, f"The {use.kind} '{name}' is now called '{resource.name}'.")
             if use.kind is ResourceKind.CONNECTION:
                 _check_connection(connection, use, resource, fires_in.get(use.node.id), told, findings)
-            elif (
-                any(trigger.queue is use.name for trigger in plan.triggers.values())
-                and options_of(resource).mode != "managed"
+            elif any(trigger.queue is use.name for trigger in plan.triggers.values()) and _is_explicit(
+                connection, resource, fires_in.get(use.node.id)
             ):
                 findings.warn(place, f"Queue '{name}' is in explicit mode, so this trigger takes nothing from it.")
+
+
+def _is_explicit(connection: Connection, queue: Resource, only_in: str | None) -> bool:
+    return any(
+        options_of(queue, part.environment).mode != "managed"
+        for part in parts(connection, queue)
+        if key_of(part.environment) == key_of(only_in or "")
+    )
 
 
 def _check_connection(

@@ -15,6 +15,7 @@ from spider_coordinator.language.schedules import Schedule
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.times import shown_moment
 from spider_coordinator.services.resources import queue_entries
+from spider_coordinator.services.resources.queue_options import options_of
 from spider_coordinator.services.triggers.fired_times import Spans, next_firing, with_firing
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import (
@@ -157,7 +158,7 @@ def next_entry(unit: UnitOfWork, row: TriggerRow) -> tuple[Resource, EntryRow] |
         queue = resources.get(connection, queue.id)
     if queue is None:
         return None
-    options, part = queue_entries.options_of(queue), Part(queue.id, row.environment)
+    options, part = options_of(queue, row.environment), Part(queue.id, row.environment)
     if (
         options.mode != "managed"
         or sum(entries.counts(connection, part, queue_entries.UNDER_WAY).values()) >= options.parallel

@@ -20,7 +20,7 @@ from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.resources.preconditions import expected_in, require_unchanged
-from spider_coordinator.services.resources.queue_entries import options_of
+from spider_coordinator.services.resources.queue_options import options_of
 from spider_coordinator.services.triggers import firing, webhooks
 from spider_coordinator.services.triggers.fired_times import next_firing
 from spider_coordinator.services.triggers.publishing import ADDRESSES, renew_address
@@ -74,7 +74,7 @@ class TriggerChanges(Request):
 
 def _queue_problem(connection: Connection, row: TriggerRow, name: str) -> str | None:
     if queue := firing.queue_of(connection, row):
-        return None if options_of(queue).mode == "managed" else "Its queue is in explicit mode."
+        return None if options_of(queue, row.environment).mode == "managed" else "Its queue is in explicit mode."
     bound = bindings.of_version(connection, row.version_id or "", node_id=TRIGGER_PREFIX + row.name)
     if not (bound and bound[0].resource_id):
         return f"Its queue '{name}' has not been made."

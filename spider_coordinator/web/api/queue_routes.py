@@ -9,7 +9,7 @@ from spider_coordinator.model.permissions import READ_DATA
 from spider_coordinator.model.requests import Request, Seconds
 from spider_coordinator.services.resources.operations import Named, ResourceName
 from spider_coordinator.services.resources.preconditions import expected_in
-from spider_coordinator.services.resources.queue_entries import QueueOptions
+from spider_coordinator.services.resources.queue_options import QueueOptions
 from spider_coordinator.services.resources.queues import EntryView, QueueView
 from spider_coordinator.web.api.resource_routes import MANAGE, SEE, InEnvironment, NewValue
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route

@@ -4,7 +4,7 @@ from typing import Any
 
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.schemas import Fields, Schema
-from spider_coordinator.services.resources.queue_entries import entry_fields
+from spider_coordinator.services.resources.queue_options import entry_fields
 from spider_coordinator.web.console.forms import Values
 from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit

@@ -19,7 +19,7 @@ ENTRY = f"{QUEUE}/entries/{{id}}"
 
 @dialog(f"{QUEUE}/add", api.add_entries)
 async def add_entry(visit: Visit, name: str) -> Form:
-    schema = (await visit.call(api.show_queue, name=name)).entry_schema
+    schema = (await visit.call(api.show_queue, name=name)).options_in(visit.environment).entry_schema
     entry_form = EntryForm(schema) if schema and visit.query.get("as") != "json" else None
 
     async def submit(values: Values) -> Redirect:
@@ -56,7 +56,8 @@ def _pasted(values: Values) -> list[object]:
 @dialog(ENTRY, api.edit_entry)
 async def edit_entry(visit: Visit, name: str, id: str) -> Form:
     entry = await visit.call(api.show_entry, name=name, id=id)
-    schema, entry_form = (await visit.call(api.show_queue, name=name)).entry_schema, None
+    schema = (await visit.call(api.show_queue, name=name)).options_in(entry.environment).entry_schema
+    entry_form = None
     if schema and visit.query.get("as") != "json" and can_show(schema, entry.value):
         entry_form = EntryForm(schema, entry.value)
 

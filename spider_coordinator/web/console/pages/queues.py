@@ -1,7 +1,7 @@
 """Queues, with their lists of entries."""
 
 from spider_coordinator.model.times import as_datetime
-from spider_coordinator.services.resources.queue_entries import QueueOptions
+from spider_coordinator.services.resources.queue_options import QueueOptions
 from spider_coordinator.web.api import queue_routes as api
 from spider_coordinator.web.console import resource_dialogs
 from spider_coordinator.web.console.fields import Field, ticked
@@ -67,7 +67,10 @@ async def queue_settings(visit: Visit, name: str) -> Form:
         return Redirect(visit.at("queues", changed.name), "The queue is saved.")
 
     shown = await visit.call(api.show_queue, name=name)
-    return Form(f"Settings of {shown.name}", "Save", visit.at("queues", name), submit, _options(shown.name, shown))
+    fields, text = _options(shown.name, shown.options_in(visit.environment)), ""
+    if shown.environments:
+        text = f"The options differ by environment. These are those of {visit.environment}; saving gives them to all."
+    return Form(f"Settings of {shown.name}", "Save", visit.at("queues", name), submit, fields, text)
 
 
 @dialog(f"{QUEUE}/purge", api.purge_entries)
