@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from benchmarks.errors import expect
 from benchmarks.fleet import Fleet
 from benchmarks.service import Service, running
-from spider_agent.transfers import pauses
+from spider_client.retries import pauses
 from spider_sdk.contracts import wire
 
 _ALL_CONNECTED = "All are connected"

@@ -18,7 +18,8 @@ from spider_agent.network import Network
 from spider_agent.runner import Runner
 from spider_agent.settings import AgentSettings
 from spider_agent.spool import Spool
-from spider_agent.transfers import Transfers, pauses
+from spider_agent.transfers import Transfers
+from spider_client.retries import pauses
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Cause, Outcome
 

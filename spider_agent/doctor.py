@@ -15,9 +15,10 @@ from yarl import URL
 from spider_agent.browsers import ENGINES, find_browsers, has_desktop, variable_of
 from spider_agent.environments.uv import UvError, run_uv
 from spider_agent.folder import AgentFolder
-from spider_agent.network import LOOPBACK, Network, described
+from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
+from spider_client.network import LOOPBACK, described
 from spider_sdk.contracts.values import shown_size
 
 _LOW_DISK_BYTES = 1 << 30

@@ -11,9 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from spider_agent.errors import CannotServe, TransferRefused
 from spider_agent.folder import AgentFolder
-from spider_agent.network import described
 from spider_agent.settings import AgentSettings
-from spider_agent.transfers import PASSING_ERRORS, Transfers, Unavailable, pauses
+from spider_agent.transfers import PASSING_ERRORS, Transfers, Unavailable
+from spider_client.network import described
+from spider_client.retries import pauses
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.model import Contract, reader_of
 

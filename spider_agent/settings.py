@@ -19,9 +19,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from spider_agent.addresses import read_address
 from spider_agent.errors import CannotServe
 from spider_agent.index_settings import IndexSettings
+from spider_client.addresses import read_address
 from spider_sdk.contracts.demands import Key
 from spider_sdk.contracts.model import otherwise
 from spider_sdk.contracts.wire import HEARTBEAT_SECONDS, AgentName, Printable

@@ -6,7 +6,7 @@ import io
 import logging
 import random
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +14,8 @@ import aiohttp
 from yarl import URL
 
 from spider_agent.errors import TransferRefused
-from spider_agent.network import described
+from spider_client.network import described
+from spider_client.retries import pauses
 from spider_sdk.contracts.resources import Call, Reply
 from spider_sdk.contracts.wire import AGENT_ROUTES, Heartbeat, Registration
 from spider_sdk.contracts.work import FileReference
@@ -28,14 +29,6 @@ class Unavailable(Exception):
 
 
 PASSING_ERRORS = (aiohttp.ClientError, TimeoutError, ConnectionError, Unavailable)
-
-
-def pauses() -> Iterator[float]:
-    """Yield growing pauses with jitter, so that a fleet does not reconnect all at once."""
-    ceiling = 0.2
-    while True:
-        yield random.uniform(ceiling / 2, ceiling)
-        ceiling = min(ceiling * 1.5, 8)
 
 
 class Transfers:

@@ -13,9 +13,9 @@ from pathlib import Path
 import truststore
 
 from spider_agent.errors import CannotServe
+from spider_client.network import tls_context
 from spider_sdk.contracts.certificates import (
     BadCaFile,
-    also_trusting,
     is_readable,
     macos_roots,
     read_ca_file,
@@ -33,9 +33,7 @@ class Trust:
 
     def context(self) -> ssl.SSLContext:
         """Return the TLS context for aiohttp."""
-        context = also_trusting(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), self._own)
-        context.set_alpn_protocols(["http/1.1"])
-        return context
+        return tls_context(self._own)
 
     def uv_variables(self, folder: Path) -> dict[str, str]:
         """Return the variables that give uv the authorities.

@@ -1,42 +1,34 @@
-"""The command line's client of the HTTP API."""
+"""How commands call the HTTP API: through `spider_client`, in plain JSON, with its errors as exit statuses."""
 
-import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import aiohttp
-from yarl import URL
 
-from spider_agent.addresses import read_address
-from spider_agent.errors import CannotServe
-from spider_agent.network import described
-from spider_agent.trust import Trust
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.terminal import progress
+from spider_client import errors
+from spider_client.downloads import save
+from spider_client.paging import Pages
+from spider_client.retries import Patience
+from spider_client.transport import LONGEST_SILENCE_SECONDS, Request, Transport, upload_request
+from spider_client.transport import part as part
 
 _BAD_INPUT_STATUSES = (400, 413, 422)
 _SHOW_PROGRESS_BYTES = 32 << 20
 _MOST_TRIES = 5
-
-
-def part(name: object) -> str:
-    """Escape what a user typed, so that it is one part of a path."""
-    return quote(str(name), safe="", errors="replace").replace(".", "%2E")
+# A person is waiting, so only a start or a message whose fate is unknown is worth more than a moment.
+_PATIENCE = Patience(unreached=0, disturbed=0.5, unsettled=30, silence=LONGEST_SILENCE_SECONDS)
 
 
 class Client:
-    """Paths that do not start with a slash are below the organization."""
+    """Paths that do not start with a slash are below the organization. A query leaves out what is empty or false."""
 
-    def __init__(
-        self, session: aiohttp.ClientSession, url: str, organization: str, ca_file: Path | None = None
-    ) -> None:
-        self.organization = organization
-        self.ca_file = ca_file
-        self._session = session
-        self.url = url
+    def __init__(self, transport: Transport, ca_file: Path | None = None) -> None:
+        self.url, self.organization, self.ca_file = transport.url, transport.organization, ca_file
+        self._transport = transport
 
     async def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return await self.send(method, path, query, json=body)
@@ -45,64 +37,45 @@ class Client:
         return await self.send("GET", path, query)
 
     async def pages(self, path: str, **query: Any) -> AsyncIterator[list[Any]]:
-        while True:
-            page = await self.get(path, **query)
-            yield page["items"]
-            if page["next"] is None:
-                return
-            query["cursor"] = page["next"]
+        with _as_failures():
+            async for items in Pages(self._transport, path, _given(query)):
+                yield items
 
     async def all(self, path: str, **query: Any) -> list[Any]:
         return [item async for items in self.pages(path, **query) for item in items]
 
     async def upload(self, path: str, file: Path, **query: Any) -> Any:
-        with file.open("rb") as content, _transfer_progress(f"Uploading {file.name}", file.stat().st_size):
-            return await self.send(
-                "POST", path, query, data=content, headers={"Content-Type": "application/octet-stream"}
-            )
+        with _as_failures(), _transfer_progress(f"Uploading {file.name}", file.stat().st_size):
+            return await self._transport.send(upload_request(path, file, _given(query)))
 
     async def download(self, path: str, target: Path) -> None:
-        async with self._request("GET", path, {}) as response:
-            digest = hashlib.sha256()
-            with (
-                target.open("xb") as file,
-                _transfer_progress(f"Downloading {target.name}", response.content_length or 0),
-            ):
-                async for chunk in response.content.iter_any():
-                    digest.update(chunk)
-                    file.write(chunk)
-            if digest.hexdigest() != response.headers.get("X-Content-SHA256"):
-                raise Failure(f"{target} differs from its recorded digest: it is damaged.", REFUSED)
+        async def read(response: aiohttp.ClientResponse) -> None:
+            with _transfer_progress(f"Downloading {target.name}", response.content_length or 0):
+                await save(response, target)
+
+        await self.send("GET", path, {}, read=read)
 
     async def send(self, method: str, path: str, query: dict[str, Any], **options: Any) -> Any:
-        async with self._request(method, path, query, **options) as response:
-            return None if response.status == 204 else await response.json()
+        """The options are those of a `Request`, such as `json` and `headers`."""
+        with _as_failures():
+            return await self._transport.send(Request(method, path, _given(query), **options))
 
-    @asynccontextmanager
-    async def _request(
-        self, method: str, path: str, query: dict[str, Any], **options: Any
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        prefix = "" if path.startswith("/") else f"/orgs/{part(self.organization)}/"
-        given = {name: str(value) if isinstance(value, bool) else value for name, value in query.items() if value}
-        url = URL(f"{self.url}/api/v1{prefix}{path}", encoded=True).with_query(given)
-        try:
-            async with self._session.request(method, url, **options) as response:
-                if response.content_type == "application/problem+json":
-                    problem = await response.json(content_type=None)
-                    status = BAD_INPUT if response.status in _BAD_INPUT_STATUSES else REFUSED
-                    kind = Conflict if response.status == 409 else Failure
-                    raise kind(problem.get("detail", response.reason), status, problem.get("problems", ()))
-                response.raise_for_status()
-                yield response
-        except aiohttp.ClientResponseError as error:
-            message = f"{self.url} answers with HTTP {error.status}, and not as a Spider coordinator does."
-            raise Failure(message, REFUSED) from None
-        except aiohttp.ClientConnectorCertificateError as error:
-            raise Failure(f"{self.url}: {described(error)}.", REFUSED) from None
-        except aiohttp.ClientConnectorError as error:
-            raise Unreachable(f"No coordinator answers at {self.url}: {described(error)}.", REFUSED) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unreachable(f"The connection to {self.url} broke: {described(error, self.url)}.", REFUSED) from None
+
+def _given(query: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in query.items() if value}
+
+
+@contextmanager
+def _as_failures() -> Iterator[None]:
+    try:
+        yield
+    except errors.Refused as error:
+        kind = Conflict if isinstance(error, errors.Conflict) else Failure
+        raise kind(str(error), BAD_INPUT if error.status in _BAD_INPUT_STATUSES else REFUSED, error.problems) from None
+    except errors.Unreachable as error:
+        raise Unreachable(str(error), REFUSED) from None
+    except errors.SpiderError as error:
+        raise Failure(str(error), REFUSED) from None
 
 
 class Unreachable(Failure):
@@ -131,6 +104,10 @@ def _transfer_progress(what: str, size: int) -> Iterator[None]:
         yield
 
 
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 @asynccontextmanager
 async def connect(
     url: str, token: str, organization: str = "default", ca_file: Path | None = None
@@ -138,16 +115,9 @@ async def connect(
     if "," in url:
         raise Failure("A command talks to one coordinator. Any of them will do: pass it as --url.")
     try:
-        parsed, context = read_address(url), Trust(ca_file).context()
+        with _as_failures():
+            transport = Transport(url, token, organization, ca_file, _PATIENCE, _option)
     except ValueError as error:
-        raise Failure(f"{error}.") from None
-    except CannotServe as error:
         raise Failure(str(error)) from None
-    if parsed.user:
-        raise Failure("That is not a coordinator's address: it has a login. Pass a token as --token.")
-    if not (token.isascii() and token.isprintable()):
-        raise Failure("The token is not valid: it holds characters that no token has.", REFUSED)
-    timeout = aiohttp.ClientTimeout(total=None, sock_connect=15, sock_read=600)
-    headers, connector = {"Authorization": f"Bearer {token}"}, aiohttp.TCPConnector(ssl=context)
-    async with aiohttp.ClientSession(headers=headers, connector=connector, timeout=timeout) as session:
-        yield Client(session, str(parsed).rstrip("/"), organization, ca_file)
+    async with aclosing(transport):
+        yield Client(transport, ca_file)

@@ -7,7 +7,7 @@ from pathlib import Path
 from spider_cli.client import Client, Unreachable, part
 from spider_cli.run_display import Json
 from spider_cli.terminal import note
-from spider_sdk.contracts.values import local_name
+from spider_client.downloads import places_for
 
 AT_REST = ("Succeeded", "Failed", "Aborted")
 _POLL_SECONDS = 0.25
@@ -55,9 +55,4 @@ async def save_files(client: Client, files: list[Json], folder: Path, route: str
 
 def free_path(folder: Path, name: str) -> Path:
     """Return a path that is not taken, with a number added to the name if necessary."""
-    target = first_choice = folder / local_name(name)
-    number = 1
-    while target.exists():
-        number += 1
-        target = first_choice.with_stem(f"{first_choice.stem}-{number}")
-    return target
+    return next(place for place in places_for(folder, name) if not place.exists())

@@ -12,12 +12,13 @@ from pydantic import SecretStr
 
 from spider_agent.errors import CannotServe, TransferRefused
 from spider_agent.folder import AgentFolder, remove_tree
-from spider_agent.network import Network, described
+from spider_agent.network import Network
 from spider_agent.services import installation
 from spider_agent.services.installation import Record
 from spider_agent.services.manager import Manager, Role
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
+from spider_client.network import described
 from spider_sdk.contracts.wire import Registration
 
 _VARIABLES = ("BROWSER_*", "PLAYWRIGHT_BROWSERS_PATH", "UV_*")

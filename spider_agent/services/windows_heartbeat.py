@@ -6,10 +6,11 @@ import time
 
 from spider_agent.errors import CannotServe, TransferRefused
 from spider_agent.folder import AgentFolder
-from spider_agent.network import Network, described
+from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.transfers import PASSING_ERRORS, Transfers
 from spider_agent.windows import win32
+from spider_client.network import described
 from spider_sdk.contracts.wire import MACHINE_HEARTBEAT_SECONDS, Heartbeat
 
 log = logging.getLogger("spider.agent")

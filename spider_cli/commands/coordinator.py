@@ -43,10 +43,10 @@ coordinator.add_command(restore)
 @runs_async
 async def serve(log_format: str, **options: Any) -> None:
     """Run a coordinator. Its first start writes admin-token and agent-token to the data folder."""
-    from spider_agent.network import LOOPBACK
     from spider_cli.daemon import stop_on_signals
     from spider_cli.local_coordinator import host_coordinator
     from spider_cli.settings import load
+    from spider_client.network import LOOPBACK
     from spider_coordinator.model.settings import CoordinatorSettings
 
     log_to_stderr(log_format)

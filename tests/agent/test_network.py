@@ -16,10 +16,10 @@ import aiohttp
 import pytest
 import trustme
 
-from spider_agent.addresses import read_address
-from spider_agent.network import described
 from spider_cli.errors import Failure
 from spider_cli.pack import Packer
+from spider_client.addresses import read_address
+from spider_client.network import described
 from spider_sdk.contracts.wheels import MANIFEST_FILE, read_wheel, write_wheel
 from tests.harness.commands import spider
 from tests.harness.fleet import Service

@@ -19,9 +19,10 @@ from cryptography import x509
 
 from spider_agent.environments.uv import UvError, run_uv
 from spider_agent.errors import CannotServe
-from spider_agent.network import Network, described
+from spider_agent.network import Network
 from spider_agent.settings import AgentSettings
 from spider_agent.trust import Trust
+from spider_client.network import described
 from spider_sdk.contracts.certificates import certificates_in
 
 DAMAGED = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"

@@ -1,4 +1,4 @@
-"""A coordinator's address, as a person gives it to an agent or a command."""
+"""A coordinator's address, as a person gives it to an agent, a command or a client."""
 
 import re
 
