@@ -68,7 +68,7 @@ def _fill(fleet: Fleet, size: int) -> None:
         fleet.api.publish({"process": process, "nodes": [{"id": "only", "wait": "0s"}]})
     original = fleet.api.await_success(fleet.api.start("usual"))["id"]
     with database_of(fleet) as connection:
-        connection.execute("INSERT INTO environments SELECT id, 'Staging' FROM organizations")
+        connection.execute("INSERT INTO environments (organization_id, name) SELECT id, 'Staging' FROM organizations")
         process_ids = dict(connection.execute("SELECT name, id FROM processes"))
         changes = {"id": "printf('%016d', n)"}
         for place, name in enumerate(_FILTERS):

@@ -21,7 +21,7 @@ async def list_organizations(client: Client, as_json: bool) -> None:
     """List the organizations that you belong to."""
 
     def row(each: dict[str, Any]) -> tuple[object, ...]:
-        return each["name"], ", ".join(each["environments"]), each["screenshots"], each["support_email"]
+        return each["name"], _environments(each), each["screenshots"], each["support_email"]
 
     headings = "NAME ENVIRONMENTS SCREENSHOTS SUPPORT"
     print_list(await client.all("/orgs"), as_json, headings, row, "You belong to no organization.")
@@ -49,10 +49,22 @@ async def set_organization(client: Client, as_json: bool, **options: str | None)
 
 @orgs.command("add-environment")
 @click.argument("name")
+@click.option("--protected", is_flag=True, help="It then begins with no version of any process.")
 @with_client
-async def add_environment(client: Client, name: str, as_json: bool) -> None:
+async def add_environment(client: Client, name: str, protected: bool, as_json: bool) -> None:
     """Add an environment."""
-    _print(await client.call("POST", "environments", {"name": name}), as_json)
+    _print(
+        await client.call("POST", "environments", {"name": name} | ({"protected": True} if protected else {})), as_json
+    )
+
+
+@orgs.command("protect-environment")
+@click.argument("name")
+@click.option("--undo", is_flag=True, help="End its protection.")
+@with_client
+async def protect_environment(client: Client, name: str, undo: bool, as_json: bool) -> None:
+    """Let only promoting change what runs in an environment, and keep drafts out of it."""
+    _print(await client.call("PATCH", f"environments/{part(name)}", {"protected": not undo}), as_json)
 
 
 @orgs.command("remove-environment")
@@ -63,10 +75,15 @@ async def remove_environment(client: Client, name: str, as_json: bool) -> None:
     _print(await client.call("DELETE", f"environments/{part(name)}"), as_json)
 
 
+def _environments(organization: dict[str, Any]) -> str:
+    protected = organization["protected_environments"]
+    return ", ".join(f"{each} (protected)" if each in protected else each for each in organization["environments"])
+
+
 def _print(organization: dict[str, Any], as_json: bool) -> None:
     lines = (
         f"Organization {organization['name']}",
-        f"Environments: {', '.join(organization['environments'])}",
+        f"Environments: {_environments(organization)}",
         f"Screenshots: {organization['screenshots']}",
         f"Support e-mail address: {organization['support_email'] or 'none'}",
     )

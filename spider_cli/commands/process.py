@@ -1,6 +1,5 @@
 """spider process"""
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,19 +7,27 @@ from typing import Any
 import click
 
 from spider_cli.check_context import ask_coordinator, local_check_context
-from spider_cli.client import Client, again_on_conflict, part
+from spider_cli.client import Client, part
+from spider_cli.commands.process_demands import demands, print_demands
+from spider_cli.commands.process_environments import (
+    VERSION_HEADINGS,
+    archive,
+    promote,
+    unarchive,
+    version_row,
+    versions,
+)
 from spider_cli.commands.process_history import history, replaced_draft, restore
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.invocation import Remote, remote_options, runs_async, with_client
 from spider_cli.process_files import ProcessSource, about, read_process_file
-from spider_cli.run_display import LogPrinter, local_time, outcome_line
+from spider_cli.run_display import LogPrinter, outcome_line
 from spider_cli.run_follower import follow as follow_run
 from spider_cli.terminal import note, print_json, print_list, print_problems, print_result, print_table, say
 from spider_cli.usage_errors import TakesParameters
 
-_MOST_QUERY_CHARACTERS = 7000  # A longer address is refused, and such demands must still be changeable.
 file_argument = click.argument("file", type=EXISTING_FILE)
 revision_option = click.option(
     "--revision", type=click.IntRange(1), help="With --draft: refuse unless the draft is at this revision."
@@ -29,7 +36,7 @@ revision_option = click.option(
 
 @click.group()
 def process() -> None:
-    """Check, publish and start processes."""
+    """Check, publish, promote and start processes."""
 
 
 @process.command()
@@ -69,6 +76,11 @@ async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[
 process.add_command(upgrade)
 process.add_command(history)
 process.add_command(restore)
+process.add_command(promote)
+process.add_command(versions)
+process.add_command(archive)
+process.add_command(unarchive)
+process.add_command(demands)
 
 
 @process.command()
@@ -76,22 +88,32 @@ process.add_command(restore)
 @click.option("--draft", metavar="NAME", help="Publish this process's draft instead of a file.")
 @revision_option
 @click.option("--keep-draft", is_flag=True, help="With FILE: refuse if the draft has changes that are not published.")
+@click.option("-e", "--environment", help="Only this one; by default all that are not protected.")
 @with_client
 async def publish(
-    client: Client, file: Path | None, draft: str | None, revision: int | None, keep_draft: bool, as_json: bool
+    client: Client,
+    file: Path | None,
+    draft: str | None,
+    revision: int | None,
+    keep_draft: bool,
+    environment: str | None,
+    as_json: bool,
 ) -> None:
     """Publish a process file as the next version, and set the definition's demands from it."""
     if (file is None) == (draft is None):
         raise Failure("Give either FILE or --draft NAME.")
     if (revision and file) or (keep_draft and draft):
         raise Failure("--revision goes with --draft, and --keep-draft with FILE.")
+    only = {} if environment is None else {"environment": environment}
     with about(file or draft):
         if file:
             wish = {"replace_draft": False} if keep_draft else {}
-            saved = await client.call("POST", "processes", read_process_file(file).body | wish)
+            saved = await client.call("POST", "processes", read_process_file(file).body | wish | only)
         else:
-            saved = await client.call("POST", f"processes/{part(draft)}/publish", revision=revision)
-    lines = [f"Published {saved['name']}, version {saved['version']}.", *saved.get("changes", ())]
+            saved = await client.call("POST", f"processes/{part(draft)}/publish", only, revision=revision)
+    reached = ", ".join(saved.get("published_to", ())) or "no environment"
+    where = f", to {reached}" if only or saved.get("passed_over") else ""
+    lines = [f"Published {saved['name']}, version {saved['version']}{where}.", *saved.get("changes", ())]
     if saved.get("is_new_version") is False:
         lines.insert(1, "That version had this text already.")
     _print_saved(file or draft, saved, "\n".join(lines), as_json)
@@ -118,6 +140,7 @@ def _print_saved(file: object, saved: dict[str, Any], text: str, as_json: bool) 
 @click.option("--version", type=click.IntRange(1), help="By default the latest.")
 @click.option("--draft", is_flag=True, help="Export the draft.")
 @click.option("--revision", type=click.IntRange(1), help="Export this state of the draft's history.")
+@click.option("-e", "--environment", help="Export the version that is in force there, with its demands.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default stdout.")
 @with_client
 async def export(
@@ -126,16 +149,21 @@ async def export(
     version: int | None,
     draft: bool,
     revision: int | None,
+    environment: str | None,
     output: Path | None,
     as_json: bool,
 ) -> None:
     """Write a process's file, with the definition's present demands."""
     if revision and version:
         raise Failure("Give either --version or --revision.")
+    if environment and (draft or revision):
+        raise Failure("A draft is in no environment. Leave --environment out.")
     if revision:
         exported = await client.get(f"processes/{part(name)}/draft", revision=revision)
     else:
-        exported = await client.get(f"processes/{part(name)}/export", version=version, draft=draft)
+        exported = await client.get(
+            f"processes/{part(name)}/export", version=version, draft=draft, environment=environment
+        )
     if output:
         output.write_bytes(exported["source"].encode())
     if as_json:
@@ -176,7 +204,7 @@ async def start(
     body: dict[str, Any] = {"process": name, "environment": environment, "name": run_name, "draft": draft}
     body["start_at"] = start_at and read_time(start_at)
     body |= {"revision": revision} if revision else {}
-    schema = (await client.get(f"processes/{part(name)}", draft=draft))["parameters"]
+    schema = (await client.get(f"processes/{part(name)}", draft=draft, environment=environment))["parameters"]
     headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
     with about(name):
         request = body | {"parameters": await read_parameters(client, parameters, schema)}
@@ -192,76 +220,49 @@ async def start(
 
 
 @process.command("list")
+@click.option("-e", "--environment", help="Only those that have a version there.")
+@click.option("--archived", is_flag=True, help="Include archived ones.")
 @with_client
-async def list_processes(client: Client, as_json: bool) -> None:
-    """List the processes."""
+async def list_processes(client: Client, environment: str | None, archived: bool, as_json: bool) -> None:
+    """List the processes, with the version that each environment runs."""
 
     def row(each: dict[str, Any]) -> tuple[object, ...]:
-        return each["name"], each["title"], each["version"] or "draft only"
+        return each["name"], each["title"], each["version"] or "draft only", _in_force(each)
 
     if_empty = "There is no process yet. Try: spider process publish FILE"
-    print_list(await client.all("processes"), as_json, "NAME TITLE VERSION", row, if_empty)
+    print_list(
+        await client.all("processes", environment=environment, archived=archived or None),
+        as_json,
+        "NAME TITLE VERSION IN-FORCE",
+        row,
+        if_empty,
+    )
+
+
+def _in_force(view: dict[str, Any]) -> str:
+    places = (f"{each['environment']} {each['version']}" for each in view["environments"])
+    return "archived" if view["archived"] else ", ".join(places)
 
 
 @process.command()
 @click.argument("name")
+@click.option("-e", "--environment", help="Show the version that is in force there; by default the latest.")
 @with_client
-async def show(client: Client, name: str, as_json: bool) -> None:
+async def show(client: Client, name: str, environment: str | None, as_json: bool) -> None:
     """Show a process's parameters, demands and versions."""
     from spider_cli.module_display import print_fields
 
-    details = await client.get(f"processes/{part(name)}")
-    versions = await client.all(f"processes/{part(name)}/versions")
+    details = await client.get(f"processes/{part(name)}", environment=environment)
+    published = await client.all(f"processes/{part(name)}/versions")
     if as_json:
-        print_json(details | {"versions": versions})
+        print_json(details | {"versions": published})
         return
     say("\n".join(filter(None, [f"{details['name']}: {details['title']}", details["description"].strip()])))
+    if details["archived"]:
+        say(f"It is archived. To use it again: spider process unarchive {name}")
     print_fields("parameter", details["parameters"])
-    _print_demands(details)
-    rows = ((each["number"], local_time(each["created_at"])) for each in versions)
-    print_table(("VERSION", "PUBLISHED"), rows, "It has only a draft.")
-
-
-@process.command()
-@click.argument("name")
-@click.option("--set", "added", multiple=True, metavar="KEY[=VALUE]", help="VALUE may be a test, written as JSON.")
-@click.option("--remove", "removed", multiple=True, metavar="KEY")
-@with_client
-async def demands(client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...], as_json: bool) -> None:
-    """Show or change a definition's demands. A change reaches waiting nodes at once."""
-    view = await again_on_conflict(lambda: _change_demands(client, name, added, removed))
-    if as_json:
-        print_json(view["demands"])
-    else:
-        _print_demands(view)
-
-
-async def _change_demands(client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...]) -> Any:
-    from spider_cli.parameters import read_value
-
-    view = await client.get(f"processes/{part(name)}")
-    wanted = dict(view["demands"])
-    for key in removed:
-        if key.lower() not in wanted:
-            raise Failure(f"Process '{name}' has no demand '{key}'.")
-        del wanted[key.lower()]
-    for key, equals, value in (text.partition("=") for text in added):
-        test = read_value(key, value, {"object"}) if value.startswith("{") else None
-        wanted[key.strip().lower()] = test or (value if equals else None)
-    if not (added or removed):
-        return view
-    seen = json.dumps(view["demands"], separators=(",", ":"))
-    expected = seen if len(part(seen)) <= _MOST_QUERY_CHARACTERS else None
-    return await client.call("PUT", f"processes/{part(name)}/demands", wanted, expected=expected)
-
-
-def _print_demands(view: dict[str, Any]) -> None:
-    from pydantic import TypeAdapter
-
-    from spider_coordinator.services.catalogue.descriptions import shown_demands
-    from spider_sdk.contracts.demands import Demands
-
-    say(f"Demands: {shown_demands(TypeAdapter(Demands).validate_python(view['demands']))}")
+    print_demands(details, environment)
+    print_table(VERSION_HEADINGS.split(), map(version_row, published), "It has only a draft.")
 
 
 @process.command()

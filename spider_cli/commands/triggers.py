@@ -13,6 +13,7 @@ from spider_cli.run_display import Json, local_time, started_summary, took
 from spider_cli.terminal import print_list, print_page, print_result
 
 process_argument, trigger_argument = click.argument("process"), click.argument("trigger")
+environment_option = click.option("-e", "--environment", help="It is needed if the trigger is in force in several.")
 
 
 @click.group()
@@ -25,7 +26,7 @@ def triggers() -> None:
 @click.option("-e", "--environment")
 @with_client
 async def list_triggers(client: Client, as_json: bool, **query: Any) -> None:
-    """List the triggers of the published processes."""
+    """List the triggers that are in force."""
 
     def row(trigger: Json) -> list[object]:
         upcoming = (
@@ -45,19 +46,23 @@ async def list_triggers(client: Client, as_json: bool, **query: Any) -> None:
 @triggers.command()
 @process_argument
 @trigger_argument
+@environment_option
 @with_client
-async def show(client: Client, process: str, trigger: str, as_json: bool) -> None:
+async def show(client: Client, process: str, trigger: str, environment: str | None, as_json: bool) -> None:
     """Show a trigger, with its next times or its secret address."""
-    _print(client, await client.get(_path(process, trigger)), as_json)
+    _print(client, await client.get(_path(process, trigger), environment=environment), as_json)
 
 
 def _add_change(name: str, description: str, method: str, action: str, body: Json | None) -> None:
     @triggers.command(name, help=description)
     @process_argument
     @trigger_argument
+    @environment_option
     @with_client
-    async def change(client: Client, process: str, trigger: str, as_json: bool) -> None:
-        _print(client, await client.call(method, _path(process, trigger) + action, body), as_json)
+    async def change(client: Client, process: str, trigger: str, environment: str | None, as_json: bool) -> None:
+        _print(
+            client, await client.call(method, _path(process, trigger) + action, body, environment=environment), as_json
+        )
 
 
 _add_change("pause", "Keep a trigger from firing.", "PATCH", "", {"paused": True})
@@ -73,11 +78,16 @@ _add_change(
 @triggers.command()
 @process_argument
 @trigger_argument
+@environment_option
 @click.option("--body", metavar="FILE", help="JSON for a webhook, or the answers to a form; - is stdin.")
 @with_client
-async def fire(client: Client, process: str, trigger: str, body: str | None, as_json: bool) -> int:
+async def fire(
+    client: Client, process: str, trigger: str, environment: str | None, body: str | None, as_json: bool
+) -> int:
     """Fire a trigger now, also one that is paused. Exit with 1 if its trigger run fails at once."""
-    run = await client.call("POST", f"{_path(process, trigger)}/fire", {"body": read_json(body) if body else None})
+    run = await client.call(
+        "POST", f"{_path(process, trigger)}/fire", {"body": read_json(body) if body else None}, environment=environment
+    )
     started = "".join(f"\nIt started run {each}." for each in run["variables"].get("runs", ()))
     started += "".join(f"\nIt sent message {each}." for each in run["variables"].get("messages", ()))
     if run["started_runs"]["skipped"]:

@@ -12,7 +12,7 @@ from functools import partial
 
 from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
 from spider_coordinator.model.catalogue import Catalogue, Unusable
-from spider_coordinator.store import processes
+from spider_coordinator.store import deployments
 from spider_coordinator.store.transaction import Transaction
 from spider_sdk.contracts.demands import Capabilities
 from spider_sdk.contracts.model import Contract
@@ -126,7 +126,7 @@ class Roster:
                 self._resolved.clear()
             try:
                 resolved = resolve_requirements(
-                    requirements, self.catalogue, partial(processes.get_demands, transaction.connection)
+                    requirements, self.catalogue, partial(deployments.demands_in, transaction.connection)
                 )
             except Unusable as error:
                 resolved = str(error)

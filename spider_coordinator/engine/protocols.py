@@ -89,7 +89,8 @@ class Lookups(Protocol):
     def secrets_given(self, run: RunRow, attempt: AttemptRow, offer: Offer) -> dict[str, list[str]]:
         """The secrets of the attempt's connections as they are now, by each connection's name."""
 
-    def published(self, organization_id: str, process: str) -> Published | None: ...
+    def published(self, run: RunRow, process: str) -> Published:
+        """Return the version that the run's environment has. Raise Invalid if nothing can be started there."""
 
     def plan(self, version_id: str) -> Plan: ...
 

@@ -67,11 +67,11 @@ class Resolved:
 
 
 def resolve_requirements(
-    requirements: Requirements, catalogue: Catalogue, load_demands: Callable[[str], str]
+    requirements: Requirements, catalogue: Catalogue, load_demands: Callable[[str, str], str]
 ) -> Resolved:
-    """Raises Unusable if a release is lacking."""
+    """`load_demands` is given a definition's id and an environment. Raises Unusable if a release is lacking."""
     definition = (
-        DEMANDS.validate_json(load_demands(requirements.definition))
+        DEMANDS.validate_json(load_demands(requirements.definition, requirements.environment))
         if isinstance(requirements.definition, str)
         else requirements.definition
     )

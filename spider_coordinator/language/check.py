@@ -77,9 +77,11 @@ def _check_values(checker: Checker) -> None:
 
 
 def _check_trigger(checker: Checker, trigger: plan.Trigger) -> None:
-    node, (environment, place), known = trigger.node, trigger.environment, checker.context.environments
-    if known is not None and environment.strip().lower() not in map(str.lower, known):
-        checker.findings.error(place, f"There is no environment '{environment[:100]}'.{hint(environment, known)}")
+    node, known = trigger.node, checker.context.environments
+    for environment, place in trigger.environments:
+        if known is not None and environment.strip().lower() not in map(str.lower, known):
+            advice = " Write several as a list: [Test, Production]." if "," in environment else hint(environment, known)
+            checker.findings.error(place, f"There is no environment '{environment[:100]}'.{advice}")
     if isinstance(node.step, plan.ActivityStep):
         check_activity(checker, node, node.step, is_trigger=True)
     if trigger.verify:

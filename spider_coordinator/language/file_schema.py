@@ -23,7 +23,9 @@ def _one_of(kinds: Mapping[str, NodeKind | TriggerKind], common: tuple[Key, ...]
 
 
 NODE = _one_of(NODE_KINDS, EVERY_NODE).with_schema(allOf=[rule for kind in NODE_KINDS.values() for rule in kind.rules])
-_TRIGGERS = {"type": ["array", "null"], "items": _one_of(TRIGGER_KINDS, EVERY_TRIGGER).schema}
+_HAS_ENVIRONMENT = {"oneOf": [{"required": ["environment"]}, {"required": ["environments"]}]}
+_TRIGGER = _one_of(TRIGGER_KINDS, EVERY_TRIGGER).with_schema(allOf=[_HAS_ENVIRONMENT])
+_TRIGGERS = {"type": ["array", "null"], "items": _TRIGGER.schema}
 FILE = keys.section(
     Key("process", keys.NAME, "Its name: up to 100 letters, digits, `_`, `-` and `.`", required=True),
     Key("nodes", keys.NODES, "The steps", required=True),

@@ -399,7 +399,7 @@ class Verify(NamedTuple):
 class Trigger:
     id: str
     kind: str
-    environment: Word
+    environments: list[Word]
     node: Node  # the one node of its trigger runs
     parameters: dict[str, Formula] = field(default_factory=dict)
     parameter_places: dict[str, Place] = field(default_factory=dict)
@@ -416,6 +416,9 @@ class Trigger:
     @property
     def recurs(self) -> bool:
         return self.kind in (SCHEDULE, POLL)
+
+    def is_for(self, environment: str) -> bool:
+        return any(word.text.strip().lower() == environment.lower() for word in self.environments)
 
 
 @dataclass(eq=False)
@@ -437,6 +440,9 @@ class Plan:
     def every_node(self) -> list[Node]:
         """All nodes, including those of the triggers."""
         return [*self.nodes.values(), *(trigger.node for trigger in self.triggers.values())]
+
+    def triggers_in(self, environment: str) -> list[Trigger]:
+        return [trigger for trigger in self.triggers.values() if trigger.is_for(environment)]
 
     def for_trigger(self, trigger: Trigger) -> "Plan":
         given = () if trigger.kind == POLL else GIVEN[trigger.kind]

@@ -24,7 +24,8 @@ EVERY_TRIGGER = (
     Key("id", keys.NAME, "Unique among the file's triggers", required=True),
     Key("name", keys.LABEL, "For people"),
     Key("description", keys.TEXT, "For readers of the file"),
-    Key("environment", keys.TEXT, "Where its runs are", required=True),
+    Key("environment", keys.WORDS, "Where its runs are: one, or a [list](environments.md#triggers). It is required"),
+    Key("environments", keys.WORDS, "Another spelling of `environment`"),
     Key("parameters", keys.ENTRIES, "Its mapping, `parameter: value`"),
     Key("send", SEND, "[Sends a message](waiting.md#from-a-trigger) in place of starting a run"),
 )
@@ -131,19 +132,28 @@ def _trigger(reader: Reader, tree: Tree, parameters: Fields) -> plan.Trigger | N
     kind = TRIGGER_KINDS[kinds[0]]
     entries = reader.entries(tree, f"a trigger with '{kinds[0]}'", kind.keys, inside=(kinds[0], kind.key.type.keys))
     values = Values(reader, entries, kind.keys, "a trigger")
-    identity, environment = values["id"], values["environment"]
-    if not (identity and environment):
+    identity, environments = values["id"], _read_environments(values)
+    if not (identity and environments):
         return None
     name = values["name"] or f"Trigger {identity.text}"
     node = plan.Node(plan.TRIGGER_PREFIX + identity.text, name, tree.place, step=plan.LaunchStep())
     with reader.findings.about(node):
         mapping = values["parameters"]
-        trigger = plan.Trigger(identity.text, kinds[0], environment, node, reader.formulas(mapping), mapping.key_places)
+        trigger = plan.Trigger(
+            identity.text, kinds[0], environments, node, reader.formulas(mapping), mapping.key_places
+        )
         trigger.description = description.text if (description := values["description"]) else ""
         kind.read(trigger, replace(values, owner="this trigger"), parameters)
         if "send" in values:
             _read_send(trigger, values)
     return trigger
+
+
+def _read_environments(values: Values) -> list[plan.Word]:
+    key = "environments" if "environments" in values else "environment"
+    if key == "environments" and "environment" in values:
+        values.error(key, "Give either 'environment' or 'environments'. Each takes one name or a list.")
+    return values[key] if values.reader.required(values.entries, key, "a trigger") else []
 
 
 def _read_send(trigger: plan.Trigger, values: Values) -> None:

@@ -17,6 +17,11 @@ class Organization:
     support_email: str | None = None
 
 
+class Environment(NamedTuple):
+    name: str
+    protected: bool
+
+
 class CredentialKind(StrEnum):
     USER = "user"
     METRICS = "metrics"

@@ -58,6 +58,13 @@ class Advice(Enum):
         "To widen that: spider module promote {module} {version}",
         "To widen that, choose Promote beside {version} in the module's Releases.",
     )
+    PROMOTE_PROCESS = _Wording(
+        "To put this version in force there: spider process promote {process} {version} --environment NAME",
+        "To put this version in force there, choose Promote beside {version} in the process's Versions.",
+    )
+    UNARCHIVE = _Wording(
+        "To use it again: spider process unarchive {process}", "To use it again, choose Unarchive on its page."
+    )
     NEW_USER = _Wording(
         "To make one, give a password; with the command, add --new.",
         "To make the user, give them a password here.",

@@ -26,8 +26,10 @@ from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
 from spider_coordinator.services.issues.operations import Issues
 from spider_coordinator.services.messages.operations import Messages
+from spider_coordinator.services.processes.archive import Archive
+from spider_coordinator.services.processes.finding import find as find_process
 from spider_coordinator.services.processes.operations import Processes
-from spider_coordinator.services.processes.operations import find as find_process
+from spider_coordinator.services.processes.promotion import Promotions
 from spider_coordinator.services.resources.calls import ResourceCalls
 from spider_coordinator.services.resources.connections import Connections
 from spider_coordinator.services.resources.contents import Collections, Counters
@@ -115,6 +117,8 @@ class Coordinator:
         self.modules = Modules(self.units, self.blobs)
         self.rollouts = Rollouts(self.units, self.blobs)
         self.processes = Processes(database, self.units, self.plans, settings, self.computing)
+        self.promotions = Promotions(self.units, self.computing)
+        self.archive = Archive(self.units)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
         self.messages = Messages(self.units, self.computing)
         self.history = History(database, self.units, self.plans)

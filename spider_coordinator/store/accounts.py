@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
-from spider_coordinator.model.accounts import Credential, CredentialKind, Organization
+from spider_coordinator.model.accounts import Credential, CredentialKind, Environment, Organization
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import credentials, environments, organizations, runs
 
@@ -45,8 +45,22 @@ def list_environments(connection: Connection, organization_id: str) -> list[str]
     return [name for (name,) in _SELECT_ENVIRONMENTS.rows(connection, {"id": organization_id})]
 
 
-def add_environment(connection: Connection, organization_id: str, name: str) -> None:
-    connection.execute(insert(environments).values(organization_id=organization_id, name=name))
+def environments_of(connection: Connection, organization_id: str) -> list[Environment]:
+    statement = select(environments.c.name, environments.c.protected).filter_by(organization_id=organization_id)
+    return [Environment(*row) for row in connection.execute(statement.order_by(environments.c.name))]
+
+
+def protected_environments(connection: Connection, organization_id: str) -> list[str]:
+    return [each.name for each in environments_of(connection, organization_id) if each.protected]
+
+
+def add_environment(connection: Connection, organization_id: str, name: str, protected: bool = False) -> None:
+    connection.execute(insert(environments).values(organization_id=organization_id, name=name, protected=protected))
+
+
+def set_protected(connection: Connection, organization_id: str, name: str, protected: bool) -> None:
+    one = update(environments).filter_by(organization_id=organization_id, name=name)
+    connection.execute(one.values(protected=protected))
 
 
 def environment_has_runs(connection: Connection, organization_id: str, name: str) -> bool:

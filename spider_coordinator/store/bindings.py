@@ -1,13 +1,23 @@
 """What the names of connections, collections, counters and queues in a process's versions and draft stand for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from spider_coordinator.language.plan import TRIGGER_PREFIX
+from spider_coordinator.store.deployments import IS_IN_FORCE
 from spider_coordinator.store.resources import Resource, key_of
-from spider_coordinator.store.schema import bindings, draft_bindings, process_versions, processes, resources, triggers
+from spider_coordinator.store.schema import (
+    bindings,
+    deployments,
+    draft_bindings,
+    given_versions,
+    process_versions,
+    processes,
+    resources,
+    triggers,
+)
 
 
 class Binding(NamedTuple):
@@ -56,21 +66,29 @@ def bind_loose(connection: Connection, resource: Resource) -> None:
     connection.execute(named.where(draft_bindings.c.process_id.in_(drafts), lacking).values(resource_id=resource.id))
 
 
-def mend(connection: Connection, process_id: str, fresh: Binding) -> None:
-    """In every version of the process, let this stand in for a deleted one of the same name."""
-    theirs = select(process_versions.c.id).filter_by(process_id=process_id)
+def mend(connection: Connection, process_id: str, fresh: Binding, spared: Collection[str]) -> None:
+    """Let this stand in for a deleted one of the same name, in each version that no spared environment was given."""
+    given = select(given_versions.c.version_id).where(given_versions.c.environment.in_(spared))
+    is_spared = given.where(given_versions.c.version_id == process_versions.c.id).exists()
+    theirs = select(process_versions.c.id).filter_by(process_id=process_id).where(~is_spared)
     gone = ~exists().where(resources.c.id == bindings.c.resource_id, resources.c.kind == fresh.kind)
     named = update(bindings).filter_by(key=fresh.key, kind=fresh.kind).where(bindings.c.version_id.in_(theirs), gone)
     connection.execute(named.values(resource_id=fresh.resource_id))
 
 
-def users_of(connection: Connection, resource: Resource) -> list[tuple[str, str | None]]:
-    """Return the processes whose latest version uses it. A use by a trigger comes with that one's environment."""
-    by_trigger = (triggers.c.process_id == processes.c.id) & (triggers.c.version_id == bindings.c.version_id)
+def users_of(connection: Connection, resource: Resource) -> list[tuple[str, str]]:
+    """Return each process with each environment in which it uses the resource. A trigger uses it only in its own."""
+    trigger_is_there = exists().where(
+        triggers.c.process_id == deployments.c.process_id,
+        triggers.c.environment == deployments.c.environment,
+        triggers.c.version_id == deployments.c.version_id,
+        bindings.c.node_id == TRIGGER_PREFIX + triggers.c.name,
+    )
     statement = (
-        select(processes.c.name, triggers.c.environment)
-        .join_from(processes, bindings, bindings.c.version_id == processes.c.version_id)
-        .outerjoin(triggers, by_trigger & (bindings.c.node_id == TRIGGER_PREFIX + triggers.c.name))
+        select(processes.c.name, deployments.c.environment)
+        .join_from(processes, deployments)
+        .join(bindings, bindings.c.version_id == deployments.c.version_id)
         .where(processes.c.organization_id == resource.organization_id, bindings.c.resource_id == resource.id)
+        .where(IS_IN_FORCE, ~processes.c.archived, ~bindings.c.node_id.startswith(TRIGGER_PREFIX) | trigger_is_there)
     )
     return [(name, environment) for name, environment in connection.execute(statement.distinct())]

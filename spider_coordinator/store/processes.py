@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
 from spider_coordinator.language.source import Source
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import process_versions, processes
+from spider_coordinator.store.schema import deployments, process_versions, processes
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class ProcessRow:
     version: int | None
     version_id: str | None
     draft_revision: int
+    archived: bool = False
 
 
 _WITHOUT_DRAFT = select(*list(processes.c)[:-2])
@@ -49,10 +50,17 @@ def list_all(
     *,
     only_published: bool = False,
     only_named: set[str] | None = None,
+    only_in: str | None = None,
+    with_archived: bool = True,
 ) -> list[ProcessRow]:
     statement = _WITHOUT_DRAFT.where(processes.c.organization_id == organization_id, processes.c.name > after)
     if only_published:
         statement = statement.where(processes.c.version.is_not(None))
+    if not with_archived:
+        statement = statement.where(~processes.c.archived)
+    if only_in:
+        there = (deployments.c.process_id == processes.c.id, deployments.c.environment == only_in)
+        statement = statement.where(exists().where(*there, deployments.c.version_id.is_not(None)))
     if only_named is not None:
         statement = statement.where(processes.c.name.in_(only_named))
     return [ProcessRow(*values) for values in connection.execute(statement.order_by(processes.c.name).limit(limit))]
@@ -60,10 +68,6 @@ def list_all(
 
 def change(connection: Connection, process_id: str, **values: Any) -> None:
     connection.execute(update(processes).where(processes.c.id == process_id).values(values))
-
-
-def get_demands(connection: Connection, process_id: str) -> str:
-    return str(connection.execute(select(processes.c.demands).where(processes.c.id == process_id)).scalar_one())
 
 
 def get_draft(connection: Connection, process_id: str) -> Source:
@@ -81,6 +85,20 @@ def add_version(
 def get_source(connection: Connection, version_id: str) -> Source:
     statement = select(process_versions.c.format, process_versions.c.source).where(process_versions.c.id == version_id)
     return Source(*connection.execute(statement).one())
+
+
+def version_number(connection: Connection, version_id: str) -> int | None:
+    number: int | None = connection.scalar(select(process_versions.c.number).filter_by(id=version_id))
+    return number
+
+
+def edited_demands(connection: Connection, version_id: str) -> str | None:
+    demands: str | None = connection.scalar(select(process_versions.c.edited_demands).filter_by(id=version_id))
+    return demands
+
+
+def set_edited_demands(connection: Connection, version_id: str, demands: str | None) -> None:
+    connection.execute(update(process_versions).filter_by(id=version_id).values(edited_demands=demands))
 
 
 def list_versions(connection: Connection, process_id: str, after: int, limit: int) -> list[tuple[int, str, float]]:

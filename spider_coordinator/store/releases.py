@@ -7,7 +7,16 @@ from sqlalchemy import Connection, delete, insert, or_, select, update
 
 from spider_coordinator.model.releases import Release, Standing
 from spider_coordinator.model.statuses import FINAL, Status
-from spider_coordinator.store.schema import activations, organizations, process_versions, processes, releases, runs
+from spider_coordinator.store.deployments import IS_IN_FORCE
+from spider_coordinator.store.schema import (
+    activations,
+    deployments,
+    organizations,
+    process_versions,
+    processes,
+    releases,
+    runs,
+)
 
 _STANDING = TypeAdapter(Standing)
 
@@ -19,6 +28,7 @@ class VersionInUse:
     process: str
     number: int | None  # None for a draft that is being run
     is_latest: bool
+    is_current: bool  # It is the latest or is in force somewhere, and its process is not archived.
 
 
 def add(connection: Connection, release: Release, manifest: str) -> None:
@@ -37,17 +47,19 @@ def list_all(connection: Connection) -> list[Release]:
 
 
 def list_versions_in_use(connection: Connection, module: str) -> list[VersionInUse]:
-    """Return the versions that mention the module, and are a process's latest or have a run that is not final."""
+    """Return the versions that mention the module, and are current or have a run that is not final."""
     versions = process_versions.c
+    in_force = versions.id.in_(select(deployments.c.version_id).where(IS_IN_FORCE))
     is_latest = versions.id.is_not_distinct_from(processes.c.version_id)
+    is_current = (is_latest | in_force) & ~processes.c.archived
     unfinished = select(runs.c.version_id).where(
         runs.c.organization_id.in_(select(organizations.c.id)),  # This lets the query use an index.
         runs.c.status.in_([status for status in Status if status not in FINAL]),
     )
     statement = (
-        select(versions.id, organizations.c.name, processes.c.name, versions.number, is_latest)
+        select(versions.id, organizations.c.name, processes.c.name, versions.number, is_latest, is_current)
         .select_from(process_versions.join(processes).join(organizations))
-        .where(or_(is_latest, versions.id.in_(unfinished)))
+        .where(or_(is_current, versions.id.in_(unfinished)))
         .order_by(organizations.c.name, processes.c.name, versions.id.desc())
     )
     if module.isascii():  # JSON may spell any other with escapes

@@ -69,7 +69,13 @@ organizations = Table(
     UniqueConstraint("name"),
 )
 
-environments = Table("environments", metadata, _reference("organization_id", "organizations", key=True), _key("name"))
+environments = Table(
+    "environments",
+    metadata,
+    _reference("organization_id", "organizations", key=True),
+    _key("name"),
+    Column("protected", Boolean, nullable=False, server_default=false()),
+)
 
 users = Table(
     "users",
@@ -244,6 +250,7 @@ releases = Table(
 
 activations = Table("activations", metadata, _reference("organization_id", "organizations", key=True), _key("module"))
 
+# Title, demands and version are those of the latest version. What runs is in `deployments`.
 processes = Table(
     "processes",
     metadata,
@@ -255,6 +262,7 @@ processes = Table(
     Column("version", Integer),
     Column("version_id", Text),
     _required("draft_revision", Integer),
+    Column("archived", Boolean, nullable=False, server_default=false()),
     _required("draft_format"),
     _required("draft"),
     UniqueConstraint("organization_id", "name"),
@@ -268,8 +276,27 @@ process_versions = Table(
     Column("number", Integer),  # null for the copy that a run of the draft uses
     _required("created_at", Double),
     _required("format"),
+    Column("edited_demands", Text),  # If set, a promotion takes these along in place of the file's.
     _required("source"),
     UniqueConstraint("process_id", "number"),
+)
+
+deployments = Table(
+    "deployments",
+    metadata,
+    _reference("process_id", "processes", key=True),
+    _key("environment"),
+    _reference("organization_id", "organizations"),
+    _reference("version_id", "process_versions", optional=True),
+    Column("version", Integer),
+    _required("title"),
+    _required("demands"),
+    Index("deployments_by_environment", "organization_id", "environment"),
+)
+
+# The versions that are or have been in force in an environment.
+given_versions = Table(
+    "given_versions", metadata, _reference("version_id", "process_versions", key=True), _key("environment")
 )
 
 # The newest is the draft itself. Who and when are null for a draft from before there was a history.
@@ -654,7 +681,7 @@ triggers = Table(
     _required("name"),
     _required("environment"),
     _required("kind"),
-    _reference("version_id", "process_versions", optional=True),  # null once the latest version lacks it
+    _reference("version_id", "process_versions", optional=True),  # null while it is not in force
     _required("paused", Boolean),
     Column("next_at", Double),
     Column("address_digest", Text),

@@ -42,7 +42,7 @@ def add(connection: Connection, trigger: TriggerRow) -> None:
 
 
 def matching(connection: Connection, **wanted: str) -> list[TriggerRow]:
-    """This includes triggers that are no longer in their process's latest version."""
+    """This includes triggers that are not in force."""
     return [TriggerRow(*row) for row in connection.execute(_WITHOUT_STATE.filter_by(**wanted).order_by(triggers.c.id))]
 
 

@@ -45,6 +45,7 @@ ALLOWED = {
     "Design processes": "edit_process match_node list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
     "show_draft list_draft_states restore_draft merge_process "
+    "promote_process archive_process unarchive_process "
     "show_diagram "
     f"show_process list_versions export_process list_modules show_module upgrade_process {SEE_CONNECTIONS} "
     f"{SEE_RESOURCES}",
@@ -57,12 +58,12 @@ ALLOWED = {
     "Fill in forms": f"{SEE_TASKS} submit_task assign_task list_assignees upload_file",
     "Manage organization": "cancel_node activate_module deactivate_module list_modules show_module purge_run "
     "purge_runs change_organization add_environment remove_environment list_roles save_role remove_role list_members "
-    "list_process_names "
+    "list_process_names change_environment "
     "save_member remove_member list_audit list_agents show_agent change_agent remove_agent list_pools create_own_pool "
     f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS} "
     "list_token_agents",
     "Send messages": "send_message upload_file",
-    "Promote processes": "list_processes show_process list_versions export_process show_diagram",
+    "Promote processes": "promote_process set_demands list_processes show_process list_versions export_process show_diagram",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",
     "administrator": "publish_release create_organization create_shared_pool list_users create_user change_user "

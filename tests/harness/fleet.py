@@ -75,7 +75,8 @@ class Admin(Api):
         busy = "Scheduled,Waiting for an agent,Waiting for a form,Running,Running with errors"
         for trigger in self.all("triggers"):
             if not trigger["paused"]:
-                self.call("PATCH", f"processes/{trigger['process']}/triggers/{trigger['id']}", {"paused": True})
+                path = f"processes/{trigger['process']}/triggers/{trigger['id']}"
+                self.call("PATCH", path, {"paused": True}, environment=trigger["environment"])
         while runs := self.all("trigger-runs", status=busy) + self.all("runs", status=busy):
             for run in runs:
                 self.request("POST", f"runs/{run['id']}/abort", {"stop": True})

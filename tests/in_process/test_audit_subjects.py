@@ -47,6 +47,7 @@ def accounts(trail):
     does("POST /api/v1/orgs", {"name": "other"}, "organization other")
     does("PATCH /api/v1/orgs/ours", {"screenshots": "never"}, "organization ours")
     does("POST environments", {"name": "Trial"}, "environment Trial")
+    does("PATCH environments/Trial", {"protected": True}, "environment Trial")
     does("DELETE environments/Trial", None, "environment Trial")
     does("POST roles", {"name": "Clerk", "permissions": []}, "role Clerk")
     does("POST /api/v1/users", {"name": "Clerk", "password": PASSWORD}, "user clerk")
@@ -86,6 +87,9 @@ def processes_and_runs(trail):
     does("POST processes/ship/draft/restore", {"revision": 1}, "process ship")
     does("POST processes/ship/publish", None, "process ship")
     does("PUT processes/ship/demands", {"name": "x"}, "process ship")
+    does("POST processes/ship/promote", {"version": 1} | TEST, "process ship")
+    does("POST processes/ship/archive", None, "process ship")
+    does("POST processes/ship/unarchive", None, "process ship")
     does("POST files", None, "file order.pdf", data=b"x", name="order.pdf")
     about = "process ship, run Shipping"
     run = Run(api, does("POST runs", {"process": "ship", "start_at": LATER} | TEST, about)["id"])

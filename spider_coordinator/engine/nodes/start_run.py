@@ -32,9 +32,7 @@ def evaluate(evaluation: Evaluation, step: StartRunStep) -> Action:
 
 def child_of(evaluation: Evaluation, step: StartRunStep) -> Child:
     name = step.process.text
-    process = evaluation.lookups.published(evaluation.run.row.organization_id, name)
-    if process is None:
-        raise Invalid(f"No process '{name}' is published.")
+    process = evaluation.lookups.published(evaluation.run.row, name)
     plan = evaluation.lookups.plan(process.version_id)
     given, problems = evaluation.fields(step.parameters, plan.parameters.schema)
     if problems:

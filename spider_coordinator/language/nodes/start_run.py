@@ -6,7 +6,9 @@ from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.common import LOOP, NEXT, OUTPUTS, NodeKind
 from spider_coordinator.model.times import parse_moment
 
-PROCESS = Key("process", keys.NAME, "The process whose latest version is started", required=True)
+PROCESS = Key(
+    "process", keys.NAME, "The process that is started, in the version of the run's environment", required=True
+)
 PARAMETERS = Key("parameters", keys.ENTRIES, "`parameter: value`")
 _START_RUN = keys.section(
     PROCESS, PARAMETERS, Key("start_at", keys.formula("string"), "The time at which the run starts; by default now")

@@ -39,7 +39,11 @@ class Action(NamedTuple):
         subject = dict(self.subject)
         if self.makes:
             subject[self.makes] = self.made_name or result.get("name", "")
-        if self.name in ("add_environment", "remove_environment"):  # They answer with the whole organization.
+        if self.name in (
+            "add_environment",
+            "change_environment",
+            "remove_environment",
+        ):  # They answer with the whole organization.
             result = {"name": subject["environment"]}
         subject = {kind: name[:_NAME_CHARACTERS] for kind, name in subject.items()}
         return json.dumps({"subject": subject, "request": self.request, "result": result})

@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import Field
 
-from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.accounts import Environment, Organization
 from spider_coordinator.model.errors import Conflict, Invalid, StorageError
 from spider_coordinator.model.ids import Ids
 from spider_coordinator.model.paging import Page, page_of
@@ -18,6 +18,7 @@ from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import (
     Connection,
     accounts,
+    deployments,
     locks,
     messages,
     releases,
@@ -40,6 +41,7 @@ _ROWS_PER_TRANSACTION = 500
 class OrganizationView(Contract):
     name: str
     environments: list[str]
+    protected_environments: list[str] = Field(default=[], description="There only promoting changes what runs")
     screenshots: Screenshots
     support_email: str | None = Field(description="The `Support e-mail address`")
 
@@ -53,6 +55,7 @@ def view(connection: Connection, organization: Organization) -> OrganizationView
     return OrganizationView(
         name=organization.name,
         environments=accounts.list_environments(connection, organization.id),
+        protected_environments=accounts.protected_environments(connection, organization.id),
         screenshots=organization.screenshots,
         support_email=organization.support_email,
     )
@@ -77,6 +80,11 @@ def environment_named(connection: Connection, organization: Organization, name: 
     if found is None:
         raise Invalid(f"There is no environment '{name}'.{hint(name, known)}")
     return found
+
+
+def find_environment(connection: Connection, organization: Organization, given_name: str) -> Environment:
+    name = environment_named(connection, organization, given_name)
+    return Environment(name, name in accounts.protected_environments(connection, organization.id))
 
 
 @dataclass(frozen=True)
@@ -112,25 +120,40 @@ class Organizations:
 
         return await self.database.write(store, [accounts_lock(organization.id)], organization.id)
 
-    async def add_environment(self, organization: Organization, name: str) -> OrganizationView:
+    async def add_environment(self, organization: Organization, name: str, protected: bool = False) -> OrganizationView:
+        """It begins with the versions that plain publishing last gave or, if it is protected, with none."""
+
         def add(transaction: Transaction) -> OrganizationView:
             connection = transaction.connection
             if name.lower() in map(str.lower, accounts.list_environments(connection, organization.id)):
                 raise Conflict(f"There is already an environment '{name}'.")
             if server_values.get(connection, _removal(organization.id, name)):
                 raise Conflict(f"An earlier environment '{name}' is still being deleted. Try again.")
-            accounts.add_environment(connection, organization.id, name)
+            accounts.add_environment(connection, organization.id, name, protected)
+            if not protected:
+                deployments.fill_environment(connection, organization.id, name)
             return view(connection, organization)
 
         if await self.database.read(lambda connection: server_values.get(connection, _removal(organization.id, name))):
             await self._clear(organization.id, name)
         return await self.database.write(add, [accounts_lock(organization.id)], organization.id)
 
+    async def protect_environment(self, organization: Organization, name: str, protected: bool) -> OrganizationView:
+        def store(transaction: Transaction) -> OrganizationView:
+            connection = transaction.connection
+            accounts.set_protected(
+                connection, organization.id, environment_named(connection, organization, name), protected
+            )
+            return view(connection, organization)
+
+        # With the global lock here, starting a draft needs no lock on its environment.
+        return await self.database.write(store, [locks.EVERYTHING], organization.id)
+
     async def remove_environment(self, organization: Organization, given_name: str) -> OrganizationView:
         """It is gone with the first transaction. What resources hold in it follows in slices."""
 
-        def remove(transaction: Transaction) -> tuple[str, OrganizationView]:
-            connection = transaction.connection
+        def remove(unit: UnitOfWork) -> tuple[str, OrganizationView]:
+            connection = unit.connection
             name = environment_named(connection, organization, given_name)
             if accounts.list_environments(connection, organization.id) == [name]:
                 raise Conflict(f"Environment '{name}' is the last one, and every run needs one. Add another first.")
@@ -143,10 +166,13 @@ class Organizations:
             accounts.remove_environment(connection, organization.id, name)
             resources.forget_options(connection, organization.id, name)
             server_values.put(connection, _removal(organization.id, name), f"{organization.id}/{name}")
+            # A later environment of this name may have other demands than those that coordinators remember.
+            unit.peers.tell_of_change(unit.transaction)
+            unit.rematch()
             return name, view(connection, organization)
 
         # With the global lock here, starting a run or adding an entry needs no lock on its environment.
-        removed, shown = await self.database.write(remove, [locks.EVERYTHING], organization.id)
+        removed, shown = await self.units.run(remove, [locks.EVERYTHING], organization.id)
         with suppress(StorageError):  # A background job deletes the rest.
             await self._clear(organization.id, removed)
         return shown
@@ -164,6 +190,8 @@ class Organizations:
                 return True
             if message_ids:
                 messages.discard(connection, message_ids)
+                return False
+            if not deployments.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
                 return False
             if is_done := resources.clear_environment(connection, organization_id, environment, _ROWS_PER_TRANSACTION):
                 server_values.remove(connection, removal)

@@ -41,7 +41,11 @@ class Users:
             ]
             name = f"{version.organization}/{version.process}"
             older = f"version {version.number}" if version.number else "the draft"
-            found.append((name if version.is_latest else f"unfinished runs of {older} of {name}", following))
+            if not version.is_current:
+                name = f"unfinished runs of {older} of {name}"
+            elif not version.is_latest:
+                name = f"{older} of {name}"
+            found.append((name, following))
         return found
 
 

@@ -10,7 +10,7 @@ from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.engine.requirements import Requirements, resolve_requirements
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.statuses import AgentStatus
-from spider_coordinator.store import Connection, accounts, agents, issues, message_waits, messages, processes, runs
+from spider_coordinator.store import Connection, accounts, agents, deployments, issues, message_waits, messages, runs
 from spider_coordinator.store.database import Database
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600)
@@ -60,7 +60,7 @@ class Metrics:
             requirements = Requirements.model_validate_json(text)
             try:
                 demands = resolve_requirements(
-                    requirements, catalogue, partial(processes.get_demands, connection)
+                    requirements, catalogue, partial(deployments.demands_in, connection)
                 ).demands
             except Unusable:
                 continue  # These nodes are about to fail.

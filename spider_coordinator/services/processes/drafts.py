@@ -17,7 +17,7 @@ from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.services.processes.thinning import ends_somebodys_work, thinned_out
 from spider_coordinator.services.resources import resource_names
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, bindings, draft_states, processes
+from spider_coordinator.store import Connection, bindings, deployments, draft_states, processes
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.draft_states import Cause, StateRow
 from spider_coordinator.store.processes import ProcessRow
@@ -90,11 +90,12 @@ def read(connection: Connection, process: ProcessRow, revision: int | None = Non
 
 
 def unpublished(connection: Connection, process: ProcessRow | None, replacement: Source) -> DraftState | None:
-    """Return the draft's state if it has work that neither the replacement nor the latest version has."""
+    """Return the draft's state if it has work that neither the replacement nor a version in use has."""
     if process is None:
         return None
-    latest = processes.get_source(connection, process.version_id) if process.version_id else None
-    is_safe = processes.get_draft(connection, process.id) in (replacement, latest)
+    in_use = {process.version_id, *(each.version_id for each in deployments.of_processes(connection, [process.id]))}
+    draft = processes.get_draft(connection, process.id)
+    is_safe = draft == replacement or draft in (processes.get_source(connection, each) for each in in_use if each)
     return None if is_safe else present_state(connection, process)
 
 

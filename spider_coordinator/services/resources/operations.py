@@ -52,14 +52,14 @@ class Encoded(NamedTuple):
 class ResourceView(Contract):
     id: str
     name: str
-    used_by: list[str] = Field(description="The processes whose latest version names it")
+    used_by: list[str] = Field(description="The processes that name it in a version that is in force")
     used_in: dict[str, list[str]] = Field(description="Those by environment. A trigger uses it only in its own")
 
 
 def view(connection: Connection, resource: Resource) -> dict[str, Any]:
     uses = bindings.users_of(connection, resource)
     used_in = {
-        part.environment: sorted({name for name, only_in in uses if only_in in (None, part.environment)})
+        part.environment: sorted({name for name, environment in uses if environment == part.environment})
         for part in parts(connection, resource)
     }
     return {"id": resource.id, "name": resource.name, "used_by": sorted({name for name, _ in uses}), "used_in": used_in}

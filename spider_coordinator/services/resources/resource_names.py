@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from spider_coordinator.language.check import ResourceUse
 from spider_coordinator.language.document import Entries, Scalar, Tree
-from spider_coordinator.language.plan import TRIGGER_PREFIX, Plan
+from spider_coordinator.language.plan import TRIGGER_PREFIX, Plan, Trigger
 from spider_coordinator.language.reader import Findings
 from spider_coordinator.language.value_edits import Editor
 from spider_coordinator.language.webhook_keys import CONNECTION_PATH
@@ -51,7 +51,7 @@ def check_uses(
 ) -> None:
     """A missing resource is only a warning, since it can be made after the process is published."""
     names, told = Names(connection, organization_id, plan.name), set[tuple[str, str]]()
-    fires_in = {trigger.node.id: trigger.environment.text for trigger in plan.triggers.values()}
+    triggers = {trigger.node.id: trigger for trigger in plan.triggers.values()}
     for use in uses:
         (name, place), resource = use.name, names.find(use)
         with findings.about(use.node):
@@ -61,18 +61,18 @@ def check_uses(
             if key_of(resource.name) != key_of(name):
                 findings.warn(place, f"The {use.kind} '{name}' is now called '{resource.name}'.")
             if use.kind is ResourceKind.CONNECTION:
-                _check_connection(connection, use, resource, fires_in.get(use.node.id), told, findings)
+                _check_connection(connection, use, resource, triggers.get(use.node.id), told, findings)
             elif any(trigger.queue is use.name for trigger in plan.triggers.values()) and _is_explicit(
-                connection, resource, fires_in.get(use.node.id)
+                connection, resource, triggers.get(use.node.id)
             ):
                 findings.warn(place, f"Queue '{name}' is in explicit mode, so this trigger takes nothing from it.")
 
 
-def _is_explicit(connection: Connection, queue: Resource, only_in: str | None) -> bool:
+def _is_explicit(connection: Connection, queue: Resource, trigger: Trigger | None) -> bool:
     return any(
         options_of(queue, part.environment).mode != "managed"
         for part in parts(connection, queue)
-        if key_of(part.environment) == key_of(only_in or "")
+        if trigger and trigger.is_for(part.environment)
     )
 
 
@@ -80,7 +80,7 @@ def _check_connection(
     connection: Connection,
     use: ResourceUse,
     resource: Resource,
-    only_in: str | None,
+    trigger: Trigger | None,
     told: set[tuple[str, str]],
     findings: Findings,
 ) -> None:
@@ -93,7 +93,7 @@ def _check_connection(
         )
         return
     needed = [part.environment for part in parts(connection, resource)]
-    needed = [name for name in needed if only_in is None or key_of(name) == key_of(only_in)]
+    needed = [name for name in needed if trigger is None or trigger.is_for(name)]
     if without := [name for name in needed if name not in have and (resource.id, name) not in told]:
         told.update((resource.id, name) for name in without)
         findings.warn(use.name.place, f"Connection '{resource.name}' has no settings for {', '.join(without)}.")

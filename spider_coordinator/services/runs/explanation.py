@@ -23,7 +23,7 @@ from spider_coordinator.services.runs import holds
 from spider_coordinator.services.runs.rounds import Rounds, RoundView
 from spider_coordinator.services.runs.undo_views import UndoneNode, undone_by
 from spider_coordinator.services.runs.views import is_being_undone
-from spider_coordinator.store import Connection, agents, history, processes, tasks
+from spider_coordinator.store import Connection, agents, deployments, history, tasks
 from spider_sdk.contracts.demands import Demand, Source, unmet
 from spider_sdk.contracts.model import Contract
 
@@ -197,7 +197,7 @@ class _Explainer:
 
     def _about_agents(self, need: str) -> dict[str, object]:
         requirements = Requirements.model_validate_json(need)
-        demands_of = partial(processes.get_demands, self._connection)
+        demands_of = partial(deployments.demands_in, self._connection)
         try:
             demands = resolve_requirements(requirements, self._catalogue, demands_of).demands
         except Unusable as error:

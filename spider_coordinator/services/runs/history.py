@@ -23,7 +23,7 @@ from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
-from spider_coordinator.services.processes.operations import find, find_version
+from spider_coordinator.services.processes.finding import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
 from spider_coordinator.services.runs import undo_views, views
 from spider_coordinator.services.runs.diagram import Diagram, diagram, read_trail

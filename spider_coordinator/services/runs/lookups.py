@@ -10,11 +10,13 @@ from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.catalogue import Catalogue, Offer
+from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts import form_users
+from spider_coordinator.services.processes.finding import why_not_startable
 from spider_coordinator.services.resources import attempt_resources, queue_entries
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, accounts, files, locks, processes, runs, triggers
+from spider_coordinator.store import Connection, accounts, deployments, files, locks, runs, triggers
 from spider_coordinator.store.keyring import Keyring
 from spider_coordinator.store.plans import Plans
 from spider_coordinator.store.run_records import RunRecords
@@ -40,7 +42,7 @@ class SnapshotLookups:
         self._connection, self._plans, self._keyring, self._catalogue = connection, plans, keyring, catalogue
 
     def resolve(self, requirements: Requirements) -> Resolved:
-        return resolve_requirements(requirements, self._catalogue, partial(processes.get_demands, self._connection))
+        return resolve_requirements(requirements, self._catalogue, partial(deployments.demands_in, self._connection))
 
     def offer(self, release_id: str, activity: str) -> Offer:
         return self._catalogue.manifests.offer(self._catalogue.by_id[release_id], activity)
@@ -56,9 +58,13 @@ class SnapshotLookups:
     def secrets_given(self, run: RunRow, attempt: AttemptRow, offer: Offer) -> dict[str, list[str]]:
         return attempt_resources.secrets_given(self._connection, self._keyring, run.environment, attempt, offer)
 
-    def published(self, organization_id: str, process: str) -> Published | None:
-        row = processes.get(self._connection, organization_id, process)
-        return Published(row.id, row.version_id, row.version) if row and row.version_id else None
+    def published(self, run: RunRow, process: str) -> Published:
+        found = deployments.startable(self._connection, run.organization_id, process, run.environment)
+        if found is None or found.latest is None:
+            raise Invalid(f"No process '{process}' is published.")
+        if found.archived or found.version_id is None:
+            raise Invalid(why_not_startable(process, found, run.environment))
+        return Published(found.process_id, found.version_id, found.version)
 
     def plan(self, version_id: str) -> Plan:
         return self._plans.get(self._connection, version_id).plan

@@ -17,10 +17,12 @@ from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFou
 from spider_coordinator.model.preconditions import ALWAYS, Precondition
 from spider_coordinator.model.requests import Moment, Request, Text
 from spider_coordinator.model.runs import NodeRow, RunRow
-from spider_coordinator.services.accounts.organizations import environment_named
+from spider_coordinator.services.accounts.organizations import environment_named, find_environment
 from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.processes.drafts import changed_since
-from spider_coordinator.services.processes.operations import Processes, add_version, find
+from spider_coordinator.services.processes.finding import find_startable, why_not_startable
+from spider_coordinator.services.processes.operations import Processes
+from spider_coordinator.services.processes.publishing import add_version
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged, check_retry
 from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.runs import views
@@ -37,7 +39,7 @@ class StartRun(Request):
     parameters: dict[str, Any] | None = None
     start_at: Moment | None = None
     name: Text | None = Field(default=None, description="By default the process's title")
-    draft: bool = Field(default=False, description="Run the draft instead of the latest version")
+    draft: bool = Field(default=False, description="Run the draft instead of the environment's version")
     revision: int | None = Field(
         default=None, ge=1, lt=2**31, description="With `draft`: 409 unless that is at this revision"
     )
@@ -86,7 +88,8 @@ class Runs:
         given, draft = await self.computing.values(organization.id, request.parameters or {}), None
         present = await self.processes.draft_of(organization, request.process) if request.draft else None
         if present and request.revision in (None, present.revision):
-            draft = present.as_source(), *await self.processes.valid_plan(organization, present.as_source())
+            source = present.as_source()
+            draft = source, *await self.processes.valid_plan(organization, source, request.environment)
 
         def create(transaction: Transaction) -> RunView:
             connection = transaction.connection
@@ -104,21 +107,24 @@ class Runs:
                     present,
                     "No run was started. Look at the draft, and start it again.",
                 )
-            process = find(connection, organization, request.process)
+            environment = environment_named(connection, organization, request.environment)
+            process = find_startable(connection, organization, request.process, environment)
             with self.units.within(transaction) as unit:
                 version_id = process.version_id
                 if draft:
-                    bound = Names(connection, organization.id, process.name).bind(draft[2].uses)
-                    version_id = add_version(unit, process, None, draft[0], draft[1], bound)
+                    if find_environment(connection, organization, environment).protected:
+                        raise Conflict(f"{environment} is protected, so drafts do not run there. Choose another.")
+                    bound = Names(connection, organization.id, request.process).bind(draft[2].uses)
+                    version_id = add_version(unit, process.process_id, None, draft[0], draft[1], bound)
                 if version_id is None:
-                    raise Conflict(f"Process '{process.name}' has only a draft. Publish it, or ask to run the draft.")
+                    raise Conflict(why_not_startable(request.process, process, environment))
                 row = RunRow(
                     id=unit.ids.new(),
                     organization_id=organization.id,
-                    process_id=process.id,
+                    process_id=process.process_id,
                     version_id=version_id,
                     version=None if draft else process.version,
-                    environment=environment_named(connection, organization, request.environment),
+                    environment=environment,
                     screenshots=organization.screenshots,
                     name=label(request.name or ""),
                     start_at=request.start_at,
@@ -130,8 +136,8 @@ class Runs:
                 parameters = unit.checker(organization.id).parameters(plan, given)
                 unit.create_run(row, parameters)
             if row.write_count > len(parameters.encoded):
-                return views.with_variables(connection, row, process.name)
-            return views.run_view(row, process.name, parameters.encoded, given.plain)
+                return views.with_variables(connection, row, request.process)
+            return views.run_view(row, request.process, parameters.encoded, given.plain)
 
         return await self.units.database.write(create, (), organization.id)
 

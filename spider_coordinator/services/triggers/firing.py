@@ -50,7 +50,7 @@ def fire(unit: UnitOfWork, row: TriggerRow, given: Values, **more: Any) -> Run:
         organization_id=row.organization_id,
         process_id=row.process_id,
         version_id=row.version_id or "",
-        version=processes.by_id(unit.connection, row.process_id).version,
+        version=processes.version_number(unit.connection, row.version_id or ""),
         environment=row.environment,
         screenshots=accounts.organization_by_id(unit.connection, row.organization_id).screenshots,
         name=planned(unit.connection, unit.plans, row).node.name,

@@ -41,6 +41,7 @@ class TriggerName(NamedTuple):
     organization: Organization
     process: str
     trigger: str
+    environment: str | None = None  # It is needed if the trigger is in force in several.
 
 
 class TriggerView(Contract):
@@ -163,6 +164,11 @@ class Triggers:
 
         return await self.units.database.read(read)
 
+    async def resolved(self, name: TriggerName) -> TriggerName:
+        """Return the name with its environment, so that what follows is about the same trigger."""
+        row = await self.units.database.read(lambda connection: self._find(connection, name))
+        return name._replace(environment=row.environment)
+
     async def show(self, name: TriggerName, has_address: bool) -> TriggerDetails:
         return await self.units.database.read(
             lambda each: _details(each, self.units, self._find(each, name), has_address)
@@ -223,12 +229,18 @@ class Triggers:
 
     def _find(self, connection: Connection, name: TriggerName) -> TriggerRow:
         process, wanted = self.find_process(connection, name.organization, name.process), name.trigger
-        known = {row.name: row for row in triggers.in_force(connection, process_id=process.id)}
-        if wanted not in known:
-            raise NotFound(
-                f"The latest version of '{process.name}' has no trigger '{wanted[:100]}'.{hint(wanted, known)}"
-            )
-        return known[wanted]
+        rows, where = triggers.in_force(connection, process_id=process.id), ""
+        if name.environment:
+            environment = environment_named(connection, name.organization, name.environment)
+            rows, where = [row for row in rows if row.environment == environment], f" in {environment}"
+        found = [row for row in rows if row.name == wanted]
+        if not found:
+            advice = " It is archived." if process.archived else hint(wanted, {row.name for row in rows})
+            raise NotFound(f"Process '{process.name}' has no trigger '{wanted[:100]}' in force{where}.{advice}")
+        if len(found) > 1:
+            names = ", ".join(sorted(row.environment for row in found))
+            raise Conflict(f"Trigger '{wanted}' is in force in {names}. Say which environment is meant.")
+        return found[0]
 
 
 def _fire_by_hand(unit: UnitOfWork, row: TriggerRow) -> Run:

@@ -1,40 +1,39 @@
-"""Sets up the triggers of a version that is being published."""
+"""Sets up the triggers of the version that an environment is given."""
 
 import secrets
 from dataclasses import replace
 
 from spider_coordinator.language.plan import FORM, WEBHOOK, ActivityStep, Plan, Trigger
-from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.accounts.tokens import digest
 from spider_coordinator.services.triggers import firing
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import triggers
+from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.triggers import TriggerRow
 
 ADDRESSES = {WEBHOOK: "/api/v1/hooks/", FORM: "/api/v1/forms/"}
 
 
-def _kind(trigger: Trigger) -> str:
+def kind_of(trigger: Trigger) -> str:
     step = trigger.node.step
     return f"{step.reference.module}/{step.reference.activity}" if isinstance(step, ActivityStep) else trigger.kind
 
 
-def put_in_force(unit: UnitOfWork, organization: Organization, process_id: str, version_id: str, plan: Plan) -> None:
+def put_in_force(unit: UnitOfWork, process: ProcessRow, environment: str, version_id: str, plan: Plan) -> None:
     """A trigger with the same id, environment and kind as an earlier one keeps its state, its address and its pause."""
     connection = unit.connection
-    known = {(row.name, row.environment, row.kind): row for row in triggers.matching(connection, process_id=process_id)}
-    for trigger in plan.triggers.values():
-        identity = (trigger.id, environment_named(connection, organization, trigger.environment.text), _kind(trigger))
+    rows = triggers.matching(connection, process_id=process.id, environment=environment)
+    known = {(row.name, row.environment, row.kind): row for row in rows}
+    for trigger in plan.triggers_in(environment):
+        identity = (trigger.id, environment, kind_of(trigger))
         earlier = None
         if row := known.pop(identity, None):
             earlier = firing.planned(connection, unit.plans, row) if row.version_id else None
             triggers.change(connection, row.id, version_id=version_id)
         else:
-            triggers.add(
-                connection, row := TriggerRow(unit.ids.new(), organization.id, process_id, *identity, version_id)
-            )
+            row = TriggerRow(unit.ids.new(), process.organization_id, process.id, *identity, version_id)
+            triggers.add(connection, row)
             if trigger.kind in ADDRESSES:
                 renew_address(unit, row)
         if not (
@@ -46,7 +45,13 @@ def put_in_force(unit: UnitOfWork, organization: Organization, process_id: str, 
                 firing.recall_fired(unit, row, trigger.schedule, [])
             firing.arm(unit, replace(row, version_id=version_id))
     for row in known.values():
-        triggers.change(connection, row.id, version_id=None, next_at=None)
+        switch_off(unit, id=row.id)
+
+
+def switch_off(unit: UnitOfWork, **wanted: str) -> None:
+    """They keep their addresses, pauses and states, for when they are in force again."""
+    for row in triggers.in_force(unit.connection, **wanted):
+        triggers.change(unit.connection, row.id, version_id=None, next_at=None)
 
 
 def renew_address(unit: UnitOfWork, row: TriggerRow) -> None:

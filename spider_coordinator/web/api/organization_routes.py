@@ -11,6 +11,7 @@ from spider_coordinator.services.accounts.passwords import Password
 from spider_coordinator.services.accounts.user_accounts import UserName
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 
 MANAGE = Permission.MANAGE_ORGANIZATION
 
@@ -21,6 +22,11 @@ class NewOrganization(Request):
 
 class NewEnvironment(Request):
     name: Label
+    protected: bool = Field(default=False, description="If so, it begins with no version of any process")
+
+
+class EnvironmentChanges(Request):
+    protected: bool = Field(description="Whether only promoting changes what runs there")
 
 
 class RoleBody(Grants):
@@ -69,7 +75,13 @@ async def change_organization(call: Call, body: OrganizationChanges) -> Organiza
 @route("add_environment", "POST", f"{ORGANIZATION}/environments", MANAGE, status=201)
 async def add_environment(call: Call, body: NewEnvironment) -> OrganizationView:
     """Add an environment."""
-    return await call.coordinator.organizations.add_environment(call.organization, body.name)
+    return await call.coordinator.organizations.add_environment(call.organization, body.name, body.protected)
+
+
+@route("change_environment", "PATCH", f"{ORGANIZATION}/environments/{{name}}", MANAGE, scope=Scope.ALL)
+async def change_environment(call: Call, name: str, body: EnvironmentChanges) -> OrganizationView:
+    """Protect an environment, or end its protection."""
+    return await call.coordinator.organizations.protect_environment(call.organization, name, body.protected)
 
 
 @route("remove_environment", "DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE)

@@ -14,11 +14,13 @@ from spider_coordinator.language.merge.files import Merged, merge
 from spider_coordinator.language.node_demands import Match
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.paging import Page
-from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.permissions import ANYWHERE, Permission
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.catalogue.majors import ModuleMajors
 from spider_coordinator.services.processes.drafts import DraftFile, DraftState
-from spider_coordinator.services.processes.operations import (
+from spider_coordinator.services.processes.rights import Rights
+from spider_coordinator.services.processes.views import (
+    ChangedProcess,
     Checked,
     ProcessDetails,
     ProcessFile,
@@ -28,6 +30,7 @@ from spider_coordinator.services.processes.operations import (
 )
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Number, Paged, PagedByNumber, route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.demands import Demands
 
 PROCESSES = f"{ORGANIZATION}/processes"
@@ -48,7 +51,15 @@ class DraftBody(FileBody):
     keep_previous: bool = Field(default=False, description="Never thin the state that this replaces out of the history")
 
 
-class PublishBody(FileBody):
+class CheckBody(FileBody):
+    environment: Text | None = Field(default=None, description="Check calls against its versions, not the latest")
+
+
+class PublishTo(Request):
+    environment: Text | None = Field(default=None, description="Only this one; by default all that are not protected")
+
+
+class PublishBody(PublishTo, FileBody):
     replace_draft: bool = Field(default=True, description="With false, 409 if the draft has unpublished changes")
 
 
@@ -83,12 +94,22 @@ class DemandsBody(RootModel[Demands]):
     pass
 
 
+class WhichProcesses(Paged):
+    environment: Text | None = Field(default=None, description="Only those that have a version there")
+    archived: bool = Field(default=False, description="Include archived ones")
+
+
 class OrDraft(Request):
     draft: bool = False
+    environment: Text | None = Field(default=None, description="As it is in force there; 409 if it has no version")
 
 
 class WhichVersion(OrDraft):
     version: Number | None = Field(default=None, ge=1, description="By default the latest")
+
+
+def rights_of(call: Call) -> Rights:
+    return Rights(call.user, call.organization.id)
 
 
 @route("process_schema", "GET", f"{API}/process-schema.json", Access.USER)
@@ -98,9 +119,9 @@ async def process_schema(call: Call) -> dict[str, Any]:
 
 
 @route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
-async def check_process(call: Call, body: FileBody) -> Checked:
+async def check_process(call: Call, body: CheckBody) -> Checked:
     """Check a process file, and store nothing."""
-    verdict = await call.coordinator.processes.check(call.organization, body.as_source())
+    verdict = await call.coordinator.processes.check(call.organization, body.as_source(), body.environment)
     return Checked.of(verdict)
 
 
@@ -130,11 +151,11 @@ async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
     return await call.coordinator.modules.list_majors(call.organization, query.cursor, query.limit)
 
 
-@route("publish_process", "POST", PROCESSES, Permission.DESIGN, status=201)
+@route("publish_process", "POST", PROCESSES, Permission.DESIGN, scope=Scope.EACH, status=201)
 async def publish_process(call: Call, body: PublishBody) -> Saved:
     """Publish a process file as the next version, and set the definition's demands from it."""
     return await call.coordinator.processes.publish(
-        call.organization, body.as_source(), call.user.name, body.replace_draft
+        call.organization, body.as_source(), call.user.name, body.replace_draft, body.environment, rights_of(call)
     )
 
 
@@ -151,26 +172,31 @@ def _reads_processes(call: Call) -> bool:
 
 
 @route("list_processes", "GET", PROCESSES, *READ, Permission.START_RUNS)
-async def list_processes(call: Call, query: Paged) -> Page[ProcessView]:
+async def list_processes(call: Call, query: WhichProcesses) -> Page[ProcessView]:
     """List the processes. With only `Start runs`, those that the user may start."""
-    if not _reads_processes(call):
-        names = call.user.processes_to_start(call.organization.id)
-        return await call.coordinator.processes.list_to_start(call.organization, names, query.cursor, query.limit)
-    return await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
+    listed = partial(
+        call.coordinator.processes.list_all, call.organization, query.cursor, query.limit, query.environment
+    )
+    if _reads_processes(call):
+        return await listed(with_archived=query.archived)
+    names = call.user.processes_to_start(call.organization.id)
+    return await listed(with_archived=False, only_published=True, only_named=names)
 
 
 @route("show_process", "GET", PROCESS, *READ, Permission.START_RUNS)
 async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
-    """Show a process, with the parameters of its latest version or its draft."""
+    """Show a process, with the parameters of its latest version, an environment's version or its draft."""
     if not _reads_processes(call):
         call.require(Permission.START_RUNS, name)
-    return await call.coordinator.processes.show(call.organization, name, query.draft)
+    return await call.coordinator.processes.show(call.organization, name, query.draft, query.environment)
 
 
-@route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, status=201)
-async def publish_draft(call: Call, name: str, query: AtRevision) -> Saved:
+@route("publish_draft", "POST", f"{PROCESS}/publish", Permission.DESIGN, scope=Scope.EACH, status=201)
+async def publish_draft(call: Call, name: str, query: AtRevision, body: PublishTo) -> Saved:
     """Publish the draft."""
-    return await call.coordinator.processes.publish_draft(call.organization, name, call.user.name, query.revision)
+    return await call.coordinator.processes.publish_draft(
+        call.organization, name, call.user.name, query.revision, body.environment, rights_of(call)
+    )
 
 
 @route("show_draft", "GET", f"{PROCESS}/draft", Permission.VIEW, Permission.DESIGN)
@@ -200,16 +226,26 @@ async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[Ver
 @route("export_process", "GET", f"{PROCESS}/export", *READ)
 async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
     """The file of a version, with the definition's present demands, or the draft; both with present names."""
-    return await call.coordinator.processes.export(call.organization, name, query.version, query.draft)
+    return await call.coordinator.processes.export(
+        call.organization, name, query.version, query.draft, query.environment
+    )
 
 
 class ExpectedDemands(Request):
     expected: Json[Demands] | None = Field(
         default=None, exclude=True, description="As JSON; 409 unless these are still the definition's demands"
     )
+    environment: Text | None = Field(default=None, description="Only this one; by default all that are not protected")
 
 
-@route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN)
-async def set_demands(call: Call, name: str, query: ExpectedDemands, body: DemandsBody) -> ProcessView:
-    """Replace the definition's demands. They reach waiting nodes of every version at once."""
-    return await call.coordinator.processes.set_demands(call.organization, name, body.root, query.expected)
+@route("set_demands", "PUT", f"{PROCESS}/demands", Permission.DESIGN, Permission.PROMOTE, scope=Scope.EACH)
+async def set_demands(call: Call, name: str, query: ExpectedDemands, body: DemandsBody) -> ChangedProcess:
+    """Replace the definition's demands. They reach waiting nodes of every version at once.
+
+    In a protected environment this needs `Promote processes`, and elsewhere `Design processes`.
+    """
+    if query.environment is None:
+        call.user.require(Permission.DESIGN, call.organization.id, environment=ANYWHERE)
+    return await call.coordinator.processes.set_demands(
+        call.organization, name, body.root, query.expected, query.environment, rights_of(call)
+    )

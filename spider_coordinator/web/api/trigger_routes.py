@@ -19,6 +19,7 @@ from spider_coordinator.web.api.process_routes import PROCESS
 from spider_coordinator.web.api.request_bodies import PostedBody, headers_of, query_of
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, OtherAnswer, Paged, route
 from spider_coordinator.web.api.run_routes import ListRuns, as_allowed
+from spider_coordinator.web.api.scopes import Scope
 
 TRIGGER = f"{PROCESS}/triggers/{{trigger}}"
 MANAGE = Permission.MANAGE_RESOURCES
@@ -30,6 +31,10 @@ class WhichTriggers(Paged):
     environment: Text | None = None
 
 
+class WhichEnvironment(Request):
+    environment: Text | None = Field(default=None, description="It is needed if the trigger is in force in several")
+
+
 class Firing(Request):
     body: Any = Field(default=None, description="For a webhook its body, and for a form its answers")
 
@@ -38,36 +43,49 @@ def _may_manage(call: Call) -> bool:
     return call.user.may(MANAGE, call.organization.id)
 
 
+async def _trigger(call: Call, process: str, trigger: str, query: WhichEnvironment, *needs: Permission) -> TriggerName:
+    """Find the trigger's environment, in which the user must have one of the permissions."""
+    found = await call.coordinator.triggers.resolved(
+        TriggerName(call.organization, process, trigger, query.environment)
+    )
+    if not any(call.may(each, environment=found.environment) for each in needs):
+        call.require(needs[0], environment=found.environment)
+    return found
+
+
 @route("list_triggers", "GET", f"{ORGANIZATION}/triggers", Permission.VIEW, MANAGE)
 async def list_triggers(call: Call, query: WhichTriggers) -> Page[TriggerView]:
-    """List the triggers of the processes' latest versions, with their next times."""
+    """List the triggers that are in force, with their next times."""
     return await call.coordinator.triggers.list_all(
         call.organization, query.process, query.environment, query.cursor, query.limit, _may_manage(call)
     )
 
 
-@route("show_trigger", "GET", TRIGGER, Permission.VIEW, MANAGE)
-async def show_trigger(call: Call, name: str, trigger: str) -> TriggerDetails:
+@route("show_trigger", "GET", TRIGGER, Permission.VIEW, MANAGE, scope=Scope.EACH)
+async def show_trigger(call: Call, name: str, trigger: str, query: WhichEnvironment) -> TriggerDetails:
     """Show a trigger, with its saved state."""
-    return await call.coordinator.triggers.show(TriggerName(call.organization, name, trigger), _may_manage(call))
+    found = await _trigger(call, name, trigger, query, Permission.VIEW, MANAGE)
+    return await call.coordinator.triggers.show(found, call.may(MANAGE, environment=found.environment))
 
 
-@route("change_trigger", "PATCH", TRIGGER, MANAGE)
-async def change_trigger(call: Call, name: str, trigger: str, body: TriggerChanges) -> TriggerDetails:
+@route("change_trigger", "PATCH", TRIGGER, MANAGE, scope=Scope.EACH)
+async def change_trigger(
+    call: Call, name: str, trigger: str, query: WhichEnvironment, body: TriggerChanges
+) -> TriggerDetails:
     """Pause or resume a trigger, or replace its saved state. What is left out stays."""
-    return await call.coordinator.triggers.change(TriggerName(call.organization, name, trigger), body)
+    return await call.coordinator.triggers.change(await _trigger(call, name, trigger, query, MANAGE), body)
 
 
-@route("renew_address", "POST", f"{TRIGGER}/renew-address", MANAGE)
-async def renew_address(call: Call, name: str, trigger: str) -> TriggerDetails:
+@route("renew_address", "POST", f"{TRIGGER}/renew-address", MANAGE, scope=Scope.EACH)
+async def renew_address(call: Call, name: str, trigger: str, query: WhichEnvironment) -> TriggerDetails:
     """Give a webhook or form a new secret address. The old one stops working."""
-    return await call.coordinator.triggers.renew_address(TriggerName(call.organization, name, trigger))
+    return await call.coordinator.triggers.renew_address(await _trigger(call, name, trigger, query, MANAGE))
 
 
-@route("fire_trigger", "POST", f"{TRIGGER}/fire", MANAGE, status=201)
-async def fire_trigger(call: Call, name: str, trigger: str, body: Firing) -> RunView:
+@route("fire_trigger", "POST", f"{TRIGGER}/fire", MANAGE, scope=Scope.EACH, status=201)
+async def fire_trigger(call: Call, name: str, trigger: str, query: WhichEnvironment, body: Firing) -> RunView:
     """Fire a trigger now, also one that is paused. The answer is the trigger run."""
-    run_id = await call.coordinator.triggers.fire(TriggerName(call.organization, name, trigger), body.body)
+    run_id = await call.coordinator.triggers.fire(await _trigger(call, name, trigger, query, MANAGE), body.body)
     return as_allowed(call, await call.coordinator.history.show(call.organization, run_id))
 
 
