@@ -36,7 +36,12 @@ async def sign_in(remote: Remote, name: str, as_json: bool) -> None:
 async def me(client: Client, as_json: bool) -> None:
     """Show whose the token is, and what it allows."""
     user = await client.get("/me")
-    lines = [f"{name}: {'; '.join(allowed)}" for name, allowed in user["permissions"].items()]
+    lines = []
+    for name, allowed in user["permissions"].items():
+        besides = user.get("environment_permissions", {}).get(name, {})
+        if allowed or not besides:
+            lines.append(f"{name}: {'; '.join(allowed)}")
+        lines += [f"{name}, in {environment}: {'; '.join(more)}" for environment, more in besides.items()]
     print_result(user, as_json, "\n".join([_described(user), *lines]))
 
 

@@ -99,7 +99,7 @@ class Lookups(Protocol):
 
     def has_file(self, organization_id: str, file_id: str) -> bool: ...
 
-    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
+    def form_obstacles(self, organization_id: str, environment: str, audience: Audience) -> tuple[str, bool]:
         """Why some of the users and roles cannot submit a form, and whether none of them can."""
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:

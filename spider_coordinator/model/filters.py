@@ -1,6 +1,6 @@
 """Which runs, nodes, log lines and tasks are asked for."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from spider_coordinator.model.statuses import Status, TaskStatus
@@ -13,6 +13,7 @@ class RunFilter(NamedTuple):
     milestone: str | None = None
     trigger: str | None = None
     trigger_runs: bool = False
+    within: Collection[str] | None = None  # The environments that the user may reach. None stands for all.
 
 
 class NodeFilter(NamedTuple):
@@ -30,9 +31,15 @@ class LineFilter(NamedTuple):
     newest_first: bool = False
 
 
+class TaskReader(NamedTuple):
+    user: str
+    roles: Collection[str] = ()  # These are the user's, in lower case.
+
+
 class TaskFilter(NamedTuple):
     status: TaskStatus
     environment: str | None = None
     run_id: str | None = None
-    user: str | None = None
-    roles: Collection[str] = ()  # These are the user's, in lower case.
+    reader: TaskReader | None = None  # With none, it is everybody's tasks.
+    # This takes the place of `reader` for a user whose roles differ. It leaves out the environments that it lacks.
+    by_environment: Mapping[str, TaskReader | None] | None = None

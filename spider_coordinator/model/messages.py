@@ -27,9 +27,11 @@ class MessageFilter(NamedTuple):
     environment: str | None = None
     name: str | None = None
     key: str | None = None
+    within: frozenset[str] | None = None  # The environments that the user may reach. None stands for all.
 
     def given(self) -> dict[str, str]:
-        return {field: value for field, value in self._asdict().items() if value is not None}
+        exact = {"environment": self.environment, "name": self.name, "key": self.key}
+        return {field: value for field, value in exact.items() if value is not None}
 
 
 class Address(NamedTuple):

@@ -53,7 +53,7 @@ ALLOWS = MappingProxyType(
         "pools and agents, so its holder can give themselves any other permission. Cancelling a node, purging runs, "
         "activating modules, and reading the audit trail. With `View`, also seeing other users' tasks, "
         "and with `Fill in forms` too, assigning them",
-        Permission.SEND_MESSAGES: "Sending messages of any name, in any environment, and uploading files for them. "
+        Permission.SEND_MESSAGES: "Sending messages of any name, and uploading files for them. "
         "Listing them takes `View`",
         Permission.PROMOTE: "Reading processes, and promoting a version to an environment. In a "
         "protected environment nothing else changes what runs",
@@ -95,6 +95,12 @@ FIRST_ROLES = {
     ),
     "Viewer": Grants(permissions=[Permission.VIEW]),
 }
+
+
+def shown_roles(roles: list[str], environments: dict[str, list[str]]) -> str:
+    return ", ".join(
+        f"{role} (only {', '.join(environments[role])})" if role in environments else role for role in roles
+    )
 
 
 class Anywhere(Enum):
@@ -196,6 +202,17 @@ class Principal:
         if self.is_administrator or None in limits:
             return None
         return frozenset(name for names in limits for name in names or ())
+
+    def limited_permissions(self, organization_id: str) -> dict[str, list[Permission]]:
+        """Return, by environment, the permissions that the user has there but not in all."""
+        found: dict[str, list[Permission]] = {}
+        for permission in Permission:
+            for name in self.environments_with(organization_id, permission) or ():
+                found.setdefault(name, []).append(permission)
+        return dict(sorted(found.items()))
+
+    def has_role_in(self, organization_id: str, environment: str) -> bool:
+        return self.is_administrator or bool(self._held(organization_id, environment))
 
     def reads_data(self, organization_id: str) -> bool:
         return any(self.may(each, organization_id) for each in READ_DATA)

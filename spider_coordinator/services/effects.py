@@ -149,7 +149,15 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
 def _open_task(unit: UnitOfWork, form: effects.FormOpened) -> None:
     (run, node, attempt), row = form.loaded, form.loaded.run.row
     task = tasks.TaskRow(
-        attempt.id, row.id, row.organization_id, node.node_id, TaskStatus.OPEN, form.audience, unit.now, form.due_at
+        attempt.id,
+        row.id,
+        row.organization_id,
+        row.environment,
+        node.node_id,
+        TaskStatus.OPEN,
+        form.audience,
+        unit.now,
+        form.due_at,
     )
     unit.save()
     tasks.add(unit.connection, task, form.content)

@@ -1,13 +1,14 @@
 """What is known of files. Their contents are in the data folder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
+from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Select, Table, and_, bindparam, delete, exists, insert, select, update
 
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import files, held_files, message_files, run_files, runs
+from spider_coordinator.store.schema import files, held_files, message_files, messages, run_files, runs
 
 
 @dataclass(frozen=True)
@@ -76,14 +77,23 @@ def of_run(connection: Connection, run_id: str, after: str, limit: int) -> list[
     return [FileRow(*values) for values in connection.execute(statement.order_by(run_files.c.file_id).limit(limit))]
 
 
-def is_held(connection: Connection, file_id: str) -> bool:
-    """Whether an item, an entry or a message has the file."""
-    return any(connection.scalar(select(exists().where(each.c.file_id == file_id))) for each in _HOLDERS)
+def is_held(connection: Connection, file_id: str, within: Collection[str] | None = None) -> bool:
+    """Whether an item, an entry or a message has the file. With `within`, only those of these environments count."""
+    of_resources = select(held_files).filter_by(file_id=file_id)
+    of_messages = select(message_files).filter_by(file_id=file_id).join(messages)
+    return _exists(connection, of_resources, held_files, within) or _exists(connection, of_messages, messages, within)
 
 
-def is_in_run(connection: Connection, file_id: str, is_trigger_run: bool) -> bool:
+def is_in_run(
+    connection: Connection, file_id: str, is_trigger_run: bool, within: Collection[str] | None = None
+) -> bool:
     having = select(run_files.c.run_id).filter_by(file_id=file_id).join(runs).filter_by(is_trigger_run=is_trigger_run)
-    return bool(connection.scalar(select(having.exists())))
+    return _exists(connection, having, runs, within)
+
+
+def _exists(connection: Connection, rows: Select[Any], placed: Table, within: Collection[str] | None) -> bool:
+    wanted = rows if within is None else rows.where(placed.c.environment.in_(within))
+    return bool(connection.scalar(select(wanted.exists())))
 
 
 def unused(connection: Connection, organization_id: str, uploaded_before: float, after: str, limit: int) -> list[str]:

@@ -3,37 +3,46 @@
 from sqlalchemy import ColumnElement, Connection, exists, or_, select
 
 from spider_coordinator.model.accounts import Audience
-from spider_coordinator.model.permissions import Permission, ServerRole
+from spider_coordinator.model.permissions import ANYWHERE, Permission, Place, ServerRole
 from spider_coordinator.store.schema import memberships, users
-from spider_coordinator.store.users import Role, list_roles
+from spider_coordinator.store.users import Role, is_given_for, list_roles
 
 
-def _has_one_of(roles: list[Role]) -> ColumnElement[bool]:
-    return exists().where(memberships.c.user_id == users.c.id, memberships.c.role_id.in_([role.id for role in roles]))
+def _has_one_of(roles: list[Role], place: Place) -> ColumnElement[bool]:
+    held = exists().where(memberships.c.user_id == users.c.id, memberships.c.role_id.in_([role.id for role in roles]))
+    if place is ANYWHERE:
+        return held
+    is_for_all = memberships.c.environments.is_(None)
+    return held.where(is_for_all if place is None else is_for_all | is_given_for(place))
 
 
-def _can_submit(all_roles: list[Role]) -> ColumnElement[bool]:
+def _can_submit(all_roles: list[Role], place: Place) -> ColumnElement[bool]:
     """The permission may come from any of a user's roles, so a role that a form names can be a mere group."""
     granting = [role for role in all_roles if Permission.FILL_IN_FORMS in role.grants.permissions]
-    return ~users.c.disabled & or_(users.c.server_role == ServerRole.ADMINISTRATOR, _has_one_of(granting))
+    return ~users.c.disabled & or_(users.c.server_role == ServerRole.ADMINISTRATOR, _has_one_of(granting, place))
 
 
-def has_able_member(connection: Connection, role: Role, all_roles: list[Role]) -> bool:
-    statement = select(users.c.id).where(_has_one_of([role]), _can_submit(all_roles))
+def has_able_member(connection: Connection, role: Role, all_roles: list[Role], place: Place) -> bool:
+    statement = select(users.c.id).where(_has_one_of([role], place), _can_submit(all_roles, place))
     return connection.scalar(statement.limit(1)) is not None
 
 
-def able_members(connection: Connection, organization_id: str, after: str, limit: int) -> list[str]:
+def able_members(connection: Connection, organization_id: str, environment: str, after: str, limit: int) -> list[str]:
     roles = list_roles(connection, organization_id)
-    statement = select(users.c.name).where(_has_one_of(roles), _can_submit(roles), users.c.name > after)
+    statement = select(users.c.name).where(
+        _has_one_of(roles, environment), _can_submit(roles, environment), users.c.name > after
+    )
     return list(connection.scalars(statement.order_by(users.c.name).limit(limit)))
 
 
-def with_address(connection: Connection, organization_id: str, audience: Audience, limit: int) -> list[str]:
+def with_address(
+    connection: Connection, organization_id: str, environment: str, audience: Audience, limit: int
+) -> list[str]:
     """Return those whom the audience names, directly or by a role, who can submit forms and can be mailed."""
     roles, asked = list_roles(connection, organization_id), {name.lower() for name in audience.roles}
     is_named = or_(
-        users.c.name.in_(audience.users), _has_one_of([role for role in roles if role.name.lower() in asked])
+        users.c.name.in_(audience.users),
+        _has_one_of([role for role in roles if role.name.lower() in asked], environment),
     )
-    statement = select(users.c.name).where(is_named, _can_submit(roles), users.c.email.is_not(None))
+    statement = select(users.c.name).where(is_named, _can_submit(roles, environment), users.c.email.is_not(None))
     return list(connection.scalars(statement.order_by(users.c.name).limit(limit)))

@@ -29,6 +29,8 @@ def run_conditions(organization_id: str, wanted: RunFilter) -> list[Any]:
         conditions.append(runs.c.process_id == process_id.scalar_subquery())
     if wanted.environment is not None:
         conditions.append(runs.c.environment == wanted.environment)
+    if wanted.within is not None:
+        conditions.append(runs.c.environment.in_(wanted.within))
     if wanted.milestone is not None:
         conditions.append(runs.c.milestone == wanted.milestone)
     if wanted.trigger is not None:

@@ -66,6 +66,8 @@ def oldest(
     connection: Connection, organization_id: str, wanted: MessageFilter, after: str, limit: int
 ) -> list[WaitRow]:
     statement = select(waits).filter_by(organization_id=organization_id, **wanted.given())
+    if wanted.within is not None:
+        statement = statement.where(waits.c.environment.in_(wanted.within))
     statement = statement.where(waits.c.attempt_id > after).order_by(waits.c.attempt_id).limit(limit)
     return [WaitRow(*row) for row in connection.execute(statement)]
 

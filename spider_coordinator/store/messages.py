@@ -172,6 +172,8 @@ def newest(
 ) -> list[MessageRow]:
     # One query for each status, which the indexes have in order.
     first = _ROWS.filter_by(organization_id=organization_id, **wanted.given()).order_by(messages.c.id.desc())
+    if wanted.within is not None:
+        first = first.where(messages.c.environment.in_(wanted.within))
     first = (first.where(messages.c.id < before) if before else first).limit(limit)
     rows = [row for status in set(statuses) for row in _found(connection, first.filter_by(status=status))]
     return sorted(rows, key=lambda row: row.id, reverse=True)[:limit]

@@ -1,9 +1,11 @@
 """The milestones that an organization's runs are at. Each look-up is one step in an index."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import Connection, bindparam, select
 
+from spider_coordinator.model.filters import RunFilter
+from spider_coordinator.store import run_lists
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import runs
 
@@ -14,10 +16,15 @@ _FIRST_AFTER = Prepared(_FIRST.where(runs.c.milestone > bindparam("name")))
 _FIRST_FROM = Prepared(_FIRST.where(runs.c.milestone >= bindparam("name")))
 
 
-def after(connection: Connection, organization_id: str, name: str) -> Iterator[str]:
-    """Yield each name that sorts after this one."""
+def after(
+    connection: Connection, organization_id: str, name: str, within: Collection[str] | None = None
+) -> Iterator[str]:
+    """Yield each name that sorts after this one. With `within`, only those that a run of these environments is at."""
     while row := _FIRST_AFTER.first(connection, {"organization": organization_id, "name": name}):
-        yield (name := row[0])
+        name = row[0]
+        at_it = (RunFilter(milestone=name, trigger_runs=each, within=within) for each in (False, True))
+        if within is None or any(run_lists.newest_ids(connection, organization_id, each, None, 1) for each in at_it):
+            yield name
 
 
 def spellings(connection: Connection, organization_id: str, name: str) -> list[str]:

@@ -70,7 +70,7 @@ def newest_ids(
         "limit": limit,
     }
     index = _PARTIAL.get((wanted.milestone is not None, wanted.trigger is not None))
-    if not (index or process or wanted.statuses or wanted.environment is not None):
+    if not (index or process or wanted.statuses or wanted.environment is not None or wanted.within is not None):
         return _ALL.newest(connection, given)
     index = index or (_BY_PROCESS if process else _BY_STATUS)
     ids: list[str] = []
@@ -80,6 +80,7 @@ def newest_ids(
         if (
             (not wanted.statuses or values["status"] in wanted.statuses)
             and wanted.environment in (None, values["environment"])
+            and (wanted.within is None or values["environment"] in wanted.within)
             and (process is None or values.get("process_id", process.id) == process.id)
         ):
             ids = sorted(ids + index.newest(connection, given | values), reverse=True)[:limit]

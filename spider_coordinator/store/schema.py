@@ -100,7 +100,11 @@ roles = Table(
 )
 
 memberships = Table(
-    "memberships", metadata, _reference("user_id", "users", key=True), _reference("role_id", "roles", key=True)
+    "memberships",
+    metadata,
+    _reference("user_id", "users", key=True),
+    _reference("role_id", "roles", key=True),
+    Column("environments", Text),  # a JSON list of their names, or null for all
 )
 
 pools = Table(

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, insert, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Select, false, func, insert, or_, select, true, tuple_, update
 
 from spider_coordinator.model.accounts import Audience
-from spider_coordinator.model.filters import TaskFilter
+from spider_coordinator.model.filters import TaskFilter, TaskReader
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.store.schema import issues, runs, tasks
 
@@ -18,6 +18,7 @@ class TaskRow:
     id: str
     run_id: str
     organization_id: str
+    environment: str  # its run's
     node_id: str
     status: TaskStatus
     audience: Audience
@@ -30,7 +31,8 @@ class TaskRow:
     is_delegated: bool = False  # The assignee was not in the audience when the task was passed to them.
 
 
-_WITHOUT_CONTENT = select(*list(tasks.c)[:-2])
+_ENVIRONMENT = select(runs.c.environment).where(runs.c.id == tasks.c.run_id).scalar_subquery()
+_WITHOUT_CONTENT = select(*list(tasks.c)[:-2], _ENVIRONMENT.label("environment"))
 _COLUMNS = tuple(each.name for each in fields(TaskRow) if each.name != "audience")
 _IS_FOR_ANYONE = (tasks.c.users == "[]") & (tasks.c.roles == "[]")
 _DUE_CURSOR = re.compile(r"(-?[0-9]{1,12}\.[0-9]{1,20})_(.*)")
@@ -42,7 +44,7 @@ def _as_task(row: Any) -> TaskRow:
 
 
 def add(connection: Connection, task: TaskRow, content: str) -> None:
-    values = {name: getattr(task, name) for name in _COLUMNS} | {"content": content}
+    values = {name: getattr(task, name) for name in _COLUMNS if name in tasks.c} | {"content": content}
     asked = {"users": json.dumps(task.audience.users), "roles": json.dumps(task.audience.roles)}
     connection.execute(insert(tasks), values | asked)
 
@@ -117,17 +119,27 @@ def _matching(organization_id: str, wanted: TaskFilter) -> Select[Any]:
     statement = _WITHOUT_CONTENT.filter_by(organization_id=organization_id, status=wanted.status)
     if wanted.run_id:
         statement = statement.filter_by(run_id=wanted.run_id)
-    if wanted.user:
-        in_role = (_lists(func.lower(tasks.c.roles), role) for role in wanted.roles)
-        is_asked = or_(_IS_FOR_ANYONE, _lists(tasks.c.users, wanted.user), *in_role)
-        is_theirs = tasks.c.assignee == wanted.user
-        if wanted.status is TaskStatus.OPEN:
-            statement = statement.where(or_(is_asked & tasks.c.assignee.is_(None), is_theirs))
-        else:
-            statement = statement.where(or_(is_asked, is_theirs, tasks.c.submitted_by == wanted.user))
     if wanted.environment:
-        statement = statement.join(runs).where(runs.c.environment == wanted.environment)
-    return statement
+        statement = statement.where(_is_in(wanted.environment))
+    if wanted.by_environment is None:
+        return statement.where(_is_for(wanted.reader, wanted.status))
+    in_each = (_is_in(name) & _is_for(reader, wanted.status) for name, reader in wanted.by_environment.items())
+    return statement.where(or_(false(), *in_each))
+
+
+def _is_in(environment: str) -> ColumnElement[bool]:
+    return _ENVIRONMENT.in_([environment])
+
+
+def _is_for(reader: TaskReader | None, status: TaskStatus) -> ColumnElement[bool]:
+    if reader is None:
+        return true()
+    in_role = (_lists(func.lower(tasks.c.roles), role) for role in reader.roles)
+    is_asked = or_(_IS_FOR_ANYONE, _lists(tasks.c.users, reader.user), *in_role)
+    is_theirs = tasks.c.assignee == reader.user
+    if status is TaskStatus.OPEN:
+        return or_(is_asked & tasks.c.assignee.is_(None), is_theirs)
+    return or_(is_asked, is_theirs, tasks.c.submitted_by == reader.user)
 
 
 def _lists(names: ColumnElement[str], name: str) -> ColumnElement[bool]:

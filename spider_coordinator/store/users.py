@@ -1,14 +1,18 @@
 """Users, roles, and who has which."""
 
-from collections.abc import Collection, Iterable
+import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from spider_coordinator.model.permissions import Grants, HeldRole, Principal, ServerRole
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import memberships, roles, users
+
+# For each role, the environments for which it is given. None stands for all.
+Given = dict[str, list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,14 @@ class Role:
 
 _WITH_ROLES = users.outerjoin(memberships).outerjoin(roles)
 _SELECT_PRINCIPAL = Prepared(
-    select(users.c.name, users.c.server_role, roles.c.organization_id, roles.c.grants, roles.c.name)
+    select(
+        users.c.name,
+        users.c.server_role,
+        roles.c.organization_id,
+        roles.c.name,
+        roles.c.grants,
+        memberships.c.environments,
+    )
     .select_from(_WITH_ROLES)
     .where(users.c.id == bindparam("id"), ~users.c.disabled)
 )
@@ -43,11 +54,9 @@ def principal(connection: Connection, user_id: str) -> Principal | None:
     if not rows:
         return None
     found = Principal(user_id, rows[0][0], rows[0][1] and ServerRole(rows[0][1]))
-    for *_, organization_id, grants, role in rows:
+    for _, _, organization_id, *role in rows:
         if organization_id:
-            found.roles.setdefault(organization_id, []).append(
-                HeldRole(role.lower(), Grants.model_validate_json(grants))
-            )
+            found.roles.setdefault(organization_id, []).append(_as_held(*role))
     return found
 
 
@@ -55,18 +64,20 @@ def principals_named(connection: Connection, names: Collection[str]) -> tuple[di
     """Return the users that exist, by name, and the names of those among them who are disabled."""
     found: dict[str, Principal] = {}
     disabled = set()
-    statement = select(users, roles.c.organization_id, roles.c.grants, roles.c.name.label("role")).select_from(
-        _WITH_ROLES
-    )
+    held = (roles.c.organization_id, roles.c.name.label("role"), roles.c.grants, memberships.c.environments)
+    statement = select(users, *held).select_from(_WITH_ROLES)
     for row in connection.execute(statement.where(users.c.name.in_(names))) if names else ():
         user = found.setdefault(row.name, Principal(row.id, row.name, _as_user(row).server_role))
         if row.organization_id:
-            user.roles.setdefault(row.organization_id, []).append(
-                HeldRole(row.role.lower(), Grants.model_validate_json(row.grants))
-            )
+            user.roles.setdefault(row.organization_id, []).append(_as_held(row.role, row.grants, row.environments))
         if row.disabled:
             disabled.add(row.name)
     return found, disabled
+
+
+def _as_held(name: str, grants: str, environments: str | None) -> HeldRole:
+    limit = None if environments is None else frozenset(json.loads(environments))
+    return HeldRole(name.lower(), Grants.model_validate_json(grants), limit)
 
 
 def _as_user(row: Any) -> User:
@@ -126,14 +137,15 @@ def holders_of(connection: Connection, role_id: str, limit: int) -> list[str]:
     return list(connection.scalars(statement.order_by(users.c.name).limit(limit)))
 
 
-def list_members(connection: Connection, organization_id: str) -> dict[User, list[str]]:
-    """Return the names of each member's roles."""
-    statement = select(users, roles.c.name.label("role")).select_from(users.join(memberships).join(roles))
-    members: dict[User, list[str]] = {}
+def list_members(connection: Connection, organization_id: str) -> dict[User, Given]:
+    """Return each member's roles, by name."""
+    statement = select(users, roles.c.name.label("role"), memberships.c.environments)
+    statement = statement.select_from(users.join(memberships).join(roles))
+    members: dict[User, Given] = {}
     for row in connection.execute(
         statement.where(roles.c.organization_id == organization_id).order_by(users.c.name, roles.c.name)
     ):
-        members.setdefault(_as_user(row), []).append(row.role)
+        members.setdefault(_as_user(row), {})[row.role] = row.environments and json.loads(row.environments)
     return members
 
 
@@ -142,8 +154,29 @@ def roles_of(connection: Connection, user_id: str, organization_id: str) -> list
     return list(connection.scalars(statement.where(roles.c.organization_id == organization_id).order_by(roles.c.name)))
 
 
-def set_roles(connection: Connection, user_id: str, organization_id: str, role_ids: Iterable[str]) -> None:
-    theirs = select(roles.c.id).where(roles.c.organization_id == organization_id)
-    connection.execute(delete(memberships).where(memberships.c.user_id == user_id, memberships.c.role_id.in_(theirs)))
-    for role_id in set(role_ids):
-        connection.execute(insert(memberships).values(user_id=user_id, role_id=role_id))
+def set_roles(connection: Connection, user_id: str, organization_id: str, given: Given) -> None:
+    """`given` has the roles by id."""
+    connection.execute(delete(memberships).where(memberships.c.user_id == user_id, _is_in(organization_id)))
+    for role_id, environments in given.items():
+        limit = None if environments is None else json.dumps(environments)
+        connection.execute(insert(memberships).values(user_id=user_id, role_id=role_id, environments=limit))
+
+
+def _is_in(organization_id: str) -> ColumnElement[bool]:
+    return memberships.c.role_id.in_(select(roles.c.id).where(roles.c.organization_id == organization_id))
+
+
+def is_given_for(environment: str) -> ColumnElement[bool]:
+    """Whether a membership names the environment. No name has a quote, so its quotes tell where it begins and ends."""
+    return memberships.c.environments.contains(json.dumps(environment), autoescape=True)
+
+
+def forget_environment(connection: Connection, organization_id: str, environment: str) -> None:
+    """A role that was given for this environment alone is taken away. A later one of its name inherits nothing."""
+    limits = select(memberships.c.environments).where(_is_in(organization_id), is_given_for(environment)).distinct()
+    for limit in list(connection.scalars(limits)):
+        alike = (_is_in(organization_id), memberships.c.environments == limit)
+        if rest := [name for name in json.loads(limit) if name != environment]:
+            connection.execute(update(memberships).where(*alike).values(environments=json.dumps(rest)))
+        else:
+            connection.execute(delete(memberships).where(*alike))

@@ -53,6 +53,11 @@ async def _write_line(ctx, text):
     return {}
 
 
+async def _set_milestone(ctx, name):
+    await ctx.log(name, "milestone")
+    return {}
+
+
 async def _nothing(ctx):
     return {}
 
@@ -64,6 +69,7 @@ _ACTIVITIES = {
     ("kit", "needs_office"): _nothing,
     ("spider", "set_variable"): _set_variable,
     ("spider", "write_line"): _write_line,
+    ("spider", "set_milestone"): _set_milestone,
 }
 
 
@@ -131,8 +137,8 @@ class _Attempt:
             outcome = Outcome.failed("The activity was stopped.", Cause.CANCELLED)
         await self._report(outcome=outcome)
 
-    async def log(self, text):
-        await self._report(events=[Event(text=text)])
+    async def log(self, text, kind="log"):
+        await self._report(events=[Event(text=text, kind=kind)])
         self._lines += 1
 
     async def _report(self, **fields):

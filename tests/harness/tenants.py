@@ -32,3 +32,10 @@ def clerk(admin, name, *roles):
         admin.post("roles", {"name": role, "permissions": []})
     admin.post("members", {"name": name, "roles": [name, *roles]})
     return api
+
+
+def member(admin, name, **roles):
+    """A new user with these roles. Each is given for a list of environments, or with None for all."""
+    api, limits = user(admin, name), {role: names for role, names in roles.items() if names}
+    admin.post("members", {"name": name, "roles": list(roles), "environments": limits})
+    return api

@@ -64,6 +64,16 @@ def test_those_who_are_asked_or_are_passed_the_task_get_one_mail_with_a_link(fle
     assert "ann has passed a task to you" in mailbox.of("cy")[0].get_content()
 
 
+def test_role_for_one_environment_is_mailed_only_about_that(fleet, clock, mailbox):
+    clerk(fleet, "tess", "Testers")
+    fleet.post("members", {"name": "tess", "roles": ["tess", "Testers"], "environments": {"Testers": ["Test"]}})
+    name = fleet.publish(process("{id: ask, form: {roles: Testers}}"))
+    _, task = (fleet.start(name, environment).task() for environment in ("Production", "Test"))
+    send_what_is_due(fleet, clock)
+    (mail,) = mailbox.of("tess")
+    assert task["id"] in mail.get_content()
+
+
 def test_title_stays_text_in_the_subject(fleet, clock, mailbox):
     clerk(fleet, "reader")
     encoded = "=?utf-8?q?a=0D=0ABcc:_x@example.com?= " * 3

@@ -36,7 +36,7 @@ def evaluate(evaluation: Evaluation, step: FormStep) -> Action:
 
 
 def _open(run: Run, node: NodeRow, audience: Audience, due_at: float | None, content: str, files: set[str]) -> None:
-    why, nobody_can = run.lookups.form_obstacles(run.row.organization_id, audience)
+    why, nobody_can = run.lookups.form_obstacles(run.row.organization_id, run.row.environment, audience)
     if why:
         run.log(node, Level.WARNING, f"The form is for users who cannot submit it. {why}")
     loaded, streak = LoadedAttempt(run, node, run.new_attempt(node)), node.streak

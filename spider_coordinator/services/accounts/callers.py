@@ -11,7 +11,7 @@ from spider_coordinator.model.errors import NotFound, Unauthorized
 from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.accounts.tokens import authenticate
-from spider_coordinator.store import Connection, accounts, runs, users
+from spider_coordinator.store import Connection, accounts, environment_lookup, runs, users
 from spider_coordinator.store.database import Database
 
 
@@ -69,3 +69,12 @@ class Callers:
         find = self.find_agent if agent_id else self.find_pool
         found = await self.database.read_cached(lambda connection: find(connection, user, agent_id or pool_id or ""))
         return found.organization_id
+
+    async def environment_of(self, organization: Organization, kind: str, thing_id: str) -> str:
+        """Return the environment of a run, task, message or entry."""
+        found = await self.database.read_cached(
+            lambda each: environment_lookup.find(each, organization.id, kind, thing_id)
+        )
+        if found is None:
+            raise NotFound(f"There is no {kind} '{thing_id[:100]}'.")
+        return found

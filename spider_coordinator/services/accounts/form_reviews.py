@@ -53,7 +53,7 @@ def _outdated(connection: Connection, organization_id: str, after: str) -> tuple
     verdicts: dict[object, bool] = {}  # The rounds of a loop are mostly alike.
 
     def is_outdated(task: TaskRow, message: str | None) -> bool:
-        if (key := (task.audience, task.assignee, task.is_delegated, message)) not in verdicts:
+        if (key := (task.environment, task.audience, task.assignee, task.is_delegated, message)) not in verdicts:
             why = why_nobody_can(connection, task)
             due_message = form_issues.message_for(why) if why else None
             verdicts[key] = message != due_message or task_assignments.has_unable_assignee(connection, task)

@@ -165,6 +165,7 @@ class Organizations:
                 )
             accounts.remove_environment(connection, organization.id, name)
             resources.forget_options(connection, organization.id, name)
+            users.forget_environment(connection, organization.id, name)
             server_values.put(connection, _removal(organization.id, name), f"{organization.id}/{name}")
             # A later environment of this name may have other demands than those that coordinators remember.
             unit.peers.tell_of_change(unit.transaction)

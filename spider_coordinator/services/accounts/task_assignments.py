@@ -3,22 +3,43 @@
 from dataclasses import replace
 
 from spider_coordinator.engine.run import LoadedAttempt
+from spider_coordinator.model.filters import TaskFilter, TaskReader
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.services.accounts.form_users import why_nobody_can
 from spider_coordinator.services.issues import form_issues
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import Connection, issues, task_mails, tasks, users
+from spider_coordinator.store import Connection, accounts, issues, task_mails, tasks, users
 from spider_coordinator.store.tasks import TaskRow
 from spider_sdk.contracts.work import Level
 
 
 def is_asked(task: TaskRow, user: Principal) -> bool:
-    return task.audience.includes(user.name, user.roles_in(task.organization_id))
+    return task.audience.includes(user.name, user.within(task.environment).roles_in(task.organization_id))
+
+
+def _fills_in(task: TaskRow, user: Principal) -> bool:
+    return user.may(Permission.FILL_IN_FORMS, task.organization_id, environment=task.environment)
+
+
+def seen_by(
+    connection: Connection, organization_id: str, user: Principal, wanted: TaskFilter, only_own: bool
+) -> TaskFilter:
+    """Narrow a filter to the tasks that the user may see or, with `only_own`, to those that are for them."""
+
+    def reader(there: Principal) -> TaskReader | None:
+        sees_all = not only_own and there.sees_all_tasks(organization_id)
+        return None if sees_all else TaskReader(user.name, there.roles_in(organization_id))
+
+    if not user.is_limited(organization_id):
+        return wanted._replace(reader=reader(user))
+    names = user.environments_with(organization_id, Permission.VIEW, Permission.FILL_IN_FORMS)
+    theirs = accounts.list_environments(connection, organization_id) if names is None else names
+    return wanted._replace(by_environment={name: reader(user.within(name)) for name in theirs})
 
 
 def may_see(task: TaskRow, user: Principal) -> bool:
     is_involved = is_asked(task, user) or user.name in (task.assignee, task.submitted_by)
-    return is_involved or user.sees_all_tasks(task.organization_id)
+    return is_involved or user.within(task.environment).sees_all_tasks(task.organization_id)
 
 
 def may_submit(task: TaskRow, user: Principal) -> bool:
@@ -27,13 +48,13 @@ def may_submit(task: TaskRow, user: Principal) -> bool:
         is_theirs = task.assignee == user.name and (task.is_delegated or is_asked(task, user))
     else:
         is_theirs = is_asked(task, user)
-    return user.is_administrator or (is_theirs and user.may(Permission.FILL_IN_FORMS, task.organization_id))
+    return user.is_administrator or (is_theirs and _fills_in(task, user))
 
 
 def may_assign(task: TaskRow, user: Principal) -> bool:
     """Someone who is asked, and has passed the task on, may change their mind."""
     has_passed_it = task.assigned_by == user.name and may_submit(replace(task, assignee=None), user)
-    manages = user.sees_all_tasks(task.organization_id) and user.may(Permission.FILL_IN_FORMS, task.organization_id)
+    manages = user.within(task.environment).sees_all_tasks(task.organization_id) and _fills_in(task, user)
     return may_submit(task, user) or has_passed_it or manages
 
 

@@ -88,13 +88,15 @@ class Messages:
         organization: Organization,
         wanted: MessageFilter,
         statuses: Collection[MessageStatus],
-        with_values: bool,
+        values_in: Collection[str] | None,
         before: str,
         limit: int,
     ) -> Page[MessageView]:
+        """Only the messages of the environments `values_in` have their values. None stands for all."""
+
         def read(connection: Connection) -> Page[MessageView]:
             def load(row: MessageRow) -> tuple[MessageView, int]:
-                view = views.message_view(connection, row, with_values)
+                view = views.message_view(connection, row, values_in is None or row.environment in values_in)
                 return view, row.size if view.has_value else 0
 
             named = _with_environment(connection, organization, wanted)

@@ -7,6 +7,7 @@ from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.agents import Agent, Pool
 from spider_coordinator.model.errors import Invalid
+from spider_coordinator.model.permissions import ANYWHERE
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.resources import resource_names
@@ -41,7 +42,7 @@ def context(
         plan_of,
         accounts.list_environments(connection, organization.id),
         partial(resource_names.check_uses, connection, organization.id),
-        partial(form_users.obstacles, connection, organization.id),
+        partial(form_users.obstacles, connection, organization.id, environment or ANYWHERE),
     )
 
 

@@ -28,6 +28,7 @@ from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
 from spider_sdk.contracts.values import BadValue, encode_value, shown_size
 
+SEE = (Permission.VIEW, Permission.DESIGN, Permission.MANAGE_CONNECTIONS)
 _MOST_BYTES = 256 << 10
 Kinds = dict[str, list[ConnectionKind]]
 
@@ -81,10 +82,13 @@ def _kinds_named(known: Kinds, name: str) -> list[ConnectionKind]:
 class Connections(Resources[ConnectionView]):
     kind = ResourceKind.CONNECTION
     keyring: Keyring
-    shows_settings: bool = False
+    # The environments that a view has, and those whose settings it shows. None stands for all.
+    shown_in: frozenset[str] | None = None
+    settings_in: frozenset[str] | None = frozenset()
 
     def seen_by(self, user: Principal, organization: Organization) -> Self:
-        return replace(self, shows_settings=user.may(Permission.MANAGE_CONNECTIONS, organization.id))
+        managed = user.environments_with(organization.id, Permission.MANAGE_CONNECTIONS)
+        return replace(self, shown_in=user.environments_with(organization.id, *SEE), settings_in=managed)
 
     async def list_kinds(self, after: str, limit: int) -> Page[KindView]:
         def read() -> Page[KindView]:
@@ -109,11 +113,15 @@ class Connections(Resources[ConnectionView]):
             except CannotUnseal as error:
                 return SettingsView(settings={}, secrets=[], problem=str(error))
             secret = declared.union(found.secret) & found.values.keys()
-            shown = {name: value for name, value in found.values.items() if self.shows_settings and name not in secret}
+            is_managed = self.settings_in is None or part.environment in self.settings_in
+            shown = {name: value for name, value in found.values.items() if is_managed and name not in secret}
             wrong = min((connection_settings.unexpected(found.values, each) for each in kinds), key=len, default=[])
             return SettingsView(settings=shown, secrets=sorted(secret), problem="\n".join(wrong) or None)
 
-        environments = {part.environment: of(part) for part in operations.parts(connection, resource)}
+        parts = operations.parts(connection, resource)
+        environments = {
+            part.environment: of(part) for part in parts if self.shown_in is None or part.environment in self.shown_in
+        }
         return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
 
     async def create(self, organization: Organization, name: str, **options: Any) -> ConnectionView:

@@ -9,10 +9,10 @@ from functools import partial
 from pydantic_core import from_json
 
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
-from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.errors import Forbidden, Invalid, NotFound
 from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.limits import Limits
-from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.permissions import ANYWHERE, READ_DATA, Permission, Principal
 from spider_coordinator.services.accounts.callers import attempt_of
 from spider_coordinator.store import Connection, calls, files, locks, runs
 from spider_coordinator.store.blobs import Blobs, keeping
@@ -25,6 +25,7 @@ from spider_sdk.contracts.work import FileReference
 # An upload comes before the request that uses it.
 _UNUSED_KEPT_SECONDS = 86400
 _PURGE_BATCH = 200
+_Names = frozenset[str] | None  # of environments; None stands for all
 
 
 def stored_in(connection: Connection, organization_id: str, value: object) -> list[str]:
@@ -104,18 +105,28 @@ class Files:
         return bool(self.database.read_on_this_thread(lambda each: stored_in(each, organization_id, value)))
 
     async def require_readable(self, user: Principal, organization_id: str, file_id: str) -> None:
-        """A file is read with the permission for any one thing that has it."""
+        """A file is read with the permission for any one thing that has it, in that thing's environment."""
+        viewing = user.environments_with(organization_id, Permission.VIEW)
+        reading = user.environments_with(organization_id, *READ_DATA)
+        both = viewing if reading is None else reading if viewing is None else viewing & reading
+
+        def is_had(connection: Connection, by_runs: _Names, by_trigger_runs: _Names, by_data: _Names) -> bool:
+            return (
+                files.is_in_run(connection, file_id, False, by_runs)
+                or files.is_in_run(connection, file_id, True, by_trigger_runs)
+                or files.is_held(connection, file_id, by_data)
+            )
 
         def check(connection: Connection) -> None:
             is_ours = files.get(connection, organization_id, file_id) is not None
-            is_held, reads_data = is_ours and files.is_held(connection, file_id), user.reads_data(organization_id)
-            if is_held and reads_data:
+            if is_ours and is_had(connection, viewing, both, reading):
                 return
-            user.require(Permission.VIEW, organization_id)
-            if reads_data or not is_ours or files.is_in_run(connection, file_id, is_trigger_run=False):
-                return
-            if is_held or files.is_in_run(connection, file_id, is_trigger_run=True):
-                user.require(Permission.VIEW_DATA, organization_id)
+            user.require(Permission.VIEW, organization_id, environment=ANYWHERE)
+            if not (is_ours and is_had(connection, None, None, None)):
+                return  # An upload that nothing has yet is in no environment.
+            if is_had(connection, viewing, viewing, viewing):
+                user.require(Permission.VIEW_DATA, organization_id, environment=ANYWHERE)
+            raise Forbidden(f"User '{user.name}' may not read this file in any environment that has it.")
 
         await self.database.read(check)
 

@@ -124,9 +124,11 @@ class History:
 
         return await self._read(organization, run_id, read)
 
-    async def milestone_names(self, organization: Organization, after: str, limit: int) -> Page[MilestoneName]:
+    async def milestone_names(
+        self, organization: Organization, within: Collection[str] | None, after: str, limit: int
+    ) -> Page[MilestoneName]:
         def read(connection: Connection) -> list[str]:
-            return list(islice(milestone_names.after(connection, organization.id, after), limit + 1))
+            return list(islice(milestone_names.after(connection, organization.id, after, within), limit + 1))
 
         return page([MilestoneName(name=each) for each in await self.database.read(read)], limit, lambda it: it.name)
 

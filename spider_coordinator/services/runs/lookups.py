@@ -72,8 +72,8 @@ class SnapshotLookups:
     def has_file(self, organization_id: str, file_id: str) -> bool:
         return files.get(self._connection, organization_id, file_id) is not None
 
-    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
-        obstacles = form_users.obstacles(self._connection, organization_id, audience)
+    def form_obstacles(self, organization_id: str, environment: str, audience: Audience) -> tuple[str, bool]:
+        obstacles = form_users.obstacles(self._connection, organization_id, environment, audience)
         return form_users.worded(obstacles), form_users.stop_all(obstacles, audience)
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:
@@ -96,7 +96,7 @@ class UnitLookups(SnapshotLookups):
     def __init__(self, unit: UnitOfWork) -> None:
         super().__init__(unit.connection, unit.plans, unit.keyring, unit.roster.catalogue, unit.addresses)
         self._transaction, self._roster = unit.transaction, unit.roster
-        self._obstacles: dict[tuple[str, Audience], tuple[str, bool]] = {}
+        self._obstacles: dict[tuple[str, str, Audience], tuple[str, bool]] = {}
 
     def resolve(self, requirements: Requirements) -> Resolved:
         return self._roster.resolve(self._transaction, requirements)
@@ -108,11 +108,12 @@ class UnitLookups(SnapshotLookups):
     def has_file(self, organization_id: str, file_id: str) -> bool:
         return files.hold(self._connection, organization_id, file_id)
 
-    def form_obstacles(self, organization_id: str, audience: Audience) -> tuple[str, bool]:
+    def form_obstacles(self, organization_id: str, environment: str, audience: Audience) -> tuple[str, bool]:
         if not audience.is_anyone:
             self._transaction.lock(form_users.accounts_lock(organization_id))
-        if (key := (organization_id, audience)) not in self._obstacles:  # The rounds of a loop mostly ask the same.
-            self._obstacles[key] = super().form_obstacles(organization_id, audience)
+        # The rounds of a loop mostly ask the same.
+        if (key := (organization_id, environment, audience)) not in self._obstacles:
+            self._obstacles[key] = super().form_obstacles(organization_id, environment, audience)
         return self._obstacles[key]
 
     def going_run(self, trigger_id: str, is_trigger_run: bool) -> str | None:

@@ -163,7 +163,7 @@ class Tasks:
         return await self.units.database.read(read)
 
     async def list_all(
-        self, organization: Organization, user: Principal, wanted: TaskFilter, after: str, limit: int
+        self, organization: Organization, user: Principal, wanted: TaskFilter, only_own: bool, after: str, limit: int
     ) -> Page[TaskView]:
         """Open tasks come by their due time, and closed ones oldest first."""
         is_open = wanted.status is TaskStatus.OPEN
@@ -171,7 +171,8 @@ class Tasks:
         def read(connection: Connection) -> Page[TaskView]:
             environment = wanted.environment and environment_named(connection, organization, wanted.environment)
             find = tasks.soonest_due if is_open else tasks.oldest
-            rows = find(connection, organization.id, wanted._replace(environment=environment), after, limit + 1)
+            theirs = task_assignments.seen_by(connection, organization.id, user, wanted, only_own)
+            rows = find(connection, organization.id, theirs._replace(environment=environment), after, limit + 1)
             cursors = {row.id: tasks.due_cursor(row) if is_open else row.id for row in rows}
             return sized_page(rows, limit, partial(_load, connection, self.units, user), lambda task: cursors[task.id])
 
@@ -197,7 +198,9 @@ class Tasks:
             loaded, task = _find_open(unit, organization_id, user, task_id, "It can no longer be assigned.")
             if not task_assignments.may_assign(task, user):
                 raise _not_theirs(task, user)
-            if to and (why := form_users.obstacles(unit.connection, organization_id, Audience(users=(to,)))):
+            if to and (
+                why := form_users.obstacles(unit.connection, organization_id, task.environment, Audience(users=(to,)))
+            ):
                 raise Invalid(f"The task cannot be assigned. {why[0]}")
             if to != task.assignee:
                 assignee = task_assignments.enabled_user(unit.connection, to) if to else None
@@ -212,7 +215,7 @@ class Tasks:
         def read(connection: Connection) -> list[str]:
             if not task_assignments.may_assign(task := _find(connection, organization_id, user, task_id), user):
                 raise _not_theirs(task, user)
-            return able_members(connection, organization_id, after, limit + 1)
+            return able_members(connection, organization_id, task.environment, after, limit + 1)
 
         names = await self.units.database.read(read)
         return page([Assignee(name=name) for name in names], limit, lambda assignee: assignee.name)

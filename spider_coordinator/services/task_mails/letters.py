@@ -33,7 +33,7 @@ def write(unit: UnitOfWork, mail: MailRow) -> Letter | None:
     if mail.task_id:
         task = tasks.get(unit.connection, mail.organization_id, mail.task_id)
         return _about_task(unit, task, user, account.email) if task and _waits_for(task, user) else None
-    wanted = TaskFilter(TaskStatus.OPEN, user=user.name, roles=user.roles_in(mail.organization_id))
+    wanted = task_assignments.seen_by(unit.connection, mail.organization_id, user, TaskFilter(TaskStatus.OPEN), True)
     found = tasks.oldest(unit.connection, mail.organization_id, wanted, "", _MOST_COUNTED + 1)
     theirs = [task for task in found if _waits_for(task, user)]
     return _summary(unit, theirs, user, account.email) if theirs else None

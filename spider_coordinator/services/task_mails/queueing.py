@@ -16,7 +16,7 @@ _MOST_TASKS, _MOST_AUDIENCES, _MOST_MAILS = 100, 10, 1000
 
 def queue_some(unit: UnitOfWork, organization_id: str) -> None:
     connection, done = unit.connection, list[str]()
-    named: dict[Audience, list[str]] = {}
+    named: dict[tuple[str, Audience], list[str]] = {}
     wanted: list[tuple[str, str]] = []
     for announcement in task_mails.announcements(connection, organization_id, _MOST_TASKS):
         done.append(announcement.id)
@@ -24,11 +24,11 @@ def queue_some(unit: UnitOfWork, organization_id: str) -> None:
         if task is None or task.status is not TaskStatus.OPEN:
             continue
         audience = Audience(users=(task.assignee,)) if task.assignee else task.audience
-        if audience not in named:
-            named[audience] = form_users.with_address(connection, organization_id, audience, _MOST_RECIPIENTS + 1)
-        if len(named[audience]) > _MOST_RECIPIENTS:
+        if (key := (task.environment, audience)) not in named:
+            named[key] = form_users.with_address(connection, organization_id, *key, _MOST_RECIPIENTS + 1)
+        if len(named[key]) > _MOST_RECIPIENTS:
             log(unit, task, Level.WARNING, f"Only the first {_MOST_RECIPIENTS:,} of those who are asked get a mail")
-        wanted += [(name, task.id) for name in named[audience][:_MOST_RECIPIENTS] if name != announcement.actor]
+        wanted += [(name, task.id) for name in named[key][:_MOST_RECIPIENTS] if name != announcement.actor]
         if len(named) >= _MOST_AUDIENCES or len(wanted) >= _MOST_MAILS:
             break
     if done:

@@ -4,8 +4,9 @@ from enum import Enum
 
 from spider_coordinator.model.accounts import CredentialKind
 from spider_coordinator.model.errors import Forbidden
-from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.permissions import ANYWHERE, Permission, Place, Principal
 from spider_coordinator.services.accounts.callers import Caller, Callers
+from spider_coordinator.web.api.scopes import Scope, widest_place
 
 
 class Access(Enum):
@@ -39,10 +40,10 @@ def who(needs: Needs) -> str:
     )
 
 
-def allows(user: Principal, needs: Needs, owner_id: str | None) -> bool:
+def allows(user: Principal, needs: Needs, owner_id: str | None, place: Place = None) -> bool:
     """`owner_id` is the organization that the route's subject belongs to, if any."""
     if isinstance(needs, tuple):
-        return any(user.may(each, owner_id) for each in needs)
+        return any(user.may(each, owner_id, environment=place) for each in needs)
     allowed = {
         Access.USER: True,
         Access.MEMBER: user.belongs_to(owner_id or ""),
@@ -55,7 +56,19 @@ def allows(user: Principal, needs: Needs, owner_id: str | None) -> bool:
     return allowed[needs]
 
 
-async def admit(callers: Callers, needs: Needs, token: str, path: dict[str, str]) -> Caller:
+def require(user: Principal, needs: Needs, caller: Caller, place: Place) -> None:
+    if allows(user, needs, caller.owner_id, place):
+        return
+    if caller.organization and isinstance(needs, tuple):
+        # This refusal names a permission: one that the user has elsewhere, if there is one.
+        owner_id = caller.organization.id
+        nearest = next((each for each in needs if user.may(each, owner_id, environment=ANYWHERE)), needs[0])
+        user.require(nearest, owner_id, environment=place)
+    raise Forbidden(f"User '{user.name}' may not do this. Who may: {who(needs)[0].lower()}{who(needs)[1:]}.")
+
+
+async def admit(callers: Callers, needs: Needs, scope: Scope | None, token: str, path: dict[str, str]) -> Caller:
+    """Which environment the request is about is not known yet. See request_environment.py."""
     if needs in WITHOUT_TOKEN:
         return Caller()
     kinds = _KINDS.get(needs) if isinstance(needs, Access) else None
@@ -64,8 +77,5 @@ async def admit(callers: Callers, needs: Needs, token: str, path: dict[str, str]
         return caller
     if needs is Access.OWNER:
         caller = caller._replace(owner_id=await callers.owner_of(user, path.get("agent"), path.get("pool")))
-    if not allows(user, needs, caller.owner_id):
-        if caller.organization and isinstance(needs, tuple):
-            user.require(needs[0], caller.organization.id)  # This refusal names the permission.
-        raise Forbidden(f"User '{user.name}' may not do this. Who may: {who(needs)[0].lower()}{who(needs)[1:]}.")
+    require(user, needs, caller, widest_place(scope))
     return caller

@@ -1,7 +1,8 @@
 """The routes for signing in, users and tokens."""
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
+from spider_coordinator.model.answers import Sparse
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission, ServerRole
 from spider_coordinator.model.requests import MailAddress, Request
@@ -17,13 +18,15 @@ from spider_coordinator.services.accounts.user_accounts import (
 )
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, Call, Paged, route
-from spider_sdk.contracts.model import Contract
 
 
-class Me(Contract):
+class Me(Sparse):
     name: str
     server_role: ServerRole | None
-    permissions: dict[str, list[Permission]]
+    permissions: dict[str, list[Permission]] = Field(description="By organization: those for all of its environments")
+    environment_permissions: dict[str, dict[str, list[Permission]]] = Field(
+        default={}, description="By organization, then by environment: those that the user has there besides"
+    )
 
 
 class PasswordChange(Request):
@@ -65,7 +68,8 @@ async def show_me(call: Call) -> Me:
         organization.name: [each for each in Permission if user.may(each, organization.id)]
         for organization in organizations.values()
     }
-    return Me(name=user.name, server_role=user.server_role, permissions=permissions)
+    besides = {name: found for name, each in organizations.items() if (found := user.limited_permissions(each.id))}
+    return Me(name=user.name, server_role=user.server_role, permissions=permissions, environment_permissions=besides)
 
 
 @route("change_password", "PUT", f"{API}/me/password", Access.USER, status=204)

@@ -3,6 +3,7 @@
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.services.resources.connections import (
+    SEE,
     Connections,
     ConnectionView,
     KindView,
@@ -13,48 +14,48 @@ from spider_coordinator.services.resources.operations import Named
 from spider_coordinator.services.resources.rotation import Resealed
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 
 CONNECTIONS = f"{ORGANIZATION}/connections"
 CONNECTION = f"{CONNECTIONS}/{{name}}"
 MANAGE = Permission.MANAGE_CONNECTIONS
-SEE = (Permission.VIEW, Permission.DESIGN, MANAGE)
 
 
 def _connections(call: Call) -> Connections:
     return call.coordinator.connections.seen_by(call.user, call.organization)
 
 
-@route("list_connection_kinds", "GET", f"{ORGANIZATION}/connection-kinds", *SEE)
+@route("list_connection_kinds", "GET", f"{ORGANIZATION}/connection-kinds", *SEE, scope=Scope.ANY)
 async def list_connection_kinds(call: Call, query: Paged) -> Page[KindView]:
     """List the kinds of connection that published modules declare, each with the JSON Schema of its settings."""
     return await call.coordinator.connections.list_kinds(query.cursor, query.limit)
 
 
-@route("list_connections", "GET", CONNECTIONS, *SEE)
+@route("list_connections", "GET", CONNECTIONS, *SEE, scope=Scope.EACH)
 async def list_connections(call: Call, query: Paged) -> Page[ConnectionView]:
     """List the connections."""
     return await _connections(call).list_all(call.organization, query.cursor, query.limit)
 
 
-@route("create_connection", "POST", CONNECTIONS, MANAGE, status=201)
+@route("create_connection", "POST", CONNECTIONS, MANAGE, scope=Scope.ANY, status=201)
 async def create_connection(call: Call, body: NewConnection) -> ConnectionView:
     """Make a connection that has no settings yet."""
     return await _connections(call).create(call.organization, body.name, kind=body.kind)
 
 
-@route("show_connection", "GET", CONNECTION, *SEE)
+@route("show_connection", "GET", CONNECTION, *SEE, scope=Scope.EACH)
 async def show_connection(call: Call, name: str) -> ConnectionView:
     """Show a connection, without its secrets."""
     return await _connections(call).show(call.organization, name)
 
 
-@route("rename_connection", "PATCH", CONNECTION, MANAGE)
+@route("rename_connection", "PATCH", CONNECTION, MANAGE, scope=Scope.ALL)
 async def rename_connection(call: Call, name: str, body: Named) -> ConnectionView:
     """Rename a connection. Published processes keep it."""
     return await _connections(call).change(call.organization, name, body.name)
 
 
-@route("remove_connection", "DELETE", CONNECTION, MANAGE, status=204)
+@route("remove_connection", "DELETE", CONNECTION, MANAGE, scope=Scope.ALL, status=204)
 async def remove_connection(call: Call, name: str) -> None:
     """Delete a connection, with its settings."""
     await _connections(call).remove(call.organization, name)

@@ -11,6 +11,7 @@ from spider_coordinator.services.fleet.pools import NewPool, PoolChanges, PoolTo
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.invocation import perform_too
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 
 AGENT, POOL = f"{API}/agents/{{agent}}", f"{API}/pools/{{pool}}"
 
@@ -57,7 +58,7 @@ async def create_shared_pool(call: Call, body: NewPool) -> PoolView:
     return await call.coordinator.pools.create(None, body)
 
 
-@route("create_own_pool", "POST", f"{ORGANIZATION}/pools", Permission.MANAGE_ORGANIZATION, status=201)
+@route("create_own_pool", "POST", f"{ORGANIZATION}/pools", Permission.MANAGE_ORGANIZATION, scope=Scope.ALL, status=201)
 async def create_own_pool(call: Call, body: NewPool) -> PoolView:
     """Make a pool that serves only this organization."""
     return await call.coordinator.pools.create(call.organization.id, body)

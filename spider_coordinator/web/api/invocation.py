@@ -15,7 +15,9 @@ from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web.api.access import Access, Needs, admit
 from spider_coordinator.web.api.audit_subjects import given_subject, kind_made_by, name_asked_for
+from spider_coordinator.web.api.request_environment import in_its_environment
 from spider_coordinator.web.api.routing import Call, Route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.model import explain
 
 T = TypeVar("T")
@@ -40,11 +42,16 @@ _DETAILS_CHARACTERS = 4000
 
 
 async def admitted_call(
-    coordinator: Coordinator, request: web.Request, needs: Needs, token: str, path: dict[str, str]
+    coordinator: Coordinator,
+    request: web.Request,
+    needs: Needs,
+    token: str,
+    path: dict[str, str],
+    scope: Scope | None = None,
 ) -> Call:
     if not all(value.isprintable() for value in path.values()):
         raise NotFound("The address holds a character that no name or id has.")
-    return Call(coordinator, request, await admit(coordinator.callers, needs, token, path))
+    return Call(coordinator, request, await admit(coordinator.callers, needs, scope, token, path))
 
 
 def parse(validate: Callable[[], T], what: str) -> T:
@@ -61,6 +68,7 @@ def is_audited(route: Route) -> bool:
 async def perform(call: Call, route: Route, arguments: dict[str, Any], path: str) -> Any:
     """`path` is the route's, filled in, for the audit trail."""
     arguments = {name: value for name, value in arguments.items() if name != "org"}
+    call = await in_its_environment(call, route, arguments)
     work = partial(route.handler, call, **arguments)
     if not is_audited(route):
         return await work()

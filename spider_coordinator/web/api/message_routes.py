@@ -11,6 +11,7 @@ from spider_coordinator.model.requests import ANY_CASE, Text
 from spider_coordinator.services.messages.operations import NewMessage
 from spider_coordinator.services.messages.views import MessageView, Receipt, WaitView
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 
 MESSAGES = f"{ORGANIZATION}/messages"
 MESSAGE = f"{MESSAGES}/{{id}}"
@@ -23,8 +24,10 @@ class WhichWaits(Paged):
     name: Text | None = None
     key: Text | None = None
 
-    def as_filter(self) -> MessageFilter:
-        return MessageFilter(self.environment, self.name and self.name.strip(), self.key and self.key.strip())
+    def as_filter(self, call: Call) -> MessageFilter:
+        return MessageFilter(
+            self.environment, self.name and self.name.strip(), self.key and self.key.strip(), call.environments
+        )
 
 
 class WhichMessages(WhichWaits):
@@ -32,18 +35,18 @@ class WhichMessages(WhichWaits):
     values: bool = Field(default=True, description="With false they are left out, which is quicker")
 
 
-@route("send_message", "POST", MESSAGES, Permission.SEND_MESSAGES, status=201, headers=_ONCE)
+@route("send_message", "POST", MESSAGES, Permission.SEND_MESSAGES, scope=Scope.NAMED, status=201, headers=_ONCE)
 async def send_message(call: Call, body: NewMessage) -> Receipt:
     """Send a message to the node that has waited longest for it. If none waits, it is kept."""
     return await call.coordinator.messages.send(call.organization, body, call.idempotency_key, call.user.name)
 
 
-@route("list_messages", "GET", MESSAGES, *SEE)
+@route("list_messages", "GET", MESSAGES, *SEE, scope=Scope.EACH)
 async def list_messages(call: Call, query: WhichMessages) -> Page[MessageView]:
     """List the kept messages and those that ended in the last week, newest first. Values take `View data`."""
-    with_values = query.values and call.user.reads_data(call.organization.id)
+    values_in = call.environments_with(*READ_DATA) if query.values else ()
     return await call.coordinator.messages.list_all(
-        call.organization, query.as_filter(), query.status, with_values, query.cursor, query.limit
+        call.organization, query.as_filter(call), query.status, values_in, query.cursor, query.limit
     )
 
 
@@ -59,7 +62,9 @@ async def remove_message(call: Call, id: str) -> None:
     await call.coordinator.messages.remove(call.organization, id)
 
 
-@route("list_message_waits", "GET", f"{ORGANIZATION}/message-waits", Permission.VIEW)
+@route("list_message_waits", "GET", f"{ORGANIZATION}/message-waits", Permission.VIEW, scope=Scope.EACH)
 async def list_message_waits(call: Call, query: WhichWaits) -> Page[WaitView]:
     """List the nodes that wait for a message, longest first."""
-    return await call.coordinator.messages.list_waits(call.organization, query.as_filter(), query.cursor, query.limit)
+    return await call.coordinator.messages.list_waits(
+        call.organization, query.as_filter(call), query.cursor, query.limit
+    )

@@ -15,6 +15,7 @@ from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.invocation import perform_too
 from spider_coordinator.web.api.process_routes import FileBody
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.model import otherwise
 
 MODULES = f"{ORGANIZATION}/modules"
@@ -105,31 +106,41 @@ async def promote_release(call: Call, name: str, version: str, body: Reach) -> C
     return await call.coordinator.rollouts.promote(name, version, body.environments, body.gate_override(call))
 
 
-@route("upgrade_process", "POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN)
+@route("upgrade_process", "POST", f"{ORGANIZATION}/process-upgrades", Permission.DESIGN, scope=Scope.ANY)
 async def upgrade_process(call: Call, body: UpgradeBody) -> Upgraded:
     """Move a file's nodes to another major or release, and say what that keeps and drops. It stores nothing."""
     return await call.coordinator.processes.upgrade(call.organization, body.as_source(), body)
 
 
-@route("list_modules", "GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
+@route(
+    "list_modules", "GET", MODULES, Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION, scope=Scope.ANY
+)
 async def list_modules(call: Call, query: WhichModules) -> Page[ModuleView]:
     """List the published modules."""
     return await call.coordinator.modules.list_all(call.organization, query.environment, query.cursor, query.limit)
 
 
-@route("show_module", "GET", f"{MODULES}/{{name}}", Permission.VIEW, Permission.DESIGN, Permission.MANAGE_ORGANIZATION)
+@route(
+    "show_module",
+    "GET",
+    f"{MODULES}/{{name}}",
+    Permission.VIEW,
+    Permission.DESIGN,
+    Permission.MANAGE_ORGANIZATION,
+    scope=Scope.ANY,
+)
 async def show_module(call: Call, name: str, query: WhichRelease) -> ModuleDetails:
     """Show a module, with the manifest of one release."""
     return await call.coordinator.modules.show(call.organization, name, query.version, query.environment)
 
 
-@route("activate_module", "POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION)
+@route("activate_module", "POST", f"{MODULES}/{{name}}/activate", Permission.MANAGE_ORGANIZATION, scope=Scope.ALL)
 async def activate_module(call: Call, name: str) -> ModuleView:
     """Let the organization use a module."""
     return await call.coordinator.modules.set_active(call.organization, name, True)
 
 
-@route("deactivate_module", "POST", f"{MODULES}/{{name}}/deactivate", Permission.MANAGE_ORGANIZATION)
+@route("deactivate_module", "POST", f"{MODULES}/{{name}}/deactivate", Permission.MANAGE_ORGANIZATION, scope=Scope.ALL)
 async def deactivate_module(call: Call, name: str) -> ModuleView:
     """Stop the organization using a module. Its waiting nodes fail, and its running ones finish."""
     return await call.coordinator.modules.set_active(call.organization, name, False)

@@ -60,10 +60,11 @@ def openapi_document(routes: Sequence[Route]) -> dict[str, Any]:
                 for name, part in schema["properties"].items()
             ]
         problem = {"application/problem+json": {"schema": references[ProblemDocument, "serialization"]}}
+        where = f", {route.scope.value}" if route.scope and isinstance(route.needs, tuple) else ""
         described: dict[str, Any] = {
             "operationId": route.name,
             "summary": summary,
-            "description": f"{description}\n\nWho may: {who(route.needs)}.".strip(),
+            "description": f"{description}\n\nWho may: {who(route.needs)}{where}.".strip(),
             "parameters": parameters,
             "security": [] if route.needs in WITHOUT_TOKEN else [{"bearer": []}],
             "responses": {

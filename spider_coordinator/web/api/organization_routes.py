@@ -1,5 +1,7 @@
 """The routes for organizations, with their environments, roles and members."""
 
+from typing import Annotated
+
 from pydantic import Field, field_validator
 
 from spider_coordinator.model.paging import Page
@@ -44,6 +46,9 @@ class RoleBody(Grants):
 class Membership(Request):
     name: UserName
     roles: list[Label] = Field(min_length=1, max_length=100)
+    environments: dict[Label, Annotated[list[Label], Field(min_length=1, max_length=100)]] = Field(
+        default={}, max_length=100, description="By role: it is given only for these. Any other role is given for all"
+    )
     password: Password | None = Field(default=None, description="Makes a new user; 409 if the name is taken")
     replace: bool = Field(default=True, description="If false, 409 if the user is a member already")
 
@@ -60,19 +65,19 @@ async def create_organization(call: Call, body: NewOrganization) -> Organization
     return await call.coordinator.organizations.create(body.name)
 
 
-@route("show_organization", "GET", ORGANIZATION, Access.MEMBER)
+@route("show_organization", "GET", ORGANIZATION, Access.MEMBER, scope=Scope.ANY)
 async def show_organization(call: Call) -> OrganizationView:
     """Show an organization."""
     return await call.coordinator.organizations.show(call.organization)
 
 
-@route("change_organization", "PATCH", ORGANIZATION, MANAGE)
+@route("change_organization", "PATCH", ORGANIZATION, MANAGE, scope=Scope.ALL)
 async def change_organization(call: Call, body: OrganizationChanges) -> OrganizationView:
     """Change an organization's settings. What is left out stays."""
     return await call.coordinator.organizations.change(call.organization, body)
 
 
-@route("add_environment", "POST", f"{ORGANIZATION}/environments", MANAGE, status=201)
+@route("add_environment", "POST", f"{ORGANIZATION}/environments", MANAGE, scope=Scope.ALL, status=201)
 async def add_environment(call: Call, body: NewEnvironment) -> OrganizationView:
     """Add an environment."""
     return await call.coordinator.organizations.add_environment(call.organization, body.name, body.protected)
@@ -84,51 +89,53 @@ async def change_environment(call: Call, name: str, body: EnvironmentChanges) ->
     return await call.coordinator.organizations.protect_environment(call.organization, name, body.protected)
 
 
-@route("remove_environment", "DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE)
+@route("remove_environment", "DELETE", f"{ORGANIZATION}/environments/{{name}}", MANAGE, scope=Scope.ALL)
 async def remove_environment(call: Call, name: str) -> OrganizationView:
     """Remove an environment that has no runs, unless it is the last."""
     return await call.coordinator.organizations.remove_environment(call.organization, name)
 
 
-@route("list_roles", "GET", f"{ORGANIZATION}/roles", MANAGE)
+@route("list_roles", "GET", f"{ORGANIZATION}/roles", MANAGE, scope=Scope.ALL)
 async def list_roles(call: Call, query: Paged) -> Page[RoleView]:
     """List the roles."""
     return await call.coordinator.members.list_roles(call.organization, query.cursor, query.limit)
 
 
-@route("save_role", "POST", f"{ORGANIZATION}/roles", MANAGE)
+@route("save_role", "POST", f"{ORGANIZATION}/roles", MANAGE, scope=Scope.ALL)
 async def save_role(call: Call, body: RoleBody) -> RoleView:
     """Make a role, or replace what it allows."""
     grants = Grants(permissions=body.permissions, processes=body.processes)
     return await call.coordinator.members.save_role(call.organization, body.name, grants, body.replace)
 
 
-@route("list_process_names", "GET", f"{ORGANIZATION}/process-names", MANAGE)
+@route("list_process_names", "GET", f"{ORGANIZATION}/process-names", MANAGE, scope=Scope.ALL)
 async def list_process_names(call: Call, query: Paged) -> Page[str]:
     """List the names of the processes, to which a role may limit `Start runs`."""
     found = await call.coordinator.processes.list_all(call.organization, query.cursor, query.limit)
     return Page(items=[process.name for process in found.items], next=found.next)
 
 
-@route("remove_role", "DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, status=204)
+@route("remove_role", "DELETE", f"{ORGANIZATION}/roles/{{name}}", MANAGE, scope=Scope.ALL, status=204)
 async def remove_role(call: Call, name: str) -> None:
     """Remove a role that nobody has."""
     await call.coordinator.members.remove_role(call.organization, name)
 
 
-@route("list_members", "GET", f"{ORGANIZATION}/members", MANAGE)
+@route("list_members", "GET", f"{ORGANIZATION}/members", MANAGE, scope=Scope.ALL)
 async def list_members(call: Call, query: Paged) -> Page[MemberView]:
     """List the members, with their roles."""
     return await call.coordinator.members.list_all(call.organization, query.cursor, query.limit)
 
 
-@route("save_member", "POST", f"{ORGANIZATION}/members", MANAGE)
+@route("save_member", "POST", f"{ORGANIZATION}/members", MANAGE, scope=Scope.ALL)
 async def save_member(call: Call, body: Membership) -> MemberView:
     """Give a user exactly these roles here."""
-    return await call.coordinator.members.save(call.organization, body.name, body.roles, body.password, body.replace)
+    return await call.coordinator.members.save(
+        call.organization, body.name, body.roles, body.password, body.replace, body.environments
+    )
 
 
-@route("remove_member", "DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, status=204)
+@route("remove_member", "DELETE", f"{ORGANIZATION}/members/{{name}}", MANAGE, scope=Scope.ALL, status=204)
 async def remove_member(call: Call, name: str) -> None:
     """Take away a user's roles here."""
     await call.coordinator.members.remove(call.organization, name)

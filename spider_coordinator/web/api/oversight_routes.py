@@ -12,6 +12,7 @@ from spider_coordinator.services.accounts.audit import AuditEntry
 from spider_coordinator.services.issues.channels import Notices
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.routing import API, ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.hooks import Issue
 
 
@@ -48,7 +49,7 @@ async def list_server_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]
     return await call.coordinator.audit.list_all(None, query.user, query.cursor, query.limit)
 
 
-@route("list_audit", "GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION)
+@route("list_audit", "GET", f"{ORGANIZATION}/audit", Permission.MANAGE_ORGANIZATION, scope=Scope.ALL)
 async def list_audit(call: Call, query: WhoseActions) -> Page[AuditEntry]:
     """List the changes that users have made in the organization, newest first."""
     return await call.coordinator.audit.list_all(call.organization.id, query.user, query.cursor, query.limit)

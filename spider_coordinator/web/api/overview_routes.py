@@ -14,6 +14,7 @@ from spider_coordinator.services.runs.history import MilestoneName, Outline
 from spider_coordinator.web.api.process_routes import PROCESS, READ
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, route
 from spider_coordinator.web.api.run_routes import RUN, WhichRuns
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.model import Contract
 
 
@@ -45,12 +46,12 @@ class OneVersion(WithDrawing):
     version: Number | None = Field(default=None, ge=1, description="By default the latest")
 
 
-@route("count_runs", "GET", f"{ORGANIZATION}/run-counts", Permission.VIEW)
+@route("count_runs", "GET", f"{ORGANIZATION}/run-counts", Permission.VIEW, scope=Scope.EACH)
 async def count_runs(call: Call, query: Counting) -> RunCounts:
     """Count runs by status, in all or by period."""
     starts = sorted(query.periods)
     rows = await call.coordinator.history.count_runs(
-        call.organization, query.as_filter(query.trigger_runs), query.after, starts
+        call.organization, query.as_filter(call, query.trigger_runs), query.after, starts
     )
     return RunCounts(
         periods=[
@@ -60,10 +61,12 @@ async def count_runs(call: Call, query: Counting) -> RunCounts:
     )
 
 
-@route("list_milestone_names", "GET", f"{ORGANIZATION}/milestone-names", Permission.VIEW)
+@route("list_milestone_names", "GET", f"{ORGANIZATION}/milestone-names", Permission.VIEW, scope=Scope.EACH)
 async def list_milestone_names(call: Call, query: Paged) -> Page[MilestoneName]:
     """List the milestones that runs are at, each once."""
-    return await call.coordinator.history.milestone_names(call.organization, query.cursor, query.limit)
+    return await call.coordinator.history.milestone_names(
+        call.organization, call.environments, query.cursor, query.limit
+    )
 
 
 @route("show_outline", "GET", f"{RUN}/outline", Permission.VIEW)
@@ -78,7 +81,7 @@ async def show_run_diagram(call: Call, id: str, query: WithDrawing) -> Diagram:
     return await call.coordinator.history.diagram(call.organization, id, query.drawing)
 
 
-@route("show_diagram", "GET", f"{PROCESS}/diagram", *READ)
+@route("show_diagram", "GET", f"{PROCESS}/diagram", *READ, scope=Scope.ANY)
 async def show_diagram(call: Call, name: str, query: OneVersion) -> Diagram:
     """A published version as nodes and arrows."""
     return await call.coordinator.history.diagram_of_version(call.organization, name, query.version, query.drawing)

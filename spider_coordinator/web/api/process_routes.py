@@ -118,20 +118,20 @@ async def process_schema(call: Call) -> dict[str, Any]:
     return process_file_schema()
 
 
-@route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN)
+@route("check_process", "POST", f"{ORGANIZATION}/process-checks", Permission.DESIGN, scope=Scope.ANY)
 async def check_process(call: Call, body: CheckBody) -> Checked:
     """Check a process file, and store nothing."""
     verdict = await call.coordinator.processes.check(call.organization, body.as_source(), body.environment)
     return Checked.of(verdict)
 
 
-@route("edit_process", "POST", f"{ORGANIZATION}/process-edits", Permission.DESIGN)
+@route("edit_process", "POST", f"{ORGANIZATION}/process-edits", Permission.DESIGN, scope=Scope.ANY)
 async def edit_process(call: Call, body: EditsBody) -> Edited:
     """Edit a process file, leaving all else as it was typed, and give its tree. It stores nothing."""
     return await asyncio.to_thread(edit, body.source, body.format, body.edits, call.coordinator.settings)
 
 
-@route("merge_process", "POST", f"{ORGANIZATION}/process-merges", Permission.DESIGN)
+@route("merge_process", "POST", f"{ORGANIZATION}/process-merges", Permission.DESIGN, scope=Scope.ANY)
 async def merge_process(call: Call, body: MergeBody) -> Merged:
     """Merge two changed copies of a process file, and name the conflicts. It stores nothing."""
     base, mine, theirs = (each.as_source() for each in (body.base, body.mine, body.theirs))
@@ -139,13 +139,15 @@ async def merge_process(call: Call, body: MergeBody) -> Merged:
     return await call.coordinator.computing.run(call.organization.id, work)
 
 
-@route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN)
+@route("match_node", "POST", f"{ORGANIZATION}/process-matches", Permission.DESIGN, scope=Scope.ANY)
 async def match_node(call: Call, body: MatchBody) -> Match:
     """Give the demands of a file's node, and count the agents that meet them."""
     return await call.coordinator.processes.match(call.organization, body.as_source(), body.node)
 
 
-@route("list_module_majors", "GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN)
+@route(
+    "list_module_majors", "GET", f"{ORGANIZATION}/module-majors", Permission.VIEW, Permission.DESIGN, scope=Scope.ANY
+)
 async def list_module_majors(call: Call, query: Paged) -> Page[ModuleMajors]:
     """List the modules, with the activities and triggers that each of their majors has."""
     return await call.coordinator.modules.list_majors(call.organization, query.cursor, query.limit)
@@ -159,7 +161,7 @@ async def publish_process(call: Call, body: PublishBody) -> Saved:
     )
 
 
-@route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN)
+@route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN, scope=Scope.ANY)
 async def save_draft(call: Call, body: DraftBody) -> Saved:
     """Make a file, even one with errors, the draft of the process that it names."""
     return await call.coordinator.processes.save_draft(
@@ -171,7 +173,7 @@ def _reads_processes(call: Call) -> bool:
     return any(call.may(each) for each in READ)
 
 
-@route("list_processes", "GET", PROCESSES, *READ, Permission.START_RUNS)
+@route("list_processes", "GET", PROCESSES, *READ, Permission.START_RUNS, scope=Scope.ANY)
 async def list_processes(call: Call, query: WhichProcesses) -> Page[ProcessView]:
     """List the processes. With only `Start runs`, those that the user may start."""
     listed = partial(
@@ -183,7 +185,7 @@ async def list_processes(call: Call, query: WhichProcesses) -> Page[ProcessView]
     return await listed(with_archived=False, only_published=True, only_named=names)
 
 
-@route("show_process", "GET", PROCESS, *READ, Permission.START_RUNS)
+@route("show_process", "GET", PROCESS, *READ, Permission.START_RUNS, scope=Scope.ANY)
 async def show_process(call: Call, name: str, query: OrDraft) -> ProcessDetails:
     """Show a process, with the parameters of its latest version, an environment's version or its draft."""
     if not _reads_processes(call):
@@ -199,31 +201,31 @@ async def publish_draft(call: Call, name: str, query: AtRevision, body: PublishT
     )
 
 
-@route("show_draft", "GET", f"{PROCESS}/draft", Permission.VIEW, Permission.DESIGN)
+@route("show_draft", "GET", f"{PROCESS}/draft", Permission.VIEW, Permission.DESIGN, scope=Scope.ANY)
 async def show_draft(call: Call, name: str, query: WhichState) -> DraftFile:
     """The draft's file, or that of a state of its history, with who saved it and when."""
     return await call.coordinator.processes.draft_of(call.organization, name, query.revision)
 
 
-@route("list_draft_states", "GET", f"{PROCESS}/draft/history", Permission.VIEW, Permission.DESIGN)
+@route("list_draft_states", "GET", f"{PROCESS}/draft/history", Permission.VIEW, Permission.DESIGN, scope=Scope.ANY)
 async def list_draft_states(call: Call, name: str, query: PagedByNumber) -> Page[DraftState]:
     """List the states of the draft, newest first."""
     return await call.coordinator.processes.list_draft_states(call.organization, name, query.cursor, query.limit)
 
 
-@route("restore_draft", "POST", f"{PROCESS}/draft/restore", Permission.DESIGN)
+@route("restore_draft", "POST", f"{PROCESS}/draft/restore", Permission.DESIGN, scope=Scope.ANY)
 async def restore_draft(call: Call, name: str, body: RestoreBody) -> Saved:
     """Make an earlier state the draft again. The present one stays in the history."""
     return await call.coordinator.processes.restore_draft(call.organization, name, body.revision, call.user.name)
 
 
-@route("list_versions", "GET", f"{PROCESS}/versions", *READ)
+@route("list_versions", "GET", f"{PROCESS}/versions", *READ, scope=Scope.ANY)
 async def list_versions(call: Call, name: str, query: PagedByNumber) -> Page[VersionView]:
     """List the published versions."""
     return await call.coordinator.processes.list_versions(call.organization, name, query.cursor, query.limit)
 
 
-@route("export_process", "GET", f"{PROCESS}/export", *READ)
+@route("export_process", "GET", f"{PROCESS}/export", *READ, scope=Scope.ANY)
 async def export_process(call: Call, name: str, query: WhichVersion) -> ProcessFile:
     """The file of a version, with the definition's present demands, or the draft; both with present names."""
     return await call.coordinator.processes.export(

@@ -13,6 +13,7 @@ from spider_coordinator.services.resources.queue_options import QueueOptions
 from spider_coordinator.services.resources.queues import EntryView, QueueView
 from spider_coordinator.web.api.resource_routes import MANAGE, SEE, InEnvironment, NewValue
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.resources import MOST_PER_CALL, EntryStatus
 
@@ -54,38 +55,43 @@ class PurgedEntries(Contract):
     entries: int
 
 
-@route("list_queues", "GET", QUEUES, *SEE)
+def _as_allowed(call: Call, queue: QueueView) -> QueueView:
+    return queue.model_copy(update={"counts": call.theirs(queue.counts, *SEE), "holds": call.theirs(queue.holds, *SEE)})
+
+
+@route("list_queues", "GET", QUEUES, *SEE, scope=Scope.EACH)
 async def list_queues(call: Call, query: Paged) -> Page[QueueView]:
     """List the queues, with their counts by status."""
-    return await call.coordinator.queues.list_all(call.organization, query.cursor, query.limit)
+    found = await call.coordinator.queues.list_all(call.organization, query.cursor, query.limit)
+    return Page(items=[_as_allowed(call, queue) for queue in found.items], next=found.next)
 
 
-@route("create_queue", "POST", QUEUES, MANAGE, status=201)
+@route("create_queue", "POST", QUEUES, MANAGE, scope=Scope.ANY, status=201)
 async def create_queue(call: Call, body: NewQueue) -> QueueView:
     """Make a queue."""
     return await call.coordinator.queues.create(call.organization, **body.model_dump())
 
 
-@route("show_queue", "GET", QUEUE, *SEE)
+@route("show_queue", "GET", QUEUE, *SEE, scope=Scope.EACH)
 async def show_queue(call: Call, name: str) -> QueueView:
     """Show a queue."""
-    return await call.coordinator.queues.show(call.organization, name)
+    return _as_allowed(call, await call.coordinator.queues.show(call.organization, name))
 
 
-@route("change_queue", "PATCH", QUEUE, MANAGE)
+@route("change_queue", "PATCH", QUEUE, MANAGE, scope=Scope.ALL)
 async def change_queue(call: Call, name: str, body: QueueChanges) -> QueueView:
     """Rename a queue, or change its options. What is left out stays."""
     options = body.model_dump(exclude_unset=True, exclude={"name"})
     return await call.coordinator.queues.change(call.organization, name, body.name, **options)
 
 
-@route("remove_queue", "DELETE", QUEUE, MANAGE, status=204)
+@route("remove_queue", "DELETE", QUEUE, MANAGE, scope=Scope.ALL, status=204)
 async def remove_queue(call: Call, name: str) -> None:
     """Delete a queue, with its entries in every environment."""
     await call.coordinator.queues.remove(call.organization, name)
 
 
-@route("list_entries", "GET", f"{QUEUE}/entries", *READ_DATA)
+@route("list_entries", "GET", f"{QUEUE}/entries", *READ_DATA, scope=Scope.NAMED)
 async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[EntryView]:
     """List a queue's entries in one environment, oldest first. The status Broken-Process gives the broken queue."""
     return await call.coordinator.queues.list_entries(
@@ -93,7 +99,7 @@ async def list_entries(call: Call, name: str, query: WhichEntries) -> Page[Entry
     )
 
 
-@route("add_entries", "POST", f"{QUEUE}/entries", MANAGE, status=201)
+@route("add_entries", "POST", f"{QUEUE}/entries", MANAGE, scope=Scope.NAMED, status=201)
 async def add_entries(call: Call, name: str, body: NewEntries) -> Added:
     """Add entries: all of them, or none."""
     ids = await call.coordinator.queues.add_entries(call.organization, name, body.environment, body.values, body.delay)
@@ -126,7 +132,7 @@ async def remove_entry(call: Call, name: str, id: str) -> None:
     await call.coordinator.queues.remove_entry(call.organization, name, id)
 
 
-@route("purge_entries", "POST", f"{QUEUE}/entry-purges", MANAGE)
+@route("purge_entries", "POST", f"{QUEUE}/entry-purges", MANAGE, scope=Scope.NAMED)
 async def purge_entries(call: Call, name: str, body: EntryPurge) -> PurgedEntries:
     """Delete all entries of one status, in one environment."""
     count = await call.coordinator.queues.purge_entries(call.organization, name, body.environment, body.status)

@@ -63,7 +63,7 @@ async def _handle(coordinator: Coordinator, form_pages: str, route: Route, reque
         return web.Response(
             status=302, headers={"Location": f"{form_pages}/{quote(arguments['secret'], safe='', errors='replace')}"}
         )
-    call = await admitted_call(coordinator, request, route.needs, _token(request, route), arguments)
+    call = await admitted_call(coordinator, request, route.needs, _token(request, route), arguments, route.scope)
     if query := route.hints.get("query"):
         arguments["query"] = parse(partial(query.model_validate, _query_values(request, query)), "query")
     elif request.query_string and route.is_strict:

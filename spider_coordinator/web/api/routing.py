@@ -4,7 +4,7 @@ import typing
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from aiohttp import ClientPayloadError, web
 from aiohttp.http import HttpProcessingError
@@ -25,6 +25,7 @@ from spider_sdk.contracts.values import storable
 API = "/api/v1"
 ORGANIZATION = f"{API}/orgs/{{org}}"
 DAMAGED_REQUEST = (ConnectionError, HttpProcessingError, ClientPayloadError, web.RequestPayloadError)
+T = TypeVar("T")
 Handler = Callable[..., Awaitable[Any]]
 Number = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -37,6 +38,7 @@ class Call:
     # The console gives these two, since it has already read the body, and a browser's form has no headers.
     form: TypedFields | None = None
     form_token: str = ""
+    environments: frozenset[str] | None = None  # Those in which the user may call the route. None stands for all.
 
     @property
     def credential(self) -> Credential:
@@ -80,6 +82,11 @@ class Call:
     def environments_with(self, *permissions: Permission) -> frozenset[str] | None:
         """Return the environments in which the user has one of the permissions, or None if that is all of them."""
         return self.user.environments_with(self.organization.id, *permissions)
+
+    def theirs(self, by_environment: dict[str, T], *permissions: Permission) -> dict[str, T]:
+        """Keep what is of the environments in which the user has one of the permissions."""
+        names = self.environments_with(*permissions)
+        return {name: value for name, value in by_environment.items() if names is None or name in names}
 
 
 class OtherAnswer(NamedTuple):

@@ -19,6 +19,7 @@ from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.services.runs.views import LineView, MilestoneView, RunView, VariableView
 from spider_coordinator.services.runs.visibility import as_seen_by
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Number, Paged, PagedByNumber, route
+from spider_coordinator.web.api.scopes import Scope
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.work import FileReference, Level
 
@@ -35,8 +36,10 @@ class WhichRuns(Request):
     milestone: Text | None = None
     trigger: Text | None = None
 
-    def as_filter(self, trigger_runs: bool = False) -> RunFilter:
-        return RunFilter(self.status, self.process, self.environment, self.milestone, self.trigger, trigger_runs)
+    def as_filter(self, call: Call, trigger_runs: bool = False) -> RunFilter:
+        return RunFilter(
+            self.status, self.process, self.environment, self.milestone, self.trigger, trigger_runs, call.environments
+        )
 
 
 class ListRuns(WhichRuns, Paged):
@@ -150,6 +153,7 @@ async def _require_starting(call: Call, run_id: str) -> None:
     "POST",
     RUNS,
     Permission.START_RUNS,
+    scope=Scope.NAMED,
     status=201,
     headers={"Idempotency-Key": "A repeated request with this key gets the same run"},
 )
@@ -167,11 +171,11 @@ async def start_run(call: Call, body: StartRun, query: Wait) -> RunView:
     return as_allowed(call, await _await_rest(call, run_id, query))
 
 
-@route("list_runs", "GET", RUNS, Permission.VIEW)
+@route("list_runs", "GET", RUNS, Permission.VIEW, scope=Scope.EACH)
 async def list_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List runs, newest first."""
     return await call.coordinator.history.list_runs(
-        call.organization, query.as_filter(), query.cursor, query.limit, query.variables
+        call.organization, query.as_filter(call), query.cursor, query.limit, query.variables
     )
 
 
@@ -295,12 +299,12 @@ async def purge_run(call: Call, id: str) -> None:
     await call.coordinator.purges.purge(call.organization, id)
 
 
-@route("purge_runs", "POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION)
+@route("purge_runs", "POST", f"{ORGANIZATION}/run-purges", Permission.MANAGE_ORGANIZATION, scope=Scope.EACH)
 async def purge_runs(call: Call, body: Purge) -> Purged:
     """Delete the final runs and trigger runs that finished before a time."""
-    wanted = body.as_filter()
+    wanted = body.as_filter(call)
     purge = partial(call.coordinator.purges.purge_many, call.organization, finished_before=body.finished_before)
-    runs, trigger_runs = await purge(wanted), await purge(body.as_filter(trigger_runs=True))
+    runs, trigger_runs = await purge(wanted), await purge(body.as_filter(call, trigger_runs=True))
     unused = 0 if any(wanted) else await call.coordinator.files.purge_unused(call.organization.id, body.finished_before)
     return Purged(runs=runs, trigger_runs=trigger_runs, unused_files=unused)
 
@@ -314,6 +318,7 @@ async def purge_runs(call: Call, body: Purge) -> Purged:
     Permission.FILL_IN_FORMS,
     Permission.MANAGE_RESOURCES,
     Permission.SEND_MESSAGES,
+    scope=Scope.ANY,
     status=201,
 )
 async def upload_file(call: Call, query: FileName, upload: Upload) -> FileReference:
@@ -321,7 +326,7 @@ async def upload_file(call: Call, query: FileName, upload: Upload) -> FileRefere
     return await call.coordinator.files.store(call.organization.id, upload, query.name)
 
 
-@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW, *READ_DATA)
+@route("download_file", "GET", f"{ORGANIZATION}/files/{{id}}", Permission.VIEW, *READ_DATA, scope=Scope.EACH)
 async def download_file(call: Call, id: str) -> Download:
     """Download a file. It takes `View`; or `View data` if only items, entries or trigger runs have it."""
     await call.coordinator.files.require_readable(call.user, call.organization.id, id)

@@ -14,6 +14,7 @@ from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.services.accounts.user_accounts import UserName
 from spider_coordinator.services.runs.tasks import Assignee, TaskView
 from spider_coordinator.web.api.routing import ORGANIZATION, Call, Paged, route
+from spider_coordinator.web.api.scopes import Scope
 
 TASKS = f"{ORGANIZATION}/tasks"
 TASK = f"{TASKS}/{{id}}"
@@ -41,17 +42,17 @@ class Assignment(Request):
 
 def _as_allowed(call: Call, task: TaskView) -> TaskView:
     """That a form was for anyone does not let everyone read what another has answered."""
-    may_read = task.submitted_by == call.user.name or call.user.may(Permission.VIEW, call.organization.id)
+    may_read = task.submitted_by == call.user.name or call.may(Permission.VIEW, environment=task.environment)
     return task if may_read else task.model_copy(update={"answers": None})
 
 
-@route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW)
+@route("list_tasks", "GET", TASKS, FILL_IN, Permission.VIEW, scope=Scope.EACH)
 async def list_tasks(call: Call, query: WhichTasks) -> Page[TaskView]:
     """List tasks, by default the open ones. Those come by their due time, and otherwise oldest first."""
-    organization = call.organization
-    user = call.user.name if query.mine or not call.user.sees_all_tasks(organization.id) else None
-    wanted = TaskFilter(query.status, query.environment, query.run, user, call.user.roles_in(organization.id))
-    found = await call.coordinator.tasks.list_all(organization, call.user, wanted, query.cursor, query.limit)
+    wanted = TaskFilter(query.status, query.environment, query.run)
+    found = await call.coordinator.tasks.list_all(
+        call.organization, call.user, wanted, query.mine, query.cursor, query.limit
+    )
     return Page(items=[_as_allowed(call, task) for task in found.items], next=found.next)
 
 

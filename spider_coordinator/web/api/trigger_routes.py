@@ -89,10 +89,10 @@ async def fire_trigger(call: Call, name: str, trigger: str, query: WhichEnvironm
     return as_allowed(call, await call.coordinator.history.show(call.organization, run_id))
 
 
-@route("list_trigger_runs", "GET", f"{ORGANIZATION}/trigger-runs", Permission.VIEW)
+@route("list_trigger_runs", "GET", f"{ORGANIZATION}/trigger-runs", Permission.VIEW, scope=Scope.EACH)
 async def list_trigger_runs(call: Call, query: ListRuns) -> Page[RunView]:
     """List trigger runs, newest first. The routes for one run serve a trigger run too."""
-    wanted = query.as_filter(trigger_runs=True)
+    wanted = query.as_filter(call, trigger_runs=True)
     found = await call.coordinator.history.list_runs(
         call.organization, wanted, query.cursor, query.limit, query.variables
     )

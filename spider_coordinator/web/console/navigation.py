@@ -73,11 +73,20 @@ def section_of(visit: Visit) -> str:
 
 
 def environment_links(visit: Visit) -> dict[str, str]:
-    """Return this page's address in each environment. A page about one run, task or trigger leads to the list."""
+    """Return this page's address in each environment. A page about one run, task or trigger leads to the list.
+
+    Where the user may not open its section, it leads to the first page that they may.
+    """
     in_organization, parts = _parts(visit)
     kept = {name: visit.query.get(name) for name in ("status", "milestone", "period", "key", "here")}
     if not in_organization:
         parts, kept = (), {}
     elif parts[:1] in (("runs",), ("tasks",), ("triggers",)):
         parts = parts[:1]
-    return {each: address("orgs", visit.org, each, *parts, **kept) for each in visit.environments}
+    section = next((each for each in _SECTIONS if each.name == section_of(visit)), None)
+
+    def link(environment: str) -> str:
+        is_open = section is None or visit.may(section.route, environment=environment)
+        return address("orgs", visit.org, environment, *parts if is_open else (), **kept if is_open else {})
+
+    return {each: link(each) for each in visit.environments}

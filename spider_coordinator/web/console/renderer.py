@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import jinja2
 
+from spider_coordinator.model.permissions import shown_roles
 from spider_coordinator.services.catalogue.descriptions import field_lines, shown_demands
 from spider_coordinator.web.api.table import all_routes
 from spider_coordinator.web.console import ROOT, audit_entries, formatters, paging
@@ -45,6 +46,7 @@ class Templates:
             "counted": formatters.counted,
             "number": "{:,}".format,
             "size": shown_size,
+            "roles": lambda member: shown_roles(member.roles, member.environments),
             "demands": shown_demands,
             "audit_subject": audit_entries.subject,
             "audit_details": audit_entries.details,

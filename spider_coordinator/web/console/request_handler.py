@@ -16,10 +16,11 @@ from spider_coordinator.model.errors import Forbidden, NotFound, Refused, Unauth
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
 from spider_coordinator.web import descriptors
-from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access
+from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, require
 from spider_coordinator.web.api.cookies import SESSION_COOKIE, refuse_other_sites
 from spider_coordinator.web.api.invocation import admitted_call
 from spider_coordinator.web.api.routing import DAMAGED_REQUEST, Call
+from spider_coordinator.web.api.scopes import Scope
 from spider_coordinator.web.console import ROOT
 from spider_coordinator.web.console.renderer import FLASH_COOKIE, Templates
 from spider_coordinator.web.console.routing import Page, Redirect, View, address
@@ -94,9 +95,11 @@ class Console:
             refuse_other_sites(request)
         # Publishing a release is for the server's administrators, though its dialog is among an organization's pages.
         subject = {} if page.needs is Access.ADMINISTRATOR else path
-        visit.admission = await admitted_call(self._coordinator, request, page.needs, visit.token, subject)
+        visit.admission = await admitted_call(self._coordinator, request, page.needs, visit.token, subject, page.scope)
         if visit.user:
             await visit.locate(path)
+            if page.scope in (Scope.NAMED, Scope.EACH):
+                require(visit.user, page.needs, visit.admission.caller, path.get("target", visit.environment))
         elif page.needs not in WITHOUT_TOKEN:
             raise Unauthorized("The token is no user's.")
         own = {name: value for name, value in path.items() if name not in ("org", "environment")}

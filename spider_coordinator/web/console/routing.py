@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.web.api.access import Access, Needs
 from spider_coordinator.web.api.routing import Route
+from spider_coordinator.web.api.scopes import Scope
 from spider_coordinator.web.console import ROOT
 
 # What belongs to an organization has its environment in the address too, so that a link shows everyone the same.
@@ -23,16 +25,22 @@ class Page:
     handler: Handler
     needs: Needs
     is_dialog: bool
+    scope: Scope | None = None
+
+
+def _declare(path: str, like: Route | Access, is_dialog: bool, handler: Handler) -> Page:
+    needs, scope = (like, None) if isinstance(like, Access) else (like.needs, like.scope)
+    return Page(ROOT + path, handler, needs, is_dialog, scope)
 
 
 def page(path: str, like: Route | Access) -> Callable[[Handler], Page]:
     """Declare a page for whoever may call that route. The handler gives a View, or a Redirect."""
-    return lambda handler: Page(ROOT + path, handler, like if isinstance(like, Access) else like.needs, False)
+    return partial(_declare, path, like, False)
 
 
 def dialog(path: str, like: Route | Access) -> Callable[[Handler], Page]:
     """The handler gives a Form, and changes nothing. GET shows the form, and POST submits it."""
-    return lambda handler: Page(ROOT + path, handler, like if isinstance(like, Access) else like.needs, True)
+    return partial(_declare, path, like, True)
 
 
 class View:

@@ -12,7 +12,7 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from spider_coordinator.model.accounts import Organization
-from spider_coordinator.model.errors import NotFound
+from spider_coordinator.model.errors import Forbidden, NotFound
 from spider_coordinator.model.files import Upload
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.model.times import known_zone
@@ -20,6 +20,7 @@ from spider_coordinator.web.api.access import allows
 from spider_coordinator.web.api.invocation import admitted_call, parse, perform
 from spider_coordinator.web.api.page_wording import worded_for_page
 from spider_coordinator.web.api.routing import Call, Route
+from spider_coordinator.web.api.scopes import Scope, widest_place
 from spider_coordinator.web.api.typed_fields import TypedFields
 from spider_coordinator.web.console.paging import previous_page
 from spider_coordinator.web.console.routing import Question, Redirect, address
@@ -36,7 +37,8 @@ class Visit:
     token: str
     organizations: dict[str, Organization] = field(default_factory=dict)  # the user's, by name
     org: str = ""
-    environments: list[str] = field(default_factory=list)
+    all_environments: list[str] = field(default_factory=list)
+    environments: list[str] = field(default_factory=list)  # those in which the user has a role
     environment: str = ""
     confirmed: list[str] = field(default_factory=list)  # These are the questions that the user has answered.
 
@@ -92,10 +94,13 @@ class Visit:
         if path.get("org", self.org) != self.org:
             raise NotFound(f"There is no organization '{path['org'][:100]}'.")
         if self.org:
-            self.environments = (await service.show(known[self.org])).environments
+            self.all_environments = (await service.show(known[self.org])).environments
+            self.environments = [each for each in self.all_environments if user.has_role_in(known[self.org].id, each)]
             wanted = (path.get("environment"), environment, "Test", *self.environments)
             self.environment = next((each for each in wanted if each and each in self.environments), "-")
         if (named := path.get("environment", "-")) not in (self.environment, "-"):
+            if named in self.all_environments:
+                raise Forbidden(f"User '{user.name}' has no role in environment '{named}'.")
             raise NotFound(f"There is no environment '{named[:100]}'.{hint(named, self.environments)}")
 
     def at(self, *parts: object, **query: object) -> str:
@@ -109,10 +114,17 @@ class Visit:
     def api_address(self, route: Route, **path: str) -> str:
         return route.path.format_map({name: quote(value, safe="") for name, value in {"org": self.org, **path}.items()})
 
-    def may(self, route: Route, owner: str | None = "") -> bool:
-        """Whether the route would admit the user. An agent's or a pool's `owner` is None if it is shared."""
+    def may(self, route: Route, owner: str | None = "", environment: str = "") -> bool:
+        """Whether the route would admit the user, by default in the page's environment.
+
+        An agent's or a pool's `owner` is None if it is shared.
+        """
+        is_placed = route.scope not in (Scope.ANY, Scope.ALL, None)
+        place = (environment or self.environment) if is_placed else widest_place(route.scope)
         organization = self.organizations.get(self.org if owner == "" else owner or "")
-        return self.user is not None and allows(self.user, route.needs, organization.id if organization else None)
+        return self.user is not None and allows(
+            self.user, route.needs, organization.id if organization else None, place
+        )
 
     def is_file(self, value: object) -> bool:
         """This blocks, so call it on a thread."""
@@ -120,7 +132,11 @@ class Visit:
         return looks_like_file(value) and files.any_in(self.organizations[self.org].id, value)
 
     def may_start(self, process: str) -> bool:
-        return self.admission.user.may(Permission.START_RUNS, self.organizations[self.org].id, process)
+        return self.environment in self.environments_to_start(process)
+
+    def environments_to_start(self, process: str) -> list[str]:
+        may = partial(self.admission.user.may, Permission.START_RUNS, self.organizations[self.org].id, process)
+        return [each for each in self.environments if may(environment=each)]
 
     async def call(
         self,
@@ -134,7 +150,7 @@ class Visit:
     ) -> Any:
         """Call a route as the user would over HTTP. The answer stays a model."""
         path = {name: value for name, value in ({"org": self.org} | path).items() if f"{{{name}}}" in route.path}
-        call = await admitted_call(self.admission.coordinator, self.request, route.needs, self.token, path)
+        call = await admitted_call(self.admission.coordinator, self.request, route.needs, self.token, path, route.scope)
         arguments: dict[str, Any] = dict(path)
         if model := route.hints.get("query"):
             given = {name: value for name, value in (query or {}).items() if value not in (None, "")}

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from spider_coordinator.model.errors import NotFound
-from spider_coordinator.model.permissions import ALLOWS, Permission
+from spider_coordinator.model.errors import Invalid, NotFound
+from spider_coordinator.model.permissions import ALLOWS, Permission, shown_roles
 from spider_coordinator.services.accounts.members import MemberView
 from spider_coordinator.web.api import organization_routes as api
 from spider_coordinator.web.console.fields import Field
@@ -39,22 +39,57 @@ def _gives_up_managing(visit: Visit, permissions: Iterable[Sequence[str]]) -> bo
     return True
 
 
+def _unlimited_roles(member: MemberView) -> list[str]:
+    return [role for role in member.roles if role not in member.environments]
+
+
+def _limits_field(roles: list[str], environments: list[str], limits: dict[str, list[str]]) -> Field:
+    def cells(role: str = "", environment: str = "") -> list[Field]:
+        return [
+            Field("role", "Role", "select", role, choices=["", *roles]),
+            Field("environment", "Only in", "select", environment, choices=["", *environments]),
+        ]
+
+    table = Field("environments", "Roles in some environments", "table", columns=cells())
+    pairs = ((role, name) for role, names in limits.items() for name in names)
+    table.rows = {str(number): table.row(str(number), cells(*pair)) for number, pair in enumerate(pairs)}
+    return table
+
+
+def _limits_in(rows: Iterable[list[str | None]], everywhere: list[str]) -> dict[str, list[str]]:
+    limits: dict[str, list[str]] = {}
+    for role, environment in rows:
+        if not (role and environment):
+            raise Invalid("environments: each row needs a role and an environment.")
+        if role in everywhere:
+            raise Invalid(f"environments: {role} is ticked for all environments. Untick it, or remove its row.")
+        limits.setdefault(role, []).append(environment)
+    if not (everywhere or limits):
+        raise Invalid("roles: a member needs at least one role.")
+    return limits
+
+
 @dialog(f"{HOME}/member", api.save_member)
 async def save_member(visit: Visit) -> Form:
     known = await _member(visit, visit.query["name"]) if "name" in visit.query else None
     allowed = {role.name: role.permissions for role in await visit.all(api.list_roles)}
 
     async def submit(values: Values) -> Redirect:
+        everywhere, limits = values["roles"], _limits_in(values.pop("environments").values(), values["roles"])
+        body = values | {"roles": [*everywhere, *limits]} | ({"environments": limits} if limits else {})
         if known is None:
-            await visit.call(api.save_member, body=values | {"replace": False})
+            await visit.call(api.save_member, body=body | {"replace": False})
             return Redirect(flash="The member is added.")
         is_own = known.name == visit.admission.user.name
-        leaves = is_own and _gives_up_managing(visit, (allowed.get(role, ()) for role in values["roles"]))
-        await visit.call(api.save_member, body=values | {"name": known.name})
+        leaves = is_own and _gives_up_managing(visit, (allowed.get(role, ()) for role in everywhere))
+        await visit.call(api.save_member, body=body | {"name": known.name})
         return Redirect(address() if leaves else None, "The member is saved.")
 
-    held, notes = known.roles if known else [], {role: "; ".join(its) for role, its in allowed.items()}
-    fields = [Field("roles", "Roles", "checkboxes", held, required=True, choices=list(allowed), notes=notes)]
+    held, notes = _unlimited_roles(known) if known else [], {role: "; ".join(its) for role, its in allowed.items()}
+    fields = [
+        Field("roles", "Roles in all environments", "checkboxes", held, choices=list(allowed), notes=notes),
+        _limits_field(list(allowed), visit.all_environments, known.environments if known else {}),
+    ]
     if known:
         return Form(f"Roles of {known.name}", "Save", visit.at("organization"), submit, fields)
     advice = "Only for someone who is not a user yet. At least 10 characters."
@@ -65,7 +100,7 @@ async def save_member(visit: Visit) -> Form:
 @dialog(f"{HOME}/members/{{name}}/remove", api.remove_member)
 async def remove_member(visit: Visit, name: str) -> Form:
     member, user = await _member(visit, name), visit.admission.user
-    act, held = partial(visit.call, api.remove_member, name=member.name), ", ".join(member.roles)
+    act, held = partial(visit.call, api.remove_member, name=member.name), shown_roles(member.roles, member.environments)
     if member.name == user.name and not user.is_administrator:
         warning = f"You lose your roles in {visit.org}: {held}. Only someone else can add you again."
         return command("Remove yourself?", address(), act, f"You have left {visit.org}.", warning, gone=True)
@@ -106,7 +141,7 @@ async def save_role(visit: Visit) -> Form:
         if known is None:
             await visit.call(api.save_role, body=values | {"replace": False})
             return Redirect(flash="The role is made.")
-        own = [] if user.is_administrator else (await _member(visit, user.name)).roles
+        own = [] if user.is_administrator else _unlimited_roles(await _member(visit, user.name))
         after = (values["permissions"] if role == name else by_name[role].permissions for role in own)
         leaves = _gives_up_managing(visit, after)
         await visit.call(api.save_role, body=values | {"name": name})

@@ -144,7 +144,7 @@ async def start(visit: Visit, name: str) -> Form:
         return Redirect(address("orgs", visit.org, run.environment, "runs", run.id))
 
     fields = [
-        Field("environment", "Environment", "select", visit.environment, choices=visit.environments),
+        Field("environment", "Environment", "select", visit.environment, choices=visit.environments_to_start(name)),
         *schema_form.fields,
         Field("start_at", "Start at", "moment", help="Leave it empty to start now."),
     ]
