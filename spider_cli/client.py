@@ -13,7 +13,7 @@ from spider_client import errors
 from spider_client.downloads import save
 from spider_client.paging import Pages
 from spider_client.retries import Patience
-from spider_client.transport import LONGEST_SILENCE_SECONDS, Request, Transport, upload_request
+from spider_client.transport import LONGEST_SILENCE_SECONDS, Request, Transport
 from spider_client.transport import part as part
 
 _BAD_INPUT_STATUSES = (400, 413, 422)
@@ -45,8 +45,8 @@ class Client:
         return [item async for items in self.pages(path, **query) for item in items]
 
     async def upload(self, path: str, file: Path, **query: Any) -> Any:
-        with _as_failures(), _transfer_progress(f"Uploading {file.name}", file.stat().st_size):
-            return await self._transport.send(upload_request(path, file, _given(query)))
+        with _transfer_progress(f"Uploading {file.name}", file.stat().st_size):
+            return await self.send("POST", path, query, file=file)
 
     async def download(self, path: str, target: Path) -> None:
         async def read(response: aiohttp.ClientResponse) -> None:

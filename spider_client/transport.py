@@ -98,6 +98,8 @@ class Transport:
             path = f"/orgs/{part(self.organization)}/{path}".removesuffix("/")
         url = URL(f"{self.url}{API}{path}", encoded=True).extend_query(_query_of(request.query))
         repeat, headers = repeat_of(request.method, path.partition("?")[0]), dict(request.headers)
+        if request.file:
+            headers["Content-Type"] = "application/octet-stream"
         if repeat is Repeat.KEYED:
             headers.setdefault(KEY_HEADER, str(uuid.uuid4()))
         silence = LONGEST_SILENCE_SECONDS if repeat is Repeat.UNSAFE else self._patience.silence
@@ -151,10 +153,6 @@ class Transport:
                 middlewares=(_without_repeats,),
             )
         return self._sessions[loop]
-
-
-def upload_request(path: str, file: Path, query: Mapping[str, Any]) -> Request:
-    return Request("POST", path, query, file=file, headers={"Content-Type": "application/octet-stream"})
 
 
 def _query_of(query: Mapping[str, Any]) -> dict[str, Any]:

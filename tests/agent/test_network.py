@@ -18,6 +18,7 @@ import trustme
 
 from spider_cli.errors import Failure
 from spider_cli.pack import Packer
+from spider_client import Client, SpiderError
 from spider_client.addresses import read_address
 from spider_client.network import described
 from spider_sdk.contracts.wheels import MANIFEST_FILE, read_wheel, write_wheel
@@ -157,6 +158,17 @@ def test_module_trusts_the_agents_ca_file_besides_the_systems_roots(new_fleet, t
     )
     for bundle in fleet.run(python(code)).succeeds()["variables"]["out"]:
         assert system.read_text() in bundle and authority.file.read_text() in bundle
+
+
+@pytest.mark.full
+def test_python_client_trusts_what_commands_trust(authority, coordinator, monkeypatch):
+    with Client(coordinator.url, coordinator.token) as client, pytest.raises(SpiderError, match="with ca_file="):
+        next(client.runs())
+    with Client(coordinator.url, coordinator.token, ca_file=str(authority.file)) as client:
+        assert list(client.runs()) == []
+    monkeypatch.setenv("SPIDER_CA_FILE", str(authority.file))
+    with Client(coordinator.url, coordinator.token) as client:
+        assert list(client.runs()) == []
 
 
 @pytest.mark.full

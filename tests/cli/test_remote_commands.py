@@ -57,7 +57,9 @@ def test_missing_token_or_coordinator(fleet):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        assert f"No coordinator answers at {url}" in fleet.spider("runs", "list", "--url", url, status=1).stderr
+        for command in (("runs", "list"), ("messages", "send", "paid", "-e", "Test")):
+            said = fleet.spider(*command, "--url", url, status=1).stderr
+            assert said.startswith(f"Error: No coordinator answers at {url}") and "Trying again" not in said
 
 
 @pytest.mark.full

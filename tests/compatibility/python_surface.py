@@ -1,10 +1,10 @@
-"""A program that prints the settings, commands and SDK names of the Spider that is installed, as JSON.
+"""A program that prints the settings, commands, and names of SDK and client, of the Spider that is installed, as JSON.
 
 It runs on the last release too, so it finds things without knowing where they are kept.
 """
 
 import dis
-import importlib
+import importlib.util
 import inspect
 import json
 from pathlib import Path
@@ -70,12 +70,13 @@ def commands():
 
 def sdk():
     surface = Surface()
-    for module in map(importlib.import_module, SDK_MODULES):
+    client = ["spider_client"] if importlib.util.find_spec("spider_client") else []
+    for module in map(importlib.import_module, [*SDK_MODULES, *client]):
         for name in module.__all__:
             place, value = f"{module.__name__}.{name}", getattr(module, name)
             _add_signature(surface, place, value)
             for base in value.__mro__ if inspect.isclass(value) else ():
-                if base.__module__.startswith("spider_sdk"):
+                if base.__module__.startswith(("spider_sdk", "spider_client")):
                     for member in {*vars(base), *inspect.get_annotations(base), *_set_when_made(base)}:
                         if not member.startswith("_"):
                             _add_signature(surface, f"{place}.{member}", getattr(value, member, None))

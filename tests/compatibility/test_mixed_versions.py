@@ -8,6 +8,7 @@ import pytest
 import trustme
 
 from modules.email.tests.mail_servers import Smtp
+from spider_client import Client
 from spider_sdk import __version__ as todays_sdk
 from tests.harness.api import Api, Run
 from tests.harness.commands import ROOT
@@ -233,3 +234,12 @@ class TestTodaysBundledModulesRunOnTheReleasedAgent:
             upgraded.call("PUT", "connections/Graph/settings/Test", {"kind": "graph-email", "settings": settings})
             run("{id: send, activity: graph-email/send@1, inputs: {mailbox: Graph, to: [j@example.com], subject: Hi}}")
         assert len(graph.calls("POST .*/send")) == 1
+
+
+def test_todays_client_reads_the_releases_coordinator(old_coordinator):
+    with Client(old_coordinator.url, old_coordinator.token) as client:
+        run = client.start(old_coordinator.publish("nodes: [{id: ask, form: {fields: {ok: {type: boolean}}}}]"), "Test")
+        (task,) = until(lambda: list(client.tasks(run=run.id)), "the task")
+        assert [hold.node_id for hold in run.why().nodes] == ["ask"]
+        client.submit(task, {"ok": True})
+        assert [node.node_id for node in run.wait().nodes()] == ["start", "ask", "end"] and list(run.logs())

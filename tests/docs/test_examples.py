@@ -56,6 +56,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/packing.md": {"console"},
         "docs/testing.md": {"python"},
         "docs/api.md": {"python"},
+        "docs/client.md": {"python", "yaml"},  # These are run in test_client_page.py.
         "docs/process-file.md": {"yaml"},
         "docs/tasks.md": {"yaml"},
         "docs/waiting.md": {"yaml", "console"},  # Its other processes are run in tests/in_process/.

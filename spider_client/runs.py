@@ -1,0 +1,134 @@
+"""A run, with what can be asked of it and done to it."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+
+from pydantic import PrivateAttr
+
+from spider_client.blocking import blocking, iterating
+from spider_client.errors import SpiderError
+from spider_client.loop_thread import LoopThread
+from spider_client.paging import Items, Pages
+from spider_client.results import Explanation, LogLine, Node, RunFields, read
+from spider_client.transport import Request, Transport, part
+from spider_client.waiting import comes_to_rest
+from spider_sdk.contracts.model import Contract
+
+P = ParamSpec("P")
+C = TypeVar("C", bound=Contract)
+_MOST_CAUSES = 5
+
+
+class _AboutRun(SpiderError):
+    def __init__(self, message: str, run: Any = None) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+class RunFailed(_AboutRun):
+    """The `run` that was waited for has failed, or was aborted."""
+
+
+class WaitTimeout(_AboutRun, TimeoutError):
+    """The `run` has not ended in time. It goes on."""
+
+
+class _Run(RunFields):
+    _transport: Transport = PrivateAttr()
+
+    @classmethod
+    def _of(cls, transport: Transport, answer: Any) -> Self:
+        run = read(cls, answer)
+        run._transport = transport
+        return run
+
+    @property
+    def _path(self) -> str:
+        return f"runs/{part(self.id)}"
+
+    def _update(self, answer: Any) -> None:
+        vars(self).update(read(RunFields, answer))
+
+    async def _command(self, action: str, body: dict[str, Any]) -> Self:
+        """What is not asked for is left out, since an earlier coordinator refuses fields that it does not know."""
+        given = {name: value for name, value in body.items() if value}
+        self._update(await self._transport.send(Request("POST", f"{self._path}/{action}", json=given)))
+        return self
+
+    async def _account(self) -> str:
+        """Say how it has ended, and why."""
+        causes = [self.message] if self.message else []
+        if self.status == "Failed":
+            with suppress(SpiderError):  # That it has failed matters more than that the cause cannot be read.
+                why = read(Explanation, await self._transport.send(Request("GET", f"{self._path}/why"), retry=False))
+                causes = [f"{node.name}: {node.reason}" for node in why.nodes if node.status == "Failed"] or causes
+        outcome = {"Failed": "has failed", "Aborted": "was aborted"}.get(self.status, f"is {self.status}")
+        return "\n".join([f"Run {self.id} of '{self.process}' {outcome}.", *causes[:_MOST_CAUSES]])
+
+    def _list(self, kind: type[C], what: str, **query: Any) -> Items[C]:
+        return Items(Pages(self._transport, f"{self._path}/{what}", query), partial(read, kind))
+
+
+class AsyncRun(_Run):
+    """A `Run` for asyncio."""
+
+    async def refresh(self) -> Self:
+        """Read the run as it is now."""
+        self._update(await self._transport.send(Request("GET", self._path)))
+        return self
+
+    async def wait(self, timeout: float | None = None, *, check: bool = True) -> Self:
+        """Wait until it has succeeded, failed or been aborted, also while the coordinator is away.
+
+        Raises WaitTimeout after `timeout` seconds. With `check`, raises RunFailed unless it has succeeded.
+        """
+        if not await comes_to_rest(self._transport, self._path, timeout, self._update):
+            raise WaitTimeout(f"Run {self.id} has not ended in {timeout:g} s. It was last seen as {self.status}.", self)
+        if check and self.status != "Succeeded":
+            raise RunFailed(await self._account(), self)
+        return self
+
+    def logs(self, *, level: str | Sequence[str] = (), after: int = 0) -> AsyncIterator[LogLine]:
+        """Go through its log, oldest first. `after` is the `number` of a line."""
+        return self._list(LogLine, "logs", level=level, cursor=after)
+
+    def nodes(self, *, status: str | Sequence[str] = ()) -> AsyncIterator[Node]:
+        """Go through the nodes that it has reached, oldest first."""
+        return self._list(Node, "nodes", status=status)
+
+    async def why(self) -> Explanation:
+        """Say what each waiting node waits for, and why each failed one failed."""
+        return read(Explanation, await self._transport.send(Request("GET", f"{self._path}/why")))
+
+    async def retry(self) -> Self:
+        """Give each failed node a new attempt."""
+        return await self._command("retry", {})
+
+    async def abort(self, *, stop: bool = False, undo: bool = False) -> Self:
+        """End it for good. `stop` also ends its activities on their agents, and `undo` first takes its work back."""
+        return await self._command("abort", {"stop": stop, "undo": undo})
+
+
+def giving_run(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, Any]]) -> Callable[Concatenate[Any, P], "Run"]:
+    """As `blocking`, for a method that gives an `AsyncRun` only if its `self` is asynchronous."""
+    return cast("Callable[Concatenate[Any, P], Run]", blocking(method))
+
+
+class _BlockingMethods:
+    """They are apart from `Run`, where type checkers would take them for fields."""
+
+    refresh = giving_run(AsyncRun.refresh)
+    wait = giving_run(AsyncRun.wait)
+    logs = iterating(AsyncRun.logs)
+    nodes = iterating(AsyncRun.nodes)
+    why = blocking(AsyncRun.why)
+    retry = giving_run(AsyncRun.retry)
+    abort = giving_run(AsyncRun.abort)
+
+
+class Run(_Run, _BlockingMethods):
+    """A run as it was last read. Waiting for it, and each command, brings it up to date and returns it."""
+
+    _thread: LoopThread = PrivateAttr()
