@@ -31,6 +31,8 @@ class BaseClient:
         retry_seconds: float = 30,
     ) -> None:
         """As for commands, SPIDER_ORG and SPIDER_CA_FILE give the defaults. It connects on its first call."""
+        if not (isinstance(url, str) and isinstance(token, str)):
+            raise TypeError(f"Give the {'token' if isinstance(url, str) else 'url'} as text. Is its variable not set?")
         organization = organization or os.environ.get("SPIDER_ORG") or "default"
         authorities = ca_file or os.environ.get("SPIDER_CA_FILE")
         patience = Patience(retry_seconds, retry_seconds, retry_seconds, _SILENCE_SECONDS)

@@ -26,6 +26,10 @@ class _AboutRun(SpiderError):
         super().__init__(message)
         self.run = run
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The run has connections, which cannot go to another process. The text can."""
+        return type(self), self.args
+
 
 class RunFailed(_AboutRun):
     """The `run` that was waited for has failed, or was aborted."""

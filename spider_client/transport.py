@@ -18,7 +18,7 @@ from spider_client.addresses import read_address
 from spider_client.answers import error_for, read_json, require_success
 from spider_client.errors import Refused, SpiderError, Unreachable
 from spider_client.network import tls_context
-from spider_client.retries import Patience, Repeat, pauses, repeat_of, seconds_asked_for
+from spider_client.retries import Patience, Repeat, is_passing, pauses, repeat_of, seconds_asked_for
 from spider_sdk.contracts.certificates import BadCaFile, read_ca_file
 
 log = logging.getLogger("spider.client")
@@ -95,7 +95,7 @@ class Transport:
         """Return what `request.read` makes of the answer. A route that takes an idempotency key is always given one."""
         path = request.path
         if not path.startswith("/"):
-            path = f"/orgs/{part(self.organization)}/{path}".removesuffix("/")
+            path = f"/orgs/{part(self.organization)}" + (path and f"/{path}")
         url = URL(f"{self.url}{API}{path}", encoded=True).extend_query(_query_of(request.query))
         repeat, headers = repeat_of(request.method, path.partition("?")[0]), dict(request.headers)
         if request.file:
@@ -115,9 +115,7 @@ class Transport:
             spent = time.monotonic() - first_failure
             left = self._patience.seconds_for(repeat, error, may_have_arrived) - spent
             if not retry or left <= retry_after:
-                if isinstance(error, Unreachable):
-                    error.may_have_arrived = may_have_arrived
-                raise error
+                raise _last_word(error, may_have_arrived and repeat is Repeat.KEYED)
             pause = max(retry_after, min(next(pause_lengths), left))
             if spent + pause > _UNTOLD_SECONDS and not is_told:
                 log.warning("%s Trying again for up to %.0f s.", error, left)
@@ -153,6 +151,13 @@ class Transport:
                 middlewares=(_without_repeats,),
             )
         return self._sessions[loop]
+
+
+def _last_word(error: SpiderError, is_unsettled: bool) -> SpiderError:
+    """That the last try did nothing says nothing of an earlier one whose answer was lost."""
+    if is_unsettled and is_passing(error):
+        return Unreachable(f"{error} The request may have taken effect.", may_have_arrived=True)
+    return error
 
 
 def _query_of(query: Mapping[str, Any]) -> dict[str, Any]:

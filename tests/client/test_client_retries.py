@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from spider_client import Client, NotFound, Refused, RunFailed, SpiderError, Unreachable, WaitTimeout
 from spider_client.retries import Patience, Repeat, pauses, seconds_asked_for
 from tests.client.samples import RUN, RUNNING
-from tests.harness.http_proxy import CUT_ANSWER, DROP_ANSWER, PASS, Answer, http_proxy, problem
+from tests.harness.http_proxy import CUT_ANSWER, DROP_ANSWER, PASS, STALL_ANSWER, Answer, http_proxy, problem
 
 FAULTS = [DROP_ANSWER, CUT_ANSWER, Answer(502), Answer(503), Answer(504), problem(503), problem(429), Answer(429)]
 
@@ -74,6 +74,20 @@ def test_tries_end_with_the_time_and_say_whether_the_request_may_have_arrived(se
     with nowhere, pytest.raises(Unreachable, match="nothing listens on port") as caught:
         nowhere.start("greet", "Test")
     assert not caught.value.may_have_arrived
+
+
+def test_start_that_may_have_arrived_is_not_reported_as_refused(server):
+    server.behind, server.script = lambda seen: problem(503, "It stored nothing."), [DROP_ANSWER]
+    with Client(server.url, "token", retry_seconds=0.05) as client, pytest.raises(Unreachable) as caught:
+        client.start("greet", "Test")
+    assert str(caught.value) == "It stored nothing. The request may have taken effect."
+
+
+def test_answer_that_never_ends_counts_as_lost(server, monkeypatch):
+    monkeypatch.setattr("spider_client.async_client._SILENCE_SECONDS", 0.2)
+    server.script += [STALL_ANSWER]
+    with Client(server.url, "token") as client:
+        assert client.start("greet", "Test").id == "r1" and len(server.seen) > 1
 
 
 def test_retry_after_is_waited_for_unless_it_is_too_long(client, server, caplog):

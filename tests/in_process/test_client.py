@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import pickle
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -51,6 +52,7 @@ def test_failed_run_raises_with_its_cause_and_can_be_looked_into_and_retried(fle
     with pytest.raises(RunFailed, match=rf"Run {run.id} of '{run.process}' has failed\.\n.*book is spoilt") as caught:
         run.wait()
     assert caught.value.run is run and run.wait(check=False).status == "Failed"
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     (node,), (hold,) = run.nodes(status="Failed"), run.why().nodes
     assert (node.node_id, node.code, node.attempts[0].number, hold.key) == ("book", "spoilt", 1, node.key)
     (line,) = [line for line in run.logs(level=["Information"]) if line.text == "At book"]
@@ -109,6 +111,8 @@ def test_promotion_changes_the_version_that_starts(fleet, client):
 def test_refusal_has_the_coordinators_words(fleet, client):
     with pytest.raises(NotFound, match="There is no process 'nothing-like-it'"):
         client.start("nothing-like-it", "Test")
+    with pytest.raises(NotFound):
+        client.run("")
     with pytest.raises(Refused) as caught:
         client.request("POST", "processes", {"source": "process: p\nnodes: [{id: a, wiat: 1s}]"})
     assert caught.value.status == 422 and caught.value.problems[0]["line"] == 2
