@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spider_coordinator.language import keys, plan
 from spider_coordinator.language.demands import DEMANDS
-from spider_coordinator.language.document import Entries, Items, Tree
+from spider_coordinator.language.document import Entries, Items, Scalar, Tree
 from spider_coordinator.language.keys import Key, Values
 from spider_coordinator.language.nodes.activity import read_activity
 from spider_coordinator.language.nodes.form import PUBLIC_FORM_KEYS, read_form
@@ -153,7 +153,10 @@ def _read_environments(values: Values) -> list[plan.Word]:
     key = "environments" if "environments" in values else "environment"
     if key == "environments" and "environment" in values:
         values.error(key, "Give either 'environment' or 'environments'. Each takes one name or a list.")
-    return values[key] if values.reader.required(values.entries, key, "a trigger") else []
+    tree = values.reader.required(values.entries, key, "a trigger")
+    if isinstance(tree, Items) and tree.items and all(isinstance(each, Scalar) and each.is_null for each in tree.items):
+        values.error(key, f"A trigger needs '{key}', and its list has only empty entries.")
+    return values[key] if tree else []
 
 
 def _read_send(trigger: plan.Trigger, values: Values) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from spider_coordinator.engine import recovery
 from spider_coordinator.services.runs import reports
+from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.store.locks import EVERYTHING
 from spider_sdk.contracts import wire
 from spider_sdk.contracts.work import Event, Outcome
@@ -61,6 +62,14 @@ def test_round_of_a_loop_costs_the_same_at_its_start_and_end(bench):
     node = assign("each", "all", '"${item}"')[:-1] + ', loop: {over: "${range(300)}"}}'
     costs = costs_of_steps(bench, process(node), {"value": 1}, 299)
     assert all(cost == STEP | {"SELECT": 3, "UPDATE": 4, "INSERT": 4} for cost in costs)
+
+
+def test_start_reads_the_environments_and_the_process_with_its_version_there(bench):
+    statements = record_statements(bench)
+    bench.start(process(LINE.format(0)))
+    statements.clear()
+    bench.wait(bench.coordinator.runs.start(bench.organization, StartRun(process="p0", environment="Test"), None))
+    assert sum(each.startswith("SELECT") for each in statements) == 2
 
 
 def test_every_commit_is_synced(bench):

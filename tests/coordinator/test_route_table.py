@@ -63,7 +63,8 @@ ALLOWED = {
     f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS} "
     "list_token_agents",
     "Send messages": "send_message upload_file",
-    "Promote processes": "promote_process set_demands list_processes show_process list_versions export_process show_diagram",
+    "Promote processes": "promote_process set_demands "
+    "list_processes show_process list_versions export_process show_diagram",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",
     "administrator": "publish_release create_organization create_shared_pool list_users create_user change_user "

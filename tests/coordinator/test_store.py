@@ -11,7 +11,7 @@ from sqlalchemy import NullPool, create_engine, event, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from spider_coordinator.model.errors import CannotStart
-from spider_coordinator.store import schema
+from spider_coordinator.store import deployments, processes, schema
 from spider_coordinator.store.addresses import locate, sqlite_file
 from spider_coordinator.store.database import Database
 from spider_coordinator.store.locks import EVERYTHING
@@ -200,6 +200,27 @@ def test_migrations_lead_to_the_schema_on_postgresql_too_and_a_newer_one_is_refu
     assert layout(migrated) == layout(new)
     with pytest.raises(CannotStart, match="newer Spider"):
         with_database(migrated, None)
+
+
+@pytest.mark.both_databases
+def test_migration_gives_every_environment_all_versions_and_the_latest_with_the_edited_demands(url):
+    rows = {
+        "organizations (id, name, screenshots)": "('o', 'ours', 'never'), ('x', 'other', 'never')",
+        "environments": "('o', 'Test'), ('o', 'Live'), ('x', 'Theirs')",
+        "processes": "('p', 'o', 'p', 'P', 'edited', 2, 'v2', 1, 'yaml', ''), "
+        "('d', 'o', 'draft', 'D', '{}', NULL, NULL, 1, 'yaml', '')",
+        "process_versions": "('v1', 'p', 1, 0, 'yaml', ''), ('v2', 'p', 2, 0, 'yaml', ''), "
+        "('run', 'p', NULL, 0, 'yaml', '')",
+    }
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        migrate(connection, "0004")
+        for table, values in rows.items():
+            connection.exec_driver_sql(f"INSERT INTO {table} VALUES {values}")
+        migrate(connection)
+        in_force = deployments.of_processes(connection, ["p", "d"])
+        assert in_force == [("p", each, "o", "v2", 2, "P", "edited") for each in ("Live", "Test")]
+        assert deployments.given_to(connection, ["v1", "v2", "run"]) == {"v1": ["Live", "Test"], "v2": ["Live", "Test"]}
+        assert [processes.edited_demands(connection, each) for each in ("v1", "v2")] == [None, "edited"]
 
 
 @pytest.mark.both_databases

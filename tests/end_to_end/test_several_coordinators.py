@@ -162,3 +162,23 @@ def test_signed_call_that_reaches_both_starts_one_run_and_gets_its_outputs(pair)
         answers = list(threads.map(post, [fleet.url, other.url] * 3))
     assert [(each.status, each.json) for each in answers] == [(200, {"said": "hello"})] * 6
     assert len(hook.started()) == 1
+
+
+def test_promotion_at_one_changes_starts_and_waiting_nodes_at_the_other(pair):
+    fleet, other = pair
+    source = "process: promoted\ndemands: {{seat: {}}}\n" + process(assign("it", "out", "1"))
+    fleet.publish(source.format("nobody"))
+    waiting = other.start("promoted", "Production").reaches("Waiting for an agent")
+    fleet.post("processes", {"source": source.format("far"), "environment": "Test"})
+
+    def promote(api, version):
+        return api.post("processes/promoted/promote", {"version": version, "environment": "Production"})
+
+    promote(fleet, 2)
+    assert (
+        waiting.succeeds()["process_version"] == 1
+        and other.start("promoted", "Production").succeeds()["process_version"] == 2
+    )
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(promote, [fleet, other] * 2, [1] * 4))
+    assert sorted(each["previous_version"] for each in answers) == [1, 1, 1, 2]

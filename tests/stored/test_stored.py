@@ -28,6 +28,13 @@ def goes_on(stored, folder, env=None):
         assert fleet.get("collections/Notes/item", environment="Test", key="é")["value"] == [1, None]
         assert fleet.get("queues/Words")["counts"]["Test"]["Scheduled"] == 1
 
+        fleet.post("environments", {"name": "Later"})
+        for process in fleet.all("processes"):
+            in_force = {(each["version"], str(each["demands"])) for each in process["environments"]}
+            assert len(process["environments"]) == 3 and in_force == {(process["version"], str(process["demands"]))}
+            versions = fleet.all(f"processes/{process['name']}/versions")
+            assert all({"Production", "Test"} <= set(each["given_to"]) for each in versions)
+
         draft = fleet.get("processes/stamp/draft")
         assert draft["source"] == fleet.get("processes/stamp/export")["source"]
         fleet.post("process-drafts", {"source": "process: stamp"})
