@@ -166,10 +166,10 @@ def test_signed_call_that_reaches_both_starts_one_run_and_gets_its_outputs(pair)
 
 def test_promotion_at_one_changes_starts_and_waiting_nodes_at_the_other(pair):
     fleet, other = pair
-    source = "process: promoted\ndemands: {{seat: {}}}\n" + process(assign("it", "out", "1"))
-    fleet.publish(source.format("nobody"))
+    source = "process: promoted\ndemands: {seat: nobody}\n" + process(assign("it", "out", "1"))
+    fleet.publish(source)
     waiting = other.start("promoted", "Production").reaches("Waiting for an agent")
-    fleet.post("processes", {"source": source.format("far"), "environment": "Test"})
+    fleet.post("processes", {"source": source.replace("nobody", "far"), "environment": "Test"})
 
     def promote(api, version):
         return api.post("processes/promoted/promote", {"version": version, "environment": "Production"})
