@@ -156,7 +156,7 @@ def _read_environments(values: Values) -> list[plan.Word]:
     tree = values.reader.required(values.entries, key, "a trigger")
     if isinstance(tree, Items) and tree.items and all(isinstance(each, Scalar) and each.is_null for each in tree.items):
         values.error(key, f"A trigger needs '{key}', and its list has only empty entries.")
-    return values[key] if tree else []
+    return list({word.text.strip().lower(): word for word in values[key]}.values()) if tree else []
 
 
 def _read_send(trigger: plan.Trigger, values: Values) -> None:

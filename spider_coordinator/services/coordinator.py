@@ -27,6 +27,7 @@ from spider_coordinator.services.health.vitals import Vitals
 from spider_coordinator.services.issues.operations import Issues
 from spider_coordinator.services.messages.operations import Messages
 from spider_coordinator.services.processes.archive import Archive
+from spider_coordinator.services.processes.draft_operations import Drafts
 from spider_coordinator.services.processes.finding import find as find_process
 from spider_coordinator.services.processes.operations import Processes
 from spider_coordinator.services.processes.promotion import Promotions
@@ -116,7 +117,8 @@ class Coordinator:
         self.organizations = Organizations(database, self.units)
         self.modules = Modules(self.units, self.blobs)
         self.rollouts = Rollouts(self.units, self.blobs)
-        self.processes = Processes(database, self.units, self.plans, settings, self.computing)
+        self.drafts = Drafts(self.units, self.computing)
+        self.processes = Processes(database, self.units, self.plans, settings, self.computing, self.drafts)
         self.promotions = Promotions(self.units, self.computing)
         self.archive = Archive(self.units)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)

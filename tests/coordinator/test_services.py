@@ -15,7 +15,7 @@ from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.services.accounts.first_start import set_up
 from spider_coordinator.services.accounts.user_accounts import NewUser, SignIn, UserChanges
 from spider_coordinator.services.coordinator import Coordinator
-from spider_coordinator.services.processes import operations as process_operations
+from spider_coordinator.services.processes import checking
 from spider_coordinator.services.resources import connection_settings, queue_entries
 from spider_coordinator.services.resources.operations import ROWS_PER_TRANSACTION, finish_removals
 from spider_coordinator.store import accounts, bindings, processes, resources, schema, users
@@ -181,7 +181,7 @@ async def test_files_and_entries_are_checked_away_from_the_writer(one, organizat
     def noting_thread(work):
         return lambda *arguments: threads.append(threading.current_thread()) or work(*arguments)
 
-    monkeypatch.setattr(process_operations, "check", noting_thread(process_operations.check))
+    monkeypatch.setattr(checking, "check", noting_thread(checking.check))
     monkeypatch.setattr(queue_entries, "encode", noting_thread(queue_entries.encode))
     await fill_queue(one, organization)
     await one.processes.publish(organization, Source("yaml", ON_QUEUE))
@@ -208,7 +208,7 @@ async def test_name_is_taken_once(one, two, organization):
                 one.organizations.add_environment(organization, name),
                 two.organizations.add_environment(organization, name.upper()),
             ),
-            [each.processes.save_draft(organization, Source("yaml", f"process: {name}"), 0) for each in (one, two)],
+            [each.drafts.save(organization, Source("yaml", f"process: {name}"), 0) for each in (one, two)],
         ):
             assert set(await outcomes(first, second)) == {None, Conflict}
 

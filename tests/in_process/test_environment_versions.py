@@ -7,6 +7,11 @@ from tests.harness.environments import Site, file
 LINE = "{id: line, activity: spider/write_line@1, inputs: {text: x}}"
 
 
+@pytest.fixture(scope="module")
+def settings():
+    return {"organization_environments": 4}
+
+
 @pytest.fixture
 def site(fleet):
     return Site(fleet)
@@ -87,6 +92,7 @@ def test_new_environment_gets_what_plain_publishing_gave_and_a_removed_one_leave
     site.admin.post("environments", {"name": "Vault", "protected": True})
     assert site.in_force() == {"Production": 1, "Test": 2, "Trial": 1}
     assert site.in_force("demands")["Trial"] == {"seat": "one"}
+    assert "organization_environments, 4" in site.admin.refused(409, "POST", "environments", {"name": "Fifth"})
     site.promote(2, "Trial")
     site.admin.call("DELETE", "environments/Trial")
     site.admin.post("environments", {"name": "Trial"})

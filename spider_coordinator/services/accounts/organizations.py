@@ -125,8 +125,14 @@ class Organizations:
 
         def add(transaction: Transaction) -> OrganizationView:
             connection = transaction.connection
-            if name.lower() in map(str.lower, accounts.list_environments(connection, organization.id)):
+            known, limit = (
+                accounts.list_environments(connection, organization.id),
+                self.units.limits.organization_environments,
+            )
+            if name.lower() in map(str.lower, known):
                 raise Conflict(f"There is already an environment '{name}'.")
+            if len(known) >= limit:
+                raise Conflict(f"The limit organization_environments, {limit:,}, is reached. Remove one first.")
             if server_values.get(connection, _removal(organization.id, name)):
                 raise Conflict(f"An earlier environment '{name}' is still being deleted. Try again.")
             accounts.add_environment(connection, organization.id, name, protected)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from spider_coordinator.engine.requirements import DEMANDS
+from spider_coordinator.store.deployments import LATER, Deployment
 from spider_coordinator.store.triggers import TriggerRow
 from spider_sdk.contracts.demands import Demand, Demands, Source
 
@@ -23,8 +25,13 @@ def of_demands(before: Demands, after: Demands, origin: str | None = None) -> li
     return changes
 
 
-def by_environment(changes: dict[str, list[str]]) -> list[str]:
+def of_demands_in(before: Iterable[Deployment], after: Demands, origin: str | None = None) -> list[str]:
     """Say each change once, and where it happens unless that is everywhere."""
+    changes = {
+        each.environment: of_demands(DEMANDS.validate_json(each.demands), after, origin)
+        for each in before
+        if each.environment != LATER
+    }
     places: dict[str, list[str]] = {}
     for environment, sentences in changes.items():
         for sentence in sentences:

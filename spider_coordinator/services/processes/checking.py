@@ -2,14 +2,16 @@
 
 from functools import partial
 
-from spider_coordinator.language.check import CheckContext, Verdict
+from spider_coordinator.language.check import CheckContext, Verdict, check
 from spider_coordinator.language.plan import Plan
+from spider_coordinator.language.source import Source
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.agents import Agent, Pool
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.permissions import ANYWHERE
 from spider_coordinator.services.accounts import form_users
 from spider_coordinator.services.accounts.organizations import environment_named
+from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.resources import resource_names
 from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.store import Connection, accounts, agents, deployments, processes
@@ -44,6 +46,16 @@ def context(
         partial(resource_names.check_uses, connection, organization.id),
         partial(form_users.obstacles, connection, organization.id, environment or ANYWHERE),
     )
+
+
+async def check_file(
+    units: UnitsOfWork, computing: Computing, organization: Organization, source: Source, environment: str | None = None
+) -> Verdict:
+    def run_check(connection: Connection) -> Verdict:
+        return check(source.text, source.format, context(connection, units, organization, environment), units.limits)
+
+    # Checking a large file takes seconds, so it does not get one of the database's readers.
+    return await computing.run(organization.id, partial(units.database.read_on_this_thread, run_check))
 
 
 def not_valid(verdict: Verdict) -> Invalid:

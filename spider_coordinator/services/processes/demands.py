@@ -10,8 +10,7 @@ from spider_coordinator.services.processes.publishing import Reach
 from spider_coordinator.services.processes.rights import Rights
 from spider_coordinator.services.processes.views import ChangedProcess
 from spider_coordinator.services.unit_of_work import UnitOfWork
-from spider_coordinator.store import deployments, processes
-from spider_coordinator.store.deployments import LATER
+from spider_coordinator.store import processes
 from spider_sdk.contracts.demands import Demands
 
 
@@ -24,24 +23,18 @@ def set_demands(
     environment: str | None,
     rights: Rights,
 ) -> ChangedProcess:
-    connection, text = unit.connection, DEMANDS.dump_json(demands).decode()
+    connection = unit.connection
     process = find(connection, organization, name)
     if environment is None:
         reach, present = Reach.of_all(connection, organization, rights), process.demands
-        processes.change(connection, process.id, demands=text)
+        processes.change(connection, process.id, demands=DEMANDS.dump_json(demands).decode())
     else:
         rights.require_change(found := find_environment(connection, organization, environment))
         reach, present = Reach.of_one(found.name), find_deployment(connection, process, found.name).demands
     if expected is not None and expected != DEMANDS.validate_json(present):
         raise Conflict("Somebody has changed the definition's demands meanwhile. Try again.")
-    changed = {}
-    for before in filter(None, (deployments.get(connection, process.id, each) for each in reach.environments)):
-        deploying.save(unit, before, before._replace(demands=text))
-        if before.version_id:
-            processes.set_edited_demands(connection, before.version_id, text)
-        if before.environment != LATER:
-            changed[before.environment] = changes.of_demands(DEMANDS.validate_json(before.demands), demands)
+    changed = changes.of_demands_in(deploying.set_demands(unit, process, reach.environments, demands), demands)
     view = views.of_process(connection, process, reach.only)
     passed_over = [each.environment for each in view.environments if each.environment in reach.passed_over]
     notes = [f"{changes.passed_over(each, reach.passed_over[each])} It keeps its demands." for each in passed_over]
-    return ChangedProcess(**dict(view), changes=changes.by_environment(changed) + notes, passed_over=passed_over)
+    return ChangedProcess(**dict(view), changes=changed + notes, passed_over=passed_over)

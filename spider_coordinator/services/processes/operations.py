@@ -1,13 +1,12 @@
-"""Checking, drafting, publishing and exporting processes."""
+"""Checking, publishing, showing and exporting processes."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from spider_coordinator.engine.requirements import DEMANDS
-from spider_coordinator.language.check import CheckContext, Verdict, check, outline
+from spider_coordinator.language.check import CheckContext, Verdict, outline
 from spider_coordinator.language.node_demands import Match, match
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.source import Source
@@ -28,7 +27,8 @@ from spider_coordinator.services.processes import (
     publishing,
     views,
 )
-from spider_coordinator.services.processes.drafts import Author, DraftFile, DraftState, UnpublishedDraft
+from spider_coordinator.services.processes.draft_operations import Drafts
+from spider_coordinator.services.processes.drafts import Author, DraftState, UnpublishedDraft
 from spider_coordinator.services.processes.export import up_to_date
 from spider_coordinator.services.processes.finding import find, find_deployment, find_version
 from spider_coordinator.services.processes.rights import UNLIMITED, Rights
@@ -43,10 +43,12 @@ from spider_coordinator.services.processes.views import (
 )
 from spider_coordinator.services.resources import resource_names
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
-from spider_coordinator.store import Connection, agents, bindings, draft_states, locks, processes, triggers
+from spider_coordinator.store import Connection, agents, bindings, locks, processes, triggers
 from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.database import Database
+from spider_coordinator.store.deployments import Deployment
 from spider_coordinator.store.plans import Plans
+from spider_coordinator.store.processes import ProcessRow
 from spider_sdk.contracts.demands import Demands
 
 
@@ -57,14 +59,10 @@ class Processes:
     plans: Plans
     limits: Limits
     computing: Computing
+    drafts: Drafts
 
     async def check(self, organization: Organization, source: Source, environment: str | None = None) -> Verdict:
-        def run_check(connection: Connection) -> Verdict:
-            context = checking.context(connection, self.units, organization, environment)
-            return check(source.text, source.format, context, self.limits)
-
-        # Checking a large file takes seconds, so it does not get one of the database's readers.
-        return await self.computing.run(organization.id, partial(self.database.read_on_this_thread, run_check))
+        return await checking.check_file(self.units, self.computing, organization, source, environment)
 
     async def valid_plan(
         self, organization: Organization, source: Source, environment: str | None = None
@@ -104,7 +102,7 @@ class Processes:
         environment: str | None = None,
         rights: Rights = UNLIMITED,
     ) -> Saved:
-        draft = await self.draft_of(organization, name)
+        draft = await self.drafts.read(organization, name)
         if revision is not None and revision != draft.revision:
             raise drafts.changed_since(name, revision, draft, "Nothing was published.")
 
@@ -158,57 +156,6 @@ class Processes:
             return await self.database.read(partial(with_lacks, saved=saved))
         return saved
 
-    async def draft_of(self, organization: Organization, name: str, revision: int | None = None) -> DraftFile:
-        return await self.database.read(lambda each: drafts.read(each, find(each, organization, name), revision))
-
-    async def list_draft_states(
-        self, organization: Organization, name: str, before: int, limit: int
-    ) -> Page[DraftState]:
-        rows = await self.database.read(
-            lambda each: draft_states.newest(each, find(each, organization, name).id, before, limit + 1)
-        )
-        return page([drafts.view(row) for row in rows], limit, lambda state: state.revision)
-
-    async def save_draft(
-        self,
-        organization: Organization,
-        source: Source,
-        revision: int | None,
-        user: str | None = None,
-        keep_previous: bool = False,
-    ) -> Saved:
-        """A draft may have errors, as long as it says which process it is."""
-        author = Author(user, "import" if revision is None else "edit", keeps_previous=keep_previous)
-        return await self._save_draft(organization, source, revision, author)
-
-    async def restore_draft(self, organization: Organization, name: str, revision: int, user: str) -> Saved:
-        """The state becomes the newest, so nothing is taken out of the history."""
-        state = await self.draft_of(organization, name, revision)
-        return await self._save_draft(organization, state.as_source(), None, Author(user, "restore", revision))
-
-    async def _save_draft(
-        self, organization: Organization, source: Source, revision: int | None, author: Author
-    ) -> Saved:
-        verdict = await self.check(organization, source)
-        if verdict.outline is None or not verdict.outline.name:
-            raise checking.not_valid(verdict)
-        plan = verdict.outline
-
-        def store(unit: UnitOfWork) -> Saved:
-            connection = unit.connection
-            known = processes.get(connection, organization.id, plan.name)
-            if revision is not None and revision != (known.draft_revision if known else 0):
-                present = drafts.present_state(connection, known) if known else None
-                raise drafts.changed_since(plan.name, revision, present, "Nothing was saved.")
-            replaced = None if author.cause == "edit" else drafts.unpublished(connection, known, source)
-            bound = resource_names.Names(connection, organization.id, plan.name).bind(verdict.uses)
-            process = drafts.write(unit, organization.id, plan, source, bound, author, self.limits)
-            return Saved(
-                **dict(views.of_process(connection, process)), problems=verdict.problems, replaced_draft=replaced
-            )
-
-        return await self.units.run(store, [locks.named("process", organization.id, plan.name)], organization.id)
-
     async def set_demands(
         self,
         organization: Organization,
@@ -224,13 +171,30 @@ class Processes:
         return await self.units.run(store, [locks.EVERYTHING], organization.id)
 
     async def list_all(
-        self, organization: Organization, after: str, limit: int, environment: str | None = None, **filters: Any
+        self,
+        organization: Organization,
+        after: str,
+        limit: int,
+        environment: str | None = None,
+        *,
+        with_archived: bool = True,
+        only_published: bool = False,
+        only_named: set[str] | None = None,
     ) -> Page[ProcessView]:
-        """With an environment, list those that have a version there. The filters are those of the store."""
+        """With an environment, list those that have a version there."""
 
         def read(connection: Connection) -> list[ProcessView]:
             only_in = environment and environment_named(connection, organization, environment)
-            rows = processes.list_all(connection, organization.id, after, limit + 1, only_in=only_in, **filters)
+            rows = processes.list_all(
+                connection,
+                organization.id,
+                after,
+                limit + 1,
+                only_in=only_in,
+                with_archived=with_archived,
+                only_published=only_published,
+                only_named=only_named,
+            )
             return views.of_processes(connection, rows, only_in)
 
         return page(await self.database.read(read), limit, lambda process: process.name)
@@ -245,15 +209,15 @@ class Processes:
         self, organization: Organization, name: str, draft: bool, environment: str | None = None
     ) -> ProcessDetails:
         def read(connection: Connection) -> tuple[ProcessView, Plan | None]:
-            process, there = find(connection, organization, name), None
-            if environment and not draft:
-                there = find_deployment(connection, process, environment_named(connection, organization, environment))
+            process, there = _find_in(connection, organization, name, None if draft else environment)
             version_id = None if draft else (there or process).version_id
             view = views.of_process(connection, process, there.environment if there else None)
             return view, self.plans.get(connection, version_id).plan if version_id else None
 
         view, plan = await self.database.read(read)
-        plan = plan or (await self.check(organization, (await self.draft_of(organization, name)).as_source())).outline
+        plan = (
+            plan or (await self.check(organization, (await self.drafts.read(organization, name)).as_source())).outline
+        )
         description, parameters = (plan.description, plan.parameters.schema) if plan else ("", {"properties": {}})
         outputs = list(plan.outputs) if plan else []
         return ProcessDetails(**dict(view), description=description, parameters=parameters, outputs=outputs)
@@ -262,9 +226,7 @@ class Processes:
         self, organization: Organization, name: str, version: int | None, draft: bool, environment: str | None = None
     ) -> ProcessFile:
         def read(connection: Connection) -> ProcessFile:
-            process, there = find(connection, organization, name), None
-            if environment and not draft:
-                there = find_deployment(connection, process, environment_named(connection, organization, environment))
+            process, there = _find_in(connection, organization, name, None if draft else environment)
             if draft or (version is None and process.version is None):
                 present = drafts.read(connection, process)
                 return ProcessFile(source=present.source, format=present.format)
@@ -290,3 +252,12 @@ class Processes:
         return await self.computing.run(
             organization.id, partial(upgrade, source.text, source.format, request, context, self.limits)
         )
+
+
+def _find_in(
+    connection: Connection, organization: Organization, name: str, environment: str | None
+) -> tuple[ProcessRow, Deployment | None]:
+    process = find(connection, organization, name)
+    if not environment:
+        return process, None
+    return process, find_deployment(connection, process, environment_named(connection, organization, environment))

@@ -86,7 +86,7 @@ class Promotions:
             }
             fresh = (each for each in bound if each.resource_id in existing)
             deploying.mend_bindings(unit.connection, step.process, fresh, step.environment)
-            deploying.put_in_force(unit, step.process, step.environment, step.version, step.plan, step.demands)
+            deploying.put_in_force(unit, step.process, [step.environment], step.version, step.plan, step.demands)
             return step
 
         step = await self._read(organization, look)

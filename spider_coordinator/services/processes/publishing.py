@@ -126,17 +126,14 @@ def add_version(
 
 def _put_in_force(unit: UnitOfWork, process: ProcessRow, version: Version, plan: Plan, reach: Reach) -> list[str]:
     """Return what has changed besides the version."""
-    connection, of_demands = unit.connection, {}
+    connection = unit.connection
     triggers_before = triggers.in_force(connection, process_id=process.id)
-    for environment in reach.environments:
-        before = deploying.put_in_force(unit, process, environment, version, plan, plan.demands)
-        # Before the first version, the demands are those that the first draft had, or that were set since.
-        had = before if process.version else process
-        if had and environment != LATER:
-            of_demands[environment] = changes.of_demands(DEMANDS.validate_json(had.demands), plan.demands, "the file")
-    changed = changes.by_environment(of_demands)
+    before = deploying.put_in_force(unit, process, reach.environments, version, plan, plan.demands)
     if process.version:
+        changed = changes.of_demands_in(before, plan.demands, "the file")
         changed += changes.of_triggers(triggers_before, triggers.in_force(connection, process_id=process.id))
+    else:  # Until now the demands were those of the first draft, or were set by hand.
+        changed = changes.of_demands(DEMANDS.validate_json(process.demands), plan.demands, "the file")
     for environment, reason in reach.passed_over.items():
         kept = deployments.get(connection, process.id, environment)
         has = f"It keeps version {kept.version}." if kept and kept.version else "It has no version."

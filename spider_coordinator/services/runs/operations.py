@@ -86,7 +86,7 @@ class Runs:
         asked = request.model_dump(exclude=None if request.revision else {"revision"})
         digest = key and hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
         given, draft = await self.computing.values(organization.id, request.parameters or {}), None
-        present = await self.processes.draft_of(organization, request.process) if request.draft else None
+        present = await self.processes.drafts.read(organization, request.process) if request.draft else None
         if present and request.revision in (None, present.revision):
             source = present.as_source()
             draft = source, *await self.processes.valid_plan(organization, source, request.environment)

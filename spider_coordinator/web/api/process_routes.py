@@ -164,7 +164,7 @@ async def publish_process(call: Call, body: PublishBody) -> Saved:
 @route("save_draft", "POST", f"{ORGANIZATION}/process-drafts", Permission.DESIGN, scope=Scope.ANY)
 async def save_draft(call: Call, body: DraftBody) -> Saved:
     """Make a file, even one with errors, the draft of the process that it names."""
-    return await call.coordinator.processes.save_draft(
+    return await call.coordinator.drafts.save(
         call.organization, body.as_source(), body.revision, call.user.name, body.keep_previous
     )
 
@@ -204,19 +204,19 @@ async def publish_draft(call: Call, name: str, query: AtRevision, body: PublishT
 @route("show_draft", "GET", f"{PROCESS}/draft", Permission.VIEW, Permission.DESIGN, scope=Scope.ANY)
 async def show_draft(call: Call, name: str, query: WhichState) -> DraftFile:
     """The draft's file, or that of a state of its history, with who saved it and when."""
-    return await call.coordinator.processes.draft_of(call.organization, name, query.revision)
+    return await call.coordinator.drafts.read(call.organization, name, query.revision)
 
 
 @route("list_draft_states", "GET", f"{PROCESS}/draft/history", Permission.VIEW, Permission.DESIGN, scope=Scope.ANY)
 async def list_draft_states(call: Call, name: str, query: PagedByNumber) -> Page[DraftState]:
     """List the states of the draft, newest first."""
-    return await call.coordinator.processes.list_draft_states(call.organization, name, query.cursor, query.limit)
+    return await call.coordinator.drafts.history(call.organization, name, query.cursor, query.limit)
 
 
 @route("restore_draft", "POST", f"{PROCESS}/draft/restore", Permission.DESIGN, scope=Scope.ANY)
 async def restore_draft(call: Call, name: str, body: RestoreBody) -> Saved:
     """Make an earlier state the draft again. The present one stays in the history."""
-    return await call.coordinator.processes.restore_draft(call.organization, name, body.revision, call.user.name)
+    return await call.coordinator.drafts.restore(call.organization, name, body.revision, call.user.name)
 
 
 @route("list_versions", "GET", f"{PROCESS}/versions", *READ, scope=Scope.ANY)
