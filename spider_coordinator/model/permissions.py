@@ -1,5 +1,6 @@
 """Who may do what."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum
 from types import MappingProxyType
@@ -96,6 +97,11 @@ FIRST_ROLES = {
     ),
     "Viewer": Grants(permissions=[Permission.VIEW]),
 }
+
+
+def is_among(environment: str, environments: Collection[str] | None) -> bool:
+    """None stands for all environments."""
+    return environments is None or environment in environments
 
 
 def shown_roles(roles: list[str], environments: dict[str, list[str]]) -> str:

@@ -151,6 +151,7 @@ def furnish(fleet, mark=""):
     fleet.call("PUT", f"collections/{_part(prices)}/item", item)
     queue = fleet.make("queue", name=f"Returns{mark}")
     trigger = f"{{id: backlog, environment: Test, queue: {json.dumps(queue)}}}"
+    fleet.publish(f"process: refund\nnodes: [{{id: first, name: {json.dumps('Pay' + mark)}, wait: 0s}}]")
     fleet.publish(
         f'process: refund\ntitle: Refund a return\ntriggers: [{trigger}]\nnodes: [{{id: pay, wait: "${{1 / 0}}"}}]'
     )

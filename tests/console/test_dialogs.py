@@ -81,7 +81,7 @@ def test_process_is_published_and_given_demands(fleet):
         "value"
     ]
     post(fleet, "processes/typed/demands/add", key="Office", test="is", value="3.10")
-    assert fleet.get("processes/typed")["demands"] == {"office": "3.10"}
+    assert fleet.get("processes/typed", environment="Test")["demands"] == {"office": "3.10"}
 
 
 @pytest.mark.full

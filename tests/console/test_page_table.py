@@ -35,6 +35,7 @@ ALLOWED = {
     "Resolve issues and run actions": "retry abort retry_node retry_from_here",
     "Edit variables": "edit_variable",
     "Design processes": "design new_process publish_file add_demand edit_demand remove_demand connections connection "
+    "promote_version archive unarchive "
     f"{MODULES} {DEFINITIONS} {LISTS}",
     "Manage connections": "connections connection new_connection connection_settings delete_settings rename delete",
     "Manage collections, counters, queues and triggers": f"{LISTS} {CONTENTS} new rename delete set_counter set_item "
@@ -43,9 +44,9 @@ ALLOWED = {
     "Fill in forms": "tasks task take_task pass_on_task give_back_task",
     "Manage organization": f"{FLEET} {MODULES} activate deactivate cancel_node purge members roles save_member "
     "remove_member save_role remove_role organization_settings edit_organization organization_audit new_environment "
-    "remove_environment",
+    "remove_environment protect_environment unprotect_environment",
     "Send messages": "send_message",
-    "Promote processes": DEFINITIONS,
+    "Promote processes": f"{DEFINITIONS} promote_version add_demand edit_demand remove_demand",
     "member": "organization_home",
     "support": "issues notices services agents agent pools pool",
     # The showroom's agents and pools are shared.
@@ -64,7 +65,12 @@ def world(tmp_path_factory, kit):
         runs = fleet.runs = furnish(fleet, MARK)
         # Only the diagram's script leads to a node's drawer.
         nodes = [f"{PLACE}/runs/{runs.failed.id}/nodes/{runs.failed.node('size')['key']}", "/console/sign-in"]
-        fleet.answers = walk(fleet, *nodes, f"{PLACE}/triggers/refund/backlog/resume")
+        undoing = (
+            "triggers/refund/backlog/resume",
+            "processes/refund/unarchive",
+            "organization/environments/Test/unprotect",
+        )
+        fleet.answers = walk(fleet, *nodes, *(f"{PLACE}/{each}" for each in undoing))
         fleet.addresses = {page_at(address): address for address in reversed(fleet.answers) if page_at(address)}
         yield fleet
     finally:
@@ -150,6 +156,7 @@ def test_axe_finds_nothing_serious_in_either_theme(world, browse):
         for tab in ("", "/logs", "/process")
     ]
     dialogs = "start task public_form sign_in save_role upload_release connection_settings retry_from_here".split()  # noqa: SIM905
+    dialogs += ["promote_version", "save_member"]
     pages = [
         address
         for each, address in world.addresses.items()

@@ -116,5 +116,6 @@ def test_demand_is_added_once_and_edited(fleet):
     assert 'value="a, b"' in visit(fleet, f"/console/orgs/default/Test/{home}/edit?key=site").content.decode()
     post(fleet, f"{home}/edit?key=site", key="site", test="is", value="c")
     assert "meanwhile" in fleet.refused(409, "PUT", home, {}, expected=json.dumps({"ram": ram}))
-    assert fleet.get(f"processes/{name}")["demands"] == {"memory": ram, "site": "c"}
+    assert fleet.get(f"processes/{name}", environment="Test")["demands"] == {"memory": ram, "site": "c"}
+    assert fleet.get(f"processes/{name}", environment="Production")["demands"].keys() == {"ram", "site"}
     post(fleet, f"{home}/remove?key=ram", 404)

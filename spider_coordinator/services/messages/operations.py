@@ -11,6 +11,7 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, KeyReused, NotFound
 from spider_coordinator.model.messages import KEEP_SECONDS, Address, Message, MessageFilter, MessageStatus, checked_keep
 from spider_coordinator.model.paging import Page, sized_page
+from spider_coordinator.model.permissions import is_among
 from spider_coordinator.model.requests import Request, Seconds, Text
 from spider_coordinator.model.times import parse_duration
 from spider_coordinator.services.accounts.organizations import environment_named
@@ -96,7 +97,7 @@ class Messages:
 
         def read(connection: Connection) -> Page[MessageView]:
             def load(row: MessageRow) -> tuple[MessageView, int]:
-                view = views.message_view(connection, row, values_in is None or row.environment in values_in)
+                view = views.message_view(connection, row, is_among(row.environment, values_in))
                 return view, row.size if view.has_value else 0
 
             named = _with_environment(connection, organization, wanted)

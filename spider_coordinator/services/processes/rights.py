@@ -23,6 +23,12 @@ class Rights(NamedTuple):
     def designs_everywhere(self) -> bool:
         return self.user is None or self.user.environments_with(self.organization_id, Permission.DESIGN) is None
 
+    def may_promote(self, environment: Environment) -> bool:
+        return self._may(Permission.PROMOTE, environment) or self.may_change(environment)
+
+    def may_change(self, environment: Environment) -> bool:
+        return self._may(Permission.PROMOTE if environment.protected else Permission.DESIGN, environment)
+
     def require_promote(self, environment: Environment) -> None:
         if not self._may(Permission.PROMOTE, environment):
             self.require_change(environment)

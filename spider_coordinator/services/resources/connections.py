@@ -12,7 +12,7 @@ from spider_coordinator.model.catalogue import Catalogue
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound, TooLarge
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.paging import Page, page_of
-from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.permissions import Permission, Principal, is_among
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.model.signatures import SECRET_KIND, SECRET_KIND_NAME
 from spider_coordinator.services.resources import connection_settings, operations
@@ -113,15 +113,13 @@ class Connections(Resources[ConnectionView]):
             except CannotUnseal as error:
                 return SettingsView(settings={}, secrets=[], problem=str(error))
             secret = declared.union(found.secret) & found.values.keys()
-            is_managed = self.settings_in is None or part.environment in self.settings_in
+            is_managed = is_among(part.environment, self.settings_in)
             shown = {name: value for name, value in found.values.items() if is_managed and name not in secret}
             wrong = min((connection_settings.unexpected(found.values, each) for each in kinds), key=len, default=[])
             return SettingsView(settings=shown, secrets=sorted(secret), problem="\n".join(wrong) or None)
 
         parts = operations.parts(connection, resource)
-        environments = {
-            part.environment: of(part) for part in parts if self.shown_in is None or part.environment in self.shown_in
-        }
+        environments = {part.environment: of(part) for part in parts if is_among(part.environment, self.shown_in)}
         return ConnectionView(**operations.view(connection, resource), kind=kind, environments=environments)
 
     async def create(self, organization: Organization, name: str, **options: Any) -> ConnectionView:

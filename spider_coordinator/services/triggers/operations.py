@@ -1,6 +1,6 @@
 """Triggers as people see and steer them."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREF
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.paging import Page, page_of
+from spider_coordinator.model.permissions import is_among
 from spider_coordinator.model.requests import Request
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.accounts.organizations import environment_named
@@ -151,16 +152,21 @@ class Triggers:
         environment: str | None,
         after: str,
         limit: int,
-        has_address: bool,
+        within: Collection[str] | None,
+        addresses_in: Collection[str] | None,
     ) -> Page[TriggerView]:
+        """The last two are environments: those that are listed, and those whose addresses are shown. None is all."""
+
         def read(connection: Connection) -> Page[TriggerView]:
             wanted = {"organization_id": organization.id}
             if process:
                 wanted["process_id"] = self.find_process(connection, organization, process).id
             if environment:
                 wanted["environment"] = environment_named(connection, organization, environment)
-            rows = page_of(triggers.in_force(connection, **wanted), after, limit, lambda row: row.id)
-            return Page(items=[_view(connection, self.units, row, has_address) for row in rows.items], next=rows.next)
+            theirs = (row for row in triggers.in_force(connection, **wanted) if is_among(row.environment, within))
+            rows = page_of(theirs, after, limit, lambda row: row.id)
+            views = [_view(connection, self.units, row, is_among(row.environment, addresses_in)) for row in rows.items]
+            return Page(items=views, next=rows.next)
 
         return await self.units.database.read(read)
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from spider_coordinator.model.accounts import Credential, Organization
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.files import Upload
-from spider_coordinator.model.permissions import Permission, Principal
+from spider_coordinator.model.permissions import Permission, Principal, is_among
 from spider_coordinator.model.requests import Request, Text
 from spider_coordinator.services.accounts.callers import Caller
 from spider_coordinator.services.coordinator import Coordinator
@@ -86,7 +86,7 @@ class Call:
     def theirs(self, by_environment: dict[str, T], *permissions: Permission) -> dict[str, T]:
         """Keep what is of the environments in which the user has one of the permissions."""
         names = self.environments_with(*permissions)
-        return {name: value for name, value in by_environment.items() if names is None or name in names}
+        return {name: value for name, value in by_environment.items() if is_among(name, names)}
 
 
 class OtherAnswer(NamedTuple):

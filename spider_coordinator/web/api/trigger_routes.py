@@ -39,10 +39,6 @@ class Firing(Request):
     body: Any = Field(default=None, description="For a webhook its body, and for a form its answers")
 
 
-def _may_manage(call: Call) -> bool:
-    return call.user.may(MANAGE, call.organization.id)
-
-
 async def _trigger(call: Call, process: str, trigger: str, query: WhichEnvironment, *needs: Permission) -> TriggerName:
     """Find the trigger's environment, in which the user must have one of the permissions."""
     found = await call.coordinator.triggers.resolved(
@@ -53,11 +49,17 @@ async def _trigger(call: Call, process: str, trigger: str, query: WhichEnvironme
     return found
 
 
-@route("list_triggers", "GET", f"{ORGANIZATION}/triggers", Permission.VIEW, MANAGE)
+@route("list_triggers", "GET", f"{ORGANIZATION}/triggers", Permission.VIEW, MANAGE, scope=Scope.EACH)
 async def list_triggers(call: Call, query: WhichTriggers) -> Page[TriggerView]:
     """List the triggers that are in force, with their next times."""
     return await call.coordinator.triggers.list_all(
-        call.organization, query.process, query.environment, query.cursor, query.limit, _may_manage(call)
+        call.organization,
+        query.process,
+        query.environment,
+        query.cursor,
+        query.limit,
+        call.environments,
+        call.environments_with(MANAGE),
     )
 
 

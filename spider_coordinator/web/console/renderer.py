@@ -11,6 +11,7 @@ from spider_coordinator.web.api.table import all_routes
 from spider_coordinator.web.console import ROOT, audit_entries, formatters, paging
 from spider_coordinator.web.console.cell_labels import labelled
 from spider_coordinator.web.console.navigation import environment_links, menu, section_of
+from spider_coordinator.web.console.process_environments import Environments
 from spider_coordinator.web.console.routing import View, address
 from spider_coordinator.web.console.visit import Visit
 from spider_sdk.contracts.values import shown_size, storable
@@ -60,6 +61,7 @@ class Templates:
             "at": visit.at,
             "here": visit.here,
             "may": visit.may,
+            "places": Environments(visit),
             "live": False,
             "crumbs": (),
             # htmx asks only for what goes into the drawer, or in the place of a form.

@@ -39,6 +39,7 @@ class Visit:
     org: str = ""
     all_environments: list[str] = field(default_factory=list)
     environments: list[str] = field(default_factory=list)  # those in which the user has a role
+    protected: list[str] = field(default_factory=list)
     environment: str = ""
     confirmed: list[str] = field(default_factory=list)  # These are the questions that the user has answered.
 
@@ -94,7 +95,8 @@ class Visit:
         if path.get("org", self.org) != self.org:
             raise NotFound(f"There is no organization '{path['org'][:100]}'.")
         if self.org:
-            self.all_environments = (await service.show(known[self.org])).environments
+            shown = await service.show(known[self.org])
+            self.all_environments, self.protected = shown.environments, shown.protected_environments
             self.environments = [each for each in self.all_environments if user.has_role_in(known[self.org].id, each)]
             wanted = (path.get("environment"), environment, "Test", *self.environments)
             self.environment = next((each for each in wanted if each and each in self.environments), "-")

@@ -25,8 +25,13 @@ _TESTS = (
 )
 
 
+async def _where(visit: Visit, name: str) -> dict[str, str]:
+    """A process that has only a draft is in no environment yet."""
+    return {"environment": visit.environment} if (await visit.call(api.show_process, name=name)).version else {}
+
+
 async def _demands(visit: Visit, name: str, needed: str | None = None) -> Demands:
-    demands: Demands = (await visit.call(api.show_process, name=name)).demands
+    demands: Demands = (await visit.call(api.show_process, name=name, query=await _where(visit, name))).demands
     if needed is not None and needed not in demands:
         raise NotFound(f"The definition has no demand on {needed[:200]}. Somebody may have removed it.")
     return demands
@@ -34,7 +39,8 @@ async def _demands(visit: Visit, name: str, needed: str | None = None) -> Demand
 
 async def _replace(visit: Visit, name: str, demands: Demands, removed: str | None, added: dict[str, Any]) -> None:
     kept = {key: wanted for key, wanted in demands.items() if key != removed}
-    await visit.call(api.set_demands, name=name, query={"expected": to_json(demands).decode()}, body=kept | added)
+    query = await _where(visit, name) | {"expected": to_json(demands).decode()}
+    await visit.call(api.set_demands, name=name, query=query, body=kept | added)
 
 
 def _typed(wanted: str | Test | None) -> tuple[str, str]:

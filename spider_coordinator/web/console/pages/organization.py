@@ -11,6 +11,10 @@ from spider_coordinator.web.console.routing import ENVIRONMENT, View, address, d
 from spider_coordinator.web.console.visit import Visit
 
 HOME = f"{ENVIRONMENT}/organization"
+_PROTECTION = (
+    "Only promoting, with the permission Promote processes, changes what runs there. Publishing passes it over, and "
+    "drafts do not run there."
+)
 
 
 def tab(visit: Visit, name: str, **values: Any) -> View:
@@ -55,12 +59,29 @@ async def new_environment(visit: Visit) -> Form:
         visit.submit_to(api.add_environment, "The environment is added."),
         visit.at("organization", "settings"),
     )
-    return Form("New environment", "Create", back, submit, [Field("name", "Name", required=True)])
+    fields = [Field("name", "Name", required=True), Field("protected", "Protected", "checkbox", help=_PROTECTION)]
+    return Form("New environment", "Create", back, submit, fields)
+
+
+@dialog(f"{HOME}/environments/{{name}}/protect", api.change_environment)
+async def protect_environment(visit: Visit, name: str) -> Form:
+    submit = visit.submit_to(api.change_environment, f"{name} is protected.", {"protected": True}, name=name)
+    return Form(f"Protect {name}?", "Protect", visit.at("organization", "settings"), submit, text=_PROTECTION)
+
+
+@dialog(f"{HOME}/environments/{{name}}/unprotect", api.change_environment)
+async def unprotect_environment(visit: Visit, name: str) -> Form:
+    act = partial(visit.call, api.change_environment, name=name, body={"protected": False})
+    warning = "It keeps its versions for now. The next plain publish of a process reaches it, and drafts can run there."
+    return command(
+        f"Unprotect {name}?", visit.at("organization", "settings"), act, f"{name} is no longer protected.", warning
+    )
 
 
 @dialog(f"{HOME}/environments/{{name}}/remove", api.remove_environment)
 async def remove_environment(visit: Visit, name: str) -> Form:
     warning = "Its connection settings, items, counter values and queue entries are deleted with it, for good."
+    warning += " A role that was given for it alone is taken away."
     act, back = (
         partial(visit.call, api.remove_environment, name=name),
         address("orgs", visit.org, "-", "organization", "settings"),

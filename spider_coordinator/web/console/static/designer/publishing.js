@@ -1,6 +1,6 @@
 // Running and publishing the draft.
 import { say } from "../toasts.js";
-import { note } from "./controls.js";
+import { field, note, select } from "./controls.js";
 import { button, Dialog } from "./dialog.js";
 import { at, entries, isNull, text, treeOf } from "./tree.js";
 import { h } from "../vendor/preact.module.js";
@@ -31,7 +31,11 @@ async function readyRevision(session, action) {
 export async function run(session) {
   const revision = await readyRevision(session, "run it");
   if (revision)
-    htmx.ajax("get", `${session.place}/processes/${session.name}/start?draft=true&revision=${revision}`, "#drawer");
+    htmx.ajax(
+      "get",
+      `${session.draftPlace}/processes/${session.name}/start?draft=true&revision=${revision}`,
+      "#drawer",
+    );
 }
 
 /** In words, and the same however they were typed. */
@@ -51,9 +55,8 @@ function shownDemands(demands) {
   );
 }
 
-/** The definition's demands can be changed outside the draft, and publishing must not undo that unseen. @param {Session} session */
-async function changedDemands(session, again) {
-  const { demands } = await session.learnVersion();
+/** Demands can be changed outside the draft, and publishing must not undo that unseen. @param {Session} session */
+function changedDemands(session, demands, whose, again) {
   const [present, drafted] = [treeOf(demands), at(session.tree, "demands")].map(shownDemands);
   if (present === drafted) return null;
   const keep = () => {
@@ -64,7 +67,7 @@ async function changedDemands(session, again) {
     session.put(["demands"], kept.size ? kept : undefined);
     session.attempt(again);
   };
-  const words = `The definition's demands are now: ${present}. Publishing makes them: ${drafted}.`;
+  const words = `${whose} are now: ${present}. Publishing makes them: ${drafted}.`;
   return h(
     "div",
     { class: "notice warning" },
@@ -72,33 +75,72 @@ async function changedDemands(session, again) {
   );
 }
 
-/** @param {Session} session */
-export async function publish(session) {
+/** One notice for each set of demands that the reached environments have. @param {Session} session */
+function demandNotices(session, process, reached, again) {
+  if (!process.version) return changedDemands(session, process.demands, "The definition's demands", again);
+  const inForce = process.environments.filter(({ environment }) => reached.includes(environment));
+  const alike = new Map(inForce.map(({ demands }) => [shownDemands(treeOf(demands)), demands]));
+  return [...alike].map(([words, demands]) => {
+    const names = inForce
+      .filter((each) => shownDemands(treeOf(each.demands)) === words)
+      .map((each) => each.environment);
+    return changedDemands(session, demands, `The demands in ${names.join(", ")}`, again);
+  });
+}
+
+/** What was passed over stays on the screen, since it takes a promotion. @param {Session} session */
+function report(session, saved, target) {
+  const { version, is_new_version: isNew, published_to: reached, passed_over: passedOver } = saved;
+  const where = reached.length && (target || passedOver.length) ? ` to ${reached.join(", ")}` : "";
+  const words =
+    isNew || where
+      ? `Published version ${version}${where}.`
+      : `Nothing in the file has changed since version ${version}.`;
+  if (!passedOver.length) return say(words);
+  const buttons = [
+    h("a", { class: "button primary", href: `${session.place}/processes/${session.name}/versions` }, "Open Versions"),
+    button("Close", () => session.show({ dialog: null })),
+  ];
+  const sentences = [words, ...saved.changes].map((each) => h("p", null, each));
+  session.show({ dialog: h(Dialog, { session, title: "Published", buttons }, sentences) });
+}
+
+/** @param {Session} session @param {string} target One environment; or none, for all that it can reach. */
+export async function publish(session, target = "") {
   const revision = await readyRevision(session, "publish it");
   if (!revision) return;
-  const demands = await changedDemands(session, () => publish(session));
+  const process = await session.learnVersion();
+  const open = session.environments.filter((each) => !session.passedOver.has(each));
+  const choices = [
+    ["", session.passedOver.size ? open.join(", ") || "No environment" : "All environments"],
+    ...open.map((each) => [each, `Only ${each}`]),
+  ];
   const close = () => session.show({ dialog: null });
-  const confirm = async () => {
-    close();
-    const path = `processes/${session.name}/publish?revision=${revision}`;
-    const { version, is_new_version: isNew } = await session.api.call(path, {});
-    say(isNew ? `Published version ${version}.` : `Nothing has changed since version ${version}.`);
-    session.show({ version });
-  };
-  const buttons = [button("Publish", () => session.attempt(confirm), "primary"), button("Cancel", close)];
   const words = note(
-    "New runs use it from then on, and its triggers and demands come into force. Runs that have started keep their version.",
+    "New runs there use it from then on, and its triggers and demands come into force. Runs that have started keep their version.",
   );
   const warnings = session.saver.problems.map(({ node, message }) =>
     h("p", { class: "notice warning" }, node ? `${node}: ${message}` : message),
   );
-  session.show({
-    dialog: h(
-      Dialog,
-      { session, title: `Publish version ${(session.version ?? 0) + 1}`, buttons },
-      words,
-      demands,
-      warnings,
-    ),
-  });
+  const help = [...session.passedOver].map(([name, reason]) => `${name} is passed over, since ${reason}.`).join(" ");
+  const show = (chosen) => {
+    const confirm = async () => {
+      close();
+      const path = `processes/${session.name}/publish?revision=${revision}`;
+      report(session, await session.api.call(path, chosen ? { environment: chosen } : {}), chosen);
+      await session.learnVersion();
+    };
+    const buttons = [button("Publish", () => session.attempt(confirm), "primary"), button("Cancel", close)];
+    session.show({
+      dialog: h(
+        Dialog,
+        { session, title: `Publish version ${(session.version ?? 0) + 1}`, buttons },
+        field("Publish to", select("Publish to", chosen, choices, show), { help }),
+        words,
+        demandNotices(session, process, chosen ? [chosen] : open, () => publish(session, chosen)),
+        warnings,
+      ),
+    });
+  };
+  show(target);
 }

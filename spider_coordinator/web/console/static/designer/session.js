@@ -46,12 +46,15 @@ export class Session {
   reveals = 0;
 
   /** @param {DOMStringMap} page @param {() => void} draw */
-  constructor({ api, place, process, environments, environment }, draw) {
+  constructor({ api, place, process, environments, environment, passedOver, draftPlace }, draw) {
     this.draw = draw;
     this.name = process;
     this.place = place;
     this.environment = environment;
     /** @type {string[]} */ this.environments = JSON.parse(environments);
+    /** @type {Map<string, string>} Those that this user cannot publish to, each with the reason. */
+    this.passedOver = new Map(Object.entries(JSON.parse(passedOver)));
+    this.draftPlace = draftPlace; // Drafts do not run in a protected environment, which the page's may be.
     this.api = new Api(api, (signedOut) => signedOut !== this.signedOut && this.show({ signedOut }));
     this.catalogue = new Catalogue(this.api, draw);
   }

@@ -169,6 +169,29 @@ function purpose(spot) {
   return field("What it does", select("What it does", present, choices, change));
 }
 
+/** A file has one name or a list, under either of two keys, and in any letter case. @param {Spot} trigger */
+function environments(trigger) {
+  const key = trigger.keys.includes("environments") ? "environments" : "environment";
+  const spot = trigger.at(key);
+  const named = (Array.isArray(spot.tree) ? spot.tree.map((each) => text(each)) : [spot.text]).filter(Boolean);
+  const isSame = (one, other) => one.trim().toLowerCase() === other.trim().toLowerCase();
+  const unknown = named.filter((name) => !spot.session.environments.some((each) => isSame(each, name)));
+  const change = (name, on) => {
+    const names = on ? [...named, name] : named.filter((each) => !isSame(each, name));
+    spot.put(names.length ? treeOf(names.length === 1 && key === "environment" ? names[0] : names) : undefined);
+  };
+  const ticks = [...spot.session.environments, ...unknown].map((name) =>
+    tick(
+      name,
+      named.some((each) => isSame(each, name)),
+      (on) => change(name, on),
+    ),
+  );
+  return field("Environments", h("div", { class: "row", role: "group", "aria-label": "Environments" }, ticks), {
+    help: named.length > 1 ? "It has an address, a pause and a state of its own in each." : "",
+  });
+}
+
 /** @param {Spot} spot */
 function trigger(spot) {
   const { session } = spot;
@@ -180,14 +203,8 @@ function trigger(spot) {
   return entry(
     `Trigger ${id}`,
     [h("strong", { "data-trigger": id }, kind?.title ?? "Trigger"), remover(spot, `trigger ${id}`)],
-    pair(
-      textField(spot.at("name"), "Display Name", { placeholder: id }),
-      choiceField(
-        spot.at("environment"),
-        "Environment",
-        session.environments.map((each) => [each, each]),
-      ),
-    ),
+    textField(spot.at("name"), "Display Name", { placeholder: id }),
+    environments(spot),
     kind?.parts(spot),
     purpose(spot),
     send.tree !== undefined && sending(send),
