@@ -13,7 +13,13 @@ from spider_cli.terminal import coloured, plain, say
 Json = dict[str, Any]
 BEING_UNDONE = "It is being undone, and will then be aborted."
 _ROUNDS_SHOWN = 5
-_EXCUSES = {"drop": "dropped", "on_error": "on_error taken", "race": "lost the race", "abort": "given up"}
+_EXCUSES = {
+    "drop": "dropped",
+    "on_error": "on_error taken",
+    "race": "lost the race",
+    "abort": "given up",
+    "skip": "skipped over",
+}
 
 
 def local_time(text: str | None, form: str = "%Y-%m-%d %H:%M:%S") -> str:
@@ -109,7 +115,7 @@ def _print_children(children: dict[str | None, list[Json]], parent: Json | None,
 
 
 def _is_ordinary(node: Json) -> bool:
-    return node["status"] == "Succeeded" and len(node["attempts"]) <= 1
+    return node["status"] == "Succeeded" and len(node["attempts"]) <= 1 and not node.get("skipped_by")
 
 
 def _node_line(node: Json, branch: str, children: list[Json]) -> str:
@@ -139,6 +145,10 @@ def _marks(node: Json) -> list[str]:
         marks.append(f"times out at {local_time(node['times_out_at'])}")
     if node.get("skipped"):
         marks.append("skipped")
+    if node.get("skipped_by"):
+        marks.append(f"skipped by {node['skipped_by']}")
+    if node.get("left_behind"):
+        marks.append("of an earlier version")
     if node.get("undone_by"):
         marks.append(f"{'undone' if node['undone'] else 'undoing begun'} by [{node['undone_by']}]")
     if node["excused"]:

@@ -77,6 +77,8 @@ class Node(Contract):
     message: str | None
     code: str | None = None
     skipped: bool = False
+    skipped_by: str | None = None
+    left_behind: bool = False
     replaced: bool
     excused: bool
     excused_by: str | None = None

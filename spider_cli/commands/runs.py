@@ -7,10 +7,20 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
+from spider_cli.commands import run_repairs
 from spider_cli.errors import Failure
 from spider_cli.invocation import paging_options, pairs, with_client
+from spider_cli.run_commands import (
+    anyway_option,
+    give_command,
+    go_on,
+    if_status_option,
+    key_of,
+    node_argument,
+    print_outcome,
+    run_argument,
+)
 from spider_cli.run_display import (
-    BEING_UNDONE,
     Json,
     LogPrinter,
     explanation_lines,
@@ -24,15 +34,7 @@ from spider_cli.run_follower import save_files
 from spider_cli.run_nodes import RunNodes
 from spider_cli.terminal import note, print_json, print_list, print_page, print_result, say
 
-run_argument = click.argument("run_id", metavar="ID")
-node_argument = click.argument("node")
 stop_option = click.option("--stop", is_flag=True, help="Also end the activity on its agent.")
-anyway_option = click.option(
-    "--anyway", is_flag=True, help="Also if another run is doing its queue entry, or has done it."
-)
-if_status_option = click.option(
-    "--if-status", multiple=True, metavar="STATUS", help="Do nothing unless it has this status; may be repeated."
-)
 _MOST_DETAILS = 20
 
 
@@ -159,15 +161,8 @@ async def files(client: Client, run_id: str, save: Path | None, as_json: bool) -
     print_list(found, as_json, "ID NAME BYTES", lambda file: (file["id"], file["name"], file["size"]), "It has none.")
 
 
-@runs.command()
-@run_argument
-@click.argument("node", required=False)
-@anyway_option
-@with_client
-async def retry(client: Client, run_id: str, node: str | None, anyway: bool, as_json: bool) -> None:
-    """Give every failed node of a failed run a new attempt; or only NODE, also while other branches run."""
-    action = f"nodes/{await _key(client, run_id, node)}/retry" if node else "retry"
-    await _go_on(client, run_id, action, {}, anyway, as_json)
+for repair in (run_repairs.retry, run_repairs.move, run_repairs.skip):
+    runs.add_command(repair)
 
 
 @runs.command("retry-from-here")
@@ -184,8 +179,8 @@ async def retry_from_here(
     It begins further back where it must: at the loop around the node, at what an on_error has undone, or at a
     sub-process that has timed out. The log says where.
     """
-    action = f"nodes/{await _key(client, run_id, node)}/retry-from-here"
-    await _go_on(client, run_id, action, {"restore_variables": restore_variables}, anyway, as_json)
+    action = f"nodes/{await key_of(client, run_id, node)}/retry-from-here"
+    await go_on(client, run_id, action, {"restore_variables": restore_variables}, anyway, as_json)
 
 
 @runs.command()
@@ -197,8 +192,8 @@ async def retry_from_here(
 @with_client
 async def cancel(client: Client, run_id: str, node: str, stop: bool, anyway: bool, as_json: bool, **query: Any) -> None:
     """Drop a failed round from its loop, or fail a node that runs or waits."""
-    action = f"nodes/{await _key(client, run_id, node)}/cancel"
-    await _go_on(client, run_id, action, {"stop": stop}, anyway, as_json, **query)
+    action = f"nodes/{await key_of(client, run_id, node)}/cancel"
+    await go_on(client, run_id, action, {"stop": stop}, anyway, as_json, **query)
 
 
 @runs.command()
@@ -210,7 +205,7 @@ async def cancel(client: Client, run_id: str, node: str, stop: bool, anyway: boo
 async def abort(client: Client, run_id: str, stop: bool, undo: bool, as_json: bool, **query: Any) -> None:
     """End a run for good."""
     # An earlier coordinator refuses a field that it does not know.
-    await _command(client, run_id, "abort", {"stop": stop} | ({"undo": True} if undo else {}), as_json, **query)
+    await give_command(client, run_id, "abort", {"stop": stop} | ({"undo": True} if undo else {}), as_json, **query)
 
 
 @runs.command("start-now")
@@ -218,7 +213,7 @@ async def abort(client: Client, run_id: str, stop: bool, undo: bool, as_json: bo
 @with_client
 async def start_now(client: Client, run_id: str, as_json: bool) -> None:
     """Start a scheduled run."""
-    await _command(client, run_id, "start-now", None, as_json)
+    await give_command(client, run_id, "start-now", None, as_json)
 
 
 @runs.command()
@@ -229,7 +224,7 @@ async def reschedule(client: Client, run_id: str, time: str, as_json: bool) -> N
     """Move a scheduled run to TIME, such as 2030-01-31T09:00, or 2h from now. A time in the past starts it."""
     from spider_cli.parameters import read_time
 
-    await _command(client, run_id, "reschedule", {"start_at": read_time(time)}, as_json)
+    await give_command(client, run_id, "reschedule", {"start_at": read_time(time)}, as_json)
 
 
 @runs.command("set")
@@ -254,7 +249,7 @@ async def set_variables(
             values[name] = await client.upload("files", Path(value), name=Path(value).name)
         else:
             values[name] = value if text else read_value(name, value, types_of(parameters, name))
-    _print_outcome(await client.call("PATCH", f"runs/{part(run_id)}/variables", values), as_json)
+    print_outcome(await client.call("PATCH", f"runs/{part(run_id)}/variables", values), as_json)
 
 
 @runs.command()
@@ -284,32 +279,3 @@ async def purge(
 def _shortened(text: str) -> str:
     lines = text.splitlines()
     return text if len(lines) <= 3 else f"{lines[0]} [{len(lines) - 1} more lines in the log]"
-
-
-async def _key(client: Client, run_id: str, node: str) -> str:
-    nodes = [] if node.startswith("@") else await client.all(f"runs/{part(run_id)}/nodes")
-    return RunNodes(run_id, nodes).key(node)
-
-
-async def _go_on(
-    client: Client, run_id: str, action: str, body: Json, anyway: bool, as_json: bool, **query: Any
-) -> None:
-    """Give a command that may let a failed run go on, and say so if its queue entry was mended meanwhile."""
-    warning = None
-    with suppress(Failure):  # Whoever may not view the run can still give the command.
-        warning = (await client.get(f"runs/{part(run_id)}/outline")).get("entry_warning")
-    await _command(client, run_id, action, body | ({"if_entry_changed": "retry"} if anyway else {}), as_json, **query)
-    if warning and not anyway:
-        note(f"Warning: {warning}")
-
-
-async def _command(client: Client, run_id: str, action: str, body: Json | None, as_json: bool, **query: Any) -> None:
-    _print_outcome(await client.call("POST", f"runs/{part(run_id)}/{action}", body, **query), as_json)
-
-
-def _print_outcome(run: Json, as_json: bool) -> None:
-    when = f" for {local_time(run['start_at'])}" if run["status"] == "Scheduled" else ""
-    text = f"Run {run['id']} is {run['status']}{when}."
-    if run.get("is_undoing"):
-        text += f" {BEING_UNDONE} To follow that: spider runs logs {run['id']} --follow"
-    print_result(run, as_json, text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from spider_coordinator.engine import cancellation, recovery
+from spider_coordinator.engine import adjustment, cancellation, recovery
 from spider_coordinator.engine.nodes import launch
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.slices import Slicer
@@ -16,6 +16,7 @@ _SLICERS: Mapping[WorkKind, Slicer] = {
     WorkKind.RELEASE: cancellation.withdraw,
     WorkKind.RETRY: recovery.retry_failures,
     WorkKind.CANCEL: recovery.cancel_unfinished,
+    WorkKind.ADJUST: adjustment.adjust,
     WorkKind.LAUNCH: launch.start_next_runs,
 }
 

@@ -17,7 +17,7 @@ from spider_coordinator.engine.effects import (
     StopActivity,
 )
 from spider_coordinator.engine.run import LoadedAttempt, Run
-from spider_coordinator.engine.scopes import OUTPUTS_SCOPE
+from spider_coordinator.engine.scopes import OUTPUTS_SCOPE, given_outputs
 from spider_coordinator.model.runs import Link, NodeRow, SlicedWork, Span, UndoState, WorkKind
 from spider_coordinator.model.statuses import AT_REST, AttemptEvent, AttemptState, Awaits, Status, Tally
 from spider_sdk.contracts.work import Level
@@ -171,6 +171,8 @@ def withdraw_waits(run: Run, failed: NodeRow) -> None:
 def _abort(run: Run, node: NodeRow, reason: str, stop: bool = False) -> None:
     if node.attempt_id:
         end_attempt(run, node, reason, stop)
+    if node.skipped_by:  # It has been waiting for its turn, but its work is done.
+        undo_log.note_ignored_success(run, node, given_outputs(run, node))
     release_agent(run, node)
     run.log(node, Level.FINISHED, f"Finished {run.title(node)}: {Status.ABORTED}")
     run.change(node, status=Status.ABORTED, delegating=False, awaits=None, wake_at=None, finished_at=run.now)

@@ -3,13 +3,16 @@
 from spider_coordinator.engine import scopes
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.runs import NodeRow
-from spider_sdk.contracts.values import too_large
+from spider_sdk.contracts.values import BadValue, too_large
 
 
 def collected_outputs(run: Run, node: NodeRow) -> dict[str, str]:
     sources = {output.source.text: output.variable.text for output in run.planned(node).outputs}
     if not node.is_loop:
-        return {source: scopes.read_json(run, node, source) for source in sources}
+        try:
+            return {source: scopes.read_json(run, node, source) for source in sources}
+        except KeyError as error:  # A move has brought it, and could not work out its first value.
+            raise BadValue(f"The variable '{error.args[0]}' has no value.") from None
     outputs = {}
     for source, variable in sources.items():
         parts, size = [], 1

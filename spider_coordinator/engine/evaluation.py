@@ -42,12 +42,13 @@ class _QuickBudget(Budget):
 class Evaluation:
     """A node's view of its run. A quick one raises TooCostly as soon as it passes QUICK_WORK."""
 
-    def __init__(self, run: Run, node: NodeRow, is_quick: bool) -> None:
+    def __init__(self, run: Run, node: NodeRow, is_quick: bool, quick_work: int | None = None) -> None:
         self.run, self.node, self.limits, self.lookups = run, node, run.limits, run.lookups
         self.check = Checker(run.row.organization_id, run.limits, run.lookups)
         self.lines: list[str] = []  # For the log.
-        self._variables: dict[str, str] = {}
-        work, memory_bytes = min(QUICK_WORK, run.limits.expression_work), run.limits.expression_memory_bytes
+        self.written: dict[str, str] = {}  # These are the variables that it sets, as JSON.
+        work = min(quick_work or QUICK_WORK, run.limits.expression_work)
+        memory_bytes = run.limits.expression_memory_bytes
         self._quick = _QuickBudget(work=work, memory_bytes=memory_bytes) if is_quick else None
 
     def decide(self, evaluate: Callable[["Evaluation"], Action]) -> Action:
@@ -56,12 +57,12 @@ class Evaluation:
             action = evaluate(self)
         except (ExpressionError, BadValue, Invalid, Unusable) as error:
             action = partial(flow.fail, failure=flow.final(str(error)))
-        return partial(self._apply, action) if self.lines or self._variables else action
+        return partial(self._apply, action) if self.lines or self.written else action
 
     def _apply(self, action: Action, run: Run, node: NodeRow) -> None:
         for line in self.lines:
             run.log(node, Level.VERBOSE, line)
-        for name, text in self._variables.items():
+        for name, text in self.written.items():
             scopes.write_from(run, node, name, text, node)
         action(run, node)
 
@@ -86,9 +87,9 @@ class Evaluation:
         return found
 
     def _variable(self, name: str, place: NodeRow | None) -> Any:
-        if name in self._variables:
-            self.charge(len(self._variables[name]))
-            return from_json(self._variables[name])
+        if name in self.written:
+            self.charge(len(self.written[name]))
+            return from_json(self.written[name])
         run, key = self.run, (scopes.scope_of(self.run, place, name), name)
         if key in run.values:
             self.charge(run.values[key][1])
@@ -135,10 +136,10 @@ class Evaluation:
         budget = self.budget()
         for name, formula in formulas.items():
             try:
-                self._variables[name] = encode_value(name, self.value(formula, budget), self.limits.values)
+                self.written[name] = encode_value(name, self.value(formula, budget), self.limits.values)
             except (ExpressionError, BadValue) as error:
                 if all_or_none:
-                    self._variables.clear()
+                    self.written.clear()
                 raise Invalid(str(error) if isinstance(error, BadValue) else f"Variable '{name}': {error}") from None
 
 

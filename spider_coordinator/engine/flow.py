@@ -26,6 +26,7 @@ from spider_coordinator.engine.failures import (
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import add_node, begin_again, evaluate_later, fill_loop, progress_of
 from spider_coordinator.language.plan import END, RaceStep, UndoingStep
+from spider_coordinator.model.node_ids import id_beside
 from spider_coordinator.model.runs import NodeRow, Span, WorkKind
 from spider_coordinator.model.statuses import Status
 from spider_sdk.contracts.values import BadValue
@@ -115,7 +116,7 @@ def _go_on(run: Run, node: NodeRow, next_id: str | None) -> None:
     elif isinstance(run.planned(node).step, UndoingStep):
         undoing.end(run, node)
     elif node.node_id != END and not run.row.is_trigger_run:
-        planned = run.plan.nodes[next_id or run.planned(node).successor]
+        planned = run.plan.nodes[id_beside(node.node_id, next_id or run.planned(node).successor)]
         if planned.id == END and parent:
             run.log(node, Level.VERBOSE, f"Selected next node(s): the end of {run.title(parent)}")
             if progress_of(parent).contenders:
@@ -130,7 +131,7 @@ def _go_on(run: Run, node: NodeRow, next_id: str | None) -> None:
 def _win(run: Run, race: NodeRow, last: NodeRow) -> None:
     step, progress = run.planned(race).step, progress_of(race)
     assert isinstance(step, RaceStep)
-    branch, progress.winner = step.branches[last.branch], last.branch
+    branch, progress.winner = step.branches[run.planned(last).branch], last.branch
     run.log(race, Level.INFORMATION, f"The branch that begins with {branch.nodes[0].name} has won")
     run.was_repaired |= race.tally.has_failures
     withdraw_all(run, WorkKind.DISCARD, Span(race.key), "Another branch has won the race")
@@ -181,7 +182,8 @@ def _take_on_error(run: Run, node: NodeRow, index: int, failed: NodeRow) -> None
         with suppress(BadValue):
             scopes.write_outputs(run, node, collected_outputs(run, node))
     if handler.variable:
-        error = {"message": failure.message, "code": failure.code, "node": failed.node_id, "round": failed.round}
+        node_id = run.planned(failed).id
+        error = {"message": failure.message, "code": failure.code, "node": node_id, "round": failed.round}
         scopes.write(run, node, handler.variable.text, to_json(error).decode())
     run.change(node, excused=True)
     run.was_repaired |= run.row.has_issue

@@ -7,18 +7,21 @@ from typing import Literal
 
 from spider_coordinator.engine import undoing
 from spider_coordinator.engine.failures import counting_failures
+from spider_coordinator.engine.repeat_point import first_to_repeat
 from spider_coordinator.engine.run import Run, weight
-from spider_coordinator.language.plan import END, START, AwaitUndoingStep
+from spider_coordinator.language.plan import END, START, AwaitUndoingStep, ExclusiveStep, FailStep, Node, SubprocessStep
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.node_ids import former_version
+from spider_coordinator.model.runs import NodeRow, Span
 from spider_coordinator.model.statuses import FINAL, Status
 
-Excuse = Literal["drop", "on_error", "race", "abort"]
+Excuse = Literal["drop", "on_error", "race", "abort", "skip"]
 _EXCUSES: Mapping[Excuse, str] = {
     "drop": "it was dropped from its loop",
     "on_error": "the run went on by on_error",
     "race": "another branch has won the race",
     "abort": "the run is being undone and aborted",
+    "skip": "the sub-process around it was skipped",
 }
 _NOT_FINAL = frozenset(Status) - FINAL
 _NEEDED = MappingProxyType(
@@ -31,6 +34,8 @@ _NEEDED = MappingProxyType(
         "Retry node": _NOT_FINAL,
         "Retry from here": (Status.FAILED, Status.RUNNING_WITH_ERRORS),
         "Cancel node": _NOT_FINAL,
+        "Move": _NOT_FINAL,
+        "Skip": _NOT_FINAL,
     }
 )
 
@@ -45,7 +50,7 @@ def possible_on_node(run: Run, node: NodeRow) -> list[str]:
     """The commands on the node that would not be refused. This changes nothing."""
     guards = {"retry": require_retriable, "retry-from-here": require_repeatable, "cancel": require_cancellable}
     possible = []
-    for name, guard in guards.items():
+    for name, guard in (guards | {"skip": require_skippable}).items():
         with suppress(Conflict):
             guard(run, node)
             possible.append(name)
@@ -60,10 +65,12 @@ def require(run: Run, command: str) -> None:
         raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.{advice}")
 
 
-def excuse_of(node: NodeRow) -> Excuse:
+def excuse_of(node: NodeRow, parent: NodeRow | None) -> Excuse:
     """Return why an excused node does not count."""
     if node.link and node.link.is_given_up:
-        return "abort" if node.parent_key is None else "race"
+        if parent is None:
+            return "abort"
+        return "race" if parent.progress and parent.progress.contenders else "skip"
     return "on_error" if node.round is None else "drop"
 
 
@@ -75,7 +82,7 @@ def _require_counting(run: Run, node: NodeRow) -> None:
     if node.replaced:
         raise Conflict(f"'{run.title(node)}' was replaced, and no longer counts.")
     if excused := next((each for each in run.outwards(node) if each.excused), None):
-        raise Conflict(f"'{run.title(excused)}' no longer counts: {_EXCUSES[excuse_of(excused)]}.")
+        raise Conflict(f"'{run.title(excused)}' no longer counts: {_EXCUSES[excuse_of(excused, run.parent(excused))]}.")
     if over := next(
         (each for each in run.outwards(run.parent(node)) if each.progress and each.progress.timed_out), None
     ):
@@ -87,6 +94,30 @@ def require_retriable(run: Run, node: NodeRow) -> None:
     _require_counting(run, node)
     if not weight(node).has_failures:
         raise Conflict(f"Only a failed node can be retried; '{run.title(node)}' is {node.status}.")
+
+
+def require_skippable(run: Run, node: NodeRow) -> None:
+    require(run, "Skip")
+    _require_counting(run, node)
+    title, planned = run.title(node), run.planned(node)
+    if node.status is not Status.FAILED:
+        raise Conflict(f"Only a failed node can be skipped; '{title}' is {node.shown_status}.")
+    if run.row.is_trigger_run or node.node_id in (START, END):
+        raise Conflict(f"'{title}' cannot be skipped, since no run can do without it. Mend the cause, and retry it.")
+    if node.delegating and (node.is_loop or not isinstance(planned.step, SubprocessStep)):
+        raise Conflict(f"'{title}' has failed only because of what is inside it. Skip the failed node or round there.")
+    if node.round is None and not node.is_loop and not _has_one_way_on(planned):
+        raise Conflict(
+            f"'{title}' cannot be skipped, since the process does not say where the run would go on. "
+            "Edit the variables or move the run, and retry it."
+        )
+
+
+def _has_one_way_on(planned: Node) -> bool:
+    """What stands below a `fail` that always fails belongs to another path."""
+    if isinstance(planned.step, FailStep):
+        return planned.when is not None or planned.successor == END
+    return not isinstance(planned.step, ExclusiveStep)
 
 
 def require_cancellable(run: Run, node: NodeRow) -> None:
@@ -117,6 +148,8 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
         raise Conflict(f"'{title}' is part of an undoing, and nothing is undone twice.")
     if any(has_lost(each, run.parent(each)) for each in run.outwards(node)):
         raise Conflict(f"'{title}' no longer counts: {_EXCUSES['race']}.")
+    if run.row.former_versions:
+        _require_in_present_version(run, first_to_repeat(run, node))
     failures = counting_failures(run, None, latest=True)
     seems_later = (node.finished_at or 0) > max((each.finished_at or 0 for each in failures), default=0)
     # The log has the true order, also if the clock was set back in between.
@@ -124,3 +157,18 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
         raise Conflict(
             f"Retry from here needs a node that had succeeded by the time of the failure; '{title}' had not."
         )
+
+
+def _require_in_present_version(run: Run, first: NodeRow) -> None:
+    """Taking back an `on_error` also opens again what had failed or was withdrawn beside the node."""
+    handled = [each for each in run.outwards(run.parent(first)) if each.excused]
+    beside = run.adopt_all(run.records.left_behind(handled[-1].key)) if handled else []
+    following = [Span(each.parent_key, each.branch, each.key) for each in run.outwards(first) if each.round is None]
+    around = set(run.outwards(first))
+    for node in [first, *beside]:
+        is_replaced = any(span.has_on_top(each) for each in set(run.outwards(node)) - around for span in following)
+        if former_version(node.node_id) and not is_replaced:
+            raise Conflict(
+                f"'{run.title(node)}' would have to run again, and the version that the run was moved to has no such "
+                "node. Retry from an earlier one, or move the run back."
+            )

@@ -1,10 +1,10 @@
 """All that the engine reads."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from spider_coordinator.engine.changes import Changes, Region, Stage, Staged, Write
-from spider_coordinator.engine.requirements import Requirements, Resolved
+from spider_coordinator.engine.requirements import PlannedVersion, Requirements, Resolved
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Audience
 from spider_coordinator.model.catalogue import Offer
@@ -26,6 +26,9 @@ class Records(Protocol):
         """The write that has given the variable its present value."""
 
     def written(self, number: int) -> str: ...
+
+    def value_at(self, scope: int, name: str, number: int) -> str | None:
+        """What the variable held when the journal was at this number, or else the first value that it has got since."""
 
     def undos(self, state: UndoState, region: Region, limit: int | None = None) -> list[UndoRow]:
         """The latest comes first."""
@@ -54,6 +57,21 @@ class Records(Protocol):
 
     def failures(self, parent_key: int | None, latest: bool, with_set_aside: bool) -> list[NodeRow]:
         """Of the failed childless nodes below it: for each planned node, cause and code, the first or the latest."""
+
+    def open_nodes(self) -> list[NodeRow]:
+        """Of those that count, and are failed or unfinished: the first of each planned node in each state."""
+
+    def visited(self) -> dict[str, bool]:
+        """By the id of each node that has a row: whether it has a success that was not replaced."""
+
+    def left_behind(self, parent_key: int) -> list[NodeRow]:
+        """Those below the node that only a former version has, and that have neither succeeded nor been replaced."""
+
+    def write_move(self, renamed: Mapping[str, str], without_undo: Collection[str]) -> None:
+        """Store the run's version and its nodes' new ids, and forget what is owed for those without an `undo`.
+
+        This cannot wait among the changes, since each row that is read from now on must have its new id.
+        """
 
     def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
         """Its key, by the run's log."""
@@ -93,6 +111,8 @@ class Lookups(Protocol):
         """Return the version that the run's environment has. Raise Invalid if nothing can be started there."""
 
     def plan(self, version_id: str) -> Plan: ...
+
+    def version_of(self, run: RunRow) -> PlannedVersion: ...
 
     def family_size(self, root_id: str) -> int:
         """How many runs have been started from this first one."""

@@ -1,9 +1,9 @@
 """What a person can do to a run. A command that concerns many nodes leaves the rest in the run's backlog."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
-from spider_coordinator.engine import aborting, cancellation, flow, guards, slices, starting
+from spider_coordinator.engine import aborting, adjustment, cancellation, first_values, flow, guards, slices, starting
 from spider_coordinator.engine.changes import Restore
 from spider_coordinator.engine.failures import counting_failures, has_open_failure, mark_failed
 from spider_coordinator.engine.reopening import reopen, reopen_and_begin, resume_withdrawn, still_counts
@@ -43,16 +43,23 @@ def retry_for_caller(run: Run) -> None:
         run.row.backlog += (SlicedWork(WorkKind.RETRY, Span(None)),)
 
 
-def retry(run: Run) -> None:
-    guards.require(run, "Retry")
+def require_retry(run: Run, node: NodeRow | None = None) -> None:
+    """Raise Conflict if the node, or else the run, cannot be retried."""
+    if node:
+        guards.require_retriable(run, node)
+    else:
+        guards.require(run, "Retry")
     _require_no_other_poll(run)
+
+
+def retry(run: Run) -> None:
+    require_retry(run)
     run.log(None, Level.INFORMATION, "The run is retried")
     slices.begin(run, SlicedWork(WorkKind.RETRY, Span(None)), retry_failures)
 
 
 def retry_node(run: Run, node: NodeRow) -> None:
-    guards.require_retriable(run, node)
-    _require_no_other_poll(run)
+    require_retry(run, node)
     if block := _block_to_restart(run, node):
         run.was_repaired = True
         _restart_block(run, block, counting_failures(run, node, latest=True))
@@ -115,11 +122,17 @@ def _cancel_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
     return node.delegating and node.finished_at is None
 
 
+_VISITS: Mapping[WorkKind, Callable[[Run, SlicedWork, NodeRow], bool]] = {
+    **dict.fromkeys((WorkKind.ABORT, WorkKind.REPLACE, WorkKind.DISCARD), cancellation.withdraw_one),
+    WorkKind.CANCEL: _cancel_one,
+    WorkKind.ADJUST: adjustment.adjust_one,
+}
+
+
 def catch_up(run: Run, node: NodeRow) -> None:
-    """Withdraw or cancel the node now if a later slice would, so that nothing which happens to it meanwhile counts."""
+    """Withdraw, cancel or adjust the node now if a later slice would, so that it cannot go on as it was."""
     for work in run.row.backlog:
-        if work.kind in (WorkKind.ABORT, WorkKind.REPLACE, WorkKind.DISCARD, WorkKind.CANCEL):
-            visit = _cancel_one if work.kind is WorkKind.CANCEL else cancellation.withdraw_one
+        if visit := _VISITS.get(work.kind):
             is_within = False
             for each in reversed(list(run.outwards(node))):
                 if (is_within := is_within or work.span.has_on_top(each)) and not visit(run, work, each):
@@ -144,8 +157,10 @@ def retry_from_here(run: Run, node: NodeRow, restore_variables: bool) -> None:
         run.log(None, Level.INFORMATION, f"The variables are restored to before {run.title(first)}")
     excused = [each for each in around if each.excused]
     for each in around:
-        run.change(each, delegating=True, excused=False, awaits=None, wake_at=None)
+        run.change(each, delegating=True, excused=False, skipped_by=None, awaits=None, wake_at=None)
     reopen(run, around)
+    for scope in [None, *reversed(around)] if run.row.former_versions else ():
+        first_values.give(run, scope)
     add_node(run, run.planned(first), run.parent(first), branch=first.branch, streak=0)
     if excused:
         resume_withdrawn(run, excused[-1], spans)

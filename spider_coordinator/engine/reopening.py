@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from spider_coordinator.engine import first_values
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import begin_again, start_timeout
 from spider_coordinator.model.runs import NodeRow, Span
@@ -41,6 +42,8 @@ def resume_withdrawn(run: Run, within: NodeRow, replaced: list[Span]) -> None:
         reopen(run, run.outwards(node))
         if node.key in parents:
             run.change(node, delegating=True)
+            if run.row.former_versions:
+                first_values.give(run, node)
             start_timeout(run, node)
         else:
             begin_again(run, node)

@@ -56,6 +56,8 @@ class PlannedVersion:
     plan: Plan
     requirements: dict[tuple[str, str], Requirements] = field(default_factory=dict)  # By node and environment.
     of_triggers: dict[str, "PlannedVersion"] = field(default_factory=dict)
+    of_moved: dict[str, "PlannedVersion"] = field(default_factory=dict)  # By the former versions of their runs.
+    former: dict[str, Plan] = field(default_factory=dict)  # In one of those: the plans of these versions, by id.
 
 
 @dataclass(frozen=True, eq=False)

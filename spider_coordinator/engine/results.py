@@ -87,7 +87,8 @@ def _record_outcome(loaded: LoadedAttempt, outcome: Outcome) -> None:
         result = f"failed: {cut(failure.message, run.limits.log_line_bytes)}" if failure else "succeeded"
         text = f"A late result from agent {attempt.agent_name} is ignored. Attempt #{attempt.number} {result}"
         run.log(node, Level.WARNING, text, attempt=attempt.number)
-        if failure is None and run.planned(node).undo:
+        # A skip stands for that work already.
+        if failure is None and run.planned(node).undo and not node.skipped_by:
             undo_log.note_ignored_success(run, node, as_json(outcome.outputs))
             undoing.look_again(run)
         undoing.activity_ended(loaded)

@@ -1,7 +1,7 @@
 """One run within one transaction. Only the rows that are touched are loaded."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from spider_coordinator.engine.protocols import Lookups, Records
 from spider_coordinator.engine.requirements import PlannedVersion
 from spider_coordinator.language.plan import Node, ParallelStep
 from spider_coordinator.model.limits import Limits
+from spider_coordinator.model.node_ids import former_id
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.statuses import Awaits, Status, Tally
 from spider_sdk.contracts.values import storable
@@ -129,8 +130,23 @@ class Run:
 
     def block(self, node: NodeRow) -> NodeRow | None:
         """The outermost same_agent sub-process around the node."""
-        planned = self.planned(node).block
-        return next(each for each in self.outwards(node) if each.node_id == planned.id) if planned else None
+        if self.planned(node).block is None:
+            return None
+        blocks = [each for each in self.outwards(self.parent(node)) if self.planned(each).same_agent]
+        return next(each for each in reversed(blocks) if not each.is_loop)
+
+    def take_version(self, version: PlannedVersion, renamed: Mapping[str, str]) -> None:
+        """The run has moved, and the store has given its rows these new ids."""
+        self.version, self.plan = version, version.plan
+        for node in self._nodes.values():
+            node.node_id = renamed.get(node.node_id, node.node_id)
+
+    def _id_of(self, planned: Node) -> str:
+        """The `undo` list of a node that only a former version has is that version's too."""
+        if not self.version.former or self.plan.nodes.get(planned.id) is planned:
+            return planned.id
+        version_id = next(each for each, plan in self.version.former.items() if plan.nodes.get(planned.id) is planned)
+        return former_id(version_id, planned.id)
 
     def has_failure_around(self, node: NodeRow | None) -> bool:
         return bool(self.row.tally.failed) or any(each.tally.failed for each in self.outwards(node))
@@ -144,7 +160,7 @@ class Run:
         node = NodeRow(
             run_id=self.row.id,
             key=self.row.node_count,
-            node_id=planned.id,
+            node_id=self._id_of(planned),
             parent_key=parent.key if parent else None,
             branch=branch,
             round=round_number,

@@ -25,7 +25,7 @@ def add_node(
 ) -> NodeRow:
     node = run.make(planned, parent, branch, round_number)
     node.streak = streak
-    _admit(run, node)
+    admit(run, node)
     return node
 
 
@@ -47,13 +47,14 @@ def enter(run: Run, node: NodeRow, branches: Sequence[int] = (0,)) -> None:
 
 def begin_again(run: Run, node: NodeRow, *, tries: int = 1, delay_seconds: float = 0) -> None:
     """Give the node a new attempt."""
-    if node.progress and node.progress.timed_out:
+    if node.progress and (node.progress.timed_out or node.skipped_by):
         discard_children(run, node)
     if node.link:
         node.link.resumes = node.link.has_its_failure = False
     fresh = {
         "attempt_id": None,
         "failure": None,
+        "skipped_by": None,
         "finished_at": None,
         "delegating": False,
         "streak": 0,
@@ -63,7 +64,7 @@ def begin_again(run: Run, node: NodeRow, *, tries: int = 1, delay_seconds: float
     if delay_seconds:
         sleep(run, node, Awaits.BEGIN, run.now + delay_seconds)
     else:
-        _admit(run, node)
+        admit(run, node)
 
 
 def resume(run: Run, node: NodeRow) -> None:
@@ -102,7 +103,7 @@ def _has_room(run: Run, loop: NodeRow | None) -> bool:
     return planned is not None and progress_of(loop).active < planned.parallel
 
 
-def _admit(run: Run, node: NodeRow) -> None:
+def admit(run: Run, node: NodeRow) -> None:
     """Retried rounds wait for their turn: the rounds of a plain loop share variables, and must never overlap."""
     rounds = [each for each in run.outwards(node) if each.round is not None]
     if all(weight(each).live or _has_room(run, run.parent(each)) for each in rounds):
@@ -122,7 +123,7 @@ def fill_loop(run: Run, loop: NodeRow) -> None:
     while loop.tally.for_turn and _has_room(run, loop) and (waiting := _next_in_line(run, loop)):
         for node in [waiting, *(run.unfinished_below(waiting) if waiting.delegating else ())]:
             if node.awaits is Awaits.TURN:
-                _admit(run, node)
+                admit(run, node)
         if not weight(waiting).live:  # a loop further out has no room
             break
     while progress.made < progress.rounds and _has_room(run, loop) and not (progress.paused or loop.tally.for_turn):

@@ -10,6 +10,7 @@ RUN_SCOPE = 0
 SECRETS_SCOPE = -1  # No node reads it. By variable, it has the connection whose secret an output has put there.
 OUTPUTS_SCOPE = -2  # It has the run's own outputs, once it has ended.
 UNDO_SCOPE = -3  # It has copies of the outputs that `undo` lists read.
+SKIP_SCOPE = -4  # It has the outputs that were given for skipped nodes.
 
 
 def _owner(run: Run, node: NodeRow | None, name: str) -> NodeRow | None:
@@ -57,7 +58,18 @@ def _as_it_was(run: Run, undo: NodeRow, name: str) -> str | None:
         return run.records.written(edit.number)
     if name in undo.link.reads:
         return run.records.written(undo.link.reads[name])
-    return _item(run, owner, name) if owner else None
+    item = _item(run, owner, name) if owner else None
+    return _not_noted(run, undo, name) if item is None and run.row.former_versions else item
+
+
+def _not_noted(run: Run, undo: NodeRow, name: str) -> str | None:
+    """The list of the version that the run has moved to may read more than was noted when its node succeeded."""
+    undone = _undone_by(run, undo)
+    assert undone and undo.link
+    sources = {each.variable.text: each.source.text for each in run.planned(undone).outputs}
+    if name in sources and undone.round is not None:
+        return run.records.value(undone.key, collected_as(sources[name]))
+    return run.records.value_at(scope_of(run, undone, name), name, undo.link.last_taken or undo.first_write)
 
 
 def scope_of(run: Run, node: NodeRow | None, name: str) -> int:
@@ -81,6 +93,15 @@ def write_from(run: Run, place: NodeRow | None, name: str, value: str, writer: N
 def collected_as(output: str) -> str:
     """Where a round keeps an output until its loop ends. No variable can have this name."""
     return f".{output}"
+
+
+def given_as(node: NodeRow, output: str) -> str:
+    return f"{node.key}.{output}"
+
+
+def given_outputs(run: Run, skipped: NodeRow) -> dict[str, str]:
+    sources = (output.source.text for output in run.planned(skipped).outputs)
+    return {name: run.records.value(SKIP_SCOPE, given_as(skipped, name)) or "null" for name in sources}
 
 
 def write_outputs(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
-from spider_coordinator.engine import flow, results, timeouts
+from spider_coordinator.engine import flow, results, scopes, timeouts
 from spider_coordinator.engine.changes import Stage
 from spider_coordinator.engine.effects import WakeAt
 from spider_coordinator.engine.evaluation import Evaluation, TooCostly
@@ -19,6 +19,9 @@ from spider_sdk.contracts.work import Cause, Failure, Level
 
 def begin(run: Run, node: NodeRow) -> None:
     run.change(node, status=Status.RUNNING, awaits=None, wake_at=None)
+    if node.skipped_by:
+        flow.succeed(run, node, scopes.given_outputs(run, node))
+        return
     if not (node.link and node.link.resumes):
         run.log(node, Level.STARTED, f"Started {run.title(node)}")
     if node.streak > run.limits.nodes_in_a_row:
@@ -70,7 +73,7 @@ def position(run: Run, node: NodeRow) -> Hashable | None:
     if node.awaits is not Awaits.EVALUATION:
         return None
     staged = run.records.next_staged(node.key)
-    return node.attempt, node.progress is None, staged and (staged.stage, staged.first)
+    return run.row.version_id, node.attempt, node.progress is None, staged and (staged.stage, staged.first)
 
 
 def evaluate(run: Run, node: NodeRow) -> Action:
@@ -89,6 +92,8 @@ def apply(run: Run, node: NodeRow, evaluated_at: Hashable, action: Action) -> No
     if position(run, node) == evaluated_at:
         run.change(node, awaits=None, wake_at=None)
         action(run, node)
+    elif node.awaits is Awaits.EVALUATION and run.row.former_versions:  # It may be the version that has changed.
+        evaluate_later(run, node)
 
 
 def _evaluate_kind(evaluation: Evaluation) -> Action:

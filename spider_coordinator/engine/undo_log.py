@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from spider_coordinator.engine import scopes
 from spider_coordinator.engine.changes import Region
@@ -33,6 +33,8 @@ def note_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:
         return
     if planned.lists:  # Its own `undo` replaces those inside it.
         run.changes.undos.append((UndoState.PENDING, region_of(run, node)))
+    elif node.skipped_by:
+        _forget_ignored_success(run, node)
     sources, reads = {each.variable.text: each.source.text for each in planned.outputs}, {}
     for name in sorted(planned.undo.names_read):
         if name in sources:
@@ -41,6 +43,13 @@ def note_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:
         elif write := run.records.last_write(scopes.scope_of(run, node, name), name):
             reads[name] = write.number
     add(run, UndoState.PENDING, node, node, to_json(Link(about_key=node.key, reads=reads)).decode())
+
+
+def _forget_ignored_success(run: Run, node: NodeRow) -> None:
+    """A result that came too late to count is the work for which the node was skipped, and that is undone only once."""
+    for row in run.records.undos(UndoState.PENDING, region_of(run, node), 1):
+        if from_json(row.detail)["child_id"] is None:
+            remove(run, row)
 
 
 def note_ignored_success(run: Run, node: NodeRow, outputs: Mapping[str, str]) -> None:

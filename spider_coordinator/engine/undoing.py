@@ -62,7 +62,7 @@ def begin_next(run: Run, undoing: NodeRow) -> bool:
         rounds = [each for each in run.outwards(undone) if each.round is not None]
         run.log(undoing, Level.INFORMATION, f"Undoing {' in '.join(map(run.title, dict.fromkeys([undone, *rounds])))}")
         taker = add_node(run, planned, undoing, streak=0)
-        taker.link = link
+        taker.link, link.last_taken = link, row.number
         run.changes.undos.append(row._replace(state=UndoState.TAKEN, detail=str(taker.key)))
         return True
     return False

@@ -331,6 +331,15 @@ class Node:
     def lists(self) -> list[list["Node"]]:
         return self.step.lists()
 
+    @cached_property
+    def branch(self) -> int:
+        """The index of its list within the node around it. A run's row keeps the one from before any move."""
+        return self.parent._branches.get(self.id.partition("/")[0], 0) if self.parent else 0
+
+    @cached_property
+    def _branches(self) -> dict[str, int]:
+        return {node.id: index for index, nodes in enumerate(self.lists) for node in nodes}
+
     @property
     def same_agent(self) -> bool:
         return isinstance(self.step, SubprocessStep) and self.step.same_agent

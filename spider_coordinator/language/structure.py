@@ -48,7 +48,8 @@ def check_structure(process: Plan, findings: Findings) -> None:
                 _check_names(formula, None, _Readable(set(plan.GIVEN[trigger.kind])), findings)
 
 
-def _targets(node: Node) -> Iterator[Word]:
+def targets_of(node: Node) -> Iterator[Word]:
+    """Yield the nodes that may follow it."""
     usual = node.next or Word(node.below, node.place)
     yield from node.step.targets(usual)
     yield from (handler.next or usual for handler in node.on_error)
@@ -72,7 +73,7 @@ def _check_list(process: Plan, nodes: list[Node], findings: Findings) -> None:
     for node in nodes:
         # Assume the likely successor where it could not be read, or one mistake would make the rest unreachable.
         successors[node.id] = [node.below] if isinstance(node.step, plan.EventStep) else []
-        for target, place in dict(_targets(node)).items():
+        for target, place in dict(targets_of(node)).items():
             if target in ids:
                 successors[node.id].append(target)
                 continue

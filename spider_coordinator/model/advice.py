@@ -70,6 +70,14 @@ class Advice(Enum):
         "To make the user, give them a password here.",
         field="password",
     )
+    MAP = _Wording(
+        "If it has another id there, add --map {node}=NEW, or send that as map.",
+        "If it has another id there, enter {node}=NEW under Renamed nodes.",
+    )
+    GIVE_VERSION = _Wording(
+        "Promote it there first, with: spider process promote {process} {version}",
+        "Promote version {version} there first, on the page of {process}.",
+    )
     GO_ON_ANYWAY = _Wording(
         "To go on all the same, add --anyway, or send if_entry_changed: retry.", "Go on all the same?"
     )

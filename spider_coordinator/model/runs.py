@@ -32,6 +32,7 @@ class WorkKind(StrEnum):
     CANCEL = "cancel"
     DISCARD = "discard"  # It aborts, and what has failed no longer counts.
     RELEASE = "release"  # It only aborts the runs that were called.
+    ADJUST = "adjust"  # It brings the open nodes in line with the version that the run has moved to.
     LAUNCH = "launch"
     PURGE = "purge"
 
@@ -46,6 +47,7 @@ class SlicedWork(NamedTuple):
     path: tuple[int, ...] = ()  # How far it has got in the run's tree.
     spared: tuple[int, ...] = ()  # The keys of the nodes that a retry must leave alone.
     undo: bool = False  # Whether the called runs that it aborts are undone too.
+    retimed: tuple[str, ...] = ()  # The ids of the nodes whose `timeout` a move has changed.
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +87,8 @@ class RunRow:
     caller_key: int | None = None  # This is the node of its parent that has called it.
     code: str | None = None  # This is that of the `fail` node that has aborted it.
     is_undoing: bool = False  # It will be aborted when its undoing has ended.
+    # Once it was moved: the ids of its last version and of those that some of its nodes belong to, between spaces.
+    former_versions: str | None = None
     backlog: tuple[SlicedWork, ...] = ()
 
     @property
@@ -121,13 +125,14 @@ class Link:
     child_id: str | None = None  # This is the run that it has called.
     is_released: bool = False  # It has aborted that run, and no longer follows it.
     is_undone: bool = False  # That run was aborted with undo, and so may not have ended yet.
-    is_given_up: bool = False  # It is excused because its branch has lost, or because its run is being undone.
+    is_given_up: bool = False  # It is excused by a lost race, a skip around it, or its run being undone.
     has_its_failure: bool = False  # It has failed because that run has, which has the issue.
     resumes: bool = False  # It has waited in this attempt, and goes on from there when it next begins.
     # An undoing, and each of its children, is about the node that it undoes. What awaits an undoing is about that.
     about_key: int | None = None
     awaited_by: int | None = None
-    last_taken: int | None = None  # Of an undoing: the number of the undo row below which it looks for the next.
+    # Of an undoing: the number of the undo row below which it looks for the next. Of an `undo` list: that of its own.
+    last_taken: int | None = None
     reads: dict[str, int] = field(default_factory=dict)  # Of an `undo` list: by variable, the write that it sees.
 
 
@@ -156,6 +161,7 @@ class NodeRow:
     attempt_id: str | None = None
     streak: int = 0  # The nodes in a row before it that did not wait.
     finished_at: float | None = None
+    skipped_by: str | None = None  # This is the user who has let it count as succeeded, after it had failed.
     failure: Failure | None = None
     skipped: bool = False  # Its `when` was false.
     link: Link | None = None

@@ -9,6 +9,7 @@ from functools import partial
 
 from spider_coordinator.language.plan import WaitStep
 from spider_coordinator.model.ids import made_at
+from spider_coordinator.model.node_ids import former_version, plain_id
 from spider_coordinator.services.accounts.tokens import SESSION
 from spider_coordinator.services.fleet import presence
 from spider_coordinator.services.issues import clock_issues
@@ -112,7 +113,10 @@ class Timekeeper:
         return self._report(transaction, mark, name, seconds, self._clock)
 
     def _is_moment(self, connection: Connection, wait: tuple[str, str]) -> bool:
-        step = self._units.plans.get(connection, wait[0]).plan.nodes[wait[1]].step
+        version_id, node_id = wait
+        step = (
+            self._units.plans.get(connection, former_version(node_id) or version_id).plan.nodes[plain_id(node_id)].step
+        )
         return isinstance(step, WaitStep) and step.until
 
     def _report(self, transaction: Transaction, mark: Mark, name: str, jump: float, clock: SteadyClock) -> Mark:

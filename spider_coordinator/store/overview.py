@@ -27,6 +27,7 @@ class Visits(NamedTuple):
     has_lost: bool  # They are in a branch of a race that another branch has won.
     number: int
     last_key: int
+    skipped_by: str | None
 
 
 class Move(NamedTuple):
@@ -55,7 +56,7 @@ def count_runs(
 def visits(connection: Connection, run_id: str, races: Collection[str]) -> list[Visits]:
     """`races` has the ids of the plan's races."""
     own = (nodes.c.node_id, nodes.c.is_loop, nodes.c.status, nodes.c.awaits, nodes.c.excused, nodes.c.skipped)
-    state = (*own, nodes.c.branch, _RACE.c.progress)
+    state = (*own, nodes.c.skipped_by, nodes.c.branch, _RACE.c.progress)
     statement = (
         select(*state, func.count().label("number"), func.max(nodes.c.key).label("last_key"))
         .select_from(_with_race_around(races))
@@ -71,6 +72,7 @@ def visits(connection: Connection, run_id: str, races: Collection[str]) -> list[
             _has_lost(row.branch, row.progress),
             row.number,
             row.last_key,
+            row.skipped_by,
         )
         for row in connection.execute(statement.group_by(*state))
     ]

@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 
+from spider_coordinator.engine.moved_plans import with_former
 from spider_coordinator.engine.requirements import PlannedVersion
 from spider_coordinator.language.parser import NO_LIMITS, parse, read_document
 from spider_coordinator.language.plan import Plan
@@ -11,6 +12,7 @@ from spider_coordinator.model.runs import RunRow
 from spider_coordinator.store import Connection, processes
 
 _KEPT_CHARACTERS = 4 << 20
+_KEPT_MOVES = 16
 
 
 class Plans:
@@ -34,11 +36,19 @@ class Plans:
     def of(self, connection: Connection, run: RunRow) -> PlannedVersion:
         version = self.get(connection, run.version_id)
         if not (run.is_trigger_run and run.trigger):
-            return version
+            return self._of_moved(connection, version, run.former_versions) if run.former_versions else version
         if run.trigger not in version.of_triggers:
             plan = version.plan.for_trigger(version.plan.triggers[run.trigger])
             version.of_triggers[run.trigger] = PlannedVersion(plan)
         return version.of_triggers[run.trigger]
+
+    def _of_moved(self, connection: Connection, version: PlannedVersion, former_ids: str) -> PlannedVersion:
+        if (moved := version.of_moved.get(former_ids)) is None:
+            moved = with_former(version, {each: self.get(connection, each).plan for each in former_ids.split()})
+            if len(version.of_moved) >= _KEPT_MOVES:  # Each keeps other plans alive, beyond what is weighed here.
+                version.of_moved = {}
+            version.of_moved[former_ids] = moved
+        return moved
 
     def keep(self, version_id: str, plan: Plan, source: str) -> PlannedVersion:
         with self._lock:

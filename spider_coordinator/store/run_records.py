@@ -1,12 +1,12 @@
 """One run in the database, as the engine reads it. It also writes what the engine has changed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from sqlalchemy import Connection
 
 from spider_coordinator.engine.changes import Changes, Region, Stage, Staged, Write
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, UndoRow, UndoState
-from spider_coordinator.store import files, run_trees, runs, staged, undos, variables
+from spider_coordinator.store import files, moves, run_trees, runs, staged, undos, variables
 
 
 class RunRecords:
@@ -37,6 +37,9 @@ class RunRecords:
 
     def written(self, number: int) -> str:
         return variables.written(self._flush(), self._id, number)
+
+    def value_at(self, scope: int, name: str, number: int) -> str | None:
+        return variables.value_at(self._flush(), self._id, scope, name, number)
 
     def undos(self, state: UndoState, region: Region, limit: int | None = None) -> list[UndoRow]:
         return undos.latest(self._flush(), self._id, state, region, limit)
@@ -70,6 +73,18 @@ class RunRecords:
 
     def failures(self, parent_key: int | None, latest: bool, with_set_aside: bool) -> list[NodeRow]:
         return run_trees.failures(self._flush(), self._id, parent_key, latest, with_set_aside)
+
+    def open_nodes(self) -> list[NodeRow]:
+        return run_trees.open_nodes(self._flush(), self._id)
+
+    def visited(self) -> dict[str, bool]:
+        return moves.visited(self._flush(), self._id)
+
+    def left_behind(self, parent_key: int) -> list[NodeRow]:
+        return run_trees.left_behind(self._flush(), self._id, parent_key)
+
+    def write_move(self, renamed: Mapping[str, str], without_undo: Collection[str]) -> None:
+        moves.write(self._flush(), self._row, renamed, without_undo)
 
     def last_to_finish(self, among: Collection[NodeRow]) -> int | None:
         return runs.last_to_finish(self._flush(), self._id, among)

@@ -1,9 +1,12 @@
 """Searches in the tree of one run's nodes."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sqlalchemy import CTE, ColumnElement, Connection, FromClause, Select, and_, bindparam, func, select, true
 
+from spider_coordinator.model.node_ids import SEPARATOR
 from spider_coordinator.model.runs import NodeRow, Span
 from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.store.engines import is_postgres
@@ -61,16 +64,33 @@ def aborted(connection: Connection, run_id: str, parent_key: int) -> list[NodeRo
     return _below(connection, run_id, parent_key, nodes.c.status == Status.ABORTED)
 
 
+def left_behind(connection: Connection, run_id: str, parent_key: int) -> list[NodeRow]:
+    is_former = nodes.c.node_id.contains(SEPARATOR)
+    return _below(connection, run_id, parent_key, is_former & (nodes.c.status != Status.SUCCEEDED))
+
+
+def _counting_children(run_id: str, names: Sequence[str], parent_key: object) -> Select[Any]:
+    # SQLite takes the index of parents only if it needs no other column. Otherwise it reads the whole run.
+    link, child = nodes.alias(), nodes.alias()
+    columns = (child.c[name] for name in ("key", "node_id", "status", "delegating", *names))
+    linked = select(*columns).join_from(link, child, (child.c.run_id == run_id) & (child.c.key == link.c.key))
+    return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, _counts(child))
+
+
+def open_nodes(connection: Connection, run_id: str) -> list[NodeRow]:
+    counting_children = partial(_counting_children, run_id, ("is_loop", "awaits", "attempt_id"))
+    tree = counting_children(None).cte(recursive=True, nesting=True)
+    tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating))
+    state = (tree.c.is_loop, tree.c.status, tree.c.delegating, tree.c.awaits, tree.c.attempt_id.is_(None))
+    keys = select(func.min(tree.c.key)).group_by(tree.c.node_id, *state)
+    statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key.in_(keys))
+    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
+
+
 def failures(
     connection: Connection, run_id: str, parent_key: int | None, latest: bool, with_set_aside: bool
 ) -> list[NodeRow]:
-    def counting_children(parent_key: object) -> Select[Any]:
-        # SQLite takes the index of parents only if it needs no other column. Otherwise it reads the whole run.
-        link, child = nodes.alias(), nodes.alias()
-        columns = (child.c[name] for name in ("key", "node_id", "status", "delegating", "failure", "finished_at"))
-        linked = select(*columns).join_from(link, child, (child.c.run_id == run_id) & (child.c.key == link.c.key))
-        return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, _counts(child))
-
+    counting_children = partial(_counting_children, run_id, ("failure", "finished_at"))
     tree = counting_children(parent_key).cte(recursive=True, nesting=True)
     # A race that another branch may still win has neither status.
     has_failed = true() if with_set_aside else tree.c.status.in_([Status.FAILED, Status.RUNNING_WITH_ERRORS])

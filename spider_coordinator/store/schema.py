@@ -357,6 +357,7 @@ runs = Table(
     Column("caller_key", Integer),
     Column("code", Text),
     Column("is_undoing", Boolean, nullable=False, server_default=false()),
+    Column("former_versions", Text),
     Column("backlog", Text),  # JSON. While there is one, `due_at` is 0.
     Index("runs_by_organization", "organization_id", "is_trigger_run", "id"),
     Index("runs_by_status", "organization_id", "is_trigger_run", "status", "environment", "id"),
@@ -406,6 +407,7 @@ nodes = Table(
     Column("attempt_id", Text),
     _required("streak", Integer),
     Column("finished_at", Double),
+    Column("skipped_by", Text),
     Column("failure", Text),
     Column("skipped", Boolean, nullable=False, server_default=false()),
     Column("link", Text),

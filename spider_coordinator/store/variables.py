@@ -58,6 +58,17 @@ def written(connection: Connection, run_id: str, number: int) -> str:
     return str(connection.scalar(select(writes.c.value).filter_by(run_id=run_id, number=number)))
 
 
+def value_at(connection: Connection, run_id: str, scope: int, name: str, number: int) -> str | None:
+    """Return what the variable held when the journal was at this number, or else the first value that it got later."""
+    if (last := last_write(connection, run_id, scope, name)) is None or last.number < number:
+        return written(connection, run_id, last.number) if last else None
+    its_own = select(writes.c.value).filter_by(run_id=run_id, scope=scope, name=name).limit(1)
+    before = its_own.where(writes.c.number < number).order_by(writes.c.number.desc())
+    after = its_own.where(writes.c.number > number).order_by(writes.c.number)
+    text: str | None = connection.scalar(before) or connection.scalar(after)
+    return text
+
+
 def length(connection: Connection, run_id: str, scope: int, name: str) -> int | None:
     """Return how many characters the variable's JSON has, without fetching it."""
     row = _SELECT_LENGTH.first(connection, {"run_id": run_id, "scope": scope, "name": name})

@@ -200,6 +200,7 @@ def _runs(fleet, mark):
     runs.failed.command("retry-from-here", "size")
     runs.failed.fails().command("retry")
     runs.failed.fails()
+    fleet.publish(f"{_marked(SCAN, mark)}\n# The run that waits can move to this version.")
     return runs
 
 

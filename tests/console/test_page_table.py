@@ -32,7 +32,7 @@ ALLOWED = {
     f"run_node tasks task connections connection {FLEET} {MODULES} {DEFINITIONS} {LISTS} {TRIGGERS}",
     "View data": f"{LISTS} {CONTENTS}",
     "Start runs": "processes start start_now reschedule",
-    "Resolve issues and run actions": "retry abort retry_node retry_from_here",
+    "Resolve issues and run actions": "move skip retry abort retry_node retry_from_here",
     "Edit variables": "edit_variable",
     "Design processes": "design new_process publish_file add_demand edit_demand remove_demand connections connection "
     "promote_version archive unarchive "

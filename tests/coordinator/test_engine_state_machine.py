@@ -9,6 +9,7 @@ from tests.coordinator.state_machine.machine import play
 COMMON = {
     *("edit", "retry", "retry node", "retry from here", "cancel", "abort with undo", "refused", "Succeeded", "Aborted"),
     *("set", "fail", "skipped node", "race won", "failed call", "undone node", "undone run", "kept message used"),
+    *("move", "move with a map", "skip"),
 }
 RARE = {
     *("submit", "abort", "restart", "lost agent", "late result", "result during a backlog"),
@@ -18,6 +19,9 @@ RARE = {
     *("call of a call", "command on a called run", "undone child", "message from a node", "message to several"),
     *("several undos", "failed undo", "undoing that waits", "undo of a round", "undo of a late result"),
     *("undo that replaces others", "undo read its node's output", "undo read an earlier value"),
+    *("move and retry", "move back", "move of a called run", "move of an undoing", "refused move", "refused skip"),
+    *("move that would repeat", "node left behind", "undo of a node left behind"),
+    *("skip of a round", "skip of a call", "skip of a subprocess"),
 }
 
 

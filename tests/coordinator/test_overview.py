@@ -61,7 +61,7 @@ def test_outline_offers_exactly_the_commands_that_are_accepted(fleet):
     outline = fleet.get(f"{run.path}/outline", key=[node["key"] for node in run.nodes()])
     assert outline["commands"] == ["abort"] and len(outline["node_commands"]) == 7
     for key, offered in outline["node_commands"].items():
-        for command in ("retry", "retry-from-here", "cancel"):
+        for command in ("retry", "retry-from-here", "cancel", "skip"):
             tried = fresh() if command in offered else run
             status = fleet.request("POST", f"{tried.path}/nodes/{key}/{command}", {}).status
             assert status == (200 if command in offered else 409), (key, command)

@@ -34,13 +34,15 @@ ALLOWED = {
     "list_module_majors "
     "show_draft list_draft_states "
     "list_messages show_message list_message_waits "
+    "show_move_choices show_skip_outputs "
     "show_variable list_started_runs list_milestone_names "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
     f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_TRIGGERS} {SEE_TASKS}",
     "View data": f"{SEE_RESOURCES} {SEE_CONTENTS}",
     "Start runs": "start_run start_run_now reschedule_run upload_file show_process list_processes",
-    "Resolve issues and run actions": "retry_run retry_node retry_from_here abort_run",
+    "Resolve issues and run actions": "retry_run retry_node retry_from_here abort_run "
+    "move_run show_move_choices skip_node show_skip_outputs",
     "Edit variables": "edit_variables upload_file",
     "Design processes": "edit_process match_node list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
@@ -181,7 +183,7 @@ def test_with_every_permission_in_another_organization(world):
     for route in all_routes():
         if "{org}" in route.path and "{id}" in route.path:
             bodies = {"reschedule_run": {"start_at": "2999-01-01T00:00:00Z"}, "edit_entry": {"value": 1}}
-            body = bodies.get(route.name, {})
+            body = (bodies | {"move_run": {"version": 1}}).get(route.name, {})
             stranger.refused(404, route.method, path_of(world, route).replace("/ours/", "/theirs/"), body)
     assert contents(world) == before
 

@@ -49,6 +49,7 @@ def test_no_page_has_examples_that_nothing_runs():
     run_here = {
         "docs/tutorial.md": {"python", "yaml", "console"},
         "docs/runs.md": {"yaml", "console"},
+        "docs/repairs.md": {"yaml", "console"},
         "docs/operating.md": {"console"},
         "docs/access.md": {"console"},
         "docs/sdk.md": {"python", "console"},
@@ -80,9 +81,10 @@ def test_tutorial_leads_to_a_second_major(reader):
 
 
 @pytest.mark.full
-def test_recovery_example_ends_in_success(reader, office):
+@pytest.mark.parametrize("page", ["docs/runs.md", "docs/repairs.md"])
+def test_recovery_example_ends_in_success(reader, office, page):
     reader.env = {"SPIDER_URL": office.url, "SPIDER_TOKEN": office.token}
-    reader.follow("docs/runs.md")
+    reader.follow(page)
     assert office.get(f"runs/{reader.run_id}")["status"] == "Succeeded"
 
 

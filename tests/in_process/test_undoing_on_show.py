@@ -67,7 +67,7 @@ def test_run_whose_undo_has_failed_offers_only_what_is_accepted(fleet, stage):
     outline = fleet.get(f"{run.path}/outline", key=list(keys), previews=True)
     assert (outline["commands"], outline["undo"]) == (["retry", "variables", "abort"], None)
     offered = {keys[key]: commands for key, commands in outline["node_commands"].items() if commands}
-    assert offered == {"/undoing": ["retry"], "b/undo": ["retry"], "unb": ["retry"]}
+    assert offered == {"/undoing": ["retry"], "b/undo": ["retry"], "unb": ["retry", "skip"]}
     assert "retry to go on undoing" in text_of(fleet, run.path)
     assert "stays done" in text_of(fleet, f"{run.path}/abort")
     assert Dialog.open(fleet, f"{run.path}/abort").send().location

@@ -31,7 +31,7 @@ def evaluate(evaluation: Evaluation, step: ActivityStep) -> Action:
     run, node, lookups = evaluation.run, evaluation.node, evaluation.lookups
     if _has_lost_agent(run, node):
         return partial(flow.fail, failure=_BLOCK_BROKEN)
-    offer = lookups.resolve(_requirements(run, node)).offers[0]
+    offer = present_offer(run, node)
     inputs, problems = evaluation.fields(step.inputs, offer.inputs.schema)
     resources: dict[str, str] = {}
     if offer.inputs.by_name:
@@ -132,6 +132,11 @@ def offer_of(run: Run, node: NodeRow) -> Offer:
     return run.lookups.offer(attempt.release_id, step_of(run, node).reference.activity)
 
 
+def present_offer(run: Run, node: NodeRow) -> Offer:
+    """What a new attempt would run. Raise Unusable if a release is lacking."""
+    return run.lookups.resolve(_requirements(run, node)).offers[0]
+
+
 def step_of(run: Run, node: NodeRow) -> ActivityStep:
     step = run.planned(node).step
     assert isinstance(step, ActivityStep)
@@ -166,9 +171,10 @@ def _requirements(run: Run, node: NodeRow) -> Requirements:
 
     if block and progress_of(block).agent_id:
         reference = step_of(run, node).reference
-        pinned = replace(reference, pinned=Version(progress_of(block).releases[str(reference)]))
+        release = progress_of(block).releases.get(str(reference))  # It has none for what a move has brought.
+        pinned = replace(reference, pinned=Version(release)) if release else reference
         return made_of([Part.of(planned, str(pinned))], block_name(block))
-    key, known = (planned.id, row.environment), run.version.requirements
+    key, known = (node.node_id, row.environment), run.version.requirements
     if key not in known:
         within = run.planned(block).inwards() if block else ()
         parts = (Part.of(each) for each in (planned, *within) if isinstance(each.step, ActivityStep))

@@ -79,7 +79,12 @@ def _fail_for_good(run: Run, node: NodeRow, failure: Failure) -> None:
 def _take_outputs(evaluation: Evaluation, child: Run) -> Action:
     outputs, files = {}, set[str]()
     for name in {output.source.text for output in evaluation.run.planned(evaluation.node).outputs}:
-        outputs[name] = text = child.records.value(OUTPUTS_SCOPE, name) or "null"
+        if (text := child.records.value(OUTPUTS_SCOPE, name)) is None:  # One of the two runs was moved.
+            raise Invalid(
+                f"Run {child.row.id} has succeeded without an output '{name}'. "
+                "Move this run to a version that does not read it, or skip this node."
+            )
+        outputs[name] = text
         evaluation.charge(len(text))
         files.update(file_ids(from_json(text)))
 

@@ -1,6 +1,7 @@
 """A task has an issue while none of the users and roles that it is for can submit it."""
 
 from spider_coordinator.model.ids import Ids
+from spider_coordinator.model.node_ids import plain_id
 from spider_coordinator.model.runs import RunRow
 from spider_coordinator.store import issues
 from spider_coordinator.store.issues import IssueRow
@@ -18,6 +19,8 @@ def message_for(why: str) -> str:
 
 def open_issue(transaction: Transaction, ids: Ids, run: RunRow, task: TaskRow, why: str) -> None:
     """It is the task's own, so a node that fails later still opens the run's."""
-    title = f"The form '{task.node_id}' in run '{run.name}' ({run.environment}) is for nobody who can submit it"
+    title = (
+        f"The form '{plain_id(task.node_id)}' in run '{run.name}' ({run.environment}) is for nobody who can submit it"
+    )
     issue = IssueRow(ids.new(), "run", run.id, run.organization_id, title, message_for(why), transaction.now)
     issues.open_issue(transaction.connection, issue, task.id)

@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from spider_coordinator.model.catalogue import Offer
+from spider_coordinator.model.node_ids import former_version, plain_id
 from spider_coordinator.model.runs import AttemptRow, RunRow
 from spider_coordinator.services.resources import connection_settings
 from spider_coordinator.services.resources.operations import not_found_message
@@ -35,7 +36,8 @@ def identify(
         if not isinstance(value := inputs.get(name), str):
             continue
         kind = ResourceKind(schema["x-spider"])
-        bound = bindings.of_version(connection, run.version_id, node_id=node_id, input=name)
+        version_id = former_version(node_id) or run.version_id
+        bound = bindings.of_version(connection, version_id, node_id=plain_id(node_id), input=name)
         if bound and bound[0].resource_id:
             found[name] = bound[0].resource_id
         elif resource := resources.named(connection, run.organization_id, kind, value):

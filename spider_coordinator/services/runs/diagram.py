@@ -46,6 +46,7 @@ class DiagramNode(Contract):
     status: Status | None = Field(default=None, description="Null if the run has not been there")
     excused: bool = Field(default=False, description="Whether that status does not count for the run")
     skipped: bool = Field(default=False, description="Whether it has that status because its condition was false")
+    skipped_by: str | None = Field(default=None, description="The user who has skipped that visit, after it had failed")
     lost: bool = Field(default=False, description="Whether it ran only in a branch that lost its race")
     key: str | None = Field(default=None, description="Of the run's node that has that status")
     visits: dict[Status, int] = Field(default={}, description="How many of its visits and rounds have each status")
@@ -153,6 +154,7 @@ def _node(node: Node, trail: Trail, around: DiagramNode | None) -> DiagramNode:
         "status": telling.status,
         "excused": telling.excused or is_excused_around,
         "skipped": telling.skipped,
+        "skipped_by": telling.skipped_by,
         "lost": telling.has_lost or bool(around and around.lost),
         "key": str(telling.last_key),
         "visits": dict(counts),
@@ -227,6 +229,8 @@ def _follows(node: Node, way: _Way, move: Move) -> bool:
     """Several ways of a gateway may lead to the same node."""
     if isinstance(node.step, ExclusiveStep):
         return move.skipped == (way.branch is None)
-    if isinstance(node.step, RaceStep) and move.winner is not None and node.step.branches[move.winner].next:
+    # A move may have taken the winning branch away.
+    branches = node.step.branches if isinstance(node.step, RaceStep) else []
+    if move.winner is not None and move.winner < len(branches) and branches[move.winner].next:
         return way.branch == move.winner
     return way.branch is None

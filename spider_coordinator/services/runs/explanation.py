@@ -166,7 +166,7 @@ class _Explainer:
         undone = (undone_by(each, run.plan, rounds) for each in run.outwards(node))
         hold = Hold(
             key=str(node.key),
-            node_id=node.node_id,
+            node_id=run.planned(node).id,
             name=run.planned(node).name,
             round=node.round,
             within=rounds.around(node.node_id, node.parent_key),

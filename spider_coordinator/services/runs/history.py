@@ -25,7 +25,7 @@ from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.processes.finding import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
-from spider_coordinator.services.runs import undo_views, views
+from spider_coordinator.services.runs import moves, undo_views, views
 from spider_coordinator.services.runs.diagram import Diagram, diagram, read_trail
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
@@ -55,8 +55,10 @@ T = TypeVar("T")
 
 class Outline(Contract):
     run: RunView = Field(description="Its variables are left empty")
-    commands: list[str] = Field(description="Of retry, abort, start-now, reschedule and variables, those possible now")
-    node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here and cancel, likewise")
+    commands: list[str] = Field(
+        description="Of retry, abort, move, start-now, reschedule and variables, those possible"
+    )
+    node_commands: dict[str, list[str]] = Field(description="By key: of retry, retry-from-here, cancel and skip")
     secrets: dict[str, str] = Field(description="By variable: the connection whose secret an output has put in it")
     entry_warning: str | None = Field(description="Why not to retry it, if its queue entry was edited or queued again")
     undo: UndoPreview | None = Field(description="With `previews`, if an abort could undo anything")
@@ -204,7 +206,7 @@ class History:
             }
             return Outline(
                 run=view,
-                commands=guards.possible_on_run(row.status),
+                commands=guards.possible_on_run(row.status) + (["move"] if moves.is_possible(connection, run) else []),
                 node_commands=on_nodes,
                 secrets=secrets,
                 entry_warning=retry_warning(connection, row),

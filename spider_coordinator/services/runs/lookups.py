@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from spider_coordinator.engine.protocols import Published
-from spider_coordinator.engine.requirements import Requirements, Resolved, resolve_requirements
+from spider_coordinator.engine.requirements import PlannedVersion, Requirements, Resolved, resolve_requirements
 from spider_coordinator.engine.run import Context, Run
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Audience
@@ -68,6 +68,9 @@ class SnapshotLookups:
 
     def plan(self, version_id: str) -> Plan:
         return self._plans.get(self._connection, version_id).plan
+
+    def version_of(self, run: RunRow) -> PlannedVersion:
+        return self._plans.of(self._connection, run)
 
     def has_file(self, organization_id: str, file_id: str) -> bool:
         return files.get(self._connection, organization_id, file_id) is not None

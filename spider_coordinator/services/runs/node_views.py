@@ -8,6 +8,7 @@ from pydantic import Field
 from spider_coordinator.engine import guards, timeouts
 from spider_coordinator.language import plan
 from spider_coordinator.model.filters import NodeFilter
+from spider_coordinator.model.node_ids import former_version
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.statuses import Status
@@ -50,11 +51,13 @@ class NodeView(Contract):
     message: str | None
     code: str | None = Field(description="Of its failure")
     skipped: bool = Field(description="It has succeeded without doing anything, since its `when` was false")
+    skipped_by: str | None = Field(description="The user who has let it count as succeeded, after it had failed")
+    left_behind: bool = Field(description="The run was moved to a version that has no counterpart of it")
     replaced: bool
     excused: bool = Field(description="It has not succeeded, but does not count")
     excused_by: ExcusedBy | None = Field(
         description="Why it, or a node around it, does not count: its round was dropped, on_error took its failure, "
-        "it lost a race, the run was aborted with `undo`, or a sub-process timed out"
+        "it lost a race, the run was aborted with `undo`, or a sub-process timed out or was skipped"
     )
     winner: int | None = Field(description="Of a race: the branch that has won")
     called_run: str | None = Field(description="Of a call: the id of the run that it has last started")
@@ -90,7 +93,7 @@ def excused_by(node: NodeRow, rounds: Rounds) -> ExcusedBy | None:
         if each.key != node.key and each.progress and each.progress.timed_out:
             return "timeout"
         if each.excused:
-            return guards.excuse_of(each)
+            return guards.excuse_of(each, rounds.find(each.parent_key))
     return None
 
 
@@ -107,7 +110,7 @@ def _node_view(
     reference = planned.step.reference if isinstance(planned.step, plan.ActivityStep) else None
     return NodeView(
         key=str(node.key),
-        node_id=node.node_id,
+        node_id=planned.id,
         name=planned.name,
         kind="loop" if node.is_loop else planned.step.kind,
         activity=f"{reference.module}/{reference.activity}" if reference else None,
@@ -122,6 +125,8 @@ def _node_view(
         message=node.failure.message if node.failure else None,
         code=node.failure.code if node.failure else None,
         skipped=node.skipped,
+        skipped_by=node.skipped_by,
+        left_behind=former_version(node.node_id) is not None,
         replaced=node.replaced,
         excused=node.excused,
         excused_by=excuse,

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from spider_coordinator.engine import recovery, variable_edits
+from spider_coordinator.engine import recovery, skipping, variable_edits
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.accounts import Organization
@@ -25,12 +25,15 @@ from spider_coordinator.services.processes.operations import Processes
 from spider_coordinator.services.processes.publishing import add_version
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged, check_retry
 from spider_coordinator.services.resources.resource_names import Names
-from spider_coordinator.services.runs import views
+from spider_coordinator.services.runs import moves, views
+from spider_coordinator.services.runs.lookups import snapshot
+from spider_coordinator.services.runs.moves import Destination, MoveChoices
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.services.runs.waiting import RunWaiter, require_no_backlog
 from spider_coordinator.services.unit_of_work import UnitsOfWork
-from spider_coordinator.store import locks, runs
+from spider_coordinator.store import Connection, locks, runs
 from spider_coordinator.store.transaction import Transaction
+from spider_sdk.contracts.model import Contract
 
 
 class StartRun(Request):
@@ -43,6 +46,11 @@ class StartRun(Request):
     revision: int | None = Field(
         default=None, ge=1, lt=2**31, description="With `draft`: 409 unless that is at this revision"
     )
+
+
+class SkipOutputs(Contract):
+    json_schema: dict[str, Any] = Field(description="That of an object with a property for each output")
+    variables: dict[str, str] = Field(description="By variable: the output that the node keeps in it")
 
 
 def node_at(run: Run, key: str) -> NodeRow:
@@ -142,9 +150,30 @@ class Runs:
         return await self.units.database.write(create, (), organization.id)
 
     async def retry(
-        self, organization: Organization, run_id: str, seen: Precondition = ALWAYS, if_changed: IfEntryChanged = None
+        self,
+        organization: Organization,
+        run_id: str,
+        seen: Precondition = ALWAYS,
+        if_changed: IfEntryChanged = None,
+        to: Destination | None = None,
     ) -> RunView:
-        return await self.command(organization, run_id, _on_run(seen, recovery.retry), if_changed)
+        def act(connection: Connection, run: Run) -> None:
+            _on_run(seen, partial(moves.retry, connection, to=to))(run)
+
+        return await self._command(organization, run_id, act, if_changed)
+
+    async def move(
+        self, organization: Organization, run_id: str, to: Destination, seen: Precondition = ALWAYS
+    ) -> RunView:
+        def act(connection: Connection, run: Run) -> None:
+            _on_run(seen, partial(moves.move, connection, to=to))(run)
+
+        return await self._command(organization, run_id, act, "retry")
+
+    async def move_choices(self, organization: Organization, run_id: str) -> MoveChoices:
+        return await self.units.database.read(
+            lambda each: moves.choices(each, views.find_run(each, organization, run_id)[0])
+        )
 
     async def abort(
         self, organization: Organization, run_id: str, stop: bool, seen: Precondition = ALWAYS, undo: bool = False
@@ -173,8 +202,34 @@ class Runs:
         key: str,
         seen: Precondition = ALWAYS,
         if_changed: IfEntryChanged = None,
+        to: Destination | None = None,
     ) -> RunView:
-        return await self.command(organization, run_id, _on_node(key, seen, recovery.retry_node), if_changed)
+        def act(connection: Connection, run: Run) -> None:
+            _on_node(key, seen, partial(moves.retry_node, connection, to=to))(run)
+
+        return await self._command(organization, run_id, act, if_changed)
+
+    async def skip_node(
+        self,
+        organization: Organization,
+        run_id: str,
+        key: str,
+        outputs: dict[str, Any],
+        user: str,
+        seen: Precondition = ALWAYS,
+        if_changed: IfEntryChanged = None,
+    ) -> RunView:
+        skip = partial(skipping.skip, given=await self.computing.values(organization.id, outputs), user=user)
+        return await self.command(organization, run_id, _on_node(key, seen, skip), if_changed)
+
+    async def skip_outputs(self, organization: Organization, run_id: str, key: str) -> SkipOutputs:
+        def read(connection: Connection) -> SkipOutputs:
+            run = snapshot(self.units, connection, views.find_run(connection, organization, run_id)[0])
+            node = node_at(run, key)
+            schema, kept = skipping.outputs_of(run, node).schema, run.planned(node).outputs
+            return SkipOutputs(json_schema=schema, variables={each.variable.text: each.source.text for each in kept})
+
+        return await self.units.database.read(read)
 
     async def cancel_node(
         self,
@@ -211,6 +266,16 @@ class Runs:
         if_entry_changed: IfEntryChanged = "retry",
         lets_go_on: Callable[[Run], bool] = lambda _: True,
     ) -> RunView:
+        return await self._command(organization, run_id, lambda _, run: act(run), if_entry_changed, lets_go_on)
+
+    async def _command(
+        self,
+        organization: Organization,
+        run_id: str,
+        act: Callable[[Connection, Run], None],
+        if_entry_changed: IfEntryChanged,
+        lets_go_on: Callable[[Run], bool] = lambda _: True,
+    ) -> RunView:
         database = self.units.database
 
         def carry_out(transaction: Transaction) -> RunView | None:
@@ -221,7 +286,7 @@ class Runs:
                 require_no_backlog(run.row)
                 if lets_go_on(run):
                     check_retry(transaction.connection, run.row, if_entry_changed)
-                act(run)
+                act(transaction.connection, run)
             return None if run.row.backlog else views.with_variables(transaction.connection, run.row, process)
 
         view = await self.waiter.after_backlog(

@@ -15,6 +15,7 @@ from spider_coordinator.language.plan import FormStep
 from spider_coordinator.model.accounts import Audience, Organization
 from spider_coordinator.model.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from spider_coordinator.model.filters import TaskFilter
+from spider_coordinator.model.node_ids import plain_id
 from spider_coordinator.model.paging import Page, page, sized_page
 from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import AttemptRow, RunRow
@@ -129,7 +130,8 @@ def _load(connection: Connection, units: UnitsOfWork, user: Principal, task: Tas
     shown = TaskView(
         **parts,
         files=files.existing(connection, task.organization_id, file_ids(list(parts.get("show", {}).values()))),
-        **{name: getattr(task, name) for name in ("id", "status", "run_id", "node_id", "submitted_by")},
+        **{name: getattr(task, name) for name in ("id", "status", "run_id", "submitted_by")},
+        node_id=plain_id(task.node_id),
         users=list(task.audience.users),
         roles=list(task.audience.roles),
         assignee=task.assignee,

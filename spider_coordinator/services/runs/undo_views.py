@@ -35,8 +35,9 @@ class UndoPreview(Contract):
     calls: list[str] = Field(description="The names of the calls whose runs would be undone too")
 
 
-def can_undo(plan: Plan) -> bool:
-    return any(node.undo or isinstance(node.step, CallStep) for node in plan.nodes.values())
+def can_undo(run: Run) -> bool:
+    plans = [run.plan, *run.version.former.values()]
+    return any(node.undo or isinstance(node.step, CallStep) for plan in plans for node in plan.nodes.values())
 
 
 def undone_by(node: NodeRow, plan: Plan, rounds: Rounds) -> UndoneNode | None:
@@ -45,9 +46,9 @@ def undone_by(node: NodeRow, plan: Plan, rounds: Rounds) -> UndoneNode | None:
         return None
     if (undone := rounds.find(node.link.about_key)) is None:
         return None
-    name = plan.nodes[undone.node_id].name
+    planned = plan.nodes[undone.node_id]
     return UndoneNode(
-        key=str(undone.key), node_id=undone.node_id, name=name, round=undone.round, rounds=rounds.of(undone)
+        key=str(undone.key), node_id=planned.id, name=planned.name, round=undone.round, rounds=rounds.of(undone)
     )
 
 
@@ -61,7 +62,7 @@ def undo_keys(connection: Connection, plan: Plan, nodes: Sequence[NodeRow]) -> d
 def preview(connection: Connection, run: Run) -> UndoPreview | None:
     """Return None if an abort with `undo` would be refused, or the process has nothing that could be undone."""
     row, planned = run.row, run.plan.nodes
-    if row.status in (*FINAL, Status.SCHEDULED) or row.is_undoing or not can_undo(run.plan):
+    if row.status in (*FINAL, Status.SCHEDULED) or row.is_undoing or not can_undo(run):
         return None
     under_way, calls = dict[str, None](), dict[str, None]()
     for node in undos.open_leaves(connection, row.id):
@@ -71,5 +72,5 @@ def preview(connection: Connection, run: Run) -> UndoPreview | None:
         elif each.undo and node.status is Status.RUNNING:
             under_way[each.name] = None
     counts = undos.pending_counts(connection, row.id)
-    succeeded = [Undoable(node_id=node_id, name=planned[node_id].name, count=count) for node_id, count in counts]
+    succeeded = [Undoable(node_id=planned[each].id, name=planned[each].name, count=count) for each, count in counts]
     return UndoPreview(succeeded=succeeded, under_way=list(under_way), calls=list(calls))

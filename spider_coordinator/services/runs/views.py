@@ -168,7 +168,7 @@ def list_lines(connection: Connection, plans: Plans, run: RunRow, wanted: LineFi
         LineView(
             number=line.number,
             key=None if line.node_key is None else str(line.node_key),
-            node_id=line.node_id,
+            node_id=line.node_id and planned[line.node_id].id,
             node=planned[line.node_id].name if line.node_id else None,
             round=line.round,
             within=rounds.around(line.node_id, line.parent_key),

@@ -30,6 +30,7 @@ _NAMED_ONLY = frozenset(
         "webhook",
         "settings",
         "answers",
+        "outputs",
         "value",
         "values",
         "state",

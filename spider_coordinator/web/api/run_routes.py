@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, RootModel
 
+from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.paging import Page
@@ -14,6 +15,7 @@ from spider_coordinator.model.requests import ANY_CASE, Moment, Request, Text
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged
 from spider_coordinator.services.runs.explanation import Explanation
+from spider_coordinator.services.runs.moves import Destination
 from spider_coordinator.services.runs.node_views import NodeView
 from spider_coordinator.services.runs.operations import StartRun
 from spider_coordinator.services.runs.views import LineView, MilestoneView, RunView, VariableView
@@ -117,6 +119,20 @@ class Retry(Request):
         description="For a run whose queue entry was edited or queued again. "
         "By default it is refused only if another run is doing that entry, or has done it",
     )
+
+
+VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
+NodeMap = Annotated[dict[Text, Text], Field(description="By a node's id: its id in the other version, if that differs")]
+
+
+class RetryOrMove(Retry):
+    version: VersionNumber | None = Field(default=None, description="First move the run there. Both happen, or neither")
+    map: NodeMap = {}
+
+    def destination(self, call: Call) -> Destination | None:
+        if self.map and self.version is None:
+            raise Invalid("A map belongs to a move, so it needs a version.")
+        return None if self.version is None else Destination(self.version, self.map, call.user.name)
 
 
 class Cancel(Retry, Stop):
@@ -225,9 +241,11 @@ async def explain_run(call: Call, id: str) -> Explanation:
 
 
 @route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)
-async def retry_run(call: Call, id: str, query: IfUnchanged, body: Retry) -> RunView:
+async def retry_run(call: Call, id: str, query: IfUnchanged, body: RetryOrMove) -> RunView:
     """Give each failed node and round of a failed run a new attempt."""
-    run = await call.coordinator.runs.retry(call.organization, id, query.precondition, body.if_entry_changed)
+    run = await call.coordinator.runs.retry(
+        call.organization, id, query.precondition, body.if_entry_changed, body.destination(call)
+    )
     return as_allowed(call, run)
 
 
@@ -267,9 +285,11 @@ async def edit_variables(call: Call, id: str, query: IfRevision, body: Variables
 
 
 @route("retry_node", "POST", f"{NODE}/retry", Permission.RUN_ACTIONS)
-async def retry_node(call: Call, id: str, key: str, query: IfUnchanged, body: Retry) -> RunView:
+async def retry_node(call: Call, id: str, key: str, query: IfUnchanged, body: RetryOrMove) -> RunView:
     """Give one failed node a new attempt, also while other branches run."""
-    run = await call.coordinator.runs.retry_node(call.organization, id, key, query.precondition, body.if_entry_changed)
+    run = await call.coordinator.runs.retry_node(
+        call.organization, id, key, query.precondition, body.if_entry_changed, body.destination(call)
+    )
     return as_allowed(call, run)
 
 

@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite(*(f"{__name__}.{name}" for name in ("invariants", "machine", "messages", "undos")))
+pytest.register_assert_rewrite(
+    *(f"{__name__}.{name}" for name in ("invariants", "machine", "messages", "repairs", "undos"))
+)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from spider_coordinator.model.node_ids import plain_id
 from spider_sdk.contracts.work import Cause
 from tests.coordinator.state_machine.snapshot import FINAL
 
@@ -258,11 +259,19 @@ def _check_race(tree, race, earlier, seen):
         later = [each for each in tree.children[race.parent_key] if each.branch == race.branch and each.key > race.key]
         later = [each.node_id for each in later if not each.replaced]
         assert len(later) == len(set(later)), "the run went on twice"
-        if target := tree.planned(race)["branches"][winner].get("next"):
-            assert later[:1] == ([] if target == "end" and race.parent_key else [target])
+        was_won = earlier and race.key in earlier.nodes and earlier.nodes[race.key].status == "Succeeded"
+        # A race that was won before a move went on as the version of that time said.
+        if not (was_won and tree.row.former_versions) and (target := _branch_of(tree, race, last[winner]).get("next")):
+            assert [plain_id(each) for each in later[:1]] == ([] if target == "end" and race.parent_key else [target])
             seen["next of a branch"] += 1
     seen["race won"] += 1
     seen["race won past a failure"] += any(last[branch].status == "Failed" for branch in last if branch != winner)
+
+
+def _branch_of(tree, race, node):
+    """A move may have put the branches in another order."""
+    node_id = plain_id(node.node_id).partition("/")[0]
+    return next(each for each in tree.planned(race)["branches"] if node_id in (one["id"] for one in each["nodes"]))
 
 
 def _check_calls(tree, trees, seen):
@@ -273,7 +282,9 @@ def _check_calls(tree, trees, seen):
         if not node.link:
             continue
         child = trees[node.link.child_id]
-        if node.status == "Succeeded":
+        if node.skipped_by:
+            assert child.status in FINAL, "a skipped call has left its run going"
+        elif node.status == "Succeeded":
             assert child.status == "Succeeded" if tree.kind(node) == "call" else child.status in FINAL
             seen["call of a call"] += child.row.depth == 2
             seen["undone child"] += tree.kind(node) == "undo_call"

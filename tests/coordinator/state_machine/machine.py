@@ -8,7 +8,6 @@ import pytest
 
 from spider_coordinator.engine import evaluation, flow, recovery, slices, variable_edits
 from spider_coordinator.engine.values import Values
-from spider_coordinator.language.source import Source
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.permissions import Principal, ServerRole
 from spider_coordinator.services.fleet import presence
@@ -19,6 +18,7 @@ from spider_sdk.contracts.work import Cause, Outcome
 from tests.coordinator.state_machine.invariants import check_family
 from tests.coordinator.state_machine.messages import MessageLedger
 from tests.coordinator.state_machine.processes import CODES, KEYS, Family
+from tests.coordinator.state_machine.repairs import Repairs
 from tests.coordinator.state_machine.snapshot import FINAL, read_trees
 from tests.coordinator.state_machine.undos import UndoLedger
 
@@ -53,9 +53,10 @@ class Machine:
         self.undos, self.messages = UndoLedger(seen), MessageLedger(bench, self.family.name, seen)
         self.trees, self.held, self.lost, self.handed_out, self.unchecked, self.story = {}, {}, set(), [], [], []
         self._values = itertools.count(100)
+        self.repairs, self._draws_repairs = Repairs(self, PERSON), seed % 3 == 0
 
     def describe(self):
-        trees = self.bench.read(partial(read_trees, root_id=self.root_id, planned=self.family.planned))
+        trees = self.bench.read(partial(read_trees, root_id=self.root_id, planned=self.repairs.planned))
         return [
             *self.family.sources.values(),
             *self.story,
@@ -68,7 +69,7 @@ class Machine:
             if name not in bench.connections:
                 bench.connect(name)
         for source in self.family.sources.values():
-            bench.wait(bench.coordinator.processes.publish(bench.organization, Source("json", source)))
+            self.repairs.publish(source)
         request = StartRun(process=self.family.name, environment="Test")
         self.root_id = bench.wait(bench.coordinator.runs.start(bench.organization, request, None)).id
         self.check()
@@ -99,6 +100,8 @@ class Machine:
         shares = {self.cancel: 2, self.old_report_comes_again: 1}
         # An early abort would leave little to undo.
         shares |= {self.abort: len(self.story) / 200, self.abort_with_undo: len(self.story) / 40}
+        if self._draws_repairs:
+            shares |= {self.repairs.move: 6, self.repairs.skip: 2 * often}
         return shares | dict.fromkeys([self.retry, self.retry_node, self.retry_from_here, self.edit], often)
 
     def interrupt_backlogs(self):
@@ -146,10 +149,11 @@ class Machine:
         self.bench.settle()
         self.take_work()
         before, self.checked_at = self.trees, self.bench.transactions
-        self.trees = self.bench.read(partial(read_trees, root_id=self.root_id, planned=self.family.planned))
+        self.trees = self.bench.read(partial(read_trees, root_id=self.root_id, planned=self.repairs.planned))
         check_family(self.trees, before, self.seen)
         self.undos.check(self.trees, before, set(self.held.values()) - self.lost)
         self.messages.check(self.trees)
+        self.repairs.check(self.trees, before)
         while self.unchecked:
             job = self.unchecked.pop()
             self.undos.check_inputs(self.trees[job.run_id], job.attempt, job.inputs)
@@ -272,6 +276,8 @@ class Machine:
 
     def retry_from_here(self):
         tree, restore = self.some_run(_WITH_FAILURES), self.chance.randrange(2) == 0
+        if self.row_of(tree.id).former_versions:  # What a move has put after the node then runs again too.
+            self.repairs.repeated_on_request.add(tree.id)
         self.on_node(
             "retry from here", tree, lambda node: node.status == "Succeeded", recovery.retry_from_here, restore
         )

@@ -72,4 +72,4 @@ def _key_of(tree, node):
 
 
 def _has_done_it(node):
-    return node.status == "Succeeded" and not node.skipped
+    return node.status == "Succeeded" and not (node.skipped or node.skipped_by)

@@ -71,8 +71,11 @@ class Family:
     def _sometimes(self, one_in):
         return self.chance.randrange(one_in) == 0
 
+    def new_id(self):
+        return f"n{next(self._numbers)}"
+
     def _new(self, **keys):
-        node = {"id": f"n{next(self._numbers)}", **keys}
+        node = {"id": self.new_id(), **keys}
         self.planned[node["id"]] = node
         return node
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 
 from sqlalchemy import select
 
+from spider_coordinator.model.node_ids import former_version, plain_id
 from spider_coordinator.store import runs, schema
 
 FINAL = ("Succeeded", "Aborted")
 
 
 class Tree:
-    """One run. `planned` has the nodes as the generator drew them."""
+    """One run. `planned` has the nodes as the generator drew them, by the id of their version."""
 
     def __init__(self, row, planned):
         self.row, self.id, self.status, self._planned = row, row.id, row.status, planned
@@ -18,14 +19,14 @@ class Tree:
         self.attempts, self.undo_rows, self.tasks, self.has_issue = {}, [], [], False
 
     def planned(self, node):
-        return self._planned.get(node.node_id, {})
+        return self._planned[former_version(node.node_id) or self.row.version_id].get(plain_id(node.node_id), {})
 
     def kind(self, node):
         planned = self.planned(node)
         if node.is_loop:
             return "loop"
         if not planned:
-            return "await" if "/on_error/" in node.node_id else node.node_id.rpartition("/")[2]
+            return "await" if "/on_error/" in node.node_id else plain_id(node.node_id).rpartition("/")[2]
         if isinstance(planned.get("wait"), dict):
             return "message"
         kinds = ("activity", "subprocess", "call", "form", "wait", "send", "set", "fail")
@@ -59,7 +60,7 @@ class Tree:
             row = self.row
             yield f"{row.id} {row.status} caller={row.parent_id}/{row.caller_key} undoing={row.is_undoing}"
         for node in self.children[key]:
-            marks = [name for name in ("replaced", "excused", "skipped") if getattr(node, name)]
+            marks = [name for name in ("replaced", "excused", "skipped", "skipped_by") if getattr(node, name)]
             facts = [node.key, node.node_id, self.kind(node), f"branch {node.branch}", node.status, node.awaits, *marks]
             facts += [node.failure and f"{node.failure.cause}: {node.failure.message[:60]}", node.link]
             yield "  " * (depth + 1) + " ".join(str(fact) for fact in facts if fact)

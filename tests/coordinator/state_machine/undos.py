@@ -4,6 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from tests.coordinator.state_machine.invariants import handlers_of
+from tests.coordinator.state_machine.repairs import SKIPPED_VALUE
+from tests.coordinator.state_machine.snapshot import FINAL
 
 
 class Success(NamedTuple):
@@ -55,7 +57,7 @@ class UndoLedger:
 
     def _was_reopened(self, tree, node):
         """Then `last_v` may be from its earlier end."""
-        return any(each.replaced for each in tree.children[node.key])
+        return node.skipped_by or any(each.replaced for each in tree.children[node.key])
 
     def _note_successes(self, tree, trees, changed, earlier):
         owed = self._owed[tree.id]
@@ -75,8 +77,12 @@ class UndoLedger:
             if "undo" in tree.planned(node) and not any(is_replaced(node.key, each) for each in around):
                 owed.append(Success(node.key, self._step, value))
 
+        # A move forgets what is owed for a node whose list it drops.
+        owed[:] = [each for each in owed if "undo" in tree.planned(tree.nodes[each.key])]
         for attempt_id in [each for each in self._reported if each in tree.attempts]:
-            note(tree.nodes[tree.attempts[attempt_id].node_key], self._reported.pop(attempt_id))
+            node, value = tree.nodes[tree.attempts[attempt_id].node_key], self._reported.pop(attempt_id)
+            if not (node.key in earlier and earlier[node.key].skipped_by):
+                note(node, value)
         for child in trees.values():
             if child.row.parent_id == tree.id and child.status == "Succeeded" and child.id not in self._noted:
                 node = tree.nodes[child.row.caller_key]
@@ -84,7 +90,12 @@ class UndoLedger:
                     self._noted.add(child.id)
                     note(node, child.id)
         for node in reversed(changed):
-            if _has_own_undo(tree, node):
+            is_skip = node.skipped_by and node.status in FINAL and not node.is_loop
+            if is_skip and tree.kind(node) != "subprocess":
+                for late in [each for each in owed if each.key == node.key][-1:]:
+                    owed.remove(late)
+                note(node, SKIPPED_VALUE)
+            elif (is_skip and "undo" in tree.planned(node)) or _has_own_undo(tree, node):
                 replaced = [each for each in owed if is_replaced(each.key, node)]
                 self._seen["undo that replaces others"] += bool(replaced)
                 owed[:] = [each for each in owed if each not in replaced]

@@ -26,7 +26,7 @@ def _stop() -> Field:
     return Field("stop", "Also stop the activity, if one is running", "checkbox", help=advice)
 
 
-def _unchanged(shown: RunView | NodeView | None) -> Values:
+def unchanged(shown: RunView | NodeView | None) -> Values:
     """Return the precondition that it stands as shown. All ways of being under way count as one."""
     if shown is None:
         return {}
@@ -34,7 +34,7 @@ def _unchanged(shown: RunView | NodeView | None) -> Values:
     return {"if_status": statuses, "if_finished_at": shown.finished_at and shown.finished_at.isoformat()}
 
 
-async def _shown_run(visit: Visit, run_id: str) -> RunView | None:
+async def shown_run(visit: Visit, run_id: str) -> RunView | None:
     """Return None to whoever may give a command but not view the run."""
     if not visit.may(overview_routes.show_outline):
         return None
@@ -42,7 +42,7 @@ async def _shown_run(visit: Visit, run_id: str) -> RunView | None:
     return run
 
 
-def _named(node: NodeView) -> str:
+def named(node: NodeView) -> str:
     """Name a node with its rounds, innermost first."""
     rounds = [f"round {each.round} of '{each.name}' (item {each.item})" for each in reversed(node.rounds)]
     words = " in ".join([f"'{node.name}'", *rounds] if node.round is None else rounds)
@@ -61,9 +61,9 @@ def _confirm_newer_failure(visit: Visit, shown: RunView | NodeView | None, name:
 @dialog(f"{RUN}/retry", run_routes.retry_run)
 async def retry(visit: Visit, id: str) -> Form:
     async def act() -> None:
-        run = await _shown_run(visit, id)
+        run = await shown_run(visit, id)
         _confirm_newer_failure(visit, run, "The run")
-        await call_retry(visit, run_routes.retry_run, id=id, query=_unchanged(run))
+        await call_retry(visit, run_routes.retry_run, id=id, query=unchanged(run))
 
     return command("Retry", visit.at("runs", id), act, "The run is retried.")
 
@@ -89,7 +89,7 @@ async def abort(visit: Visit, id: str) -> Form:
         outline = await visit.call(overview_routes.show_outline, id=id, query={"previews": True})
         run, preview = outline.run, outline.undo
     text = "It ends for good: its forms are closed, its waiting work is withdrawn, and it cannot be retried."
-    text, fields, seen = f"The run is under way. {text}" if run else text, [_stop()], _unchanged(run)
+    text, fields, seen = f"The run is under way. {text}" if run else text, [_stop()], unchanged(run)
     if run and run.status in FINAL:
         raise Conflict(f"The run is {run.status} by now, so it cannot be aborted.")
     if run and run.status is Status.SCHEDULED:
@@ -125,7 +125,7 @@ async def start_now(visit: Visit, id: str) -> Form:
 
 @dialog(f"{RUN}/reschedule", run_routes.reschedule_run)
 async def reschedule(visit: Visit, id: str) -> Form:
-    field, seen, run = Field("start_at", "Start at", "moment", required=True), {}, await _shown_run(visit, id)
+    field, seen, run = Field("start_at", "Start at", "moment", required=True), {}, await shown_run(visit, id)
     if run and run.start_at:
         field.value = f"{run.start_at.astimezone(visit.zone):%Y-%m-%dT%H:%M}"
         seen = {"if_start_at": run.start_at.isoformat()}
@@ -151,8 +151,8 @@ async def purge(visit: Visit, id: str) -> Form:
 async def retry_node(visit: Visit, id: str, key: str) -> Form:
     async def act() -> None:
         node = await find_node(visit, id, key) if visit.may(run_routes.list_nodes) else None
-        _confirm_newer_failure(visit, node, _named(node) if node else "")
-        await call_retry(visit, run_routes.retry_node, id=id, key=key, query=_unchanged(node))
+        _confirm_newer_failure(visit, node, named(node) if node else "")
+        await call_retry(visit, run_routes.retry_node, id=id, key=key, query=unchanged(node))
 
     return command("Retry node", visit.at("runs", id), act, "The node is retried.")
 
@@ -174,7 +174,7 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
         choices["true"] = "Restore the variables to before this node"
     advice = "Restoring undoes what the replaced nodes wrote and later edits, but not what other branches wrote."
     outline = await visit.call(overview_routes.show_outline, id=id, query={"key": [key], "previews": True})
-    seen, first = _unchanged(outline.run), await find_node(visit, id, outline.retry_begins_at.get(node.key, key))
+    seen, first = unchanged(outline.run), await find_node(visit, id, outline.retry_begins_at.get(node.key, key))
     text = f"'{first.name}' and all that followed from it will run again."
     if first.key != node.key and not (first.kind == "loop" and first.node_id == node.node_id):
         text = f"The retry begins at '{first.name}', not at '{node.name}': {_why_further_back(first)}. {text}"
@@ -201,7 +201,7 @@ async def retry_from_here(visit: Visit, id: str, key: str) -> Form:
 @dialog(f"{NODE}/cancel", run_routes.cancel_node)
 async def cancel_node(visit: Visit, id: str, key: str) -> Form:
     node = await find_node(visit, id, key)
-    name, seen = _named(node), _unchanged(node)
+    name, seen = named(node), unchanged(node)
     outline = await visit.call(overview_routes.show_outline, id=id, query={"key": [key]})
     if "cancel" not in outline.node_commands[node.key]:
         state = "no longer counts" if node.replaced or node.excused_by else f"is {node.status} by now"

@@ -9,6 +9,7 @@ import { END } from "./kinds.js";
  * @property {string | null} status
  * @property {boolean} excused
  * @property {boolean} skipped
+ * @property {string | null} skipped_by
  * @property {boolean} lost
  * @property {Record<string, number>} visits
  * @property {number} skips
@@ -69,11 +70,12 @@ export class Progress {
   }
 
   /** @param {Visited} visited */
-  #remarkOn({ id, key, status, excused, lost }) {
+  #remarkOn({ id, key, status, excused, lost, skipped_by: user }) {
     const undo = this.visited.get(`${id}/undo`);
     // A node that has run again since then is no longer undone.
     if (undo?.status === "Succeeded" && Number(undo.key) > Number(key)) return "undone";
     if (lost) return "lost the race";
+    if (user) return `skipped by ${user}`;
     return excused && status === "Failed" ? "does not count" : this.notes.get(id);
   }
 

@@ -1,0 +1,30 @@
+"""What a move reads of a run, and what it writes at once. Each is one statement over that run's nodes."""
+
+from collections.abc import Collection, Mapping
+
+from sqlalchemy import Connection, case, delete, func, select, update
+
+from spider_coordinator.model.runs import RunRow, UndoState
+from spider_coordinator.model.statuses import Status
+from spider_coordinator.store.schema import nodes, runs, tasks, undos
+
+
+def visited(connection: Connection, run_id: str) -> dict[str, bool]:
+    """Return the id of each node that the run has been at, and whether it has a success that was not replaced."""
+    has_succeeded = (nodes.c.status == Status.SUCCEEDED) & ~nodes.c.replaced & ~nodes.c.skipped
+    statement = select(nodes.c.node_id, func.max(case((has_succeeded, 1), else_=0))).filter_by(run_id=run_id)
+    rows = connection.execute(statement.group_by(nodes.c.node_id).order_by(func.min(nodes.c.key)))
+    return {node_id: bool(number) for node_id, number in rows}
+
+
+def write(connection: Connection, run: RunRow, renamed: Mapping[str, str], without_undo: Collection[str]) -> None:
+    version = {name: getattr(run, name) for name in ("version_id", "version", "former_versions")}
+    connection.execute(update(runs).filter_by(id=run.id).values(version))
+    for table in (nodes, tasks) if renamed else ():
+        theirs = update(table).where(table.c.run_id == run.id, table.c.node_id.in_(renamed))
+        connection.execute(theirs.values(node_id=case(renamed, value=table.c.node_id)))
+    if without_undo:
+        keys = select(nodes.c.key).where(nodes.c.run_id == run.id, nodes.c.node_id.in_(without_undo))
+        owed = delete(undos).filter_by(run_id=run.id, state=UndoState.PENDING).where(undos.c.node_key.in_(keys))
+        # A called run that is being undone is followed without any list.
+        connection.execute(owed.where(undos.c.detail.startswith('{"child_id":null', autoescape=True)))
