@@ -111,8 +111,9 @@ class Transport:
                 return answer
             if isinstance(error, Unreachable):
                 may_have_arrived |= error.may_have_arrived
-            first_failure = first_failure or time.monotonic()
-            spent = time.monotonic() - first_failure
+            now = time.monotonic()
+            first_failure = first_failure or now
+            spent = now - first_failure
             left = self._patience.seconds_for(repeat, error, may_have_arrived) - spent
             if not retry or left <= retry_after:
                 raise _last_word(error, may_have_arrived and repeat is Repeat.KEYED)
