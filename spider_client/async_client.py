@@ -14,7 +14,7 @@ from spider_client.results import Message, Promotion, Task, read
 from spider_client.retries import Patience
 from spider_client.runs import AsyncRun
 from spider_client.transport import API, KEY_HEADER, Request, Transport, part
-from spider_client.values import as_json, with_uploads
+from spider_client.values import as_json, body_of, with_uploads
 from spider_sdk.contracts.values import looks_like_file
 
 _SILENCE_SECONDS = 60
@@ -48,11 +48,8 @@ class BaseClient:
         """Set up what only one kind of client needs."""
 
     async def _post(self, path: str, body: dict[str, Any], idempotency_key: str | None = None) -> Any:
-        """What is None is left out, since an earlier coordinator refuses fields that it does not know."""
-        given = {
-            name: await with_uploads(self._transport, name, each) for name, each in body.items() if each is not None
-        }
-        return await self._transport.send(Request("POST", path, json=given, headers=_key_header(idempotency_key)))
+        headers, given = _key_header(idempotency_key), await body_of(self._transport, body)
+        return await self._transport.send(Request("POST", path, json=given, headers=headers))
 
 
 class AsyncClient(BaseClient):

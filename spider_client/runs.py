@@ -1,6 +1,6 @@
 """A run, with what can be asked of it and done to it."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -8,11 +8,12 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 from pydantic import PrivateAttr
 
 from spider_client.blocking import blocking, iterating
-from spider_client.errors import SpiderError
+from spider_client.errors import Conflict, NotFound, SpiderError
 from spider_client.loop_thread import LoopThread
 from spider_client.paging import Items, Pages
 from spider_client.results import Explanation, LogLine, Node, RunFields, read
 from spider_client.transport import Request, Transport, part
+from spider_client.values import body_of
 from spider_client.waiting import comes_to_rest
 from spider_sdk.contracts.model import Contract
 
@@ -56,8 +57,7 @@ class _Run(RunFields):
         vars(self).update(read(RunFields, answer))
 
     async def _command(self, action: str, body: dict[str, Any]) -> Self:
-        """What is not asked for is left out, since an earlier coordinator refuses fields that it does not know."""
-        given = {name: value for name, value in body.items() if value}
+        given = await body_of(self._transport, body)
         self._update(await self._transport.send(Request("POST", f"{self._path}/{action}", json=given)))
         return self
 
@@ -70,6 +70,22 @@ class _Run(RunFields):
                 causes = [f"{node.name}: {node.reason}" for node in why.nodes if node.status == "Failed"] or causes
         outcome = {"Failed": "has failed", "Aborted": "was aborted"}.get(self.status, f"is {self.status}")
         return "\n".join([f"Run {self.id} of '{self.process}' {outcome}.", *causes[:_MOST_CAUSES]])
+
+    async def _key_of_failed(self, node_id: str) -> str:
+        failed = [
+            node async for node in self._list(Node, "nodes", status="Failed") if not (node.replaced or node.excused)
+        ]
+        named = [node for node in failed if node.node_id == node_id]
+        # A loop has the id of its rounds, and has failed only because they have.
+        match [node for node in named if node.kind != "loop"] or named:
+            case [node]:
+                return node.key
+            case []:
+                others = ", ".join(dict.fromkeys(node.node_id for node in failed)) or "none"
+                raise NotFound(f"Run {self.id} has no failed node '{node_id}'. Its failed nodes: {others}.", 404)
+            case several:
+                advice = 'Give one of those from nodes(status="Failed").'
+                raise Conflict(f"Node '{node_id}' of run {self.id} has failed in {len(several)} rounds. {advice}", 409)
 
     def _list(self, kind: type[C], what: str, **query: Any) -> Items[C]:
         return Items(Pages(self._transport, f"{self._path}/{what}", query), partial(read, kind))
@@ -106,13 +122,22 @@ class AsyncRun(_Run):
         """Say what each waiting node waits for, and why each failed one failed."""
         return read(Explanation, await self._transport.send(Request("GET", f"{self._path}/why")))
 
-    async def retry(self) -> Self:
-        """Give each failed node a new attempt."""
-        return await self._command("retry", {})
+    async def retry(self, *, version: int | None = None, map: Mapping[str, str] | None = None) -> Self:
+        """Give each failed node a new attempt. With `version` the run moves there first: both happen, or neither."""
+        return await self._command("retry", {"version": version, "map": map})
+
+    async def move(self, version: int, *, map: Mapping[str, str] | None = None) -> Self:
+        """Have it go on in another version. `map` gives the new ids of nodes. What has failed stays failed."""
+        return await self._command("move", {"version": version, "map": map})
+
+    async def skip(self, node: Node | str, outputs: Mapping[str, Any] | None = None) -> Self:
+        """Let a failed node count as succeeded. Give it, or its id. Outputs go by their own names."""
+        key = node.key if isinstance(node, Node) else await self._key_of_failed(node)
+        return await self._command(f"nodes/{part(key)}/skip", {"outputs": outputs})
 
     async def abort(self, *, stop: bool = False, undo: bool = False) -> Self:
         """End it for good. `stop` also ends its activities on their agents, and `undo` first takes its work back."""
-        return await self._command("abort", {"stop": stop, "undo": undo})
+        return await self._command("abort", {"stop": stop or None, "undo": undo or None})
 
 
 def giving_run(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, Any]]) -> Callable[Concatenate[Any, P], "Run"]:
@@ -129,6 +154,8 @@ class _BlockingMethods:
     nodes = iterating(AsyncRun.nodes)
     why = blocking(AsyncRun.why)
     retry = giving_run(AsyncRun.retry)
+    move = giving_run(AsyncRun.move)
+    skip = giving_run(AsyncRun.skip)
     abort = giving_run(AsyncRun.abort)
 
 

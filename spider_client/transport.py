@@ -118,7 +118,7 @@ class Transport:
             if not retry or left <= retry_after:
                 raise _last_word(error, may_have_arrived and repeat is Repeat.KEYED)
             pause = max(retry_after, min(next(pause_lengths), left))
-            if spent + pause > _UNTOLD_SECONDS and not is_told:
+            if spent + pause >= _UNTOLD_SECONDS and not is_told:
                 log.warning("%s Trying again for up to %.0f s.", error, left)
                 is_told = True
             await asyncio.sleep(pause)

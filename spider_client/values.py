@@ -21,6 +21,11 @@ _NO_LIMITS = ValueLimits(value_bytes=1 << 62)
 Files = list[tuple[Any, dict[str, Any]]]
 
 
+async def body_of(transport: Transport, fields: Mapping[str, object]) -> dict[str, Any]:
+    """What is None is left out, since an earlier coordinator refuses fields that it does not know."""
+    return {name: await with_uploads(transport, name, value) for name, value in fields.items() if value is not None}
+
+
 async def with_uploads(transport: Transport, place: str, value: object) -> Any:
     """Return the value as JSON. No file is uploaded unless all of the value can be sent."""
     files: Files = []

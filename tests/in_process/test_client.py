@@ -63,6 +63,31 @@ def test_failed_run_raises_with_its_cause_and_can_be_looked_into_and_retried(fle
         run.retry()
 
 
+def test_failed_runs_are_moved_to_a_version_that_has_the_fix(fleet, client):
+    source = "process: fixed\nnodes: [{id: %s, set: {share: '${8 // %d}'}}]\noutputs: {share: '${share}'}"
+    name = fleet.publish(source % ("split", 0))
+    first, second = (client.start(name, "Test").wait(check=False) for _ in range(2))
+    fleet.publish(source % ("divide", 2))
+    with pytest.raises(Conflict, match="split"):
+        first.move(2)
+    assert (first.move(2, map={"split": "divide"}).process_version, first.status) == (2, "Failed")
+    assert first.retry().wait().outputs == {"share": 4}
+    assert second.retry(version=2, map={"split": "divide"}).wait().outputs == {"share": 4}
+
+
+def test_failed_node_is_skipped_by_its_id_or_as_one_of_several_rounds(fleet, client, stage):
+    stage.spoil("book")
+    node = stage.step("book", loop="{over: [1, 2], parallel: 2}", outputs="{booked: result}")
+    run = client.start(fleet.publish(f"nodes: [{node}]"), "Test").wait(check=False)
+    with pytest.raises(NotFound, match=r"has no failed node 'bok'\. Its failed nodes: book"):
+        run.skip("bok")
+    with pytest.raises(Conflict, match="has failed in 2 rounds"):
+        run.skip("book")
+    run.skip(next(each for each in run.nodes(status="Failed") if each.round == 0), {"result": Decimal("1.50")})
+    first, second = run.wait(check=False).skip("book", {"result": io.BytesIO(b"1")}).wait().variables["booked"]
+    assert (first, second["size"]) == ("1.50", 1)
+
+
 def test_scheduled_run_is_waited_for_until_the_timeout_and_can_be_aborted(fleet, client):
     name, moment = fleet.publish(ECHO), datetime(2099, 1, 31, 9).astimezone()
     assert client.start(name, "Test", start_at=moment.replace(tzinfo=None)).start_at == moment
