@@ -230,6 +230,10 @@ async def list_processes(client: Client, environment: str | None, archived: bool
         return each["name"], each["title"], each["version"] or "draft only", _in_force(each)
 
     if_empty = "There is no process yet. Try: spider process publish FILE"
+    if environment:
+        if_empty = f"No process is in force in {environment}."
+    elif not archived:
+        if_empty += "\nTo see archived ones, add --archived."
     print_list(
         await client.all("processes", environment=environment, archived=archived or None),
         as_json,

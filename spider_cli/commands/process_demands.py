@@ -23,6 +23,8 @@ async def demands(
     client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...], environment: str | None, as_json: bool
 ) -> None:
     """Show or change a definition's demands. A change reaches waiting nodes at once."""
+    if environment == "":  # An unset variable in a script must not stand for all environments.
+        raise Failure("--environment is empty. Name one, or leave the option out.")
     view = await again_on_conflict(lambda: _change_demands(client, name, added, removed, environment))
     for passed_over in view.get("passed_over", ()):
         note(f"{passed_over} was passed over. To change its demands: --environment {passed_over}")

@@ -46,6 +46,7 @@ def test_changing_one_demand_everywhere_does_not_wipe_out_those_of_one_environme
     site.set_demands({"network": "erp"}, environment="Production")
     change = ("process", "demands", "ship", "--set", "seat=one")
     assert "demands of Production" in fleet.spider(*change, env=site.env, status=2).stderr
+    assert "is empty" in fleet.spider(*change, "-e", "", env=site.env, status=2).stderr
     site.protect()
     assert "Production was passed over" in fleet.spider(*change, env=site.env).stderr
     assert site.in_force("demands") == {"Production": {"network": "erp"}, "Test": {"seat": "one"}}

@@ -167,7 +167,8 @@ class Organizations:
                 raise Conflict(f"Environment '{name}' has runs. Purge them first.")
             if used := triggers.in_force(connection, organization_id=organization.id, environment=name):
                 raise Conflict(
-                    f"Environment '{name}' has the trigger '{used[0].name}'. Publish its process without it first."
+                    f"Environment '{name}' has the trigger '{used[0].name}'. "
+                    "Publish its process without it first, or promote a version that lacks it."
                 )
             accounts.remove_environment(connection, organization.id, name)
             resources.forget_options(connection, organization.id, name)
