@@ -14,6 +14,8 @@ _COMMANDS = {
     "agent": "Serve as an agent.",
     "module": "Make, publish and activate integration modules.",
     "process": "Check, publish and start processes.",
+    "apply": "Bring a folder of processes, modules and resources into force.",
+    "export": "Write such a folder from what is in force.",
     "runs": "Look at runs, and repair them.",
     "tasks": "Fill in the forms that runs wait for.",
     "messages": "Send the messages that runs wait for, and see the kept ones.",

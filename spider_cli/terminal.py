@@ -95,7 +95,7 @@ def print_problems(file: str, problems: Iterable[dict[str, Any]]) -> None:
         node = f"Node '{problem['node']}': " if problem.get("node") else ""
         if (node_id := problem.get("node_id") or "").startswith("trigger/"):
             node = f"Trigger '{node_id.removeprefix('trigger/')}': "
-        place = plain(f"{file}:{problem['line']}:{problem['column']}")
+        place = plain(f"{problem.get('file', file)}:{problem['line']}:{problem['column']}")
         click.echo(f"{place}: {coloured(problem['severity'])}: {plain(node + problem['message'])}", err=True)
 
 

@@ -23,12 +23,20 @@ class Problem(Contract):
     message: str
 
 
+class FileProblem(Problem):
+    file: str
+
+
 class Unreadable(Exception):
     """The file is not YAML or JSON, or is past a limit, so nothing more can be said about it."""
 
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
         self.problem = Problem(line=place.line, column=place.column, message=message)
+
+
+class Empty(Unreadable):
+    """The file has nothing but comments and space."""
 
 
 class Style(Enum):

@@ -67,7 +67,7 @@ class Findings:
         )
 
 
-class Reader(ABC):
+class ValueReader:
     """Each method takes None for a part that is absent, and returns nothing useful for one that is wrong."""
 
     def __init__(self, findings: Findings, limits: Limits) -> None:
@@ -75,10 +75,6 @@ class Reader(ABC):
         self.limits = limits
         self.error = findings.error
         self._not_mappings: set[Place] = set()
-
-    @abstractmethod
-    def nodes(self, tree: Tree | None, what: str) -> list[Node]:
-        """Read a list of nodes, which are inside the node that is being read."""
 
     def entries(
         self,
@@ -222,6 +218,14 @@ class Reader(ABC):
             return value
         self.error(tree.place, f"{_capital(what)} must be {wanted}.")
         return None
+
+
+class Reader(ValueReader, ABC):
+    """Reads a process file."""
+
+    @abstractmethod
+    def nodes(self, tree: Tree | None, what: str) -> list[Node]:
+        """Read a list of nodes, which are inside the node that is being read."""
 
 
 def is_nothing(tree: Tree) -> bool:

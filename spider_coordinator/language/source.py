@@ -9,3 +9,9 @@ from spider_coordinator.language.document import Format
 class Source:
     format: Format
     text: str
+
+
+def spellings(text: str) -> set[str]:
+    """Return the forms that checkouts and editors give to one text: either line end, and a byte order mark or none."""
+    plain = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return {text, *(mark + each for mark in ("", "\ufeff") for each in (plain, plain.replace("\n", "\r\n")))}

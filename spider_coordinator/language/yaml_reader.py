@@ -8,6 +8,7 @@ import yaml
 
 from spider_coordinator.language.document import (
     Document,
+    Empty,
     Entries,
     Items,
     Place,
@@ -46,7 +47,7 @@ def read_yaml(source: str, most_bytes: int, deepest: int) -> Document:
         place = Place(before.count("\n") + 1, len(before) - before.rfind("\n"))
         raise Unreadable(place, f"YAML does not allow the character {error.character:#06x}.") from None
     if composer.root is None:
-        raise Unreadable(Place(1, 1), "The file is empty. It needs at least 'process' and 'nodes'.")
+        raise Empty(Place(1, 1), "The file is empty. It needs at least 'process' and 'nodes'.")
     return Document(composer.root, composer.warnings, composer.written)
 
 
@@ -181,7 +182,7 @@ class _Composer:
         if not self._open:
             if not (isinstance(tree, Scalar) and tree.is_null):
                 if self.root is not None:
-                    raise Unreadable(tree.place, "A second YAML document starts here. A file holds one process.")
+                    raise Unreadable(tree.place, "A second YAML document starts here. A file holds only one.")
                 self.root = tree
             return
         parent = self._open[-1]

@@ -21,6 +21,7 @@ from spider_coordinator.services.fleet.heartbeats import Heartbeats
 from spider_coordinator.services.fleet.operations import Fleet, find_agent, find_pool
 from spider_coordinator.services.fleet.pools import Pools
 from spider_coordinator.services.fleet.presence import start_grace
+from spider_coordinator.services.folders.operations import Folders
 from spider_coordinator.services.health.metrics import Metrics
 from spider_coordinator.services.health.readiness import Readiness
 from spider_coordinator.services.health.vitals import Vitals
@@ -121,6 +122,7 @@ class Coordinator:
         self.processes = Processes(database, self.units, self.plans, settings, self.computing, self.drafts)
         self.promotions = Promotions(self.units, self.computing)
         self.archive = Archive(self.units)
+        self.folders = Folders(self.units, self.computing)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
         self.messages = Messages(self.units, self.computing)
         self.history = History(database, self.units, self.plans)

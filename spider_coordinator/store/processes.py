@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
-from spider_coordinator.language.source import Source
+from spider_coordinator.language.source import Source, spellings
 from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import deployments, process_versions, processes
 
@@ -85,6 +85,14 @@ def add_version(
 def get_source(connection: Connection, version_id: str) -> Source:
     statement = select(process_versions.c.format, process_versions.c.source).where(process_versions.c.id == version_id)
     return Source(*connection.execute(statement).one())
+
+
+def versions_with(connection: Connection, process_id: str, source: Source) -> list[tuple[str, int]]:
+    """Return the id and number of each version that has this text, whatever its line ends. The newest comes first."""
+    columns = process_versions.c
+    theirs = select(columns.id, columns.number).filter_by(process_id=process_id, format=source.format)
+    statement = theirs.where(columns.number.is_not(None), columns.source.in_(sorted(spellings(source.text))))
+    return [(row.id, row.number) for row in connection.execute(statement.order_by(columns.number.desc()))]
 
 
 def version_number(connection: Connection, version_id: str) -> int | None:

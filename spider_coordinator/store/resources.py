@@ -117,6 +117,22 @@ def sealed_settings(connection: Connection, resource_id: str) -> dict[str, str]:
     return {row.environment: row.sealed for row in rows}
 
 
+def all_sealed_settings(connection: Connection, organization_id: str) -> dict[str, dict[str, str]]:
+    """Return them by the connection's id, and then by environment."""
+    theirs, found = select(resources.c.id).filter_by(organization_id=organization_id), dict[str, dict[str, str]]()
+    for row in connection.execute(select(connection_settings).where(connection_settings.c.resource_id.in_(theirs))):
+        found.setdefault(row.resource_id, {})[row.environment] = row.sealed
+    return found
+
+
+def environment_with_contents(connection: Connection, resource_id: str) -> str | None:
+    """Return one in which it has an item, an entry, or a value other than 0."""
+    counted = select(counters.c.environment).where(counters.c.value != 0)
+    statements = (counted, select(items.c.environment), select(entries.c.environment))
+    found = (connection.scalar(each.filter_by(resource_id=resource_id).limit(1)) for each in statements)
+    return next(filter(None, found), None)
+
+
 def set_sealed_settings(connection: Connection, part: Part, sealed: str | None) -> None:
     if sealed is None:
         connection.execute(delete(connection_settings).filter_by(**part._asdict()))

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from sqlalchemy import Connection, bindparam, literal, select, tuple_
 
 from spider_coordinator.model.filters import RunFilter
+from spider_coordinator.model.statuses import FINAL, Status
 from spider_coordinator.store import processes
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import runs
@@ -85,3 +86,14 @@ def newest_ids(
         ):
             ids = sorted(ids + index.newest(connection, given | values), reverse=True)[:limit]
     return ids
+
+
+def unfinished_versions(connection: Connection, organization_id: str, after: str = "") -> set[tuple[str, str]]:
+    """Return the environment and the version's id of the runs that can still go on, and have an id above `after`."""
+    statement = select(runs.c.environment, runs.c.version_id).where(
+        runs.c.organization_id == organization_id,
+        runs.c.is_trigger_run.in_([False, True]),  # This lets the query use an index.
+        runs.c.status.in_([status for status in Status if status not in FINAL]),
+        runs.c.id > after,
+    )
+    return {(environment, version_id) for environment, version_id in connection.execute(statement.distinct())}

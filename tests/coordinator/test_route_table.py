@@ -47,6 +47,7 @@ ALLOWED = {
     "Design processes": "edit_process match_node list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
     "show_draft list_draft_states restore_draft merge_process "
+    "apply_folder list_for_export download_module "
     "promote_process archive_process unarchive_process "
     "show_diagram "
     f"show_process list_versions export_process list_modules show_module upgrade_process {SEE_CONNECTIONS} "
@@ -65,7 +66,7 @@ ALLOWED = {
     f"change_pool remove_pool list_pool_tokens create_pool_token revoke_pool_token {SEE_HEARTBEATS} "
     "list_token_agents",
     "Send messages": "send_message upload_file",
-    "Promote processes": "promote_process set_demands "
+    "Promote processes": "promote_process set_demands apply_folder "
     "list_processes show_process list_versions export_process show_diagram",
     "member": "show_organization",
     "support": f"list_issues show_notices set_notices {MONITOR} {SEE_HEARTBEATS} list_agents show_agent list_pools",

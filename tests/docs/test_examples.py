@@ -62,6 +62,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/tasks.md": {"yaml"},
         "docs/waiting.md": {"yaml", "console"},  # Its other processes are run in tests/in_process/.
         "docs/resources.md": {"yaml", "console"},
+        "docs/git.md": {"yaml", "console"},
         "docs/databases.md": {"console"},
         "docs/environments.md": {"yaml", "console"},
         "docs/triggers.md": {"yaml", "console"},
@@ -97,7 +98,7 @@ def test_packing_page_makes_a_bundle(reader):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "page", ["docs/resources.md", "docs/triggers.md", "docs/databases.md", "docs/waiting.md", "docs/environments.md"]
+    "page", [f"docs/{name}.md" for name in ("resources", "triggers", "databases", "waiting", "environments", "git")]
 )
 def test_commands_work_beside_spider_dev(reader, page):
     reader.serve("dev")

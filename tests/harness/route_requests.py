@@ -77,6 +77,6 @@ def send(api, route, things, environment, is_named=True, **changes):
     names = {"org": api.organization, "name": "kit", "key": "1", "trigger": "t", "file": things["/files/"]}
     if "/environments/" in route.path:
         names["name"] = environment
-    path = route.path.format(**names, environment=environment, id=own)
+    path = route.path.format(**names, environment=environment, id=own, version="1.0.0")
     body = filled("body") if "body" in route.hints else None
     return api.request(route.method, path, body, data=b"x" if route.takes_upload else None, **filled("query"))

@@ -76,6 +76,8 @@ def releases(trail, folder):
         does(f"POST {release}/{action}", {}, "module shop, version 1.0.0")
     for action in ("activate", "deactivate"):
         does(f"POST modules/shop/{action}", None, "module shop")
+    folder = {"environment": "Test", "resources": {"path": "resources.yaml", "source": "counters: [applied]"}}
+    does("POST apply", folder, "organization ours")
 
 
 def processes_and_runs(trail):

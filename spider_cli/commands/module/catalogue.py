@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
-from spider_cli.commands.module.pack import packed_release, path_argument
+from spider_cli.commands.module.pack import path_argument
 from spider_cli.errors import Failure
 from spider_cli.invocation import json_option, runs_async, with_client
+from spider_cli.packed_release import packed_release
 from spider_cli.terminal import note, print_json, print_list, print_result, say
 from spider_cli.usage_errors import ModulePath
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from pydantic import Field
 
@@ -47,6 +47,13 @@ class Action(NamedTuple):
             result = {"name": subject["environment"]}
         subject = {kind: name[:_NAME_CHARACTERS] for kind, name in subject.items()}
         return json.dumps({"subject": subject, "request": self.request, "result": result})
+
+
+@runtime_checkable
+class Audited(Protocol):
+    """A result that says for itself what its entry is to keep."""
+
+    def for_audit(self) -> dict[str, Any]: ...
 
 
 class AuditEntry(Contract):
@@ -140,6 +147,8 @@ class AuditTrail:
 
 def _summary(result: Any) -> dict[str, Any]:
     """Return the id, name and version of what was made, or the whole answer if it holds only counts."""
+    if isinstance(result, Audited):
+        return result.for_audit()
     made = {name: value for name in ("id", "name", "version") if (value := getattr(result, name, None))}
     if not made and isinstance(result, Contract) and all(type(value) is int for _, value in result):
         return dict(result)

@@ -13,7 +13,7 @@ from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.catalogue import Catalogue, shown
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
-from spider_coordinator.model.files import Upload
+from spider_coordinator.model.files import Download, Upload
 from spider_coordinator.model.paging import Page, page
 from spider_coordinator.model.releases import BUILT_IN, Release, Standing
 from spider_coordinator.model.schemas import Fields
@@ -78,6 +78,14 @@ class Modules:
         if not environment:
             return None
         return await self.units.database.read(partial(environment_named, organization=organization, name=environment))
+
+    def wheel_of(self, organization: Organization, name: str, version: str) -> Download:
+        """Releases are shared by all organizations, so one gets the code only of those that it uses."""
+        catalogue = self.units.catalogue.committed
+        release = release_named(catalogue, name, version)
+        if not catalogue.is_active(organization.id, name):
+            raise Conflict(catalogue.inactive(name))
+        return Download(self.blobs.of_release(release.sha256), catalogue.manifests.of(release).wheel, release.sha256)
 
     async def set_active(self, organization: Organization, name: str, active: bool) -> ModuleView:
         def change(unit: UnitOfWork) -> ModuleView:

@@ -1,20 +1,17 @@
 """Makes a checked file a version, and puts it in force. All of this needs the global lock."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from spider_coordinator.engine.requirements import DEMANDS
-from spider_coordinator.language.check import ResourceUse
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.source import Source
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.accounts.organizations import environment_named, find_environment
-from spider_coordinator.services.processes import changes, deploying, drafts
+from spider_coordinator.services.processes import changes, deploying
 from spider_coordinator.services.processes.finding import Version, find, require_not_archived
 from spider_coordinator.services.processes.rights import Rights
-from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, accounts, bindings, deployments, processes, triggers
 from spider_coordinator.store.bindings import Binding
@@ -63,23 +60,6 @@ def reach_of(connection: Connection, organization: Organization, environment: st
     return Reach.of_one(found.name)
 
 
-def publish_to(
-    unit: UnitOfWork,
-    organization: Organization,
-    source: Source,
-    plan: Plan,
-    uses: Iterable[ResourceUse],
-    environment: str,
-    user: str | None,
-) -> Published:
-    """Publish to one environment, even a protected one. A draft with unpublished work is left as it is."""
-    connection = unit.connection
-    bound = Names(connection, organization.id, plan.name).bind(uses)
-    if not drafts.unpublished(connection, processes.get(connection, organization.id, plan.name), source):
-        drafts.write(unit, organization.id, plan, source, bound, drafts.Author(user, "publish"), unit.limits)
-    return publish(unit, organization, source, plan, bound, Reach.of_one(environment))
-
-
 def publish(
     unit: UnitOfWork, organization: Organization, source: Source, plan: Plan, bound: set[Binding], reach: Reach
 ) -> Published:
@@ -90,7 +70,21 @@ def publish(
     for word in (word for trigger in plan.triggers.values() for word in trigger.environments):
         environment_named(connection, organization, word.text)  # It may have been removed since the check.
     deploying.mend_bindings(connection, process, bound, reach.only)
-    known, number = same_version(connection, process, source, bound, reach.only), (process.version or 0) + 1
+    known = same_version(connection, process, source, bound, reach.only)
+    return give_version(unit, process, source, plan, bound, known, reach)
+
+
+def give_version(
+    unit: UnitOfWork,
+    process: ProcessRow,
+    source: Source,
+    plan: Plan,
+    bound: set[Binding],
+    known: Version | None,
+    reach: Reach,
+) -> Published:
+    """Put the file in force with its demands: as the `known` version, or else as the next."""
+    connection, number = unit.connection, (process.version or 0) + 1
     version = known or Version(add_version(unit, process.id, number, source, plan, bound), number)
     processes.set_edited_demands(connection, version.id, None)
     if version.number >= (process.version or 0):

@@ -15,6 +15,7 @@ from spider_sdk.contracts.values import is_secret, schema_holds
 class Settings(Contract):
     values: dict[str, Any] = {}
     secret: list[str] = []  # the names that were secret when they were set
+    variables: dict[str, str] = {}  # by setting: the environment variable from which an apply took it
 
 
 def purpose_of(part: Part) -> str:

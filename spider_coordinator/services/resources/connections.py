@@ -68,7 +68,7 @@ def declared_kinds(catalogue: Catalogue) -> Kinds:
     return dict(sorted(found.items()))
 
 
-def _secret_names(kinds: list[ConnectionKind]) -> set[str]:
+def secret_names_of(kinds: list[ConnectionKind]) -> set[str]:
     return set[str]().union(*map(connection_settings.secret_names, kinds))
 
 
@@ -93,7 +93,7 @@ class Connections(Resources[ConnectionView]):
     async def list_kinds(self, after: str, limit: int) -> Page[KindView]:
         def read() -> Page[KindView]:
             views = (
-                KindView(name=name, secrets=sorted(_secret_names(kinds)), **dict(kinds[0]))
+                KindView(name=name, secrets=sorted(secret_names_of(kinds)), **dict(kinds[0]))
                 for name, kinds in declared_kinds(self.units.catalogue.committed).items()
             )
             return page_of(views, after, limit, lambda kind: kind.name)
@@ -103,7 +103,7 @@ class Connections(Resources[ConnectionView]):
     def _view(self, connection: Connection, resource: Resource) -> ConnectionView:
         sealed, kind = resources.sealed_settings(connection, resource.id), resource.options["kind"]
         kinds = declared_kinds(self.units.catalogue.committed).get(kind, [])
-        declared = _secret_names(kinds)
+        declared = secret_names_of(kinds)
 
         def of(part: Part) -> SettingsView | None:
             if part.environment not in sealed:
@@ -139,12 +139,12 @@ class Connections(Resources[ConnectionView]):
                 earlier = connection_settings.unseal(self.keyring, part, sealed)
             kind = resource.options["kind"]
             merged = _merged(earlier, request.settings, _kinds_named(declared, kind), kind)
-            _require_storable(merged.values, self.units.limits)
+            require_storable(merged.values, self.units.limits)
             resources.set_sealed_settings(unit.connection, part, connection_settings.seal(self.keyring, part, merged))
             return resource
 
         # This keeps oversized settings from the writer. Those that fit are checked there, with the kept secrets.
-        await asyncio.to_thread(_require_storable, request.settings, self.units.limits)
+        await asyncio.to_thread(require_storable, request.settings, self.units.limits)
         return await self._shown(await self.units.run(store, (), organization.id))
 
     async def remove_settings(self, organization: Organization, name: str, environment: str) -> ConnectionView:
@@ -178,7 +178,7 @@ class Connections(Resources[ConnectionView]):
         return self._save(unit, Resource(self.units.ids.new(), organization.id, self.kind, name, {"kind": kind}))
 
 
-def _require_storable(values: dict[str, Any], limits: Limits) -> None:
+def require_storable(values: dict[str, Any], limits: Limits) -> None:
     try:
         if len(encode_value("settings", values, limits.values)) > _MOST_BYTES:
             raise TooLarge(f"A connection's settings take at most {shown_size(_MOST_BYTES)}.")
@@ -188,12 +188,13 @@ def _require_storable(values: dict[str, Any], limits: Limits) -> None:
 
 def _merged(earlier: Settings, given: dict[str, Any], kinds: list[ConnectionKind], kind_name: str) -> Settings:
     secret, names = (
-        _secret_names(kinds).union(earlier.secret),
+        secret_names_of(kinds).union(earlier.secret),
         {name for kind in kinds for name in kind.settings["properties"]},
     )
     values = {name: value for name, value in earlier.values.items() if name in secret & names} | given
     values = {name: value for name, value in values.items() if value is not None or name not in secret}
-    merged = Settings(values=values, secret=sorted(secret & values.keys()))
+    variables = {name: variable for name, variable in earlier.variables.items() if name in values}
+    merged = Settings(values=values, secret=sorted(secret & values.keys()), variables=variables)
     unknown = [
         f"{name[:100]}: there is no such setting.{hint(name, names)}" for name in sorted(given.keys() - names)[:20]
     ]

@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
-from spider_coordinator.language.document import Problem
+from spider_coordinator.language.document import FileProblem, Problem
 from spider_coordinator.model.files import Download
 from spider_coordinator.web.api.access import WITHOUT_TOKEN, Access, who
 from spider_coordinator.web.api.form_bodies import MULTIPART, URL_ENCODED
@@ -28,7 +28,9 @@ class ProblemDocument(Contract):
     title: str
     status: int
     detail: str
-    problems: list[Problem] | None = Field(default=None, description="What the check of a process file found")
+    problems: list[FileProblem | Problem] | None = Field(
+        default=None, description="What the check of a process file found"
+    )
 
 
 def openapi_document(routes: Sequence[Route]) -> dict[str, Any]:

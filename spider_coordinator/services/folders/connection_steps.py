@@ -1,0 +1,176 @@
+"""Checks a folder's connections against their kinds, and plans their settings. No message has a setting's value."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from spider_coordinator.language.document import Place, Scalar, Style
+from spider_coordinator.language.reader import is_nothing
+from spider_coordinator.language.resource_file import VARIABLE, Declared, Given, Values
+from spider_coordinator.language.scalars import read_typed
+from spider_coordinator.model.errors import Invalid, TooLarge
+from spider_coordinator.model.permissions import Permission
+from spider_coordinator.model.schemas import Fields, allowed_types, alternatives
+from spider_coordinator.services.folders.messages import Action, Change
+from spider_coordinator.services.folders.review import Review
+from spider_coordinator.services.resources import connection_settings
+from spider_coordinator.services.resources.connection_settings import Settings
+from spider_coordinator.services.resources.connections import Kinds, require_storable, secret_names_of
+from spider_coordinator.services.resources.preconditions import is_same
+from spider_coordinator.services.unit_of_work import UnitOfWork
+from spider_coordinator.store import resources
+from spider_coordinator.store.keyring import CannotUnseal
+from spider_coordinator.store.resources import Part, Resource
+from spider_sdk.contracts.manifest import ConnectionKind
+from spider_sdk.contracts.suggestions import hint
+
+Problems = list[tuple[Place, str]]
+
+
+def variable_for(connection: str, environment: str, setting: str) -> str:
+    """Make up a variable's name, for a secret that no apply has set."""
+    name = "_".join(re.findall("[A-Z0-9]+", f"{connection} {environment} {setting}".upper()))[:390]
+    return name if name[:1].isalpha() else f"_{name}"
+
+
+def plan_connection(review: Review, declared: Declared, known: Resource | None, kinds: Kinds) -> None:
+    if declared.connection_kind is None:
+        return
+    (kind, place), name = declared.connection_kind, known.name if known else declared.name.text.strip()
+    if known and known.options["kind"] != kind:
+        was = known.options["kind"]
+        review.findings.error(place, f"Connection '{name}' is of kind {was}. A kind never changes: use a new name.")
+        return
+    if kind not in kinds:
+        review.findings.error(place, f"No module has a kind of connection '{kind[:100]}'.{hint(kind, kinds)}")
+        return
+    settings = _checked_settings(review, declared, kinds[kind])
+    resource = known or Resource(review.ids.new(), review.organization.id, declared.kind, name, {"kind": kind})
+    if settings:
+        review.with_settings.add(resource.id)
+    if settings or not known:
+        # This is needed even for no change, or the plan would tell anybody whether they had guessed a secret.
+        review.require(Permission.MANAGE_CONNECTIONS, f"set up connection '{name}'")
+    if known is None:
+        detail = f"of kind {kind}, {_described(None, settings, resource, review) if settings else 'with no settings'}"
+        review.add_resource(Change(kind="connection", name=name, action="add", detail=detail), resource)
+    elif settings and (detail := _described(_stored(review, known), settings, known, review)):
+        action: Action = "change" if review.environment in review.state.sealed.get(known.id, {}) else "add"
+        review.add(Change(kind="connection", name=name, action=action, detail=detail))
+    else:
+        return
+    if settings:
+        review.work.append(partial(_store, Part(resource.id, review.environment), settings))
+
+
+def _checked_settings(review: Review, declared: Declared, kinds: list[ConnectionKind]) -> Settings | None:
+    """Return the environment's. Those of the others are checked as far as can be done without their variables."""
+    own = review.environment.lower()
+    problems, settings = _written_secrets(declared, kinds), None
+    for environment in () if problems else dict.fromkeys([own, *declared.own]):
+        if (values := declared.values_in(environment)) is None:
+            continue
+        place = declared.own[environment][0].place if environment in declared.own else declared.name.place
+        variables = review.variables if environment == own else None
+        # Nodes on either of two majors may use it, so it is enough that one of them can.
+        read, found = min((_read(values, kind, kinds, variables, place) for kind in kinds), key=lambda it: len(it[1]))
+        problems += found
+        if environment == own:
+            settings = read
+    if settings:
+        try:
+            require_storable(settings.values, review.limits)
+        except (Invalid, TooLarge):
+            problems.append((declared.name.place, "Its settings are too large, or have a value that JSON cannot hold."))
+    for place, message in dict.fromkeys(problems):
+        review.findings.error(place, f"Connection '{declared.name.text[:100]}': {message}")
+    return settings
+
+
+def _written_secrets(declared: Declared, kinds: list[ConnectionKind]) -> Problems:
+    secret, problems = secret_names_of(kinds), []
+    for values in (declared.shared or {}, *(own for _, own in declared.own.values())):
+        for name, given in values.items():
+            if given.variable or is_nothing(given.tree):
+                continue
+            remedy = f"Write {{{VARIABLE}: NAME}}, and set that environment variable."
+            if _is_shell_style(given, name in secret):
+                problems.append((given.tree.place, f"'{name[:100]}' does not name a variable that way. {remedy}"))
+            elif name in secret:
+                problems.append((given.tree.place, f"'{name}' is a secret, and no file may hold it. {remedy}"))
+    return problems
+
+
+def _is_shell_style(given: Given, also_in_quotes: bool) -> bool:
+    tree = given.tree
+    return isinstance(tree, Scalar) and "${" in tree.text and (also_in_quotes or tree.style is Style.PLAIN)
+
+
+def _read(
+    values: Values, kind: ConnectionKind, kinds: list[ConnectionKind], variables: dict[str, str] | None, place: Place
+) -> tuple[Settings, Problems]:
+    """Without `variables`, the settings that come from one are passed over."""
+    root, fields, secret = kind.settings, Fields(kind.settings), secret_names_of(kinds)
+    schemas = {name: schema for each in (*kinds, kind) for name, schema in each.settings["properties"].items()}
+    read: dict[str, Any] = {}
+    problems = []
+    values = {name: given for name, given in values.items() if not (name in secret and is_nothing(given.tree))}
+    for name, given in values.items():
+        if name not in schemas:
+            problems.append((given.place, f"there is no setting '{name[:100]}'.{hint(name, schemas)}"))
+        elif given.variable is None:
+            read[name] = given.value(schemas[name], root)
+            if name in fields.names and (problem := fields.problem(name, read[name])):
+                problems.append((given.tree.place, f"{problem}."))
+        elif variables is None:
+            continue
+        elif text := variables.get(given.variable):
+            read[name] = _typed(text, allowed_types(alternatives(schemas[name], root)))
+            if name in fields.names and fields.problem(name, read[name]):
+                problems.append((given.tree.place, f"what {given.variable} holds does not fit the setting '{name}'."))
+        else:
+            # A CI service gives an empty text for a secret that it does not have.
+            problems.append((given.tree.place, f"the environment variable {given.variable} is not set, or is empty."))
+    for name, value in read.items():
+        problems += [
+            (values[name].tree.place, f"{line}.") for line in connection_settings.unexpected({name: value}, kind)
+        ]
+    problems += [(place, f"the setting '{name}' is required.") for name in fields.required if name not in values]
+    named = {name: given.variable for name, given in values.items() if given.variable}
+    return Settings(values=read, secret=sorted(named), variables=named), problems
+
+
+def _typed(text: str, types: set[str] | None) -> Any:
+    """Where text will do it stays text, even if it reads `null` or `1234`."""
+    if types and "string" not in types:
+        with suppress(ValueError):
+            return read_typed(text, types)
+    return text
+
+
+def _stored(review: Review, connection: Resource) -> Settings | None:
+    with suppress(KeyError, CannotUnseal):
+        sealed = review.state.sealed[connection.id][review.environment]
+        return connection_settings.unseal(review.keyring, Part(connection.id, review.environment), sealed)
+    return None
+
+
+def _described(before: Settings | None, after: Settings, connection: Resource, review: Review) -> str:
+    """Return nothing if they are the same."""
+    if before is None:
+        return f"with the settings {', '.join(sorted(after.values))}" if after.values else "with the default settings"
+    old, new = before.values, after.values
+    same = {name for name in old.keys() & new.keys() if is_same(old[name], new[name])}
+    sources = {name: variable_for(connection.name, review.environment, name) for name in before.secret}
+    sources |= before.variables
+    lists = {
+        "set": new.keys() - same,
+        "remove": old.keys() - new.keys(),
+        "note the new source of": {name for name in same if sources.get(name) != after.variables.get(name)},
+    }
+    return "; ".join(f"{verb} {', '.join(sorted(names))}" for verb, names in lists.items() if names)
+
+
+def _store(part: Part, settings: Settings, unit: UnitOfWork) -> None:
+    resources.set_sealed_settings(unit.connection, part, connection_settings.seal(unit.keyring, part, settings))

@@ -1,0 +1,97 @@
+"""Checks a folder's processes against the environment as it will be after the apply."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from spider_coordinator.language.check import ResourceUse, check, outline
+from spider_coordinator.language.document import Problem
+from spider_coordinator.language.plan import Plan
+from spider_coordinator.language.reader import Findings
+from spider_coordinator.language.resource_file import FILE_NAME
+from spider_coordinator.language.source import Source
+from spider_coordinator.model.advice import Advice
+from spider_coordinator.model.catalogue import Catalogue
+from spider_coordinator.services.folders.messages import FolderFile
+from spider_coordinator.services.folders.review import Review
+from spider_coordinator.services.processes import calls, checking
+from spider_coordinator.services.resources.queue_options import options_of
+from spider_coordinator.services.resources.resource_names import Names
+from spider_coordinator.store.resources import Resource, key_of
+from spider_sdk.contracts.resources import ResourceKind
+from spider_sdk.contracts.suggestions import hint
+
+
+class CheckedFile(NamedTuple):
+    source: Source
+    plan: Plan
+    uses: list[ResourceUse]
+
+
+def check_processes(review: Review, files: list[FolderFile], catalogue: Catalogue) -> dict[str, CheckedFile]:
+    """Return those without errors, by name."""
+    outlines, paths = dict[str, Plan](), dict[str, str]()
+    for file in files:
+        if (plan := outline(file.source, file.format, review.limits)) and plan.name:
+            if plan.name in paths:
+                message = f"The process '{plan.name}' is in {paths[plan.name]} too. Rename or delete one."
+                review.note(file.path, [Problem(line=1, column=1, message=message)])
+            outlines[plan.name], paths[plan.name] = plan, file.path
+    present = checking.context(review.connection, review.units, review.organization, review.environment)
+    context = replace(
+        present,
+        catalogue=catalogue,
+        plan_of=lambda name: outlines.get(name) or (present.plan_of(name) if present.plan_of else None),
+        check_uses=partial(_check_uses, review),
+    )
+    checked = {}
+    for file in files:
+        verdict = check(file.source, file.format, context, review.limits)
+        review.note(file.path, [_for_a_folder(problem) for problem in verdict.problems])
+        if verdict.plan:
+            checked[verdict.plan.name] = CheckedFile(Source(file.format, file.source), verdict.plan, verdict.uses)
+    return checked
+
+
+def _for_a_folder(problem: Problem) -> Problem:
+    advice = f"Put it in the folder or, if it comes with Spider, list it under 'modules' in {FILE_NAME}."
+    return problem.model_copy(update={"message": problem.message.replace(Advice.PUBLISH(), advice)})
+
+
+def _check_uses(review: Review, plan: Plan, uses: list[ResourceUse], findings: Findings) -> None:
+    names = Names(review.connection, review.organization.id, plan.name) if uses else None
+    elsewhere = {each.node.id for each in plan.triggers.values() if not each.is_for(review.environment)}
+    for use in uses:
+        name, place = use.name
+        resource = review.resources.get((use.kind, key_of(name))) or (names.find(use) if names else None)
+        with findings.about(use.node):
+            if resource is None:
+                known = (each.name for each in review.resources.values() if each.kind is use.kind)
+                findings.warn(place, f"There is no {use.kind} '{name[:100]}'.{hint(name, known)}")
+            elif use.kind is ResourceKind.CONNECTION and (kind := resource.options["kind"]) not in use.connection_kinds:
+                wanted = " or ".join(use.connection_kinds)
+                findings.error(place, f"Connection '{name}' is of kind {kind}, and '{use.input}' takes {wanted}.")
+            elif use.node.id not in elsewhere and (warning := _warning(review, plan, use, resource)):
+                findings.warn(place, warning)
+
+
+def _warning(review: Review, plan: Plan, use: ResourceUse, resource: Resource) -> str | None:
+    if key_of(resource.name) != key_of(use.name.text):
+        return f"The {use.kind} '{use.name.text}' is now called '{resource.name}'."
+    if use.kind is ResourceKind.CONNECTION and resource.id not in review.with_settings:
+        return f"Connection '{resource.name}' has no settings for {review.environment}."
+    is_taken_from = any(trigger.queue is use.name for trigger in plan.triggers.values())
+    if is_taken_from and options_of(resource, review.environment).mode != "managed":
+        return f"Queue '{resource.name}' is in explicit mode, so this trigger takes nothing from it."
+    return None
+
+
+def warn_of_callers(review: Review, checked: dict[str, CheckedFile], staying: list[Plan]) -> None:
+    """`staying` are the environment's processes that the folder does not have."""
+    for plan in staying:
+        for node, step in calls.calls_in(plan):
+            called = checked.get(step.process.text)
+            if called and (why := calls.misfit(review.units, plan, node, step, called.plan)):
+                review.warnings.append(
+                    f"Node '{node.name}' of '{plan.name}' does not fit the folder's '{called.plan.name}'. {why}"
+                )
