@@ -25,6 +25,7 @@ _FIELDS = {
     "permissions": ["View"],
     "protected": False,
     "module": "kit",
+    "to": "1",
     **dict.fromkeys(("base", "mine", "theirs"), {"source": SOURCE}),  # noqa: RUF024
 }
 
@@ -63,7 +64,7 @@ def _furnish(admin, environment, form, waiting):
 
 
 def send(api, route, things, environment, is_named=True, **changes):
-    """Without `is_named`, the environment is left out where it may be. `changes` replace the values of fields."""
+    """Without `is_named`, the environment is left out where it may be. `changes` replace fields, `root` the body."""
     known = _FIELDS | {"environment": environment} | changes
 
     def filled(part):
@@ -78,5 +79,5 @@ def send(api, route, things, environment, is_named=True, **changes):
     if "/environments/" in route.path:
         names["name"] = environment
     path = route.path.format(**names, environment=environment, id=own, version="1.0.0")
-    body = filled("body") if "body" in route.hints else None
+    body = changes.get("root", filled("body")) if "body" in route.hints else None
     return api.request(route.method, path, body, data=b"x" if route.takes_upload else None, **filled("query"))

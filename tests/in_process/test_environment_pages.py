@@ -23,7 +23,8 @@ def name(fleet, request):
     assert Dialog.open(fleet, "organization/environments/Production/unprotect").send().location
     fleet.publish(f"process: {name}\nparameters: {{old: {{default: 1}}}}\n{HOOK}nodes: [{{id: early_step, wait: 0s}}]")
     assert Dialog.open(fleet, "organization/environments/Production/protect").send().location
-    parts = "parameters: {new: {default: 1}}\ndemands: {mainframe: }\nnodes: [{id: later_step, activity: kit/needs_office@1}]"
+    parts = "parameters: {new: {default: 1}}\ndemands: {mainframe: }\n"
+    parts += "nodes: [{id: later_step, activity: kit/needs_office@1}]"
     fleet.publish(f"process: {name}\n{HOOK}{parts}")
     return name
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from spider_coordinator.engine.requirements import DEMANDS
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.services.processes.finding import Version
+from spider_coordinator.services.processes.rights import Rights
 from spider_coordinator.services.triggers import publishing as triggers
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, accounts, bindings, deployments, processes
@@ -46,9 +47,12 @@ def take_out(unit: UnitOfWork, process: ProcessRow, environment: str) -> None:
     triggers.switch_off(unit, process_id=process.id, environment=environment)
 
 
-def mend_bindings(connection: Connection, process: ProcessRow, fresh: Iterable[Binding], within: str | None) -> None:
-    """Let these stand in for deleted resources in all versions, but for those of other protected environments."""
-    spared = [each for each in accounts.protected_environments(connection, process.organization_id) if each != within]
+def mend_bindings(
+    connection: Connection, process: ProcessRow, fresh: Iterable[Binding], within: str | None, rights: Rights
+) -> None:
+    """Let these stand in for deleted resources, but not in versions of other environments that are out of reach."""
+    environments = accounts.environments_of(connection, process.organization_id)
+    spared = [each.name for each in environments if each.name != within and rights.why_passed_over(each)]
     for binding in {(each.kind, each.key): each for each in fresh}.values():
         bindings.mend(connection, process.id, binding, spared)
 

@@ -85,7 +85,7 @@ class Promotions:
                 each for each in {one.resource_id for one in bound} if resources.get(unit.connection, each or "")
             }
             fresh = (each for each in bound if each.resource_id in existing)
-            deploying.mend_bindings(unit.connection, step.process, fresh, step.environment)
+            deploying.mend_bindings(unit.connection, step.process, fresh, step.environment, rights)
             deploying.put_in_force(unit, step.process, [step.environment], step.version, step.plan, step.demands)
             return step
 

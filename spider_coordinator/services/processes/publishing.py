@@ -11,7 +11,7 @@ from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.accounts.organizations import environment_named, find_environment
 from spider_coordinator.services.processes import changes, deploying
 from spider_coordinator.services.processes.finding import Version, find, require_not_archived
-from spider_coordinator.services.processes.rights import Rights
+from spider_coordinator.services.processes.rights import UNLIMITED, Rights
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import Connection, accounts, bindings, deployments, processes, triggers
 from spider_coordinator.store.bindings import Binding
@@ -25,6 +25,7 @@ class Reach(NamedTuple):
     environments: list[str]
     passed_over: dict[str, str]  # Each of the others has its reason.
     only: str | None = None  # This is the one that the request has named.
+    rights: Rights = UNLIMITED  # of whoever makes the change
 
     @classmethod
     def of_all(cls, connection: Connection, organization: Organization, rights: Rights) -> "Reach":
@@ -33,11 +34,11 @@ class Reach(NamedTuple):
         }
         reached = [name for name, reason in reasons.items() if reason is None]
         passed_over = {name: reason for name, reason in reasons.items() if reason}
-        return cls([*reached, LATER] if rights.designs_everywhere else reached, passed_over)
+        return cls([*reached, LATER] if rights.designs_everywhere else reached, passed_over, None, rights)
 
     @classmethod
-    def of_one(cls, environment: str) -> "Reach":
-        return cls([environment], {}, environment)
+    def of_one(cls, environment: str, rights: Rights = UNLIMITED) -> "Reach":
+        return cls([environment], {}, environment, rights)
 
     @property
     def names(self) -> list[str]:
@@ -57,7 +58,7 @@ def reach_of(connection: Connection, organization: Organization, environment: st
     if found.protected:
         raise Conflict(f"{found.name} is protected. Publish the file elsewhere, and then promote its version.")
     rights.require_change(found)
-    return Reach.of_one(found.name)
+    return Reach.of_one(found.name, rights)
 
 
 def publish(
@@ -69,7 +70,7 @@ def publish(
     require_not_archived(process)
     for word in (word for trigger in plan.triggers.values() for word in trigger.environments):
         environment_named(connection, organization, word.text)  # It may have been removed since the check.
-    deploying.mend_bindings(connection, process, bound, reach.only)
+    deploying.mend_bindings(connection, process, bound, reach.only, reach.rights)
     known = same_version(connection, process, source, bound, reach.only)
     return give_version(unit, process, source, plan, bound, known, reach)
 
