@@ -42,13 +42,16 @@ def process() -> None:
 @process.command()
 @file_argument
 @module_option
+@click.option("--strict", is_flag=True, help="Exit with 1 on a warning about the file, such as one of types.")
 @remote_options
-async def check(remote: Remote, file: Path, modules: tuple[Path, ...], as_json: bool) -> int:
+async def check(remote: Remote, file: Path, modules: tuple[Path, ...], strict: bool, as_json: bool) -> int:
     """Find every problem in a process file.
 
     It is checked against the modules of the coordinator that is named, or else of a `spider dev` that is running.
     With --module, or with no coordinator, it is checked against the modules that are given, installed here or
     bundled.
+
+    --strict passes over warnings of what the coordinator lacks at present, such as an agent or a connection.
     """
     source = read_process_file(file)
     if answer := await ask_coordinator(remote, modules, "process-checks", source.body):
@@ -56,14 +59,17 @@ async def check(remote: Remote, file: Path, modules: tuple[Path, ...], as_json: 
     else:
         problems = await _check_here(source, modules)
     errors = sum(problem["severity"] == "error" for problem in problems)
+    refused = sum(problem.get("concerns") != "installation" for problem in problems) if strict else 0
     print_problems(str(file), problems)
     if as_json:
         print_json({"valid": not errors, "problems": problems})
     elif errors:
         note(f"Error: {file} has {errors} error(s).")
+    elif refused:
+        note(f"Error: {file} has {refused} warning(s), which --strict does not allow.")
     else:
         say(f"{file} passes the check.")
-    return BAD_INPUT if errors else 0
+    return BAD_INPUT if errors else REFUSED if refused else 0
 
 
 async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[dict[str, Any]]:

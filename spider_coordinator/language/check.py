@@ -14,6 +14,7 @@ from spider_coordinator.language.parser import parse, read_document
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.reader import Findings, TooManyErrors
 from spider_coordinator.language.structure import check_structure
+from spider_coordinator.language.types import check_types
 from spider_coordinator.language.webhook_keys import check_verify
 from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.resources import ResourceKind
@@ -41,9 +42,14 @@ def check(source: str, file_format: Format, context: CheckContext, limits: Limit
         findings.problems += document.warnings
         process = parse(document, findings, limits)
         check_structure(process, findings)
+        # Types follow the paths through the file, so an error in those would bring warnings that are not true.
+        has_sound_paths = not findings.errors
         _check_values(Checker(process, context, findings, limits, uses))
+        if has_sound_paths:
+            check_types(process, context, findings, limits)
         if context.check_uses:
-            context.check_uses(process, uses, findings)
+            with findings.about_installation():
+                context.check_uses(process, uses, findings)
     except Unreadable as error:
         findings.problems.append(error.problem)
     except TooManyErrors:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from spider_sdk.contracts.model import Contract
 
 Format = Literal["yaml", "json"]
+Concern = Literal["file", "installation"]
 
 
 class Place(NamedTuple):
@@ -21,6 +24,9 @@ class Problem(Contract):
     node_id: str | None = None
     node: str | None = None
     message: str
+    concerns: Concern = Field(
+        default="file", description="`installation` is for what the coordinator lacks at present, such as an agent"
+    )
 
 
 class FileProblem(Problem):

@@ -1,11 +1,12 @@
 """Takes typed parts out of a document. It notes each problem and goes on, so that all are reported at once."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
-from spider_coordinator.language.document import Entries, Items, Place, Problem, Scalar, Style, Tree
+from spider_coordinator.language.document import Concern, Entries, Items, Place, Problem, Scalar, Style, Tree
 from spider_coordinator.language.expressions import RESERVED_NAMES, ExpressionError, parse_template
 from spider_coordinator.language.formulas import Formula, scalars
 from spider_coordinator.language.plan import Condition, Node, Word
@@ -29,14 +30,25 @@ class Findings:
         self.errors = 0
         self.node: Node | None = None  # the one that is being read or checked
         self._warned: set[Place] = set()
+        self._concern: Concern = "file"
+        self._warnings = Counter[Concern]()
 
     @contextmanager
-    def about(self, node: Node) -> Iterator[None]:
+    def about(self, node: Node | None) -> Iterator[None]:
         outer, self.node = self.node, node
         try:
             yield
         finally:
             self.node = outer
+
+    @contextmanager
+    def about_installation(self) -> Iterator[None]:
+        """Within it, problems come from what the coordinator has at present, and not from the file alone."""
+        outer, self._concern = self._concern, "installation"
+        try:
+            yield
+        finally:
+            self._concern = outer
 
     def error(self, place: Place, message: str) -> None:
         self._add("error", place, message)
@@ -46,7 +58,9 @@ class Findings:
             raise TooManyErrors
 
     def warn(self, place: Place, message: str) -> None:
-        if len(self.problems) - self.errors < MOST_PROBLEMS:
+        # They are counted apart, so that a lack of agents cannot crowd out what is wrong with the file.
+        if self._warnings[self._concern] < MOST_PROBLEMS:
+            self._warnings[self._concern] += 1
             self._add("warning", place, message)
 
     def warn_once(self, warnings: Iterable[tuple[Place, str]]) -> None:
@@ -60,11 +74,8 @@ class Findings:
         # An `undo` list is no node of the file, so its problems are those of the node that has it.
         node = self.node.parent if self.node and self.node.parent and self.node.parent.undo is self.node else self.node
         node_id, name = (node.id, node.name) if node else (None, None)
-        self.problems.append(
-            Problem(
-                severity=severity, line=place.line, column=place.column, node_id=node_id, node=name, message=message
-            )
-        )
+        about = {"node_id": node_id, "node": name, "concerns": self._concern}
+        self.problems.append(Problem(severity=severity, message=message, **place._asdict() | about))
 
 
 class ValueReader:

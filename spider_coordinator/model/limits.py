@@ -28,6 +28,7 @@ class Limits(BaseSettings):
     expression_characters: PositiveInt = 2000
     expression_work: PositiveInt = DEFAULT_WORK
     expression_memory_bytes: Size = DEFAULT_MEMORY_BYTES
+    type_check_work: PositiveInt = 3_000_000
     value_bytes: Size = _VALUES.value_bytes
     file_bytes: Size = _VALUES.file_bytes
     module_bytes: Size = 512 << 20

@@ -55,7 +55,7 @@ nodes:
           - id: block
             subprocess:
               same_agent: true
-              variables: {line: 1}
+              variables: {line: {sku: A}}
               nodes: [{id: again, activity: kit/typed@1, inputs: {<<: *inputs, count: 1}}]
             outputs: {last: line}
     next: child
@@ -169,7 +169,7 @@ SET = "activity: spider/set_variable@1, inputs: {value: 1}"
         ("{id: a, activity: kit/typed@1, inputs: {count: -1}}", "expected at least 0, got -1"),
         ("{id: a, activity: kit/typed@1, inputs: {size: L}}", 'expected one of ["S", "M", "10"]'),
         ("{id: a, activity: kit/typed@1, inputs: {day: 01/02/2030}}", "expected a date such as"),
-        ("{id: a, activity: kit/typed@1, inputs: {lines: [{sku: '${1}', count: x}]}}", "lines[0].count: expected"),
+        ("{id: a, activity: kit/typed@1, inputs: {lines: [{sku: '${str(1)}', count: x}]}}", "lines[0].count: expected"),
         (f"{{id: a, {SET}, outputs: {{value: total}}}}", "The variable goes on the left: write 'total: value'"),
         (f"{{id: a, {SET}, retry: {{attempts: 0}}}}", "must be from 1"),
         (f"{{id: a, {SET}, demands: {{a: [1]}}}}", "write {one_of: [a, b]}"),

@@ -44,7 +44,7 @@ ALLOWED = {
     "Resolve issues and run actions": "retry_run retry_node retry_from_here abort_run "
     "move_run show_move_choices skip_node show_skip_outputs",
     "Edit variables": "edit_variables upload_file",
-    "Design processes": "edit_process match_node list_module_majors "
+    "Design processes": "edit_process match_node complete_keys list_module_majors "
     "check_process publish_process save_draft publish_draft set_demands list_processes "
     "show_draft list_draft_states restore_draft merge_process "
     "apply_folder list_for_export download_module "

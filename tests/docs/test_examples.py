@@ -60,6 +60,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/client.md": {"python", "yaml"},  # These are run in test_client_page.py.
         "docs/process-file.md": {"yaml"},
         "docs/tasks.md": {"yaml"},
+        "docs/types.md": {"yaml", "console"},
         "docs/waiting.md": {"yaml", "console"},  # Its other processes are run in tests/in_process/.
         "docs/resources.md": {"yaml", "console"},
         "docs/git.md": {"yaml", "console"},
@@ -103,6 +104,10 @@ def test_packing_page_makes_a_bundle(reader):
 def test_commands_work_beside_spider_dev(reader, page):
     reader.serve("dev")
     reader.follow(page)
+
+
+def test_types_page_passes_and_then_fails_the_strict_check(reader):
+    reader.follow("docs/types.md")
 
 
 @pytest.mark.full

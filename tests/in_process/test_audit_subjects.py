@@ -19,7 +19,7 @@ from tests.releases.modules import wheel
 
 AUDITED = [route for route in all_routes() if is_audited(route)]
 # These are posted, but store nothing, and so have no entry.
-ONLY_COMPUTE = {"upgrade_process", "check_process", "edit_process", "merge_process", "match_node"}
+ONLY_COMPUTE = {"upgrade_process", "check_process", "edit_process", "merge_process", "match_node", "complete_keys"}
 PASSWORD, TEST, LATER = "only for this test", {"environment": "Test"}, "2999-01-01T00:00:00Z"
 
 

@@ -40,6 +40,11 @@ class Template:
     _parts: tuple[tuple[str, _Expression], ...] = field(repr=False)
     _ending: str = field(repr=False)
 
+    @property
+    def sources(self) -> list[str]:
+        """What stands between the braces of each expression."""
+        return [expression.source for _, expression in self._parts]
+
     def evaluate(
         self, variables: Mapping[str, JsonValue], budget: Budget, now: datetime, needs_number: NeedsNumber | None = None
     ) -> JsonValue:

@@ -49,11 +49,13 @@ def check_activity(checker: Checker, node: plan.Node, step: plan.ActivityStep, i
                 kind, word = ResourceKind(schema["x-spider"]), plan.Word(value, formula.place)
                 checker.uses.append(ResourceUse(node, name, kind, word, schema.get("kinds", [])))
     if organization_id and not catalogue.is_active(organization_id, step.reference.module):
-        findings.warn(step.place, f"{catalogue.inactive(step.reference.module)} Until then the node fails.")
+        with findings.about_installation():
+            findings.warn(step.place, f"{catalogue.inactive(step.reference.module)} Until then the node fails.")
     checker.fields(offer.inputs, "input", step.inputs, step.input_places, step.place)
     checker.outputs(node, offer.outputs.names)
     if reason := checker.why_no_agent(node, offer):
-        findings.warn(step.place, f"No known agent or pool could run this node: {reason}.")
+        with findings.about_installation():
+            findings.warn(step.place, f"No known agent or pool could run this node: {reason}.")
 
 
 KIND = NodeKind(

@@ -73,10 +73,11 @@ def check_form(checker: Checker, node: plan.Node, form: plan.FormStep) -> None:
     checker.time(form.parts.get("due"), partial(parse_due, now=0))
     if obstacles_of := checker.context.obstacles_of:
         users, roles = constant_audience(form, checker.limits)
-        for why in obstacles_of(Audience(users=users)):
-            checker.findings.warn(form.parts["users"].place, f"The form is for a user who cannot submit it. {why}")
-        for why in obstacles_of(Audience(roles=roles)):
-            checker.findings.warn(form.parts["roles"].place, f"The form is for a role that cannot submit it. {why}")
+        with checker.findings.about_installation():
+            for why in obstacles_of(Audience(users=users)):
+                checker.findings.warn(form.parts["users"].place, f"The form is for a user who cannot submit it. {why}")
+            for why in obstacles_of(Audience(roles=roles)):
+                checker.findings.warn(form.parts["roles"].place, f"The form is for a role that cannot submit it. {why}")
     checker.outputs(node, [*form.fields.names, plan.SUBMITTED_BY])
 
 

@@ -37,7 +37,8 @@ def check_parameters(checker: Checker, step: plan.StartRunStep) -> plan.Plan | N
         checker.fields(other.parameters, "parameter", step.parameters, step.parameter_places, place)
     elif plan_of:
         # If this were an error, two processes that start each other could never be published.
-        checker.findings.warn(place, f"No process '{name}' is published yet.")
+        with checker.findings.about_installation():
+            checker.findings.warn(place, f"No process '{name}' is published yet.")
     return other
 
 

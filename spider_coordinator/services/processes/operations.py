@@ -10,6 +10,7 @@ from spider_coordinator.language.check import CheckContext, Verdict, outline
 from spider_coordinator.language.node_demands import Match, match
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.language.source import Source
+from spider_coordinator.language.types import Completions, Dot, complete
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.limits import Limits
@@ -246,6 +247,13 @@ class Processes:
         fleet = await self.database.read(lambda connection: agents.list_all(connection, organization.id))
         capabilities = [each.capabilities for each in fleet]
         return await asyncio.to_thread(match, plan, node_id, self.units.catalogue.committed, capabilities)
+
+    async def complete(self, organization: Organization, source: Source, dot: Dot) -> Completions:
+        def find_keys(connection: Connection) -> Completions:
+            context = checking.context(connection, self.units, organization, None)
+            return complete(outline(source.text, source.format, self.limits), dot, context, self.limits)
+
+        return await self.computing.run(organization.id, partial(self.database.read_on_this_thread, find_keys))
 
     async def upgrade(self, organization: Organization, source: Source, request: UpgradeRequest) -> Upgraded:
         context = CheckContext(self.units.catalogue.committed, organization.id)

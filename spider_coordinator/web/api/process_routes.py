@@ -13,6 +13,7 @@ from spider_coordinator.language.merge.contents import Side
 from spider_coordinator.language.merge.files import Merged, merge
 from spider_coordinator.language.node_demands import Match
 from spider_coordinator.language.source import Source
+from spider_coordinator.language.types import Completions, Dot
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import ANYWHERE, Permission
 from spider_coordinator.model.requests import Request, Text
@@ -90,6 +91,12 @@ class MatchBody(FileBody):
     node: Text = Field(description="A node's id, or trigger/ID")
 
 
+class CompletionBody(FileBody):
+    node: Text | None = Field(default=None, description="A node's id, or trigger/ID; by default the process's end")
+    before: str = Field(max_length=10_000, description="The expression up to the dot, such as `len(invoice`")
+    after: str = Field(default="", max_length=10_000, description="The rest of it, which may hold a `for`")
+
+
 class DemandsBody(RootModel[Demands]):
     pass
 
@@ -143,6 +150,13 @@ async def merge_process(call: Call, body: MergeBody) -> Merged:
 async def match_node(call: Call, body: MatchBody) -> Match:
     """Give the demands of a file's node, and count the agents that meet them."""
     return await call.coordinator.processes.match(call.organization, body.as_source(), body.node)
+
+
+@route("complete_keys", "POST", f"{ORGANIZATION}/process-completions", Permission.DESIGN, scope=Scope.ANY)
+async def complete_keys(call: Call, body: CompletionBody) -> Completions:
+    """Give the keys that can follow a dot in an expression, with their types."""
+    dot = Dot(body.node, body.before, body.after)
+    return await call.coordinator.processes.complete(call.organization, body.as_source(), dot)
 
 
 @route(

@@ -9,7 +9,7 @@ import { h } from "../vendor/preact.module.js";
 
 /** A place in the file, with the variables that an expression there can read. */
 export class Spot {
-  /** @param {import("./session.js").Session} session @param {import("./tree.js").Path} path @param {() => Map<string, string>} [variables] */
+  /** @param {import("./session.js").Session} session @param {import("./tree.js").Path} path @param {() => import("./names.js").Names} [variables] */
   constructor(session, path, variables) {
     this.session = session;
     this.path = path;
@@ -18,7 +18,7 @@ export class Spot {
 
   /** @param {import("./tree.js").Path} steps */
   at = (...steps) => new Spot(this.session, [...this.path, ...steps], this.variables);
-  /** @param {() => Map<string, string>} [variables] */
+  /** @param {() => import("./names.js").Names} [variables] */
   seeing = (variables) => new Spot(this.session, this.path, variables);
   /** @param {import("./tree.js").Tree | undefined} value */
   put = (value) => this.session.put(this.path, value);

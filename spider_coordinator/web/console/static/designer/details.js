@@ -100,7 +100,7 @@ export function details(spot, node) {
 /** @param {Spot} spot @param {Node} node */
 export function loop(spot, node) {
   const own = spot.at("loop");
-  const outside = own.at("over").seeing(() => spot.session.variables(node.list.parent));
+  const outside = own.at("over").seeing(() => spot.session.variables(node.list.parent, node.key));
   return [
     tick("Repeat for each item of a list", own.tree !== undefined, (on) => own.toggle(on, treeOf({ over: "" }))),
     own.tree !== undefined && [

@@ -4,6 +4,7 @@ import { Api, Refusal } from "./api.js";
 import { announce } from "./arrivals.js";
 import { Catalogue } from "./catalogue.js";
 import { Draft, read } from "./draft.js";
+import { Names } from "./names.js";
 import { outlineOf, variablesOf } from "./nodes.js";
 import { following } from "./references.js";
 import { fetchDraft, Saver } from "./saving.js";
@@ -103,9 +104,9 @@ export class Session {
     return this.outline.nodes.get(this.selected);
   }
 
-  /** @param {import("./nodes.js").Node} [node] */
-  variables(node) {
-    return variablesOf(this.tree, this.outline, node);
+  /** @param {import("./nodes.js").Node} [node] @param {string} [reader] The node whose place decides the types. */
+  variables(node, reader = node?.key) {
+    return new Names(variablesOf(this.tree, this.outline, node), this, reader);
   }
 
   /** @param {Partial<Session>} changes */

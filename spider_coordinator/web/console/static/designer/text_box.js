@@ -1,9 +1,9 @@
-// A box to type in. It hands over what was typed after a pause, and completes the names of variables and functions.
+// A box to type in. It hands over what was typed after a pause, and completes variables, their keys, and functions.
 import { say } from "../toasts.js";
 import { functionsFor } from "./functions.js";
 import { Component, createRef, h } from "../vendor/preact.module.js";
 
-const [PAUSE_MS, MOST_OFFERS] = [400, 8];
+const [PAUSE_MS, MOST_OFFERS, MOST_KEYS] = [400, 8, 100];
 // A year of two digits is taken for a date that is half typed.
 const DATES = { min: "1000-01-01", max: "9999-12-31" };
 
@@ -13,7 +13,7 @@ const DATES = { min: "1000-01-01", max: "9999-12-31" };
  * @property {(typed: string) => void} onCommit
  * @property {string} label
  * @property {(typed: string) => string} [problem] Why that text cannot be handed over, if so. It then stays in the box.
- * @property {() => Map<string, string>} [variables] With these, it completes after `${`.
+ * @property {() => import("./names.js").Names} [variables] With these, it completes after `${`.
  * @property {boolean} [expression] All of it is an expression, so it completes anywhere.
  * @property {boolean} [atEnd] It hands over only when it is left, or on Enter.
  * @property {boolean} [isName] It holds a name, not a value.
@@ -32,6 +32,8 @@ export class TextBox extends Component {
   #timer = 0;
   /** Something has been typed since the box last handed over. */ #isPending = false;
   /** The next change of the value is the box's own doing. */ #hasHandedOver = false;
+  /** @type {{before: string, keys: Promise<import("./names.js").Key[]>} | null} The last question about a dot. */
+  #asked = null;
 
   componentWillUnmount() {
     // The click that left the box may also have closed it, before its refusal could be read.
@@ -42,7 +44,9 @@ export class TextBox extends Component {
     this.#setPending(false);
   }
 
-  componentDidUpdate({ value }, { refusal }) {
+  componentDidUpdate({ value }, { refusal, chosen }) {
+    if (chosen !== this.state.chosen)
+      document.getElementById(`${this.#list}-${this.state.chosen}`)?.scrollIntoView({ block: "nearest" });
     if (refusal !== this.state.refusal) this.#tell("refused", { box: this, refusal: this.state.refusal });
     const isOwn = this.#hasHandedOver;
     this.#hasHandedOver = false;
@@ -91,17 +95,47 @@ export class TextBox extends Component {
 
   #leave = () => {
     if (this.#commit()) this.#typed = null;
+    this.#asked = null;
     this.setState({ offers: [] });
   };
 
-  /** The beginning of a name that stands before the caret, if one could. */
-  #begun() {
+  /** The part of an expression that stands before the caret, unless the caret is in text. */
+  #code() {
     const ahead = this.#box.current.value.slice(0, this.#box.current.selectionStart);
     const code = this.props.expression ? ahead : /(?<!\$)\$\{([^}]*)$/.exec(ahead)?.[1];
     const outsideQuotes = code?.replace(/'[^']*'|"[^"]*"/g, "0");
-    return code === undefined || /['"]/.test(outsideQuotes)
-      ? undefined
-      : /(?<![\p{L}\p{N}_.])(run\.)?[\p{L}\p{N}_]*$/u.exec(code)?.[0];
+    return code === undefined || /['"]/.test(outsideQuotes) ? undefined : code;
+  }
+
+  /** The beginning of a name that stands before the caret, if one could. */
+  #begun() {
+    const code = this.#code();
+    return code === undefined ? undefined : /(?<![\p{L}\p{N}_.])(run\.)?[\p{L}\p{N}_]*$/u.exec(code)?.[0];
+  }
+
+  /** The dot before the caret, with the beginning of its key and the code that leads up to it. */
+  #dot() {
+    const [, before, begun] = /^(.*[\p{L}\p{N}_\])])\.([\p{L}\p{N}_]*)$/su.exec(this.#code() ?? "") ?? [];
+    const isOwn = before && !/(?<![\p{L}\p{N}_])\d+$/u.test(before);
+    const isFact = this.#begun()?.startsWith("run.") && this.props.variables().has("run.id");
+    return isOwn && !isFact ? { before, begun } : null;
+  }
+
+  /** The coordinator is asked once for each dot, and what is typed after it only sifts the answer. */
+  async #offerKeys({ before, begun }) {
+    const box = this.#box.current;
+    if (this.#asked?.before !== before) {
+      const rest = box.value.slice(box.selectionStart);
+      const after = this.props.expression ? rest : rest.split("}")[0];
+      this.#asked = { before, keys: this.props.variables().keysBetween(before, after) };
+      this.setState({ offers: [] });
+    }
+    const [asked, typed] = [this.#asked, box.value];
+    const keys = await asked.keys;
+    if (asked !== this.#asked || typed !== this.#box.current?.value) return;
+    const fitting = keys.filter(({ key }) => key.toLowerCase().includes(begun.toLowerCase()));
+    const offers = keys.some(({ key }) => key === begun) ? [] : fitting.slice(0, MOST_KEYS);
+    this.setState({ offers: offers.map(({ key, type, text }) => [key, type, text]), chosen: -1 });
   }
 
   /** The list covers the next field, so it opens only where a name is wanted, and never after a finished one. */
@@ -112,6 +146,8 @@ export class TextBox extends Component {
   }
 
   #offer(asked = false) {
+    const dot = this.props.variables && this.#dot();
+    if (dot) return this.#offerKeys(dot);
     const begun = this.props.variables && this.#begun();
     // The run's facts are offered only once their name is begun, or they would crowd out the rest.
     const fits = (/** @type {string[]} */ [name]) =>
@@ -130,9 +166,12 @@ export class TextBox extends Component {
     this.#offer();
   };
 
-  #complete(name) {
-    const box = this.#box.current;
-    const [start, rest] = [box.selectionStart - (this.#begun() ?? "").length, box.value.slice(box.selectionStart)];
+  /** A key comes with the text that takes the place of its dot too. @param {string[]} offer */
+  #complete([offered, , forDot]) {
+    const [box, name, dot] = [this.#box.current, forDot ?? offered, this.#dot()];
+    if (forDot && !dot) return this.setState({ offers: [] }); // The caret has moved away.
+    const replaced = forDot ? `.${dot.begun}` : (this.#begun() ?? "");
+    const [start, rest] = [box.selectionStart - replaced.length, box.value.slice(box.selectionStart)];
     const closing = this.props.expression || /^[^$]*\}/.test(rest) ? "" : "}";
     const isCall = name.endsWith("(");
     // A call that is typed ahead of its argument is left open.
@@ -149,7 +188,7 @@ export class TextBox extends Component {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && offers.length)
       this.setState({ chosen: (Math.max(chosen, -(step + 1) / 2) + step + offers.length) % offers.length });
-    else if (event.key === "Enter" && offers[chosen]) this.#complete(offers[chosen][0]);
+    else if (event.key === "Enter" && offers[chosen]) this.#complete(offers[chosen]);
     else if (event.key === "Enter" && !this.#hasLines) this.#leave();
     else if (event.key === " " && event.ctrlKey) this.#offer(true);
     else if (event.key === "Escape" && offers.length) this.setState({ offers: [] });
@@ -160,10 +199,11 @@ export class TextBox extends Component {
   render() {
     const { value, label, placeholder, type, expression, code, isName, variables } = this.props;
     const { offers, chosen, refusal } = this.state;
-    const option = ([name, origin], index) => {
+    const option = (offer, index) => {
+      const [name, origin] = offer;
       const onMouseDown = (event) => {
         event.preventDefault();
-        this.#complete(name);
+        this.#complete(offer);
       };
       return h(
         "li",
@@ -172,6 +212,8 @@ export class TextBox extends Component {
         h("small", null, origin),
       );
     };
+    // A press on its scroll bar must not take the focus from the box.
+    const list = { id: this.#list, role: "listbox", "aria-label": "Names", onMouseDown: (e) => e.preventDefault() };
     const completing = variables && {
       "aria-autocomplete": "list",
       "aria-controls": offers.length ? this.#list : undefined,
@@ -198,7 +240,7 @@ export class TextBox extends Component {
       // A textarea wraps and grows, so that a long value can be read.
       h(type || isName ? "input" : "textarea", { ...box, ...events, ...completing }),
       refusal && h("p", { id: `${this.#list}-refusal`, class: "error", role: "alert" }, `Not saved. ${refusal}`),
-      offers.length > 0 && h("ul", { id: this.#list, role: "listbox", "aria-label": "Names" }, offers.map(option)),
+      offers.length > 0 && h("ul", list, offers.map(option)),
     );
   }
 }

@@ -12,6 +12,7 @@ import {
   textField,
   tick,
 } from "./controls.js";
+import { Names } from "./names.js";
 import { Demands } from "./demands.js";
 import { identity } from "./details.js";
 import { sending } from "./messages.js";
@@ -196,7 +197,8 @@ function environments(trigger) {
 function trigger(spot) {
   const { session } = spot;
   const [kind, id] = [KINDS[spot.keys.find((key) => Object.hasOwn(KINDS, key))], spot.at("id").text];
-  const given = spot.seeing(() => new Map(kind?.gives.map((name) => [name, "From the trigger"])));
+  const gives = kind?.gives.map((name) => [name, "From the trigger"]);
+  const given = spot.seeing(() => new Names(gives, session, `trigger/${id}`));
   const [mapped, send] = [given.at("parameters"), given.at("send")];
   const wanted = send.tree === undefined ? entries(at(session.tree, "parameters")).keys() : [];
   const names = new Set([...wanted, ...mapped.keys]);

@@ -1,0 +1,35 @@
+"""spider process check --strict"""
+
+from tests.harness.commands import spider
+
+SOUND = """\
+process: strict
+parameters: {code: {type: string}}
+nodes:
+  - {id: say, activity: spider/write_line@1, inputs: {text: "${code}"}, demands: {nobody_has_this: }}
+  - {id: later, start_run: {process: not-published}}
+"""
+FAULTY = SOUND.replace("${code}", "${code - 1}")
+
+
+def save(folder, text):
+    (folder / "p.yaml").write_text(text, encoding="utf-8")
+    return folder / "p.yaml"
+
+
+def test_without_a_coordinator_only_strict_fails_on_a_warning(tmp_path):
+    file = save(tmp_path, FAULTY)
+    assert "p.yaml:4:61: warning: Node 'say': Input 'text'" in spider("process", "check", file).output
+    answer = spider("process", "check", file, "--strict", "--json", status=1).json
+    assert (answer["valid"], [each["concerns"] for each in answer["problems"]]) == (True, ["file"])
+    spider("process", "check", save(tmp_path, FAULTY + "wrong: key\n"), "--strict", status=2)
+
+
+def test_with_a_coordinator_strict_passes_over_what_it_lacks_and_publishing_passes_over_all(fleet, tmp_path):
+    passed = fleet.spider("process", "check", save(tmp_path, SOUND), "--strict").output
+    assert all(words in passed for words in ("No known agent", "is published yet", "passes the check"))
+    file = save(tmp_path, FAULTY)
+    assert "has 1 warning(s), which --strict" in fleet.spider("process", "check", file, "--strict", status=1).output
+    published = fleet.spider("process", "publish", file).output
+    assert "- does not work on text" in published
+    assert "Published strict, version 1." in published
