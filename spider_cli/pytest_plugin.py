@@ -1,12 +1,16 @@
-"""The pytest plugin: logs in reports, files in pytest's folder, its debugger, and the coordinator's check."""
+"""The pytest plugin: `run_process`; and for activities logs in reports, files, a debugger and the check of inputs."""
 
-from collections.abc import Iterator
-from typing import Any
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from spider_sdk import ModuleError
 from spider_sdk.testing.session import Session, current
+
+if TYPE_CHECKING:
+    from spider_cli.process_tests.suites import Suites
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,6 +32,33 @@ def _spider_session(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPa
     current.set(session)
     yield
     current.set(previous)
+
+
+@pytest.fixture(scope="session")
+def _spider_suites(tmp_path_factory: pytest.TempPathFactory) -> "Suites":
+    # The coordinator is imported only for the tests that need it.
+    from spider_cli.process_tests.suites import Suites
+    from spider_coordinator.model.limits import Limits
+
+    return Suites(tmp_path_factory.mktemp("spider-processes"), Limits())
+
+
+@pytest.fixture
+def run_process(_spider_suites: "Suites", request: pytest.FixtureRequest) -> Callable[..., Any]:
+    """Run a process file with the keys of a case, such as `parameters`, `given` and `expect`, and return the run.
+
+    For a *.test.yaml file it runs each case, and returns their runs.
+    """
+    from spider_cli.process_tests import fixture
+
+    def run(path: str | os.PathLike[str], /, **keys: Any) -> Any:
+        __tracebackhide__ = True
+        result, lines = fixture.run_process(_spider_suites, request.path.parent, path, keys)
+        if lines:
+            pytest.fail("\n".join(lines))
+        return result
+
+    return run
 
 
 @pytest.hookimpl(optionalhook=True)

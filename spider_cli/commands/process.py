@@ -18,6 +18,7 @@ from spider_cli.commands.process_environments import (
     versions,
 )
 from spider_cli.commands.process_history import history, replaced_draft, restore
+from spider_cli.commands.process_test import run_tests
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
@@ -79,6 +80,7 @@ async def _check_here(source: ProcessSource, modules: tuple[Path, ...]) -> list[
     return [problem.model_dump() for problem in verdict.problems]
 
 
+process.add_command(run_tests)
 process.add_command(upgrade)
 process.add_command(history)
 process.add_command(restore)

@@ -77,6 +77,7 @@ class FormClosed(Effect):
 class StartRun(Effect):
     row: RunRow
     parameters: Checked
+    by: tuple[Run, NodeRow] | None = None  # This is the `call` or `start_run` node, unless a trigger starts the run.
 
 
 @dataclass

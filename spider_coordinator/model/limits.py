@@ -38,6 +38,7 @@ class Limits(BaseSettings):
     loop_rounds: PositiveInt = 100_000
     loop_parallel: PositiveInt = 1000
     nodes_in_a_row: PositiveInt = 10_000
+    case_nodes: PositiveInt = 10_000
     run_depth: PositiveInt = 100
     run_family: PositiveInt = 100_000
     kept_messages: PositiveInt = 100_000

@@ -50,7 +50,7 @@ from spider_coordinator.services.timekeeper import Timekeeper
 from spider_coordinator.services.triggers.operations import Triggers
 from spider_coordinator.services.triggers.throttle import Throttle
 from spider_coordinator.services.triggers.webhooks import Webhooks
-from spider_coordinator.services.unit_of_work import UnitsOfWork
+from spider_coordinator.services.unit_of_work import Observer, UnitsOfWork
 from spider_coordinator.services.watchers import Watchers
 from spider_coordinator.store import runs
 from spider_coordinator.store.blobs import Blobs
@@ -61,7 +61,7 @@ from spider_coordinator.store.transaction import Transaction
 
 
 class Coordinator:
-    def __init__(self, settings: CoordinatorSettings, database: Database) -> None:
+    def __init__(self, settings: CoordinatorSettings, database: Database, observer: Observer | None = None) -> None:
         self.settings = settings
         self.database = database
         self.ids = Ids(database.now)
@@ -91,6 +91,7 @@ class Coordinator:
             self.metrics.observe_step,
             UnitLookups,
             lambda unit: effects.finish(unit, self.evaluations),
+            observer,
         )
         self.computing = Computing(settings)
         self.evaluations: Evaluations = Evaluations(self.units, self.computing)

@@ -1,6 +1,7 @@
 """Finishes a unit of work: it begins the nodes that are ready, and hands the engine's effects to the services."""
 
 import logging
+import math
 import time
 from functools import partial
 
@@ -31,7 +32,9 @@ MOST_SECONDS = 0.02
 
 def finish(unit: UnitOfWork, evaluations: Evaluations) -> None:
     carry_out = partial(_carry_out_all, unit, evaluations)
-    deadline, begun, agenda = time.thread_time() + MOST_SECONDS, 0, unit.context.agenda
+    # A test must go the same way on a slow machine.
+    deadline = math.inf if unit.observer else time.thread_time() + MOST_SECONDS
+    begun, agenda = 0, unit.context.agenda
     while True:
         carry_out()
         if not agenda and _follow_up(unit):
@@ -65,6 +68,8 @@ def _follow_up(unit: UnitOfWork) -> bool:
 
 
 def _begin(unit: UnitOfWork, evaluations: Evaluations, run: Run, node: NodeRow) -> None:
+    if unit.observer:
+        unit.observer.begins(run, node)
     try:
         steps.begin(run, node)
         while unit.context.effects:
@@ -88,6 +93,8 @@ def _carry_out_all(unit: UnitOfWork, evaluations: Evaluations) -> None:
 
 def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> None:
     connection = unit.connection
+    if unit.observer:
+        unit.observer.causes(effect)
     match effect:
         case effects.ActivityReady(loaded, requirements, inputs):
             handover.find_agent(unit, loaded, requirements, inputs)

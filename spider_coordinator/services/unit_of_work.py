@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from spider_coordinator.dispatch.live_catalogue import LiveCatalogue
 from spider_coordinator.dispatch.peers import REST, Peers
 from spider_coordinator.dispatch.roster import AgentConnection
 from spider_coordinator.engine import recovery, slices, starting
 from spider_coordinator.engine.protocols import Lookups
-from spider_coordinator.engine.run import Context, LoadedAttempt, Run
+from spider_coordinator.engine.run import Context, Effect, LoadedAttempt, Run
 from spider_coordinator.engine.values import Checked, Checker
 from spider_coordinator.model.addresses import Addresses
 from spider_coordinator.model.catalogue import Unusable
 from spider_coordinator.model.ids import Ids
-from spider_coordinator.model.runs import AttemptRow, RunRow
+from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow
 from spider_coordinator.model.settings import CoordinatorSettings
 from spider_coordinator.model.statuses import AT_REST
 from spider_coordinator.store import runs
@@ -32,6 +32,15 @@ from spider_sdk.contracts import wire
 from spider_sdk.contracts.model import Contract
 
 T = TypeVar("T")
+
+
+class Observer(Protocol):
+    """A process test, which follows its runs from within their transactions."""
+
+    def begins(self, run: Run, node: NodeRow) -> None: ...
+
+    def causes(self, effect: Effect) -> None:
+        """The effect is carried out after this."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class UnitsOfWork:
     # These two need every service, so they are given from above.
     lookups: Callable[["UnitOfWork"], Lookups]
     finish: Callable[["UnitOfWork"], None]
+    observer: Observer | None = None
 
     def run(self, work: Callable[["UnitOfWork"], T], locks: Locks, lane: str | None = None) -> asyncio.Future[T]:
         def in_unit(transaction: Transaction) -> T:
@@ -78,6 +88,7 @@ class UnitOfWork:
         self.limits, self.ids, self.peers, self.addresses = units.limits, units.ids, units.peers, units.addresses
         self.plans, self.roster, self.keyring = units.plans, units.catalogue.roster, units.keyring
         self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), self.run, slices.ALLOWANCE)
+        self.observer = units.observer
         self.runs: dict[str, Run] = {}
         self.freed: deque[AgentConnection] = deque()
         self.deliveries = 0  # This counts the waiting nodes that messages have turned to.

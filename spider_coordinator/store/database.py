@@ -26,12 +26,12 @@ REMEMBER_SECONDS = 0.1
 
 
 class Database:
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, clock: SteadyClock | None = None, is_throwaway: bool = False) -> None:
         # Within a context that sets this, each transaction also does this, with its result.
         self.before_commit: ContextVar[BeforeCommit | None] = ContextVar("before_commit", default=None)
         self.is_shared = sqlite_file(url) is None
-        self.clock = SteadyClock()
-        self.engine = open_engine(url)
+        self.clock = clock or SteadyClock()
+        self.engine = open_engine(url, is_throwaway=is_throwaway)
         try:
             with self.engine.connect() as connection:
                 upgrade(connection)

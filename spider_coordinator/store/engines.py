@@ -24,12 +24,13 @@ _LOCK_WAITS = ("55P03", "40P01")  # a lock that was not free in time, and a dead
 _TOO_LARGE = "54"  # the class of errors for a value or a statement beyond PostgreSQL's limits
 
 
-def open_engine(url: URL, writes: bool = True) -> Engine:
-    """Transactions begin only when `begin_writing` or `begin_reading` says so."""
+def open_engine(url: URL, writes: bool = True, is_throwaway: bool = False) -> Engine:
+    """Transactions begin only when `begin_writing` or `begin_reading` says so. A throwaway file is never synced."""
     if sqlite_file(url):
         arguments = {"isolation_level": None, "timeout": 30}
         engine = create_engine(url, connect_args=arguments, hide_parameters=True, pool_size=8)
-        settings = [f"PRAGMA {each}" for each in ("synchronous=FULL", "foreign_keys=ON", "journal_size_limit=67108864")]
+        syncing = "synchronous=OFF" if is_throwaway else "synchronous=FULL"
+        settings = [f"PRAGMA {each}" for each in (syncing, "foreign_keys=ON", "journal_size_limit=67108864")]
     else:
         engine, settings = _postgres_engine(url, writes), [_POSTGRES_SETTINGS]
 

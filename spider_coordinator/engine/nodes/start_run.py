@@ -70,7 +70,7 @@ def start(run: Run, node: NodeRow, child: Child, caller_key: int | None = None) 
         if problem := _limit_passed(run, row):
             flow.fail(run, node, flow.final(problem))
             return None
-    run.emit(StartRun(row, parameters))
+    run.emit(StartRun(row, parameters, (run, node)))
     run.log(node, Level.INFORMATION, f"Run {row.id} of process {name} was created")
     return row.id
 

@@ -1,0 +1,75 @@
+"""What the pytest fixture `run_process` does."""
+
+import asyncio
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from spider_cli.errors import Failure
+from spider_cli.process_files import ProcessSource, read_process_file
+from spider_cli.process_tests.outcome import ProcessRun
+from spider_cli.process_tests.report import FileReport, unchecked_note
+from spider_cli.process_tests.subject import is_test_file
+from spider_cli.process_tests.suites import Suites
+from spider_cli.process_tests.value_reader import FILE_KEY
+from spider_cli.terminal import note
+from spider_coordinator.model.times import exact_duration
+
+
+def run_process(
+    suites: Suites, folder: Path, path: str | os.PathLike[str], keys: dict[str, Any]
+) -> tuple[ProcessRun | list[ProcessRun], list[str]]:
+    """Return the run, or a run for each case of a test file; and the lines that say why the test fails, if it does."""
+    in_folder = Path(path) if Path(path).exists() and not (folder / path).exists() else folder / path
+    # The test may have an event loop of its own.
+    with ThreadPoolExecutor(1, "spider-test") as thread:
+        return thread.submit(asyncio.run, _run(suites, folder, in_folder.absolute(), dict(keys))).result()
+
+
+async def _run(
+    suites: Suites, folder: Path, path: Path, keys: dict[str, Any]
+) -> tuple[ProcessRun | list[ProcessRun], list[str]]:
+    is_file = is_test_file(path)
+    modules = [folder / each for each in keys.pop("modules", ())]
+    if is_file and keys:
+        return [], [f"A test file has its own cases, so it takes no {', '.join(keys)}."]
+    try:
+        suite = await suites.read(read_process_file(path) if is_file else _source(folder, path, keys), modules)
+        for case in suite.cases if is_file else ():
+            case.expecting_success()
+        results = [result async for result in suites.play(suite, suite.cases)]
+    except Failure as failure:
+        is_in_no_file = not is_file and failure.file == str(folder / "run_process")
+        return [], [each["message"] for each in failure.problems] if is_in_no_file else FileReport(
+            path, error=failure
+        ).error_lines
+    if unchecked := unchecked_note(suite):
+        note(unchecked)
+    lines = []
+    for result in results:
+        heading = [f"Case '{result.case.name}' failed:"] if is_file and result.differences else []
+        lines += heading + result.explanation(path if is_file else None)
+    runs = [result.run for result in results if result.run]
+    return runs if is_file or not runs else runs[0], lines
+
+
+def _source(folder: Path, process: Path, keys: dict[str, Any]) -> ProcessSource:
+    """Write the case as a test file, so that it is read and checked as any other."""
+    others = [os.fspath(each) for each in keys.pop("processes", ())]
+    file = {"process": str(process), "processes": others, "cases": [_plain(keys)]}
+    return ProcessSource(folder / "run_process", json.dumps(file), "json")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, os.PathLike):
+        return {FILE_KEY: os.fspath(value)}
+    return exact_duration(value.total_seconds()) if isinstance(value, timedelta) else to_jsonable_python(value)
