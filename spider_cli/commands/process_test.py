@@ -99,13 +99,15 @@ async def _run_file(
 async def _write_case(remote: Remote, run_id: str, path: Path | None, as_json: bool) -> None:
     from spider_cli.client import part
     from spider_cli.process_tests.recorded import save_case
+    from spider_cli.settings import load
+    from spider_coordinator.model.limits import Limits
 
     async with remote.connect() as client:
         recorded = await client.get(f"runs/{part(run_id)}/case")
     for line in recorded["notes"]:
         note(line)
     if path:
-        target = save_case(path, recorded)
+        target = save_case(path, recorded, load(Limits))
         text = f"Wrote the case '{recorded['name']}' to {target}. To run it: spider process test {target}"
         print_result(recorded | {"path": str(target)}, as_json, text)
     elif as_json:

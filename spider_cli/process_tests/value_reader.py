@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from spider_coordinator.language.document import Entries, Items, Place, Tree
+from spider_coordinator.language.document import Entries, Items, Place, Scalar, Tree
 from spider_coordinator.language.expressions import Budget
 from spider_coordinator.language.formulas import Formula
 from spider_coordinator.language.plan import Node, Word
@@ -57,8 +57,12 @@ class ValueReader(Reader):
         return self._with_files(value, alternatives(schema, root or {}), root or {}, tree.place)
 
     def values(self, entries: Entries, root: Schema | None = None) -> dict[str, Any]:
+        """A plain `null` is null also where text is declared, since that is how an optional value is left out."""
         schemas = (root or {}).get("properties", {})
-        return {name: self.value(tree, schemas.get(name), root) for name, tree in entries.values.items()}
+        return {
+            name: None if isinstance(tree, Scalar) and tree.is_null else self.value(tree, schemas.get(name), root)
+            for name, tree in entries.values.items()
+        }
 
     def _with_files(self, value: Any, schemas: list[Schema], root: Schema, place: Place) -> Any:
         if isinstance(value, str) and is_file(schemas) and not any(each.get("type") == "string" for each in schemas):

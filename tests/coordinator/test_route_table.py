@@ -31,7 +31,7 @@ MONITOR = "show_metrics show_status keep_alive"
 SEE_TASKS = "list_tasks show_task download_task_file"
 ALLOWED = {
     "View": "list_runs show_run list_nodes list_log_lines list_milestones list_files explain_run download_file "
-    "list_module_majors "
+    "list_module_majors show_run_case "
     "show_draft list_draft_states "
     "list_messages show_message list_message_waits "
     "show_move_choices show_skip_outputs "

@@ -8,6 +8,7 @@ from spider_coordinator.model.errors import StorageError
 from spider_coordinator.web.api import (
     account_routes,
     agent_routes,
+    case_routes,
     connection_routes,
     fleet_routes,
     folder_routes,
@@ -73,6 +74,7 @@ def all_routes() -> list[Route]:
         run_routes,
         move_routes,
         overview_routes,
+        case_routes,
         task_routes,
         message_routes,
         trigger_routes,

@@ -1,0 +1,1 @@
+"""Writes a case for a process test from a real run."""
