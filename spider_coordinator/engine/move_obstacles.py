@@ -11,7 +11,7 @@ from spider_coordinator.engine.ways_ahead import WaysAhead
 from spider_coordinator.language.plan import ActivityStep, Node
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.runs import NodeRow
-from spider_coordinator.model.statuses import Status
+from spider_coordinator.model.statuses import Awaits, Status
 
 _MOST_LINES = 20
 
@@ -70,7 +70,8 @@ def _at_work(run: Run, counterparts: Counterparts, rows: Sequence[NodeRow]) -> I
         assert new
         if row.is_loop:
             continue
-        if row.status is Status.RUNNING and row.attempt_id and isinstance(old.step, ActivityStep):
+        has_begun = row.status is Status.RUNNING and row.attempt_id and row.awaits is not Awaits.BEGIN
+        if has_begun and isinstance(old.step, ActivityStep):
             if lack := _lack_in_result(run, row, new):
                 yield f"{_named(old)} is running on an agent, and {lack}. Wait until it has ended, or cancel it."
         elif old.same_agent and _may_hold_agent(row) and not _needs(new) <= _needs(old):

@@ -4,11 +4,11 @@ The rows stay, and are read by the new version's plan from then on. Only those w
 that were mapped, and the finished ones that have no counterpart. Those keep the meaning of their own version.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spider_coordinator.engine import adjustment, first_values, guards, move_obstacles, slices
+from spider_coordinator.engine import adjustment, first_values, guards, move_obstacles, move_warnings, slices
 from spider_coordinator.engine.counterparts import Counterparts, require_valid_map
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scopes import RUN_SCOPE
@@ -18,8 +18,6 @@ from spider_coordinator.model.node_ids import former_id, former_version, plain_i
 from spider_coordinator.model.runs import NodeRow, RunRow, SlicedWork, Span, WorkKind
 from spider_coordinator.model.statuses import Awaits, Status
 from spider_sdk.contracts.work import Level
-
-_MOST_NAMED = 20
 
 
 class Move(NamedTuple):
@@ -53,6 +51,7 @@ def prepare(run: Run, version_id: str, version: int, mapping: Mapping[str, str])
 
     pairs = {each: (run.plan.nodes[each], node) for each in visited if (node := counterparts.of(each))}
     passed = ways.passed(visited) if visited and not row.is_undoing else []
+    entered = [pairs[each.node_id] for each in open_rows if each.progress]
     return Move(
         row=row,
         mapping=mapping,
@@ -60,7 +59,7 @@ def prepare(run: Run, version_id: str, version: int, mapping: Mapping[str, str])
         without_undo=[node.id for old, node in pairs.values() if old.undo and not node.undo],
         values=values,
         adjustment=_adjustment(version, [(each, *pairs[each.node_id]) for each in open_rows]),
-        warnings=list(_warnings(passed, [pairs[each] for each in succeeded if each in pairs])),
+        warnings=move_warnings.of(passed, [pairs[each] for each in succeeded if each in pairs], entered),
     )
 
 
@@ -103,27 +102,3 @@ def _adjustment(version: int, open_nodes: Sequence[tuple[NodeRow, Node, Node]]) 
         reason = f"The run was moved to version {version}"
         return SlicedWork(WorkKind.ADJUST, Span(None), reason, retimed=tuple(sorted(retimed)))
     return None
-
-
-def _warnings(passed: list[Node], succeeded: list[tuple[Node, Node]]) -> Iterator[str]:
-    """Say what the new version asks for, and this run will not do."""
-
-    def sources(node: Node) -> set[str]:
-        """The rounds of a loop keep their outputs by name, until it has ended."""
-        return {each.source.text if node.loop else f"{each.variable.text} {each.source.text}" for each in node.outputs}
-
-    notes = {
-        "The run is past these nodes, and does not run them": passed,
-        "What these have done so far will not be undone, since only one of the versions gives them an undo": [
-            new for old, new in succeeded if bool(old.undo) != bool(new.undo)
-        ],
-        "These have new outputs, which were not kept from what they have done so far": [
-            new for old, new in succeeded if not sources(new) <= sources(old)
-        ],
-    }
-    return (f"{text}: {_names(nodes)}" for text, nodes in notes.items() if nodes)
-
-
-def _names(nodes: Iterable[Node]) -> str:
-    names = [node.name for node in nodes]
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else "")

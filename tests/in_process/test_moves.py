@@ -276,3 +276,24 @@ def test_command_moves_with_a_map_and_shows_the_warnings(fleet):
     assert "--map book=NEW" in fleet.spider("runs", "move", run.id, "--to-version", "2", status=1).stderr
     done = fleet.spider("runs", "retry", run.id, "--to-version", "2", "--map", "book=post")
     assert "is Succeeded" in done.stdout and "does not run them: early" in done.stderr
+
+
+def test_list_of_a_node_that_is_gone_keeps_its_own_resources(fleet):
+    def counting(node_id, counter, keys=""):
+        return f"{{id: {node_id}, activity: kit/using@1, inputs: {{code: x, counter: {counter}}}{keys}}}"
+
+    old, new = fleet.make("counter"), fleet.make("counter")
+    run = fleet.run(process(subprocess("pay", "{id: a, wait: 0s}", undo=f"[{counting('back', old)}]"), ASK))
+    run.task()
+    move(run, process(ASK, counting("back", new)))
+    fleet.call("DELETE", f"counters/{old}")
+    run.command("abort", undo=True)
+    assert old in run.fails().node("back")["message"]
+
+
+def test_variable_that_changes_its_owner_is_warned_of(fleet):
+    nodes = "{id: get, set: {id: 7}}", BROKEN
+    run = move(
+        fleet.run(process(subprocess("it", *nodes))).fails(), process(subprocess("it", *nodes, variables="{id: 0}"))
+    )
+    assert run.texts(level="Warning") == ["These variables belong elsewhere now, and have not kept their values: id"]

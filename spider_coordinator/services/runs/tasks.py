@@ -19,7 +19,7 @@ from spider_coordinator.model.node_ids import plain_id
 from spider_coordinator.model.paging import Page, page, sized_page
 from spider_coordinator.model.permissions import Principal
 from spider_coordinator.model.runs import AttemptRow, RunRow
-from spider_coordinator.model.schemas import Fields
+from spider_coordinator.model.schemas import Schema
 from spider_coordinator.model.statuses import TaskStatus
 from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.accounts import form_users, task_assignments
@@ -78,10 +78,16 @@ def _find(connection: Connection, organization_id: str, user: Principal, task_id
     return task
 
 
-def _fields(connection: Connection, plans: Plans, run: RunRow, task: TaskRow) -> Fields:
+def _fields(connection: Connection, plans: Plans, run: RunRow, task: TaskRow, answers: dict[str, Any] | None) -> Schema:
     step = plans.of(connection, run).plan.nodes[task.node_id].step
     assert isinstance(step, FormStep)
-    return step.fields
+    schema = step.fields.schema
+    if answers is None or not run.former_versions:
+        return schema
+    # It may have been submitted before a move, when it had other fields.
+    known = {name: part for name, part in schema["properties"].items() if name in answers}
+    asked = known | {name: {} for name in answers if name not in known}
+    return schema | {"properties": asked, "required": [name for name in step.fields.required if name in asked]}
 
 
 def _find_open(
@@ -127,6 +133,7 @@ def _load(connection: Connection, units: UnitsOfWork, user: Principal, task: Tas
     assert run
     parts = from_json(content)
     answers = tasks.answers_of(connection, task.id) if task.submitted_by else None
+    given = from_json(answers) if answers else None
     shown = TaskView(
         **parts,
         files=files.existing(connection, task.organization_id, file_ids(list(parts.get("show", {}).values()))),
@@ -142,13 +149,13 @@ def _load(connection: Connection, units: UnitsOfWork, user: Principal, task: Tas
         late=not is_withdrawn and task.due_at is not None and (task.closed_at or units.database.now()) > task.due_at,
         times_out_at=moment(_times_out_at(connection, task)) if task.status is TaskStatus.OPEN else None,
         withdrawal=_withdrawal(runs.get_bare_attempt(connection, task.id)) if is_withdrawn else None,
-        fields=_fields(connection, plans, run, task).schema,
+        fields=_fields(connection, plans, run, task, given),
         process=plans.of(connection, run).plan.name,
         run_name=run.name,
         environment=run.environment,
         created_at=as_datetime(task.created_at),
         closed_at=moment(task.closed_at),
-        answers=from_json(answers) if answers else None,
+        answers=given,
     )
     return shown, len(content) + len(answers or "")
 

@@ -73,7 +73,7 @@ async def skip(visit: Visit, id: str, key: str) -> Form:
     schema_form = SchemaForm(schema | {"properties": asked})
     for name, field in zip(asked, schema_form.fields, strict=True):
         kept_in = ", ".join(variable for variable, output in outputs.variables.items() if output == name)
-        field.help = f"{field.help} It goes into {kept_in}.".strip()
+        field.help = f"{field.help} It is kept in the variable {kept_in}.".strip()
     text = "It counts as succeeded, also for undo, and the run goes on after it. Make sure that its work is done."
     if node:
         cause = f": {clipped(node.message, 1000)}" if node.message else "."
