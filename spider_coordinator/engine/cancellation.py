@@ -142,9 +142,9 @@ def withdraw_one(run: Run, work: SlicedWork, node: NodeRow) -> bool:
 
 def _end_undoing_of_child(run: Run, node: NodeRow, stop: bool) -> None:
     """A plain abort ends an undoing at any point, also the part of it that goes on in a called run."""
-    if node.link and node.link.child_id and node.link.is_undone:
+    for child_id in node.link.undone_runs if node.link else ():
         run.context.allowance -= slices.RUN_COST
-        run.emit(AbortRun(node.link.child_id, stop, undo=False))
+        run.emit(AbortRun(child_id, stop, undo=False))
 
 
 def withdrawn_because(node: NodeRow, what: str) -> str:

@@ -125,6 +125,7 @@ class Link:
     child_id: str | None = None  # This is the run that it has called.
     is_released: bool = False  # It has aborted that run, and no longer follows it.
     is_undone: bool = False  # That run was aborted with undo, and so may not have ended yet.
+    undone_before: list[str] = field(default_factory=list)  # These are such runs, of its earlier attempts.
     is_given_up: bool = False  # It is excused by a lost race, a skip around it, or its run being undone.
     has_its_failure: bool = False  # It has failed because that run has, which has the issue.
     resumes: bool = False  # It has waited in this attempt, and goes on from there when it next begins.
@@ -134,6 +135,10 @@ class Link:
     # Of an undoing: the number of the undo row below which it looks for the next. Of an `undo` list: that of its own.
     last_taken: int | None = None
     reads: dict[str, int] = field(default_factory=dict)  # Of an `undo` list: by variable, the write that it sees.
+
+    @property
+    def undone_runs(self) -> list[str]:
+        return [*self.undone_before, *([self.child_id] if self.child_id and self.is_undone else [])]
 
 
 @dataclass(slots=True, eq=False)

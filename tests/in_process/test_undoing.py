@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.harness.api import Run
+from tests.harness.sources import parallel
 from tests.harness.waiting import until
 from tests.in_process.test_calls import call, runs_of
 from tests.in_process.test_races_and_timeouts import DOCS, FORM, issues, race
@@ -140,3 +142,19 @@ def test_failure_that_was_handled_is_not_put_down_to_a_later_abort(fleet):
     run = fleet.run(f"nodes: [{{id: early, fail: {{message: no}}, on_error: {{}}}}, {FAIL}]").fails()
     run.command("abort", undo=True)
     assert [run.ends("Aborted").node(each)["excused_by"] for each in ("early", "stop")] == ["on_error", "abort"]
+
+
+def test_abort_ends_the_undoing_of_a_run_that_an_earlier_attempt_has_called(fleet, stage, clock):
+    stage.spoil("una")
+    stage.hold("beside")
+    called = fleet.publish(f"nodes: [{undoable(stage, 'a')}, {{id: ask, form: {{}}}}]")
+    calling = f"{{id: call, call: {{process: {called}}}, timeout: 1h}}"
+    both = parallel("both", [calling], [stage.step("beside")], on_error="{undo: true}")
+    run = fleet.run(f"nodes: [{both}]")
+    first = Run(fleet, run.node_reaches("call", "Waiting")["called_run"])
+    first.task()
+    clock.advance(minutes=61)
+    first.fails()
+    run.command("retry", "call")
+    run.command("abort")
+    assert first["status"] == "Aborted"

@@ -45,7 +45,7 @@ def evaluate_undo(evaluation: Evaluation, step: UndoCallStep) -> Action:
 
 def _start(run: Run, node: NodeRow, child: start_run.Child) -> None:
     if child_id := start_run.start(run, node, child, node.key):
-        run.change(node, link=Link(child_id))
+        run.change(node, link=Link(child_id, undone_before=node.link.undone_runs if node.link else []))
         _wait(run, node)
 
 
