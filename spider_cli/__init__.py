@@ -17,6 +17,7 @@ _COMMANDS = {
     "apply": "Bring a folder of processes, modules and resources into force.",
     "export": "Write such a folder from what is in force.",
     "runs": "Look at runs, and repair them.",
+    "bulk": "Follow and cancel commands that were given to many runs at once.",
     "tasks": "Fill in the forms that runs wait for.",
     "messages": "Send the messages that runs wait for, and see the kept ones.",
     "triggers": "Look at and steer what starts runs by itself.",

@@ -10,6 +10,7 @@ from spider_cli.client import Client, part
 from spider_cli.commands import run_repairs
 from spider_cli.errors import Failure
 from spider_cli.invocation import paging_options, pairs, with_client
+from spider_cli.many_runs import ManyRuns, many_runs_options, run_or_filters
 from spider_cli.run_commands import (
     anyway_option,
     give_command,
@@ -29,6 +30,7 @@ from spider_cli.run_display import (
     print_run,
     took,
 )
+from spider_cli.run_filters import filter_options, take_filters
 from spider_cli.run_follower import follow as follow_run
 from spider_cli.run_follower import save_files
 from spider_cli.run_nodes import RunNodes
@@ -48,17 +50,14 @@ def runs() -> None:
 
 
 @runs.command("list")
-@click.option("--status", multiple=True, help="May be repeated.")
-@click.option("--process")
-@click.option("-e", "--environment")
-@click.option("--milestone", help="Only those that are at this one, in any letter case.")
-@click.option("--trigger", help="Only those that a trigger with this id has started.")
-@click.option("--started-by", metavar="ID", help="Only those that this run or trigger run has started, oldest first.")
+@filter_options()
 @paging_options
 @with_client
-async def list_runs(client: Client, started_by: str | None, as_json: bool, **query: Any) -> None:
-    """List runs, newest first."""
-    if started_by and any(query[name] for name in ("process", "environment", "milestone", "trigger")):
+async def list_runs(client: Client, as_json: bool, **query: Any) -> None:
+    """List runs, newest first; or with --started-by, oldest first."""
+    filters = take_filters(query)
+    started_by = filters.pop("started_by_run", None)
+    if started_by and any(value for name, value in filters.items() if name != "status"):
         raise Failure("The only filter that goes with --started-by is --status.")
     path = f"runs/{part(started_by)}/runs" if started_by else "runs"
     columns = ("id", "process", "environment", "name", "status", "milestone")
@@ -68,7 +67,24 @@ async def list_runs(client: Client, started_by: str | None, as_json: bool, **que
         return [*(shown[name] for name in columns), local_time(run["created_at"]), took(run)]
 
     headings = f"{' '.join(columns).upper()} CREATED TOOK"
-    print_page(await client.get(path, **query), as_json, headings, row, "There is no such run.")
+    print_page(await client.get(path, **filters, **query), as_json, headings, row, "There is no such run.")
+
+
+@runs.command()
+@filter_options("process", "environment", "at_node", "version")
+@paging_options
+@with_client
+async def failures(client: Client, as_json: bool, **query: Any) -> None:
+    """Group the failed runs by node and cause, the largest group first.
+
+    A group's process, environment, node and cause are filters for `list`, `retry`, `move`, `skip` and `abort`.
+    """
+
+    def row(group: Json) -> list[object]:
+        return [*(group[name] for name in ("runs", "process", "environment", "node", "cause")), group["message"][:200]]
+
+    found = await client.get("failure-groups", **take_filters(query), **query)
+    print_page(found, as_json, "RUNS PROCESS ENVIRONMENT NODE CAUSE MESSAGE", row, "No run has failed.")
 
 
 @runs.command()
@@ -197,15 +213,21 @@ async def cancel(client: Client, run_id: str, node: str, stop: bool, anyway: boo
 
 
 @runs.command()
-@run_argument
+@run_or_filters
 @stop_option
 @click.option("--undo", is_flag=True, help="First run the `undo` lists of what has succeeded, latest first.")
 @if_status_option
+@many_runs_options
 @with_client
-async def abort(client: Client, run_id: str, stop: bool, undo: bool, as_json: bool, **query: Any) -> None:
-    """End a run for good."""
+async def abort(client: Client, run_id: str | None, stop: bool, undo: bool, as_json: bool, **query: Any) -> int:
+    """End a run for good; or all that match the filters."""
     # An earlier coordinator refuses a field that it does not know.
-    await give_command(client, run_id, "abort", {"stop": stop} | ({"undo": True} if undo else {}), as_json, **query)
+    body = {"stop": stop} | ({"undo": True} if undo else {})
+    if many := ManyRuns.of(run_id, query):
+        return await many.give(client, "abort", body, as_json)
+    assert run_id is not None
+    await give_command(client, run_id, "abort", body, as_json, **query)
+    return 0
 
 
 @runs.command("start-now")

@@ -3,7 +3,14 @@
 from functools import partial
 
 from spider_coordinator.engine import calls, undoing, waits
-from spider_coordinator.engine.effects import IssueOutdated, OpenIssue, ResolveIssue, StatusChanged, WakeAt
+from spider_coordinator.engine.effects import (
+    FailuresChanged,
+    IssueOutdated,
+    OpenIssue,
+    ResolveIssue,
+    StatusChanged,
+    WakeAt,
+)
 from spider_coordinator.engine.failures import counting_failures, has_open_failure
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
@@ -12,6 +19,8 @@ from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AT_REST, FINAL, Status
 from spider_sdk.contracts.values import cut
 from spider_sdk.contracts.work import Cause, Failure, Level
+
+_MOST_CAUSES = 100  # Each round of a loop may fail with a code of its own.
 
 
 def conclude(run: Run) -> None:
@@ -30,7 +39,18 @@ def conclude(run: Run) -> None:
     waits.withdraw_if_failed(run)
     if row.status is not run.status_before and (row.entry_id or row.is_trigger_run):
         run.emit(StatusChanged(run))
+    if Status.FAILED in (row.status, run.status_before) and not row.is_trigger_run:
+        _review_failures(run)
     _review_issue(run)
+
+
+def _review_failures(run: Run) -> None:
+    """A run with a backlog may be halfway through a retry, so it is searched when that is done."""
+    row = run.row
+    if row.status is not Status.FAILED:
+        run.emit(FailuresChanged(row, []))
+    elif not row.backlog and (_has_just_failed(run) or run.backlog_before or run.failures or run.was_repaired):
+        run.emit(FailuresChanged(row, counting_failures(run, None)[:_MOST_CAUSES]))
 
 
 def _review_issue(run: Run) -> None:

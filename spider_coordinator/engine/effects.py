@@ -152,6 +152,12 @@ class StatusChanged(Effect):
 
 
 @dataclass
+class FailuresChanged(Effect):
+    run: RunRow
+    failed: list[NodeRow]  # These make it Failed. There are none if it no longer is.
+
+
+@dataclass
 class OpenIssue(Effect):
     run: RunRow
     title: str

@@ -65,6 +65,12 @@ def require(run: Run, command: str) -> None:
         raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.{advice}")
 
 
+def require_abortable(run: Run, undo: bool) -> None:
+    require(run, "Abort")
+    if undo and run.row.is_undoing:
+        raise Conflict("The run is being undone already. If that has failed, retry it. A plain abort ends it now.")
+
+
 def excuse_of(node: NodeRow, parent: NodeRow | None) -> Excuse:
     """Return why an excused node does not count."""
     if node.link and node.link.is_given_up:

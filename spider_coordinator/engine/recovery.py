@@ -30,9 +30,7 @@ def reschedule(run: Run, start_at: float) -> None:
 
 
 def abort(run: Run, stop: bool, undo: bool = False) -> None:
-    guards.require(run, "Abort")
-    if undo and run.row.is_undoing:
-        raise Conflict("The run is being undone already. If that has failed, retry it. A plain abort ends it now.")
+    guards.require_abortable(run, undo)
     aborting.abort(run, stop, undo)
 
 

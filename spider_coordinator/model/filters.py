@@ -1,9 +1,15 @@
 """Which runs, nodes, log lines and tasks are asked for."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from pydantic import BeforeValidator, Field
+
+from spider_coordinator.model.requests import ANY_CASE, Request, Text
 from spider_coordinator.model.statuses import Status, TaskStatus
+
+Version = Annotated[int, Field(ge=1, lt=2**31)]
+Cause = Annotated[Text, BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)]
 
 
 class RunFilter(NamedTuple):
@@ -14,6 +20,28 @@ class RunFilter(NamedTuple):
     trigger: str | None = None
     trigger_runs: bool = False
     within: Collection[str] | None = None  # The environments that the user may reach. None stands for all.
+    version: int | None = None
+    node: str | None = None
+    cause: str | None = None
+    started_by_run: str | None = None
+
+
+class RunChoice(Request):
+    """The filters of runs, as a client sends them."""
+
+    status: list[Annotated[Status, ANY_CASE]] = []
+    process: Text | None = None
+    environment: Text | None = None
+    milestone: Text | None = None
+    trigger: Text | None = None
+    version: Version | None = Field(default=None, description="The version of its process that a run is on")
+    node: Text | None = Field(default=None, description="The id of a node that has failed, or is open")
+    cause: Cause | None = Field(default=None, description="That of a group of failed runs")
+    started_by_run: Text | None = None
+
+    def plain_filter(self) -> RunFilter:
+        named = {name: getattr(self, name) for name in RunChoice.model_fields if name != "status"}
+        return RunFilter(self.status, **named)
 
 
 class NodeFilter(NamedTuple):

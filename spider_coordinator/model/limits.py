@@ -41,6 +41,9 @@ class Limits(BaseSettings):
     case_nodes: PositiveInt = 10_000
     run_depth: PositiveInt = 100
     run_family: PositiveInt = 100_000
+    bulk_runs: PositiveInt = 100_000
+    bulk_actions: PositiveInt = 10
+    bulk_keep_days: PositiveInt = 30
     kept_messages: PositiveInt = 100_000
     kept_message_bytes: Size = 1 << 30
     message_keep_days: PositiveInt = 90

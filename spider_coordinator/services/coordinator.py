@@ -14,6 +14,8 @@ from spider_coordinator.services.accounts.organizations import Organizations
 from spider_coordinator.services.accounts.passwords import Passwords
 from spider_coordinator.services.accounts.sent_forms import SentForms
 from spider_coordinator.services.accounts.user_accounts import Users
+from spider_coordinator.services.bulk.operations import BulkActions
+from spider_coordinator.services.bulk.selection import Selection
 from spider_coordinator.services.catalogue.operations import Modules
 from spider_coordinator.services.catalogue.rollout import Rollouts
 from spider_coordinator.services.computing import Computing
@@ -125,6 +127,7 @@ class Coordinator:
         self.archive = Archive(self.units)
         self.folders = Folders(self.units, self.computing)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
+        self.bulk_actions = BulkActions(self.units, Selection(self.units, self.computing))
         self.messages = Messages(self.units, self.computing)
         self.history = History(database, self.units, self.plans)
         self.tasks = Tasks(self.units, self.computing)

@@ -20,7 +20,7 @@ from spider_coordinator.services.runs.evaluations import Evaluations
 from spider_coordinator.services.triggers import failed_polls
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import calls as resource_calls
-from spider_coordinator.store import issues, message_waits, runs, tasks, triggers
+from spider_coordinator.store import issues, message_waits, run_failures, runs, tasks, triggers
 from spider_coordinator.store.engines import is_clash, is_storage_error
 from spider_sdk.contracts import wire
 
@@ -143,6 +143,8 @@ def _carry_out(unit: UnitOfWork, evaluations: Evaluations, effect: Effect) -> No
             if run.row.entry_id:
                 queue_entries.follow(unit, run)
             failed_polls.follow(unit, run)
+        case effects.FailuresChanged(row, failed):
+            run_failures.replace(connection, row, failed)
         case effects.OpenIssue():
             run_issues.open_issue(unit.transaction, unit.ids, effect)
         case effects.IssueOutdated():

@@ -1,4 +1,4 @@
-"""Carries out what is due: waits, retries, scheduled runs, backlogs, messages, triggers and agents' deadlines."""
+"""Carries out what is due: waits, retries, scheduled runs, backlogs, bulk actions, messages, triggers and deadlines."""
 
 import asyncio
 import logging
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from spider_coordinator.engine import backlog, starting, steps
 from spider_coordinator.model.errors import StorageError
 from spider_coordinator.model.runs import WorkKind
+from spider_coordinator.services.bulk.slices import Slices
 from spider_coordinator.services.fleet.presence import expire
 from spider_coordinator.services.messages.delivery import carry_out_due
 from spider_coordinator.services.runs.purging import Purges
@@ -24,6 +25,8 @@ log = logging.getLogger("spider.coordinator")
 _LONGEST_SLEEP_SECONDS = 1
 # Work that is not done by then is probably waiting for a lock, so its lane goes on without it.
 _PATIENCE_SECONDS = 0.5
+# A bulk action stays with one coordinator while that keeps at it. Two would only wait for each other's lock.
+_TAKE_OVER_SECONDS = 2
 Ran = Callable[[Exception | None], None]
 Work = Callable[[UnitOfWork], object]
 
@@ -119,6 +122,9 @@ class Scheduler:
                 yield self._due(at, lane, run_id, partial(_wake_run, run_id=run_id, keys=keys.setdefault(run_id, [])))
             if at <= now:
                 keys[run_id].append(key)
+        for at, lane, action_id, coordinator_id in due.BULK_ACTIONS.next(connection, now):
+            delay = 0 if coordinator_id == self._units.peers.me else _TAKE_OVER_SECONDS
+            yield Due(at + delay, lane, action_id, partial(Slices(self._units).go_on, lane, action_id))
         # One piece of work takes all of an organization's messages that are due, so only its earliest time counts.
         for lane, at in {lane: at for at, lane in reversed(due.MESSAGES.next(connection, now))}.items():
             yield self._due(at, lane, ("messages", lane), partial(carry_out_due, organization_id=lane))

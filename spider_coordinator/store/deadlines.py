@@ -35,6 +35,7 @@ def move(connection: Connection, seconds: float, session_name: str) -> None:
     # The messages that have ended are left alone, since no limit bounds their number.
     later = {column: column + seconds for column in (messages.c.kept_until, messages.c.due_at)}
     connection.execute(update(messages).where(messages.c.open_address.is_not(None)).values(later))
+    _move(connection, schema.bulk_actions.c.due_at, seconds, schema.bulk_actions.c.finished_at.is_(None))
     is_session = (credentials.c.kind == CredentialKind.USER) & (credentials.c.name == session_name)
     _move(connection, credentials.c.expires_at, seconds, is_session)
     for column in (notices.c.due_at, agents.c.deadline, agents.c.seen_at, machines.c.asked_at):

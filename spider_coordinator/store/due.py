@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, Connection, bindparam, literal_column, select
 
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.schema import messages, nodes, runs, triggers
+from spider_coordinator.store.schema import bulk_actions, messages, nodes, runs, triggers
 
 _AT_A_TIME = 100
 
@@ -38,5 +38,6 @@ class Timetable:
 _BACKLOGGED = select(runs.c.id).where(runs.c.due_at == literal_column("0"))
 NODES = Timetable(nodes.c.wake_at, "run_id", "key", among=[nodes.c.run_id.not_in(_BACKLOGGED)])
 RUNS = Timetable(runs.c.due_at, "id", "backlog")
+BULK_ACTIONS = Timetable(bulk_actions.c.due_at, "id", "coordinator_id")
 MESSAGES = Timetable(messages.c.due_at)
 TRIGGERS = Timetable(triggers.c.next_at, "id")

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, Span
+from spider_coordinator.store import run_places
 from spider_coordinator.store.run_lists import newest_ids
 from spider_coordinator.store.run_trees import keys_in
 from spider_coordinator.store.runs import ATTEMPT_COLUMNS, as_attempt, as_node, as_run
@@ -35,7 +36,7 @@ def run_conditions(organization_id: str, wanted: RunFilter) -> list[Any]:
         conditions.append(runs.c.milestone == wanted.milestone)
     if wanted.trigger is not None:
         conditions.append(runs.c.trigger == wanted.trigger)
-    return conditions
+    return conditions + run_places.conditions(wanted)
 
 
 def get_run(connection: Connection, organization_id: str, run_id: str) -> tuple[RunRow, str] | None:

@@ -14,7 +14,7 @@ from spider_coordinator.store.prepared import Prepared
 from spider_coordinator.store.schema import agents, runs
 
 _RUN, _AGENT, _MESSAGES = "run", "agent", "messages"
-_MESSAGE_ADDRESS, _KEPT_MESSAGES = "message address", "kept messages"
+_MESSAGE_ADDRESS, _KEPT_MESSAGES, _BULK_ACTION = "message address", "kept messages", "bulk action"
 # These two are the locks of their rows. PostgreSQL has room for any number of those, unlike advisory locks.
 _LOCK_ROW = {
     _RUN: Prepared(select(runs.c.id).where(runs.c.id == bindparam("id")).with_for_update()),
@@ -30,7 +30,7 @@ class Lock(NamedTuple):
     @property
     def is_for_runs(self) -> bool:
         """Whether its holder changes only runs and messages, of which `read_cached` keeps nothing."""
-        return self.kind in (_RUN, _MESSAGES, _MESSAGE_ADDRESS, _KEPT_MESSAGES)
+        return self.kind in (_RUN, _MESSAGES, _MESSAGE_ADDRESS, _KEPT_MESSAGES, _BULK_ACTION)
 
 
 Locks = Iterable[Lock]
@@ -76,6 +76,10 @@ def message_address(address: str) -> Lock:
 
 def kept_messages(organization_id: str) -> Lock:
     return Lock(_KEPT_MESSAGES, organization_id)
+
+
+def bulk_action(action_id: str) -> Lock:
+    return Lock(_BULK_ACTION, action_id)
 
 
 def named(kind: str, *names: str) -> Lock:

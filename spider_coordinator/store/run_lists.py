@@ -1,17 +1,18 @@
 """Finds the newest runs that match a filter, with work that does not grow with the number of runs.
 
 Runs that agree in process, status and environment are a class, and an index holds each class in order of age. There are
-few classes, however many runs. A page is the newest runs of those classes that are wanted.
+few classes, however many runs. A page is the newest runs of those classes that are wanted. Only the filters in
+`run_places.py` have it look at each run of those classes, until the page is full.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
-from sqlalchemy import Connection, bindparam, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, bindparam, literal, select, tuple_
 
 from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.model.statuses import FINAL, Status
-from spider_coordinator.store import processes
+from spider_coordinator.store import processes, run_places
 from spider_coordinator.store.prepared import Prepared, Record
 from spider_coordinator.store.schema import runs
 
@@ -26,7 +27,8 @@ class _Index:
         self._names, free = [column.name for column in columns[given:]], columns[given:]
         equal = [column == bindparam(column.name) for column in columns]
         in_class = select(run_id).where(*equal, run_id < bindparam("before"))
-        self._newest = Prepared(in_class.order_by(run_id.desc()).limit(bindparam("limit")))
+        self._in_order = in_class.order_by(run_id.desc()).limit(bindparam("limit"))
+        self._newest = Prepared(self._in_order)
         # No id is empty. Without it SQLite would step through the class that it is to pass over.
         earlier = tuple_(*free, run_id) < tuple_(*map(bindparam, self._names), literal(""))
         first = select(*free, run_id).where(*equal[:given], earlier)
@@ -39,7 +41,9 @@ class _Index:
             values = dict(zip(self._names, row, strict=False))
             yield row[-1], values
 
-    def newest(self, connection: Connection, values: Record) -> list[str]:
+    def newest(self, connection: Connection, values: Record, further: Sequence[ColumnElement[bool]] = ()) -> list[str]:
+        if further:
+            return list(connection.scalars(self._in_order.where(*further), values))
         return [run_id for (run_id,) in self._newest.rows(connection, values)]
 
 
@@ -71,7 +75,9 @@ def newest_ids(
         "limit": limit,
     }
     index = _PARTIAL.get((wanted.milestone is not None, wanted.trigger is not None))
-    if not (index or process or wanted.statuses or wanted.environment is not None or wanted.within is not None):
+    further, statuses = run_places.conditions(wanted), run_places.statuses(wanted)
+    is_anywhere = wanted.environment is None and wanted.within is None
+    if is_anywhere and not (index or process or wanted.statuses or further):
         return _ALL.newest(connection, given)
     index = index or (_BY_PROCESS if process else _BY_STATUS)
     ids: list[str] = []
@@ -79,12 +85,12 @@ def newest_ids(
         if len(ids) == limit and newest < ids[-1]:
             break
         if (
-            (not wanted.statuses or values["status"] in wanted.statuses)
+            values["status"] in statuses
             and wanted.environment in (None, values["environment"])
             and (wanted.within is None or values["environment"] in wanted.within)
             and (process is None or values.get("process_id", process.id) == process.id)
         ):
-            ids = sorted(ids + index.newest(connection, given | values), reverse=True)[:limit]
+            ids = sorted(ids + index.newest(connection, given | values, further), reverse=True)[:limit]
     return ids
 
 

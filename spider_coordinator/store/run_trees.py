@@ -15,7 +15,7 @@ from spider_coordinator.store.runs import as_node
 from spider_coordinator.store.schema import nodes
 
 
-def _counts(table: FromClause) -> ColumnElement[bool]:
+def counts(table: FromClause) -> ColumnElement[bool]:
     """Whether a node is failed or unfinished, and has a weight in its run."""
     return and_(*(table.c.status != each.value for each in FINAL), ~table.c.replaced, ~table.c.excused)
 
@@ -30,7 +30,7 @@ _PAGE = (
 _SELECT_CHILDREN = {
     (is_top, only_open): Prepared(
         _PAGE.where(
-            nodes.c.parent_key == (None if is_top else bindparam("parent")), _counts(nodes) if only_open else true()
+            nodes.c.parent_key == (None if is_top else bindparam("parent")), counts(nodes) if only_open else true()
         )
     )
     for is_top in (True, False)
@@ -74,7 +74,7 @@ def _counting_children(run_id: str, names: Sequence[str], parent_key: object) ->
     link, child = nodes.alias(), nodes.alias()
     columns = (child.c[name] for name in ("key", "node_id", "status", "delegating", *names))
     linked = select(*columns).join_from(link, child, (child.c.run_id == run_id) & (child.c.key == link.c.key))
-    return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, _counts(child))
+    return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, counts(child))
 
 
 def open_nodes(connection: Connection, run_id: str) -> list[NodeRow]:

@@ -777,3 +777,75 @@ message_totals = Table(
     _required("kept", BigInteger),
     _required("kept_bytes", BigInteger),
 )
+
+# A run has these rows only while it is Failed: one for each node and cause. They repeat what groups need of the run.
+run_failures = Table(
+    "run_failures",
+    metadata,
+    _reference("run_id", "runs", key=True),
+    _key("node_id"),
+    _key("cause"),
+    _required("organization_id"),
+    _required("environment"),
+    _required("process_id"),
+    Column("version", Integer),
+    _required("failed_at", Double),
+    Column("code", Text),
+    _required("message"),
+    Index(
+        "run_failures_by_group",
+        *("organization_id", "environment", "process_id", "node_id", "cause", "version", "failed_at", "run_id"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+bulk_actions = Table(
+    "bulk_actions",
+    metadata,
+    _id(),
+    _reference("organization_id", "organizations"),
+    _required("name"),  # What it does, in words.
+    _required("requested_by"),
+    _required("environments"),  # JSON: those of its runs.
+    _required("created_at", Double),
+    _required("total", Integer),
+    Column("idempotency_key", Text),
+    Column("request_digest", Text),
+    _required("status"),
+    _required("due_at", Double),  # This is when it is to go on, or to be deleted.
+    Column("coordinator_id", Text),  # The one that did its last slice.
+    _required("position", Integer),  # The number of its next target.
+    _required("done", Integer),
+    _required("refused", Integer),
+    _required("passed_over", Integer),
+    Column("finished_at", Double),
+    Column("cancelled_by", Text),
+    _required("request"),
+    Column("outputs", Text),  # Those of a skip. They are data, and so are kept only until it has ended.
+    Index("bulk_actions_by_status", "organization_id", "status", "id"),
+    Index("bulk_actions_by_organization", "organization_id", "id"),
+    Index("bulk_actions_by_due_at", "due_at"),
+    Index("bulk_actions_due_by_organization", "organization_id", "due_at"),
+    UniqueConstraint("organization_id", "idempotency_key"),
+)
+
+# A row holds the JSON of several targets, one per line, starting with number `first`.
+bulk_targets = Table(
+    "bulk_targets",
+    metadata,
+    _reference("action_id", "bulk_actions", key=True),
+    _key("first", Integer),
+    _required("lines"),
+)
+
+# `run` is no foreign key, since an outcome outlives a run that is purged.
+bulk_outcomes = Table(
+    "bulk_outcomes",
+    metadata,
+    _reference("action_id", "bulk_actions", key=True),
+    _key("run"),
+    _required("outcome"),
+    Column("reason", Text),
+    Index("bulk_outcomes_by_outcome", "action_id", "outcome", "run"),
+    sqlite_with_rowid=False,
+)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from spider_coordinator.web.console.table import all_pages
 from tests.harness.api import Api
+from tests.harness.bulk import finished
 from tests.harness.projects import pack, write_project
 from tests.harness.waiting import until
 from tests.releases.modules import wheel
@@ -201,6 +202,7 @@ def _runs(fleet, mark):
     runs.failed.fails().command("retry")
     runs.failed.fails()
     fleet.publish(f"{_marked(SCAN, mark)}\n# The run that waits can move to this version.")
+    runs.bulk = finished(fleet, {"command": "retry", "runs": {"process": name, "status": ["Succeeded"]}})
     return runs
 
 

@@ -28,11 +28,13 @@ CONTENTS = "collection queue messages"
 TRIGGERS = "triggers trigger process_triggers"
 ALLOWED = {
     "View": "dashboard runs trigger_runs process_runs run_details run_logs run_process run_variables run_files "
-    "messages message_waits run_case "
+    "messages message_waits run_case failures bulk_actions bulk_action "
     f"run_node tasks task connections connection {FLEET} {MODULES} {DEFINITIONS} {LISTS} {TRIGGERS}",
     "View data": f"{LISTS} {CONTENTS}",
     "Start runs": "processes start start_now reschedule",
-    "Resolve issues and run actions": "move skip retry abort retry_node retry_from_here",
+    "Resolve issues and run actions": "bulk_actions bulk_action cancel_bulk_action "
+    "retry_group move_group skip_group abort_group "
+    "move skip retry abort retry_node retry_from_here",
     "Edit variables": "edit_variable",
     "Design processes": "design new_process publish_file add_demand edit_demand remove_demand connections connection "
     "promote_version archive unarchive "
@@ -65,6 +67,7 @@ def world(tmp_path_factory, kit):
         runs = fleet.runs = furnish(fleet, MARK)
         # Only the diagram's script leads to a node's drawer.
         nodes = [f"{PLACE}/runs/{runs.failed.id}/nodes/{runs.failed.node('size')['key']}", "/console/sign-in"]
+        nodes.append(f"{PLACE}/bulk-actions/{runs.bulk['id']}/cancel")  # It is offered only while the action goes on.
         undoing = (
             "triggers/refund/backlog/resume",
             "processes/refund/unarchive",

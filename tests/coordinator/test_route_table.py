@@ -10,6 +10,7 @@ from spider_coordinator.model.permissions import ALLOWS, Permission
 from spider_coordinator.web.api.access import Access
 from spider_coordinator.web.api.table import all_routes
 from tests.harness.api import Api
+from tests.harness.bulk import finished
 from tests.harness.fleet import Fleet
 from tests.harness.sources import process
 from tests.harness.tenants import organization, pool, user
@@ -29,19 +30,22 @@ SEE_TRIGGERS = "list_triggers show_trigger"
 SEE_HEARTBEATS = "list_heartbeats show_heartbeat"
 MONITOR = "show_metrics show_status keep_alive"
 SEE_TASKS = "list_tasks show_task download_task_file"
+SEE_BULK = "list_bulk_actions show_bulk_action list_bulk_outcomes"
 ALLOWED = {
     "View": "list_runs show_run list_nodes list_log_lines list_milestones list_files explain_run download_file "
     "list_module_majors show_run_case "
     "show_draft list_draft_states "
     "list_messages show_message list_message_waits "
     "show_move_choices show_skip_outputs "
+    f"list_failure_groups {SEE_BULK} "
     "show_variable list_started_runs list_milestone_names "
     "count_runs show_outline show_run_diagram show_diagram "
     "list_modules show_module list_processes show_process list_versions export_process list_agents show_agent "
     f"list_pools list_trigger_runs {SEE_HEARTBEATS} {SEE_CONNECTIONS} {SEE_RESOURCES} {SEE_TRIGGERS} {SEE_TASKS}",
     "View data": f"{SEE_RESOURCES} {SEE_CONTENTS}",
     "Start runs": "start_run start_run_now reschedule_run upload_file show_process list_processes",
-    "Resolve issues and run actions": "retry_run retry_node retry_from_here abort_run "
+    "Resolve issues and run actions": f"preview_bulk_action start_bulk_action cancel_bulk_action {SEE_BULK} "
+    "retry_run retry_node retry_from_here abort_run "
     "move_run show_move_choices skip_node show_skip_outputs",
     "Edit variables": "edit_variables upload_file",
     "Design processes": "edit_process match_node complete_keys list_module_majors "
@@ -102,6 +106,7 @@ def world(tmp_path_factory, kit):
         "/tasks/": task["id"],
         "/entries/": ours.post("queues/kit/entries", {"environment": "Test", "values": [1]})["ids"][0],
         "/messages/": ours.post("messages", {"name": "kit", "environment": "Test"})["id"],
+        "/bulk-actions/": finished(ours, {"command": "retry", "runs": {"node": "none"}})["id"],
         "/runs/": run.id,
         "/files/": file["id"],
         "/pools/": ours.all(f"{path}/tokens")[0]["id"],

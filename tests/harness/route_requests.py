@@ -1,6 +1,7 @@
 """An organization with one of everything in Test and in Production, and a valid request for each of its routes."""
 
 from tests.harness.api import Run
+from tests.harness.bulk import finished
 from tests.harness.sources import process
 
 FAILING = "parameters: {f: {default: null}}\n" + process('{id: a, wait: "${1 / 0}"}', variables="{kit: 1}")
@@ -26,6 +27,8 @@ _FIELDS = {
     "protected": False,
     "module": "kit",
     "to": "1",
+    "command": "retry",
+    "runs": {"status": ["Failed"]},
     **dict.fromkeys(("base", "mine", "theirs"), {"source": SOURCE}),  # noqa: RUF024
 }
 
@@ -60,6 +63,7 @@ def _furnish(admin, environment, form, waiting):
         "/messages/": admin.post("messages", there | {"name": "kit", "value": secret})["id"],
         "/runs/": admin.start("kit", environment, f=file).fails().id,
         "/files/": file["id"],
+        "/bulk-actions/": finished(admin, {"command": "retry", "runs": there | {"status": ["Running"]}})["id"],
     }
 
 

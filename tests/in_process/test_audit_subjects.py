@@ -1,11 +1,13 @@
 """Calls every audited route, and reads what its entry says that it was about. A route that is not called fails it."""
 
+import asyncio
 import re
 
 import pytest
 
 from spider_coordinator.services.accounts.audit_names import BY_ID
 from spider_coordinator.services.accounts.tokens import SESSION
+from spider_coordinator.services.bulk.slices import Slices
 from spider_coordinator.web.api.audit_subjects import kinds_in
 from spider_coordinator.web.api.invocation import is_audited
 from spider_coordinator.web.api.table import all_routes
@@ -20,6 +22,7 @@ from tests.releases.modules import wheel
 AUDITED = [route for route in all_routes() if is_audited(route)]
 # These are posted, but store nothing, and so have no entry.
 ONLY_COMPUTE = {"upgrade_process", "check_process", "edit_process", "merge_process", "match_node", "complete_keys"}
+ONLY_COMPUTE |= {"preview_bulk_action"}
 PASSWORD, TEST, LATER = "only for this test", {"environment": "Test"}, "2999-01-01T00:00:00Z"
 
 
@@ -120,6 +123,14 @@ def processes_and_runs(trail):
         does(f"POST {hook.path}/{action}", body, about)
 
 
+def bulk_actions(trail, monkeypatch):
+    monkeypatch.setattr(Slices, "go_on", lambda *_: asyncio.sleep(0.05))  # So it is still there to be cancelled.
+    about = "bulk action Abort 0 runs of ship"
+    order = {"command": "abort", "runs": {"process": "ship"}}
+    action = trail.does("POST bulk-actions", order, about)
+    trail.does(f"POST bulk-actions/{action['id']}/cancel", None, about)
+
+
 def resources(trail):
     does, api = trail.does, trail.api
     for kind in ("connection", "counter", "collection", "queue"):
@@ -162,11 +173,12 @@ def pools_and_agents(trail):
 
 
 @pytest.mark.both_databases
-def test_entry_of_every_audited_route_names_what_it_was_about(fleet, tmp_path):
+def test_entry_of_every_audited_route_names_what_it_was_about(fleet, tmp_path, monkeypatch):
     trail = Trail(fleet)
     releases(trail, tmp_path)
     for part in (accounts, processes_and_runs, resources, pools_and_agents):
         part(trail)
+    bulk_actions(trail, monkeypatch)
     assert trail.actions == {route.name for route in AUDITED} - ONLY_COMPUTE
 
 

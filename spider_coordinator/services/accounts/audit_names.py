@@ -10,7 +10,7 @@ from types import MappingProxyType
 
 from spider_coordinator.model.times import shown_moment
 from spider_coordinator.services.accounts.tokens import SESSION
-from spider_coordinator.store import Connection, accounts, agents, entries, messages, runs, tasks, users
+from spider_coordinator.store import Connection, accounts, agents, bulk_actions, entries, messages, runs, tasks, users
 from spider_coordinator.store.plans import Plans
 
 # What a request is about, outermost first, such as {"run": "Ship order 7", "node": "Book"}.
@@ -46,6 +46,10 @@ class Names:
         name = self.plans.of(self.connection, run).plan.nodes[node.node_id].name
         return {"node": name if node.round is None else f"{name} (round {node.round})"}
 
+    def bulk_action(self, action_id: str) -> Subject:
+        row = bulk_actions.find(self.connection, self.organization_id or "", id=action_id)
+        return {"bulk action": row.name} if row else {}
+
     def task(self, task_id: str) -> Subject:
         if (task := tasks.get(self.connection, self.organization_id or "", task_id)) is None:
             return {}
@@ -79,6 +83,7 @@ BY_ID: MappingProxyType[str, Callable[[Names, str], Subject]] = MappingProxyType
     {
         "run": Names.run,
         "node": Names.node,
+        "bulk action": Names.bulk_action,
         "task": Names.task,
         "entry": Names.entry,
         "message": Names.message,

@@ -12,7 +12,6 @@ from pydantic_core import from_json
 
 from spider_coordinator.engine import guards
 from spider_coordinator.engine.repeat_point import first_to_repeat
-from spider_coordinator.engine.results import label
 from spider_coordinator.engine.scopes import SECRETS_SCOPE
 from spider_coordinator.language.plan import Plan
 from spider_coordinator.model.accounts import Organization
@@ -25,10 +24,11 @@ from spider_coordinator.model.statuses import Status
 from spider_coordinator.model.times import as_datetime
 from spider_coordinator.services.processes.finding import find, find_version
 from spider_coordinator.services.resources.mended_entries import retry_warning
-from spider_coordinator.services.runs import moves, undo_views, views
+from spider_coordinator.services.runs import failure_groups, moves, undo_views, views
 from spider_coordinator.services.runs.diagram import Diagram, diagram, read_trail
 from spider_coordinator.services.runs.drawing import Drawing, drawing
 from spider_coordinator.services.runs.explanation import Explanation, explain
+from spider_coordinator.services.runs.failure_groups import FailureGroup
 from spider_coordinator.services.runs.lookups import snapshot
 from spider_coordinator.services.runs.node_views import NodeView, list_nodes
 from spider_coordinator.services.runs.undo_views import UndoPreview
@@ -71,15 +71,6 @@ class MilestoneName(Contract):
     name: str
 
 
-def _spellings(connection: Connection, organization: Organization, wanted: RunFilter) -> list[RunFilter]:
-    """Return a filter for each way in which runs spell the wanted milestone."""
-    named = views.with_environment(connection, organization, wanted)
-    if wanted.milestone is None:
-        return [named]
-    names = milestone_names.spellings(connection, organization.id, label(wanted.milestone))
-    return [named._replace(milestone=name) for name in names]
-
-
 @dataclass(frozen=True)
 class History:
     database: Database
@@ -105,7 +96,7 @@ class History:
         def read(connection: Connection) -> Page[RunView]:
             found = [
                 run
-                for spelt in _spellings(connection, organization, wanted)
+                for spelt in views.with_spellings(connection, organization, wanted)
                 for run in history.list_runs(connection, organization.id, spelt, before, limit + 1)
             ]
             found.sort(key=lambda each: each[0].id, reverse=True)
@@ -141,12 +132,19 @@ class History:
 
         def read(connection: Connection) -> list[tuple[int, Status, int]]:
             counts = Counter[tuple[int, Status]]()
-            for spelt in _spellings(connection, organization, wanted):
+            for spelt in views.with_spellings(connection, organization, wanted):
                 for period, status, number in overview.count_runs(connection, organization.id, spelt, after, starts):
                     counts[period, status] += number
             return [(period, status, number) for (period, status), number in counts.items()]
 
         return await self.database.read(read)
+
+    async def failure_groups(
+        self, organization: Organization, wanted: RunFilter, offset: int, limit: int
+    ) -> Page[FailureGroup]:
+        return await self.database.read(
+            lambda each: failure_groups.list_groups(each, self.plans, organization, wanted, offset, limit)
+        )
 
     async def nodes(
         self, organization: Organization, run_id: str, wanted: NodeFilter, after: int, limit: int

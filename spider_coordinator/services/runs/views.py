@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 from pydantic_core import from_json
 
+from spider_coordinator.engine.results import label
 from spider_coordinator.engine.scopes import OUTPUTS_SCOPE, RUN_SCOPE
 from spider_coordinator.engine.variable_edits import schema_of
 from spider_coordinator.model.accounts import Organization
@@ -19,7 +20,7 @@ from spider_coordinator.model.times import as_datetime, moment
 from spider_coordinator.services.accounts.organizations import environment_named
 from spider_coordinator.services.runs.rounds import Rounds
 from spider_coordinator.services.runs.started_runs import StartedRuns, started_by
-from spider_coordinator.store import Connection, history, variables
+from spider_coordinator.store import Connection, history, milestone_names, variables
 from spider_coordinator.store.plans import Plans
 from spider_sdk.contracts.model import Contract
 from spider_sdk.contracts.suggestions import hint
@@ -93,6 +94,15 @@ def with_environment(connection: Connection, organization: Organization, wanted:
     """Spell the filter's environment as the organization does, or refuse it."""
     environment = wanted.environment and environment_named(connection, organization, wanted.environment)
     return wanted._replace(environment=environment)
+
+
+def with_spellings(connection: Connection, organization: Organization, wanted: RunFilter) -> list[RunFilter]:
+    """Return a filter for each way in which runs spell the wanted milestone."""
+    named = with_environment(connection, organization, wanted)
+    if wanted.milestone is None:
+        return [named]
+    names = milestone_names.spellings(connection, organization.id, label(wanted.milestone))
+    return [named._replace(milestone=name) for name in names]
 
 
 def is_being_undone(run: RunRow) -> bool:

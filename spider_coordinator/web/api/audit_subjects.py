@@ -23,6 +23,7 @@ _KINDS = MappingProxyType(
         "process-drafts": "process",
         "runs": "run",
         "nodes": "node",
+        "bulk-actions": "bulk action",
         "tasks": "task",
         "messages": "message",
         "files": "file",

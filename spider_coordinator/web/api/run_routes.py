@@ -7,7 +7,7 @@ from pydantic import Field, RootModel
 
 from spider_coordinator.model.errors import Invalid
 from spider_coordinator.model.files import Download, Upload
-from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
+from spider_coordinator.model.filters import LineFilter, NodeFilter, RunChoice, RunFilter
 from spider_coordinator.model.paging import Page
 from spider_coordinator.model.permissions import READ_DATA, Permission
 from spider_coordinator.model.preconditions import Precondition
@@ -31,17 +31,9 @@ NODE = f"{RUN}/nodes/{{key}}"
 _LONGEST_WAIT_SECONDS = 3600
 
 
-class WhichRuns(Request):
-    status: list[Annotated[Status, ANY_CASE]] = []
-    process: Text | None = None
-    environment: Text | None = None
-    milestone: Text | None = None
-    trigger: Text | None = None
-
+class WhichRuns(RunChoice):
     def as_filter(self, call: Call, trigger_runs: bool = False) -> RunFilter:
-        return RunFilter(
-            self.status, self.process, self.environment, self.milestone, self.trigger, trigger_runs, call.environments
-        )
+        return self.plain_filter()._replace(trigger_runs=trigger_runs, within=call.environments)
 
 
 class ListRuns(WhichRuns, Paged):

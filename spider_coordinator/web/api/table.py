@@ -8,6 +8,7 @@ from spider_coordinator.model.errors import StorageError
 from spider_coordinator.web.api import (
     account_routes,
     agent_routes,
+    bulk_routes,
     case_routes,
     connection_routes,
     fleet_routes,
@@ -74,6 +75,7 @@ def all_routes() -> list[Route]:
         run_routes,
         move_routes,
         overview_routes,
+        bulk_routes,
         case_routes,
         task_routes,
         message_routes,

@@ -50,7 +50,14 @@ _SECTIONS = (
     Section("Server", "audit", "Audit trail", oversight_routes.list_server_audit, False),
     Section("Server", "services", "Services", service_routes.show_status, False),
 )
-_TABS = (("runs", "processes"), ("trigger-runs", "triggers"), ("pools", "agents"), ("message-waits", "messages"))
+_TABS = (
+    ("runs", "processes"),
+    ("failures", "processes"),
+    ("bulk-actions", "processes"),
+    ("trigger-runs", "triggers"),
+    ("pools", "agents"),
+    ("message-waits", "messages"),
+)
 
 
 def menu(visit: Visit) -> list[tuple[Section, str]]:

@@ -42,11 +42,16 @@ async def _rows(visit: Visit, route: Route, wanted: dict[str, Any], cursor: str 
 async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) -> dict[str, Any]:
     """Return the values for runs.html. A refresh only counts newer runs, so that the rows do not move."""
     status, milestone, cursor = (visit.query.get(name) for name in ("status", "milestone", "cursor"))
-    wanted = narrowed | {
-        "environment": visit.environment,
-        "status": list(GROUPS.get(status, [status])) if status else None,
-        "milestone": milestone and milestone.strip(),
-    }
+    group = {name: visit.query[name] for name in ("process", "node", "cause") if name in visit.query}
+    wanted = (
+        group
+        | narrowed
+        | {
+            "environment": visit.environment,
+            "status": list(GROUPS.get(status, [status])) if status else None,
+            "milestone": milestone and milestone.strip(),
+        }
+    )
     route = trigger_routes.list_trigger_runs if of_triggers else run_routes.list_runs
     newest, newer = None if cursor else visit.query.get("newest"), 0
     # A list starts below its cursor, so the cursor just above `newest` makes that the first row.
@@ -62,6 +67,7 @@ async def listed_runs(visit: Visit, of_triggers: bool = False, **narrowed: str) 
     meant = near_miss(milestone, milestones) if milestone and not found.items else None
     return {
         "runs": found,
+        "group": group,
         "newer": newer,
         "statuses": ["Busy", *Status],
         "milestones": milestones,

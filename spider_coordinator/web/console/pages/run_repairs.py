@@ -2,6 +2,7 @@
 
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.statuses import FINAL, Status
+from spider_coordinator.services.runs.operations import SkipOutputs
 from spider_coordinator.web.api import move_routes, run_routes
 from spider_coordinator.web.console.fields import Field, ticked
 from spider_coordinator.web.console.formatters import clipped
@@ -14,7 +15,32 @@ from spider_coordinator.web.console.schema_form import SchemaForm
 from spider_coordinator.web.console.visit import Visit
 
 
-def _read_map(lines: list[str] | None) -> dict[str, str]:
+def version_labels(numbers: list[int], in_force: int | None) -> dict[str, str]:
+    return {str(each): f"Version {each}" + (", in force" if each == in_force else "") for each in numbers}
+
+
+def map_field() -> Field:
+    return Field(
+        "map", "Renamed nodes", "lines", help="One a line, by id: OLD=NEW. The others are matched by their id."
+    )
+
+
+def outputs_form(visit: Visit, outputs: SkipOutputs) -> SchemaForm:
+    schema = outputs.json_schema
+    # An output that the node keeps nowhere would change nothing, so it is not asked for.
+    asked = {name: part for name, part in schema["properties"].items() if name in outputs.variables.values()}
+    if not visit.may(run_routes.edit_variables):
+        if schema["required"]:
+            raise Conflict("Skipping this node means giving its outputs, which takes the permission Edit variables.")
+        asked = {}
+    schema_form = SchemaForm(schema | {"properties": asked})
+    for name, field in zip(asked, schema_form.fields, strict=True):
+        kept_in = ", ".join(variable for variable, output in outputs.variables.items() if output == name)
+        field.help = f"{field.help} It is kept in the variable {kept_in}.".strip()
+    return schema_form
+
+
+def read_map(lines: list[str] | None) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for line in lines or ():
         old, _, new = (part.strip() for part in line.partition("="))
@@ -32,13 +58,11 @@ async def move(visit: Visit, id: str) -> Form:
         raise Conflict(f"The run is {run.status} by now, so it cannot be moved.")
     if not choices.versions:
         raise Conflict("The run's environment has been given no other version. Publish or promote one there first.")
-    labels = {
-        str(each): f"Version {each}" + (", in force" if each == choices.in_force else "") for each in choices.versions
-    }
+    labels = version_labels(choices.versions, choices.in_force)
     likely = choices.in_force if choices.in_force in choices.versions else choices.versions[0]
     fields = [
         Field("version", "Version", "select", str(likely), required=True, choices=labels),
-        Field("map", "Renamed nodes", "lines", help="One a line, by id: OLD=NEW. The others are matched by their id."),
+        map_field(),
     ]
     if run and run.status is Status.FAILED:
         fields.append(Field("retry", "Also retry what has failed", "checkbox", ticked(True)))
@@ -48,7 +72,7 @@ async def move(visit: Visit, id: str) -> Form:
     seen = unchanged(run)
 
     async def submit(values: Values) -> Redirect:
-        body = {"version": values["version"], "map": _read_map(values["map"])}
+        body = {"version": values["version"], "map": read_map(values["map"])}
         if values.get("retry"):
             await call_retry(visit, run_routes.retry_run, body, id=id, query=seen)
             return Redirect(flash=f"The run is moved to version {values['version']}, and retried.")
@@ -63,17 +87,7 @@ async def move(visit: Visit, id: str) -> Form:
 async def skip(visit: Visit, id: str, key: str) -> Form:
     outputs = await visit.call(move_routes.show_skip_outputs, id=id, key=key)
     node = await find_node(visit, id, key) if visit.may(run_routes.list_nodes) else None
-    schema, seen = outputs.json_schema, unchanged(node)
-    # An output that the node keeps nowhere would change nothing, so it is not asked for.
-    asked = {name: part for name, part in schema["properties"].items() if name in outputs.variables.values()}
-    if not visit.may(run_routes.edit_variables):
-        if schema["required"]:
-            raise Conflict("Skipping this node means giving its outputs, which takes the permission Edit variables.")
-        asked = {}
-    schema_form = SchemaForm(schema | {"properties": asked})
-    for name, field in zip(asked, schema_form.fields, strict=True):
-        kept_in = ", ".join(variable for variable, output in outputs.variables.items() if output == name)
-        field.help = f"{field.help} It is kept in the variable {kept_in}.".strip()
+    schema_form, seen = outputs_form(visit, outputs), unchanged(node)
     text = "It counts as succeeded, also for undo, and the run goes on after it. Make sure that its work is done."
     if node:
         cause = f": {clipped(node.message, 1000)}" if node.message else "."

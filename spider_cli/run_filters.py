@@ -1,0 +1,46 @@
+"""The options by which commands choose runs."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+_OPTIONS = {
+    "status": click.option("--status", multiple=True, help="May be repeated."),
+    "process": click.option("--process"),
+    "environment": click.option("-e", "--environment"),
+    "milestone": click.option("--milestone", help="Only those that are at this one, in any letter case."),
+    "trigger": click.option("--trigger", help="Only those that a trigger with this id has started."),
+    "started_by": click.option(
+        "--started-by", metavar="ID", help="Only those that this run or trigger run has started."
+    ),
+    "at_node": click.option(
+        "--node", "at_node", metavar="ID", help="Only those that have failed or are open at this node."
+    ),
+    "version": click.option(
+        "--version", type=click.IntRange(1), metavar="N", help="Only those that are on this version."
+    ),
+    "cause": click.option("--cause", help="Only those that have failed with this cause, from `spider runs failures`."),
+}
+_IN_THE_API = {"at_node": "node", "started_by": "started_by_run"}
+
+
+def filter_options(*names: str) -> Callable[[F], F]:
+    """Add these filters, or else all of them. Read them with `take_filters`."""
+
+    def add(command: F) -> F:
+        for name in reversed(names or list(_OPTIONS)):
+            command = _OPTIONS[name](command)
+        return command
+
+    return add
+
+
+def take_filters(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Remove the filters from a command's arguments, and return those that were given, named as in the API.
+
+    An empty one stays, so that an unset variable in a script never widens the choice.
+    """
+    taken = {_IN_THE_API.get(name, name): arguments.pop(name, None) for name in _OPTIONS}
+    return {name: value for name, value in taken.items() if value not in (None, ())}

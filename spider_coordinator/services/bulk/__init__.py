@@ -1,0 +1,1 @@
+"""One command for many runs: retry, move, skip or abort."""
