@@ -32,9 +32,10 @@ class Limits(BaseSettings):
     value_bytes: Size = _VALUES.value_bytes
     file_bytes: Size = _VALUES.file_bytes
     module_bytes: Size = 512 << 20
-    apply_processes: PositiveInt = 500
+    apply_processes: PositiveInt = 1000
     apply_resources: PositiveInt = 1000
-    apply_bytes: Size = 16 << 20
+    apply_bytes: Size = 8 << 20
+    apply_changes: PositiveInt = 500
     loop_rounds: PositiveInt = 100_000
     loop_parallel: PositiveInt = 1000
     nodes_in_a_row: PositiveInt = 10_000

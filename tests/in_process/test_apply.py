@@ -26,13 +26,14 @@ RESOURCES = """\
     collections: [Carriers]
 """
 WHOLE = {"resources": RESOURCES, "variables": {"PASSWORD": SECRET}}
+EIGHT_TRIGGERS = ", ".join(f"{{id: t{number}, environment: Test, webhook: }}" for number in range(8))
 ACT = "@module.activity\ndef act(): pass"
 DESIGN, PROMOTE = "Design processes", "Promote processes"
 
 
 @pytest.fixture(scope="module")
 def settings():
-    return {"apply_processes": 3, "apply_resources": 5, "apply_bytes": 5000}
+    return {"apply_processes": 3, "apply_resources": 5, "apply_bytes": 5000, "apply_changes": 8}
 
 
 @pytest.fixture
@@ -268,6 +269,7 @@ def test_module_is_not_activated_if_that_would_let_production_run_it(api, tmp_pa
     [
         ("apply_processes", [process(f"p{number}") for number in range(4)], None),
         ("apply_resources", [], "counters: [a, b, c, d, e, f]"),
+        ("apply_changes", [process("p", more=f"triggers: [{EIGHT_TRIGGERS}]")], None),
         ("apply_bytes", [process("p", more="#" * 5000)], None),
     ],
 )

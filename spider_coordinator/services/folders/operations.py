@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from spider_coordinator.language.resource_file import ResourceFile, read_resource_file
+from spider_coordinator.language.resource_file import FILE_NAME, ResourceFile, read_resource_file
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.errors import Conflict, TooLarge
 from spider_coordinator.model.limits import Limits
@@ -66,6 +66,15 @@ def _require_within_limits(request: ApplyRequest, limits: Limits) -> None:
         raise TooLarge(f"The folder's files are larger than the limit apply_bytes, {shown_size(limits.apply_bytes)}.")
 
 
+def _require_few_changes(review: Review) -> None:
+    """Every organization's writes wait while the plan is carried out."""
+    if (count := len(review.changes) + review.triggers) > (most := review.limits.apply_changes):
+        raise TooLarge(
+            f"The plan has {count:,} changes with those of its triggers, more than the limit apply_changes, {most:,}. "
+            f"Apply a part first, with the rest under 'ignore' in {FILE_NAME} and with no pruning."
+        )
+
+
 def _plan(review: Review, request: ApplyRequest, override: GateOverride | None) -> Applied:
     catalogue = plan_modules(review, request.releases, override)
     if review.conflicts:  # Without its modules, the check would find errors that the files do not have.
@@ -88,6 +97,7 @@ def _plan(review: Review, request: ApplyRequest, override: GateOverride | None) 
         staying = [review.plan_of(each.version_id) for each in others]
     warn_of_callers(review, checked, staying)
     review.refuse_obstacles()
+    _require_few_changes(review)
     return Applied(
         environment=review.environment,
         dry_run=request.dry_run,

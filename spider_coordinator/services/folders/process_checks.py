@@ -1,7 +1,7 @@
 """Checks a folder's processes against the environment as it will be after the apply."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from spider_coordinator.language.check import ResourceUse, check, outline
@@ -30,24 +30,29 @@ class CheckedFile(NamedTuple):
 
 def check_processes(review: Review, files: list[FolderFile], catalogue: Catalogue) -> dict[str, CheckedFile]:
     """Return those without errors, by name."""
-    outlines, paths = dict[str, Plan](), dict[str, str]()
-    for file in files:
-        if (plan := outline(file.source, file.format, review.limits)) and plan.name:
-            if plan.name in paths:
-                message = f"The process '{plan.name}' is in {paths[plan.name]} too. Rename or delete one."
-                review.note(file.path, [Problem(line=1, column=1, message=message)])
-            outlines[plan.name], paths[plan.name] = plan, file.path
     present = checking.context(review.connection, review.units, review.organization, review.environment)
-    context = replace(
-        present,
-        catalogue=catalogue,
-        plan_of=lambda name: outlines.get(name) or (present.plan_of(name) if present.plan_of else None),
-        check_uses=partial(_check_uses, review),
-    )
-    checked = {}
+
+    @cache
+    def outline_of(file: FolderFile) -> Plan | None:
+        return outline(file.source, file.format, review.limits)
+
+    @cache
+    def plan_of(name: str) -> Plan | None:
+        # Few files are called, so few are read twice. A backslash may be an escape within the name.
+        plans = (outline_of(file) for file in files if name in file.source or "\\" in file.source)
+        own = next((plan for plan in plans if plan and plan.name == name), None)
+        return own or (present.plan_of(name) if present.plan_of else None)
+
+    context = replace(present, catalogue=catalogue, plan_of=plan_of, check_uses=partial(_check_uses, review))
+    checked, paths = {}, dict[str, str]()
     for file in files:
         verdict = check(file.source, file.format, context, review.limits)
         review.note(file.path, [_for_a_folder(problem) for problem in verdict.problems])
+        if name := verdict.outline and verdict.outline.name:
+            if name in paths:
+                message = f"The process '{name}' is in {paths[name]} too. Rename or delete one."
+                review.note(file.path, [Problem(line=1, column=1, message=message)])
+            paths[name] = file.path
         if verdict.plan:
             checked[verdict.plan.name] = CheckedFile(Source(file.format, file.source), verdict.plan, verdict.uses)
     return checked

@@ -53,7 +53,7 @@ def _plan(review: Review, file: CheckedFile, process: ProcessRow | None) -> int:
     detail = f"version {number}{'' if known else ', which is new'}"
     if before and before.version != number:
         detail += f", in place of {before.version}"
-    if more := [*of_demands, *_of_triggers(review, file, before)]:
+    if more := [*of_demands, *_plan_triggers(review, file, before)]:
         detail = " ".join([f"{detail}.", *more])
     change = Change(kind="process", name=name, action="change" if before else "add", detail=detail, version=number)
     author = drafts.Author(review.user.name, "publish") if writes_draft else None
@@ -76,9 +76,10 @@ def _same_version(review: Review, file: CheckedFile, process: ProcessRow, in_for
     return None
 
 
-def _of_triggers(review: Review, file: CheckedFile, before: Deployment | None) -> list[str]:
+def _plan_triggers(review: Review, file: CheckedFile, before: Deployment | None) -> list[str]:
     earlier = review.plan_of(before.version_id).triggers_in(review.environment) if before else []
     old, new = ({each.id for each in some} for some in (earlier, file.plan.triggers_in(review.environment)))
+    review.triggers += len(old | new)
     return [
         *(f"The trigger '{each}' is removed." for each in sorted(old - new)),
         *(f"The trigger '{each}' is added." for each in sorted(new - old)),

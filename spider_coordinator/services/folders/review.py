@@ -40,6 +40,7 @@ class Review:
         self.resources = dict(self.state.resources)
         self.with_settings = {key for key, sealed in self.state.sealed.items() if environment in sealed}
         self.changes: list[Change] = []
+        self.triggers = 0  # This counts those that the work writes.
         self.work: list[Work] = []
         self.kept: list[Kept] = []
         self.uploads: list[int] = []
