@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, update
@@ -15,6 +15,8 @@ from spider_sdk.contracts.resources import ResourceKind
 _REMOVED = "removed"
 # Among a resource's options: those that single environments have in place of the others.
 BY_ENVIRONMENT = "environments"
+# Among the options of one that an apply has made: the environments whose folder has it.
+APPLIED_IN = "applied_in"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,13 @@ class Resource:
     kind: ResourceKind
     name: str
     options: dict[str, Any]
+
+    @property
+    def applied_in(self) -> set[str]:
+        return set(self.options.get(APPLIED_IN, ()))
+
+    def with_applied_in(self, environments: set[str]) -> "Resource":
+        return replace(self, options=self.options | {APPLIED_IN: sorted(environments)})
 
 
 class Part(NamedTuple):
@@ -97,10 +106,11 @@ def clear_environment(connection: Connection, organization_id: str, environment:
 
 
 def forget_options(connection: Connection, organization_id: str, environment: str) -> None:
-    """A later environment of the same name must not inherit the options that this one had of its own."""
-    for queue in list_all(connection, organization_id, ResourceKind.QUEUE):
-        if queue.options.get(BY_ENVIRONMENT, {}).pop(environment, None):
-            save(connection, queue)
+    """A later environment of the same name must not inherit what the resources' options say of this one."""
+    for resource in _matching(connection, organization_id=organization_id):
+        had_own = resource.options.get(BY_ENVIRONMENT, {}).pop(environment, None)
+        if had_own or environment in resource.applied_in:
+            save(connection, resource.with_applied_in(resource.applied_in - {environment}))
 
 
 def _clear(connection: Connection, condition: Callable[[Table], ColumnElement[bool]], limit: int) -> bool:

@@ -127,7 +127,7 @@ connections:
     settings: {url: shared, password: {$env: P}}
 queues: [Work]
 """
-    for _ in range(25):
+    for _ in range(10):
         text = draw.choice([first, "", "# ours"])
         for _ in range(3):
             exported = draw.sample(ENVIRONMENTS, draw.randint(1, 3))

@@ -6,6 +6,7 @@ import pytest
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.folders import operations, process_steps
+from tests.console.showroom import visit
 from tests.harness.folders import apply, changed, new_organization, process, refusal, request, versions_of
 from tests.harness.tenants import user
 from tests.releases.modules import wheel
@@ -71,10 +72,8 @@ def test_second_apply_changes_nothing_and_production_gets_the_same_version(api):
     # Test has moved on twice by the time that Production gets the first commit.
     for title in ("two", "three"):
         apply(api, process("order", COUNTING, more=f"title: {title}"), **WHOLE)
-    assert changed(apply(api, source, **WHOLE, environment="production")) == [
-        "add connection Shop",
-        "add process order",
-    ]
+    assert changed(apply(api, source, **WHOLE, environment="production")) == changed(done)
+    assert apply(api, source, **WHOLE, environment="Production")["changes"] == []
     assert versions_of(api, "order") == {"Test": 3, "Production": 1}
     assert api.get("connections/Shop")["environments"]["Production"]["settings"] == {"url": "live"}
     assert api.get("counters/Orders")["values"] == {"Test": 7, "Production": 0}
@@ -182,9 +181,21 @@ def test_queue_options_reach_only_the_environment(api):
     assert [adds("Test", "a"), adds("Test", 1), adds("Production", "a"), adds("Production", 1)] == [1, 0, 0, 1]
     shown = api.get("queues/Work")
     assert (shown["mode"], shown["parallel"], shown["environments"]["Test"]["mode"]) == ("managed", 4, "explicit")
+    pages = f"/console/orgs/{api.organization}/Test/queues/Work"
+    assert b">Explicit<" in visit(api, pages).content
+    assert b"saving gives them to all" in visit(api, f"{pages}/settings").content
     apply(api, resources=texts, environment="Production")
     shown = api.get("queues/Work")
     assert (shown["mode"], shown["parallel"], shown["environments"]) == ("explicit", 10, {})
+
+
+def test_environment_that_is_made_anew_inherits_no_options(api):
+    api.post("environments", {"name": "Staging"})
+    apply(api, resources="queues: {Work: {environments: {Staging: {parallel: 1}}}}", environment="Staging")
+    assert list(api.get("queues/Work")["environments"]) == ["Staging"]
+    api.call("DELETE", "environments/Staging")
+    api.post("environments", {"name": "Staging"})
+    assert api.get("queues/Work")["environments"] == {}
 
 
 def test_unpublished_draft_stays_and_is_named(api):

@@ -20,6 +20,10 @@ def counting(name):
     return f'{{id: a, activity: spider/increase_counter@1, inputs: {{counter: "{name}"}}}}'
 
 
+def removed(answer):
+    return [f"{each['kind']} {each['name']}" for each in answer["changes"] if each["action"] == "remove"]
+
+
 def kept(answer):
     return {each["name"]: each["reason"] for each in answer["kept"] if each["kind"] != "module"}
 
@@ -35,10 +39,11 @@ def test_what_holds_something_or_serves_another_environment_is_kept(api):
     api.call("PUT", "collections/Stocked/item", {"environment": "Test", "key": "k", "value": 1})
     assert apply(api, resources="counters: []")["changes"] == []
     pruned = apply(api, **NOTHING)
-    assert changed(pruned) == ["remove process old", "remove connection Shop", "remove counter Idle"]
+    assert removed(pruned) == ["process old", "connection Shop"]
     assert kept(pruned) == {
         "Counted": "it is not empty in Test",
         "Filled": "it is not empty in Production",
+        "Idle": "the folder that was applied to Production has it",
         "Stocked": "it is not empty in Test",
         "Used": "process 'old' uses it in Production",
     }
@@ -48,7 +53,7 @@ def test_what_holds_something_or_serves_another_environment_is_kept(api):
     again = apply(api, **NOTHING)
     assert (again["changes"], kept(again)["Shop"]) == ([], "it has settings for Production")
     last = apply(api, **NOTHING, environment="Production")
-    assert changed(last) == ["remove process old", "remove connection Shop", "remove counter Used"]
+    assert removed(last) == ["process old", "connection Shop", "counter Idle", "counter Used"]
     assert ([each["name"] for each in api.all("counters")], api.all("connections")) == (["Counted"], [])
 
 
@@ -56,7 +61,7 @@ def test_what_a_process_that_stays_may_start_or_name_is_kept(api):
     top, middle = (process(a, f"{{id: a, call: {{process: {b}}}}}") for a, b in (("top", "middle"), ("middle", "end")))
     apply(api, top, middle, process("end", counting("${'Any'}x${now()}")), resources="counters: [Any]")
     pruned = apply(api, top, **NOTHING)
-    assert pruned["changes"] == []
+    assert removed(pruned) == []
     assert kept(pruned) == {
         "middle": "process 'top' may start it",
         "end": "process 'middle' may start it",
@@ -69,10 +74,8 @@ def test_unfinished_run_goes_on_and_keeps_what_it_uses(api):
     apply(api, process("old", WAITS, counting("Later")), resources="counters: [Later]")
     run = api.start("old")
     pruned = apply(api, **NOTHING)
-    assert (changed(pruned), kept(pruned)) == (
-        ["remove process old"],
-        {"Later": "an unfinished run of 'old' uses it in Test"},
-    )
+    assert removed(pruned) == ["process old"]
+    assert kept(pruned) == {"Later": "an unfinished run of 'old' uses it in Test"}
     run.command("abort")
     run.ends("Aborted")
     assert changed(apply(api, **NOTHING)) == ["remove counter Later"]
@@ -90,7 +93,7 @@ def test_role_for_one_environment_applies_there_and_deletes_nothing_that_is_shar
     apply(tester, process("old"), resources=f"{SHOP}\ncounters: [Idle]", variables={"P": "secret"})
     refusal(tester, 403, process("old"), environment="Production")
     pruned = apply(tester, **NOTHING)
-    assert changed(pruned) == ["remove process old", "remove connection Shop"]
+    assert removed(pruned) == ["process old", "connection Shop"]
     assert kept(pruned) == {"Idle": "deleting it takes a role for all environments"}
     assert api.get("connections/Shop")["environments"] == {"Test": None, "Production": None}
 

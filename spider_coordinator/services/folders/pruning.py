@@ -101,8 +101,7 @@ def _prune_resources(review: Review, file: ResourceFile | None, users: list[_Use
         elif resource.kind is ResourceKind.CONNECTION:
             reason = _prune_connection(review, resource, uses, is_declared=declared is not None)
         else:
-            holder = resources.environment_with_contents(review.connection, resource.id)
-            reason = _delete(review, resource, f"it is not empty in {holder}" if holder else uses.why(resource))
+            reason = _prune_container(review, resource, uses)
         if reason:
             review.kept.append(Kept(kind=resource.kind.value, name=resource.name, reason=reason))
 
@@ -122,6 +121,20 @@ class _Uses:
     def why(self, resource: Resource, environment: str | None = None) -> str | None:
         reasons = (each for key in (resource.id, resource.kind) for each in self._reasons.get(key, {}).items())
         return next((reason for where, reason in reasons if environment in (None, where)), None)
+
+
+def _prune_container(review: Review, resource: Resource, uses: _Uses) -> str | None:
+    """Return why the queue, counter or collection is kept, if it is."""
+    others = resource.applied_in - {review.environment}
+    holder = resources.environment_with_contents(review.connection, resource.id)
+    obstacle = f"it is not empty in {holder}" if holder else uses.why(resource)
+    if others and not obstacle:
+        obstacle = f"the folder that was applied to {min(others)} has it"
+    if (reason := _delete(review, resource, obstacle)) and review.environment in resource.applied_in:
+        detail = f"note that {review.environment} no longer needs it; nothing is deleted"
+        change = Change(kind=resource.kind.value, name=resource.name, action="change", detail=detail)
+        review.add_resource(change, resource.with_applied_in(others))
+    return reason
 
 
 def _prune_connection(review: Review, resource: Resource, uses: _Uses, is_declared: bool) -> str | None:

@@ -15,7 +15,7 @@ from spider_coordinator.services.resources import queue_entries
 from spider_coordinator.services.resources.connections import declared_kinds
 from spider_coordinator.services.resources.operations import check_resource_name
 from spider_coordinator.services.resources.queue_options import QueueOptions, differences, options_of, set_in
-from spider_coordinator.store.resources import Part, Resource
+from spider_coordinator.store.resources import APPLIED_IN, Part, Resource
 from spider_sdk.contracts.model import explain
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint, near_miss
@@ -42,7 +42,27 @@ def plan_resources(review: Review, file: ResourceFile, catalogue: Catalogue) -> 
         elif known is None:
             review.require(Permission.MANAGE_RESOURCES, f"make {declared.kind} '{name}'")
             change = Change(kind=declared.kind.value, name=name, action="add", detail="empty")
-            review.add_resource(change, Resource(review.ids.new(), review.organization.id, declared.kind, name, {}))
+            review.add_resource(change, _new(review, declared, name, {}))
+        else:
+            _note_use(review, known)
+
+
+def _new(review: Review, declared: Declared, name: str, options: dict[str, Any]) -> Resource:
+    made = Resource(review.ids.new(), review.organization.id, declared.kind, name, options)
+    return made.with_applied_in({review.environment})
+
+
+def _with_use(review: Review, resource: Resource) -> Resource:
+    """Pruning elsewhere must spare it from now on, even if only another program uses it here."""
+    if APPLIED_IN not in resource.options:  # It was made by hand, so nobody knows which environments need it.
+        return resource
+    return resource.with_applied_in(resource.applied_in | {review.environment})
+
+
+def _note_use(review: Review, resource: Resource) -> None:
+    if (noted := _with_use(review, resource)) != resource:
+        detail = f"use it in {review.environment} too"
+        review.add_resource(Change(kind=resource.kind.value, name=resource.name, action="add", detail=detail), noted)
 
 
 def _check_environments(review: Review, declared: Declared) -> None:
@@ -58,9 +78,10 @@ def _plan_queue(review: Review, declared: Declared, name: str, known: Resource |
     shared = QueueOptions().model_copy(update=_read_options(review, declared.shared or {}))
     own = {environment: _read_options(review, values) for environment, (_, values) in declared.own.items()}
     wanted = shared.model_copy(update=own.get(review.environment.lower(), {}))
-    queue = known or Resource(review.ids.new(), review.organization.id, declared.kind, name, dict(shared))
+    queue = _with_use(review, known) if known else _new(review, declared, name, dict(shared))
     changed = differences(options_of(known, review.environment) if known else QueueOptions(), wanted)
     if known and not changed:
+        _note_use(review, known)
         return
     review.require(Permission.MANAGE_RESOURCES, f"set up queue '{name}'")
     detail = ", ".join(_shown(option, value) for option, value in changed.items()) or "with the default options"

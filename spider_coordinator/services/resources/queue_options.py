@@ -61,4 +61,5 @@ def _own(queue: Resource) -> dict[str, dict[str, Any]]:
 
 
 def _with(queue: Resource, shared: QueueOptions, own: dict[str, dict[str, Any]]) -> Resource:
-    return replace(queue, options=dict(shared) | {BY_ENVIRONMENT: {name: each for name, each in own.items() if each}})
+    differing = {environment: options for environment, options in own.items() if options}
+    return replace(queue, options=queue.options | dict(shared) | {BY_ENVIRONMENT: differing})
