@@ -57,8 +57,8 @@ ALLOWS = MappingProxyType(
         Permission.SEND_MESSAGES: "Sending messages of any name, and uploading files for them. "
         "Listing them takes `View`",
         Permission.PROMOTE: "Reading processes, and promoting a version to an environment. In a "
-        "protected environment nothing else changes what runs, so it is also needed to set demands there, and to "
-        "archive a process that is in force there",
+        "protected environment nothing else changes what runs, so it is also needed to set demands or apply a "
+        "folder there, and to archive a process that is in force there",
     }
 )
 # Any one of these reads what collections, counters and queues hold.
