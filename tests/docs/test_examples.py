@@ -56,6 +56,7 @@ def test_no_page_has_examples_that_nothing_runs():
         "docs/plugins.md": {"python"},
         "docs/packing.md": {"console"},
         "docs/testing.md": {"python"},
+        "docs/process-tests.md": {"python", "yaml", "console"},
         "docs/api.md": {"python"},
         "docs/client.md": {"python", "yaml"},  # These are run in test_client_page.py.
         "docs/process-file.md": {"yaml"},
@@ -108,6 +109,11 @@ def test_commands_work_beside_spider_dev(reader, page):
 
 def test_types_page_passes_and_then_fails_the_strict_check(reader):
     reader.follow("docs/types.md")
+
+
+@pytest.mark.full
+def test_commands_of_the_page_on_process_tests_work(reader):
+    reader.follow("docs/process-tests.md")
 
 
 @pytest.mark.full

@@ -58,6 +58,10 @@ async def _set_milestone(ctx, name):
     return {}
 
 
+async def _using(ctx, code, value=None, service=None):
+    return await _python(ctx, code, service["settings"] if service else value)
+
+
 async def _nothing(ctx):
     return {}
 
@@ -65,6 +69,7 @@ async def _nothing(ctx):
 _ACTIVITIES = {
     ("kit", "step"): _step,
     ("kit", "python"): _python,
+    ("kit", "using"): _using,
     ("kit", "new_lines"): _new_lines,
     ("kit", "needs_office"): _nothing,
     ("spider", "set_variable"): _set_variable,
