@@ -170,8 +170,8 @@ class CaseReader(ValueReader):
         match key:
             case "status":
                 by_text = {each.lower(): each for each in Status}
-                word = self.word(tree, "'status'") or Word("", tree.place)
-                return by_text.get(word.text.lower()) or self.known(word, list(Status), "status")
+                status = self.word(tree, "'status'") or Word("", tree.place)
+                return by_text.get(status.text.lower()) or self.known(status, list(Status), "status")
             case "ran" | "not_ran" | "waits_for" | "log":
                 words = [word for each in self.listed(tree) if (word := self.word(each, f"each of '{key}'"))]
                 return [word.text for word in words if key == "log" or self.known(word, self._subject.nodes, "node")]

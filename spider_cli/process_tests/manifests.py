@@ -16,6 +16,8 @@ from spider_sdk.about import VERSION
 from spider_sdk.contracts.manifest import ActivityDescription, Manifest
 from spider_sdk.contracts.versions import ActivityReference, resolve
 
+_SIDES = ("inputs", "outputs")
+
 
 class Described(NamedTuple):
     manifest: Manifest
@@ -91,7 +93,7 @@ def _for_tests(manifest: Manifest) -> Manifest:
     def loosened(activity: ActivityDescription) -> ActivityDescription:
         named = () if manifest.name == BUILT_IN else Fields(activity.inputs).by_name
         properties = activity.inputs.get("properties", {}) | {name: {"type": ["string", "null"]} for name in named}
-        inputs, outputs = activity.inputs | {"properties": properties}, activity.outputs | {"required": []}
+        inputs, outputs = activity.inputs | {"properties": properties}, dict(activity.outputs, required=[])
         return activity.model_copy(update={"inputs": inputs, "outputs": outputs})
 
     return manifest.model_copy(
@@ -103,9 +105,9 @@ def _made_up(module: str, version: Version, nodes: list[Node]) -> Manifest:
     """Its activities take and give whatever these nodes say, of any type."""
     parts: dict[str, dict[str, Any]] = {"activities": {}, "triggers": {}}
     for node in nodes:
-        name, empty = _step(node).reference.activity, {"inputs": {"properties": {}}, "outputs": {"properties": {}}}
+        name = _step(node).reference.activity
         kind = "triggers" if node.id.startswith(TRIGGER_PREFIX) else "activities"
-        activity = parts[kind].setdefault(name, {"title": name, **empty})
+        activity = parts[kind].setdefault(name, {"title": name} | {side: {"properties": {}} for side in _SIDES})
         activity["inputs"]["properties"] |= {key: {} for key in _step(node).inputs}
         activity["outputs"]["properties"] |= {output.source.text: {} for output in node.outputs}
     about = {"name": module, "title": module, "version": str(version), "sdk_version": VERSION, "demands": {}}

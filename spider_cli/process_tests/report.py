@@ -108,7 +108,7 @@ def _file_json(file: FileReport) -> dict[str, Any]:
 
 
 def junit_xml(report: Report) -> bytes:
-    def add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: object) -> ElementTree.Element:
+    def add(parent: ElementTree.Element, tag: str, text: str = "", /, **attributes: object) -> ElementTree.Element:
         element = ElementTree.SubElement(parent, tag, {key: _for_xml(each) for key, each in attributes.items()})
         element.text = _for_xml(text) or None
         return element

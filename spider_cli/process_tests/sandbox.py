@@ -122,7 +122,8 @@ def fill(unit: UnitOfWork, organization: Organization, case: Case) -> None:
         if kind is ResourceKind.COUNTER:
             items.set_counter(unit.connection, part, content)
         elif kind is ResourceKind.QUEUE:
-            queue_entries.add(unit, resource, part, queue_entries.encode(unit.limits, resource, content), 0)
+            encoded = queue_entries.encode(unit.limits, resource, part.environment, content)
+            queue_entries.add(unit, resource, part, encoded, 0)
         else:
             for key, value in content.items():
                 contents.put_item(unit.connection, part, key, contents.encode_item(unit.limits, value))

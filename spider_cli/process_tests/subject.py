@@ -39,7 +39,7 @@ class Subject:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.releases, frozenset(), Manifests(lambda release: self.releases[release].manifest))
+        return _catalogue_of(self.releases)
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
@@ -104,11 +104,15 @@ async def load_subject(
     return subject
 
 
+def _catalogue_of(releases: dict[Release, Described]) -> Catalogue:
+    return Catalogue(releases, frozenset(), Manifests(lambda release: releases[release].manifest))
+
+
 def _read(path: Path, limits: Limits) -> Process:
     source = read_process_file(path)
     plan = outline(source.text, source.format, limits)
     if plan is None:
-        _check(source, CheckContext(Catalogue((), frozenset(), Manifests({}.__getitem__))), limits)
+        _check(source, CheckContext(_catalogue_of({})), limits)
     assert plan, "the check refuses a file that cannot be read"
     return Process(source, plan)
 

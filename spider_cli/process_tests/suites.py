@@ -85,7 +85,7 @@ class Suites:
             (prepared := Path(folder, "prepared")).mkdir()
             try:
                 await sandbox.prepare(prepared, suite.subject, [case.environment for case in cases], self._limits)
-            except Refused as error:
+            except (Refused, Unreadable) as error:
                 raise Failure(f"{suite.subject.main.source.path} cannot be published. {error}") from None
             for case in cases:
                 yield await self._play(suite.subject, case, prepared)

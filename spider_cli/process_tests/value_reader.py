@@ -69,7 +69,7 @@ class ValueReader(Reader):
             value = {FILE_KEY: value}
         if isinstance(value, dict) and FILE_KEY in value:
             value = self._file(value, place)
-        if looks_like_file(value):
+        if looks_like_file(value) and 0 <= value["size"] < 2**63:
             self.files[value["id"]] = value
         elif isinstance(value, dict):
             return {key: self._with_files(part, inner(schemas, key, root), root, place) for key, part in value.items()}

@@ -40,7 +40,7 @@ def spans(page):
 def blocks(page, language=None):
     text, found = read(page), []
     for match in _FENCE.finditer(text):
-        named = re.findall(r"`([\w/]+\.\w+)`:$", text[: match.start()], re.MULTILINE)
+        named = re.findall(r"`([\w/]+(?:\.test)?\.\w+)`:$", text[: match.start()], re.MULTILINE)
         found.append(Block(match[1], match[2], named[-1] if named else None))
     return [block for block in found if language in (None, block.language)]
 

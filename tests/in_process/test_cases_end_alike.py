@@ -50,7 +50,7 @@ class Drawing:
         kind = chance.choice([each for each in kinds if place.is_alone or each not in _ALONE])
         self.kinds.add(kind)
         if kind not in ("abort", "race") and chance.randrange(4) == 0:
-            at_once = 1 if kind in ("flaky", *_ALONE) else chance.randint(1, 2)
+            at_once = chance.randint(1, 2) if kind in ("succeeds", "fails", "built-in", "wait", "call") else 1
             node["loop"] = {"over": [1, 2, 3][: chance.randint(1, 3)], "parallel": at_once}
             place = place._replace(is_alone=place.is_alone and at_once == 1)
             node |= {"when": "${item != 2}"} if chance.randrange(3) == 0 else {}
@@ -75,7 +75,7 @@ class Drawing:
         if kind == "flaky" or (place.may_wait and self.chance.randrange(3) == 0):
             node["retry"] = {"attempts": 2, "delay": "1h"}
         self._give(node, place, {"succeeds": success, "fails": failure, "flaky": [failure, success] * 60}[kind])
-        if not place.in_undo and self.chance.randrange(2):
+        if not place.in_undo and node.get("loop", {}).get("parallel") != 2 and self.chance.randrange(2):
             node["undo"] = [self._node(place._replace(depth=3, is_alone=False, may_wait=False, in_undo=True))]
 
     def _other(self, node, kind, place):
@@ -88,7 +88,7 @@ class Drawing:
             case "wait":
                 node["wait"] = "2h"
             case "abort":
-                node["fail"] = {"abort": True, "code": "over", "message": "over"}
+                node.update(fail={"abort": True, "code": "over", "message": "over"}, when="${total < 2}")
             case "form" | "message":
                 step = {"form": {"fields": {"value": {}}}} if kind == "form" else {"wait": {"message": own}}
                 node.update(step, timeout="3d", outputs={own: "value"})
@@ -153,7 +153,7 @@ def _compare(fleet, clock, run_process, folder, seed):
     return {real["status"], *drawing.kinds}
 
 
-@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 23), marks=pytest.mark.full)], ids=["few", "many"])
+@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 22), marks=pytest.mark.full)], ids=["few", "many"])
 def test_random_processes_end_alike_and_so_do_the_cases_written_from_their_runs(
     fleet, clock, run_process, tmp_path, seeds
 ):

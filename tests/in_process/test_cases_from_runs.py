@@ -5,6 +5,13 @@ import textwrap
 import pytest
 import yaml
 
+from tests.console.showroom import visit
+
+
+@pytest.fixture(scope="module")
+def settings():
+    return {"case_nodes": 20, "process_bytes": 5000}
+
 
 @pytest.fixture
 def replay(fleet, run_process, tmp_path):
@@ -64,7 +71,7 @@ def test_case_ends_at_the_failure_that_a_person_has_repaired_and_shows_a_fix(fle
         variables: {{divisor: 0}}
         nodes:
           - {stage.step("pay", outputs="{paid: result}")}
-          - {{id: share, activity: spider/set_variable@1, inputs: {{value: "${{1 / divisor}}"}}, outputs: {{part: value}}}}
+          - {{id: share, activity: spider/set_variable@1, inputs: {{value: "${{1 / divisor}}"}}}}
         """
     run = fleet.run(source).fails()
     run.edit(divisor=2)
@@ -110,11 +117,16 @@ def test_case_holds_no_secret(fleet, replay, is_rotated):
             activity: kit/using@1
             inputs: {{service: shop-{is_rotated}, code: "result = 'Bearer ' + value['password']"}}
             outputs: {{token: result}}
-          - {{id: echo, activity: kit/python@1, inputs: {{code: result = value, value: "${{[token, pin, 1]}}"}}, outputs: {{back: result}}}}
-          - {{id: shout, set: {{loud: "${{upper(token)}}"}}}}
+          - id: echo
+            activity: kit/python@1
+            inputs: {{code: result = value, value: "${{[token, pin, 1]}}"}}
+            outputs: {{back: result}}
+          - {{id: shout, set: {{loud: "${{token.upper()}}"}}}}
+          - {{id: cut, set: {{number: "${{int('x' * 22 + token)}}"}}}}
         """,
         pin="open-sesame",
-    ).succeeds()
+    ).fails()
+    assert "hunter2" in run.error("cut")
     if is_rotated:
         fleet.connect(f"shop-{is_rotated}", password="another-one")
     case, _ = replay(run)
@@ -123,6 +135,7 @@ def test_case_holds_no_secret(fleet, replay, is_rotated):
     assert "hunter2" not in text and "sesame" not in text
 
 
+@pytest.mark.full
 def test_command_and_console_give_the_case(fleet, tmp_path):
     (tmp_path / "main.yaml").write_text(source := "process: greet\nnodes: [{id: hello, set: {word: hi}}]")
     first, second = fleet.run(source).succeeds(), fleet.start("greet").succeeds()
@@ -130,15 +143,10 @@ def test_command_and_console_give_the_case(fleet, tmp_path):
         fleet.spider("process", "test", "main.yaml", "--from-run", run.id, cwd=tmp_path)
     assert fleet.spider("process", "test", "greet.test.yaml", cwd=tmp_path).stdout.endswith("2 passed, 0 failed\n")
     page = f"/console/orgs/default/Test/runs/{first.id}"
-    assert f'href="{page}/case"'.encode() in fleet.request("GET", page).content
-    download = fleet.request("GET", f"{page}/case")
+    assert f'href="{page}/case"'.encode() in visit(fleet, page).content
+    download = visit(fleet, f"{page}/case")
     assert download.headers.get_filename() == f"greet-{first.id}.test.yaml"
     assert download.content.decode() == fleet.spider("process", "test", "--from-run", first.id).stdout
-
-
-@pytest.fixture(scope="module")
-def settings():
-    return {"case_nodes": 20, "process_bytes": 5000}
 
 
 def test_run_that_gives_no_case_is_refused(fleet):

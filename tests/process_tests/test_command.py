@@ -118,7 +118,8 @@ def test_errors_of_the_process_are_shown_with_its_own_lines(write):
         ),
         (
             "\ufeffcases:\r\n    - name: a  # mine\r\nprocess: p.yaml\r\n",
-            "\ufeffcases:\r\n    - name: a  # mine\r\n\r\n    # Note\r\n    - name: run 1\r\n      given: {}\r\nprocess: p.yaml\r\n",
+            "\ufeffcases:\r\n    - name: a  # mine\r\n\r\n    # Note\r\n    - name: run 1\r\n      given: {}\r\n"
+            "process: p.yaml\r\n",
         ),
         ("process: p.yaml\ncases: [{name: a}]\n", "'cases' in brackets"),
         ("process: p.yaml\ncases:\n  - name: run 1\n", "has the case 'run 1' already"),

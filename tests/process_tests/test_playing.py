@@ -162,17 +162,14 @@ def test_rounds_run_side_by_side_and_a_lost_agent_is_not_handled(run_process, wr
 def test_run_that_can_go_no_further_says_what_it_waits_for(run_process, write):
     branches = "[{nodes: [{id: ask, form: {fields: {}}}]}, {nodes: [{id: hear, wait: {message: paid, key: A}}]}]"
     process = write("p.yaml", f"nodes: [{{id: both, gateway: parallel, branches: {branches}}}]")
-    with pytest.raises(Failed, match="(?s)no further.*'ask' waits for its form.*the message 'paid' with the key 'A'"):
+    with pytest.raises(Failed, match=r"(?s)no further.*'ask' waits for its form.*the message 'paid' with the key 'A'"):
         run_process(process)
     early = [{"message": "paid", "key": "A"}]
     run_process(process, messages=early, expect={"status": "Waiting for a form", "waits_for": ["ask"]})
 
 
 def test_endless_run_is_stopped_at_the_limit_or_when_the_case_says(write):
-    write(
-        "p.yaml",
-        "nodes: [{id: nap, wait: 1h}, {id: more, gateway: exclusive, branches: [{when: false, next: end}, {next: nap}]}]",
-    )
+    write("p.yaml", "nodes: [{id: nap, wait: 1h}, {id: more, set: {a: 1}, next: nap, on_error: {next: end}}]")
     cases = "[{name: endless}, {name: a day, stop_after: 5h 30m, expect: {times: {nap: 6}, waits_for: nap}}]"
     path = write("p.test.yaml", f"process: p.yaml\ncases: {cases}")
     output = spider("process", "test", path, env={"SPIDER_CASE_NODES": "20"}, status=1).stdout

@@ -39,6 +39,13 @@ class Secrets:
         self.has_masked = True
         return MASK if isinstance(value, str) else 0
 
+    def masked_message(self, message: str) -> str:
+        """A failure may quote only the beginning of a value, in which no secret can be found."""
+        if self._forms and ("…" in message or "...'" in message):
+            self.has_masked = True
+            return MASK
+        return str(self.masked(message))
+
     def of_fields(self, fields: Fields, values: dict[str, Any]) -> dict[str, Any]:
         """Mask the parameters or answers that are declared as passwords, here and wherever else they turn up."""
         found = dict(values)

@@ -101,7 +101,10 @@ def _masked(secrets: Secrets, given: Any) -> Any:
     if isinstance(given, list):
         return [_masked(secrets, each) for each in given]
     parts = {key: given[key] for key in ("outputs", "fail") if key in given}
-    return given | {key: {name: secrets.masked(value) for name, value in part.items()} for key, part in parts.items()}
+    parts = {key: {name: secrets.masked(value) for name, value in part.items()} for key, part in parts.items()}
+    if "fail" in parts:
+        parts["fail"]["message"] = secrets.masked_message(parts["fail"]["message"])
+    return given | parts
 
 
 def _computed_resources(connection: Connection, story: Story) -> dict[str, dict[str, Any]]:
@@ -126,7 +129,7 @@ def _notes(story: Story, secrets: Secrets) -> list[str]:
     elif not story.is_at_rest:
         notes.append("The run had not ended, so the case stops where it stood.")
     if (failed := failed_visit(story)) and failed.error:
-        notes.append(f"Node '{failed.node.id}' failed: {secrets.masked(failed.error)[:300]}")
+        notes.append(f"Node '{failed.node.id}' failed: {secrets.masked_message(failed.error)[:300]}")
     if any(isinstance(visit.node.step, UndoCallStep) for visit in story.visits):
         notes.append("A called run was undone. Its stand-in is undone at once, so the case may go another way.")
     if secrets.has_masked:
