@@ -93,7 +93,8 @@ def _for_tests(manifest: Manifest) -> Manifest:
     def loosened(activity: ActivityDescription) -> ActivityDescription:
         named = () if manifest.name == BUILT_IN else Fields(activity.inputs).by_name
         properties = activity.inputs.get("properties", {}) | {name: {"type": ["string", "null"]} for name in named}
-        inputs, outputs = activity.inputs | {"properties": properties}, dict(activity.outputs, required=[])
+        inputs = activity.inputs | {"properties": properties}
+        outputs: dict[str, Any] = activity.outputs | {"required": []}
         return activity.model_copy(update={"inputs": inputs, "outputs": outputs})
 
     return manifest.model_copy(

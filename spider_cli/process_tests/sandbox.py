@@ -35,15 +35,6 @@ STUB = "spider.stand-in"
 _ORGANIZATION = "default"
 
 
-class StoppedClock(SteadyClock):
-    def __init__(self, time: float) -> None:
-        super().__init__()
-        self.time = time
-
-    def now(self) -> float:
-        return self.time
-
-
 class Sandbox:
     organization: Organization
 

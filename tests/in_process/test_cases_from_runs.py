@@ -87,7 +87,19 @@ def test_case_ends_at_the_failure_that_a_person_has_repaired_and_shows_a_fix(fle
         replay(run, textwrap.dedent(source).replace("1 / divisor", "divisor"))
 
 
-@pytest.mark.parametrize("command", ["retry", "cancel"])
+def test_case_of_a_moved_run_is_of_the_version_on_which_it_began(fleet, stage, replay):
+    stage.spoil("book")
+    first = f"process: moved\nnodes: [{stage.step('old', outputs='{got: result}')}, {stage.step('book')}]"
+    run = fleet.run(first).fails()
+    fleet.publish(f"process: moved\nvariables: {{new: 1}}\nnodes: [{stage.step('book')}, {stage.step('more')}]")
+    stage.mend("book")
+    run.command("move", version=2)
+    run.command("retry")
+    case, _ = replay(run.succeeds(), first)
+    assert case["expect"] == {"status": "Failed", "failure": {"node": "book"}, "ran": ["old", "book"]}
+
+
+@pytest.mark.parametrize("command", ["retry", "cancel", "skip"])
 def test_case_ends_where_a_person_dealt_with_one_round(fleet, stage, replay, command):
     stage.spoil("1")
     step = stage.step("${item}", "each", loop="{over: [1, 2]}")

@@ -52,7 +52,8 @@ def expectations(story: Story, masked: set[str]) -> dict[str, Any]:
         "variables": values(scopes.RUN_SCOPE, sorted({*plan.variables, *plan.written_names} - unsteady)),
         "outputs": values(scopes.OUTPUTS_SCOPE, outputs) if story.status is Status.SUCCEEDED else None,
     }
-    return {key: value for key, value in expect.items() if value}
+    unknown = ("not_ran", "variables") if story.was_moved else ()  # The plan may have more than that version had.
+    return {key: value for key, value in expect.items() if value and key not in unknown}
 
 
 def failed_visit(story: Story) -> Visit | None:

@@ -55,9 +55,7 @@ def _record(units: UnitsOfWork, organization: Organization, run_id: str, connect
     story, secrets = read_story(connection, run), secrets_around(connection, run)
     timing, fields = Timing(story), run.plan.parameters
     stand_ins = StandIns(story, timing, secrets)
-    given_at_start = [
-        each for each in story.writes[: len(fields.names)] if each.node_key is None and each.name in fields.names
-    ]
+    given_at_start = story.parameters
     too_large = Conflict(
         f"The case would be larger than the limit process_bytes, {shown_size(most)}. Take a smaller run."
     )
@@ -123,6 +121,8 @@ def _computed_resources(connection: Connection, story: Story) -> dict[str, dict[
 def _notes(story: Story, secrets: Secrets) -> list[str]:
     row = story.run.row
     notes = [f"The run is of {f'version {row.version}' if row.version else 'a draft'} of {story.run.plan.name}."]
+    if story.was_moved:
+        notes = [f"The run was moved to version {row.version}. The case is of the version on which it began."]
     if story.stepped_in_at:
         moment = shown_moment(story.stepped_in_at)
         notes.append(f"The case ends at {moment}, when the run was first retried, changed or aborted from outside.")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from spider_coordinator.engine.run import Run
+from spider_coordinator.engine.scopes import RUN_SCOPE
 from spider_coordinator.language.plan import END, START, Node
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.filters import NodeFilter
@@ -56,6 +57,16 @@ class Story:
     visits: list[Visit]
     writes: list[WriteHead]
     stepped_in_at: float | None
+
+    @property
+    def parameters(self) -> list[WriteHead]:
+        """They are written before the first node is made."""
+        return [each for each in self.writes if self.visits and each.number < self.visits[0].row.first_write]
+
+    @property
+    def was_moved(self) -> bool:
+        """Then it tells of a version before the run's present one."""
+        return bool(self.run.row.former_versions and self.stepped_in_at)
 
     @property
     def end(self) -> float:
@@ -134,9 +145,9 @@ def _writes_before(story: Story) -> list[WriteHead]:
     by_key: defaultdict[int | None, list[Visit]] = defaultdict(list)
     for visit in story.visits:
         by_key[visit.row.key].append(visit)
-    parameters = len(story.run.plan.parameters.names)
+    parameters = len(story.parameters)
     for index, write in enumerate(story.writes):
-        if write.scope == 0 and not (write.node_key is None and index < parameters):
+        if write.scope == RUN_SCOPE and index >= parameters:
             last = by_key[write.node_key][-1:]
             if not (last and last[0].is_finished and last[0].number == last[0].row.attempt) or (
                 (last[0].row.finished_at or story.end) >= story.end
