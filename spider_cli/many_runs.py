@@ -17,7 +17,7 @@ from spider_cli.terminal import note, plain, print_json, print_table, progress, 
 
 _POLL_SECONDS = 0.25
 _LINE_SECONDS = 5  # Where there is no terminal, this is the time between two lines of progress.
-_MOST_BEFORE_ASKING = 10
+_MOST_CHECKED, _MOST_BEFORE_ASKING = 2000, 10  # Whoever is asked should not have to wait for the question.
 _MOST_PASSED_OVER = 20
 run_or_filters = click.argument("run_id", metavar="[ID]", required=False)
 
@@ -60,7 +60,7 @@ class ManyRuns:
         """Return the exit status."""
         order = {"command": command, "runs": self.filters} | options | ({"if_entry_changed": "retry"} if anyway else {})
         if self.dry_run or not self.yes:
-            preview = await client.call("POST", "bulk-previews", order)
+            preview = await client.call("POST", "bulk-previews", order, check=None if self.dry_run else _MOST_CHECKED)
             if self.dry_run or not preview["total"]:
                 _print_preview(preview, as_json)
                 return REFUSED if preview["refused"] else 0
@@ -82,6 +82,8 @@ def _print_preview(preview: Json, as_json: bool) -> None:
 
 
 def _ask(preview: Json) -> None:
+    if preview["checked"] < preview["total"]:
+        note(f"Only the oldest {preview['checked']:,} were checked. To check all, add --dry-run.")
     if preview["refused"]:
         note(f"{preview['refused']:,} would be refused:")
     for refusal in preview["refusals"][:_MOST_BEFORE_ASKING]:

@@ -2,19 +2,24 @@
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import Connection, case, delete, func, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 
 from spider_coordinator.model.runs import RunRow, UndoState
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.schema import nodes, runs, tasks, undos
 
+_HAS_SUCCEEDED = (nodes.c.status == Status.SUCCEEDED) & ~nodes.c.replaced & ~nodes.c.skipped
+_VISITED = (
+    select(nodes.c.node_id, func.max(case((_HAS_SUCCEEDED, 1), else_=0)))
+    .filter_by(run_id=bindparam("run"))
+    .group_by(nodes.c.node_id)
+    .order_by(func.min(nodes.c.key))
+)
+
 
 def visited(connection: Connection, run_id: str) -> dict[str, bool]:
     """Return the id of each node that the run has been at, and whether it has a success that was not replaced."""
-    has_succeeded = (nodes.c.status == Status.SUCCEEDED) & ~nodes.c.replaced & ~nodes.c.skipped
-    statement = select(nodes.c.node_id, func.max(case((has_succeeded, 1), else_=0))).filter_by(run_id=run_id)
-    rows = connection.execute(statement.group_by(nodes.c.node_id).order_by(func.min(nodes.c.key)))
-    return {node_id: bool(number) for node_id, number in rows}
+    return {node_id: bool(number) for node_id, number in connection.execute(_VISITED, {"run": run_id})}
 
 
 def write(connection: Connection, run: RunRow, renamed: Mapping[str, str], without_undo: Collection[str]) -> None:

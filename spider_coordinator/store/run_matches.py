@@ -19,8 +19,14 @@ def find(connection: Connection, organization_id: str, wanted: RunFilter, limit:
     statement = select(*(runs.c[name] for name in Match._fields)).where(*run_conditions(organization_id, wanted))
     return [
         Match(run_id, environment, Status(status), *rest)
-        for run_id, environment, status, *rest in connection.execute(statement.limit(limit))
+        for run_id, environment, status, *rest in connection.execute(statement.limit(limit)).all()
     ]
+
+
+def ids(connection: Connection, organization_id: str, wanted: RunFilter, limit: int) -> list[str]:
+    return list(
+        connection.scalars(select(runs.c.id).where(*run_conditions(organization_id, wanted)).limit(limit)).all()
+    )
 
 
 class Matcher:

@@ -1,10 +1,22 @@
 """Searches in the tree of one run's nodes."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, Connection, FromClause, Select, and_, bindparam, func, select, true
+from sqlalchemy import (
+    CTE,
+    BindParameter,
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    and_,
+    bindparam,
+    func,
+    select,
+    true,
+)
 
 from spider_coordinator.model.node_ids import SEPARATOR
 from spider_coordinator.model.runs import NodeRow, Span
@@ -20,9 +32,10 @@ def counts(table: FromClause) -> ColumnElement[bool]:
     return and_(*(table.c.status != each.value for each in FINAL), ~table.c.replaced, ~table.c.excused)
 
 
+_RUN: BindParameter[str] = bindparam("run")
 _PAGE = (
     select(nodes)
-    .where(nodes.c.run_id == bindparam("run"), nodes.c.key > bindparam("after"))
+    .where(nodes.c.run_id == _RUN, nodes.c.key > bindparam("after"))
     .order_by(nodes.c.key)
     .limit(bindparam("limit"))
 )
@@ -69,34 +82,44 @@ def left_behind(connection: Connection, run_id: str, parent_key: int) -> list[No
     return _below(connection, run_id, parent_key, is_former & (nodes.c.status != Status.SUCCEEDED))
 
 
-def _counting_children(run_id: str, names: Sequence[str], parent_key: object) -> Select[Any]:
+def _counting_children(names: Sequence[str], parent_key: object) -> Select[Any]:
     # SQLite takes the index of parents only if it needs no other column. Otherwise it reads the whole run.
     link, child = nodes.alias(), nodes.alias()
     columns = (child.c[name] for name in ("key", "node_id", "status", "delegating", *names))
-    linked = select(*columns).join_from(link, child, (child.c.run_id == run_id) & (child.c.key == link.c.key))
-    return linked.where(link.c.run_id == run_id, link.c.parent_key == parent_key, counts(child))
+    linked = select(*columns).join_from(link, child, (child.c.run_id == _RUN) & (child.c.key == link.c.key))
+    return linked.where(link.c.run_id == _RUN, link.c.parent_key == parent_key, counts(child))
 
 
 def open_nodes(connection: Connection, run_id: str) -> list[NodeRow]:
-    counting_children = partial(_counting_children, run_id, ("is_loop", "awaits", "attempt_id"))
+    return list(map(as_node, connection.execute(_open_nodes(), {"run": run_id})))
+
+
+@cache  # Building such a statement takes many times as long as running it on a small run.
+def _open_nodes() -> Select[Any]:
+    counting_children = partial(_counting_children, ("is_loop", "awaits", "attempt_id"))
     tree = counting_children(None).cte(recursive=True, nesting=True)
     tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating))
     state = (tree.c.is_loop, tree.c.status, tree.c.delegating, tree.c.awaits, tree.c.attempt_id.is_(None))
     keys = select(func.min(tree.c.key)).group_by(tree.c.node_id, *state)
-    statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key.in_(keys))
-    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
+    return select(nodes).where(nodes.c.run_id == _RUN, nodes.c.key.in_(keys)).order_by(nodes.c.key)
 
 
 def failures(
     connection: Connection, run_id: str, parent_key: int | None, latest: bool, with_set_aside: bool
 ) -> list[NodeRow]:
-    counting_children = partial(_counting_children, run_id, ("failure", "finished_at"))
-    tree = counting_children(parent_key).cte(recursive=True, nesting=True)
+    statement = _failures(parent_key is None, latest, with_set_aside, is_postgres(connection))
+    return list(map(as_node, connection.execute(statement, {"run": run_id, "parent": parent_key})))
+
+
+@cache
+def _failures(is_top: bool, latest: bool, with_set_aside: bool, for_postgres: bool) -> Select[Any]:
+    counting_children = partial(_counting_children, ("failure", "finished_at"))
+    tree = counting_children(None if is_top else bindparam("parent")).cte(recursive=True, nesting=True)
     # A race that another branch may still win has neither status.
     has_failed = true() if with_set_aside else tree.c.status.in_([Status.FAILED, Status.RUNNING_WITH_ERRORS])
     tree = tree.union_all(counting_children(tree.c.key).where(tree.c.delegating, has_failed))
     # The code and the cause end the JSON. Within a message every quote is escaped, so this finds the real key.
-    find = func.strpos if is_postgres(connection) else func.instr
+    find = func.strpos if for_postgres else func.instr
     cause = func.substr(tree.c.failure, find(tree.c.failure, ',"code":'))
     leaves = select(tree.c.key, tree.c.node_id, tree.c.finished_at, cause.label("cause"))
     failed = leaves.where(tree.c.status == Status.FAILED, ~tree.c.delegating).subquery()
@@ -106,8 +129,7 @@ def failures(
         rank = func.row_number().over(partition_by=alike, order_by=(failed.c.finished_at.desc(), failed.c.key.desc()))
         ranked = select(failed.c.key, rank.label("place")).subquery()
         keys = select(ranked.c.key).where(ranked.c.place == 1)
-    statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key.in_(keys))
-    return list(map(as_node, connection.execute(statement.order_by(nodes.c.key))))
+    return select(nodes).where(nodes.c.run_id == _RUN, nodes.c.key.in_(keys)).order_by(nodes.c.key)
 
 
 def _below(connection: Connection, run_id: str, parent_key: int | None, wanted: ColumnElement[bool]) -> list[NodeRow]:

@@ -95,8 +95,8 @@ def test_fault_at_one_run_refuses_it_whole_and_holds_up_no_other(bench, monkeypa
     night, carry_out = Night(bench, FAILING), RunCommand.carry_out
     ids = [night.start() for _ in range(3)]
 
-    def faulty(self, run, action_id):
-        carry_out(self, run, action_id)
+    def faulty(self, run, *more):
+        carry_out(self, run, *more)
         run.records.save()
         if run.row.id == ids[1]:
             raise ZeroDivisionError

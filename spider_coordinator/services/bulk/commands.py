@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from spider_coordinator.engine import guards, recovery, skipping
+from spider_coordinator.engine import guards, moving, recovery, skipping
 from spider_coordinator.engine.failures import has_open_failure
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.values import Values
@@ -30,45 +30,39 @@ class RunCommand:
     outputs: Values
     user: str
 
-    def check(self, run: Run) -> None:
-        """Raise Refused if the run would refuse it. This changes nothing."""
-        order, to = self.order, self._destination
+    def check(self, run: Run) -> moving.Move | None:
+        """Raise Refused if the run would refuse it, and else return its move, if it has one. This changes nothing."""
+        order, move = self.order, None
+        to = moves.Destination(order.version, order.map) if order.version else None
         if order.command is Command.RETRY:
-            moves.check_retry(self.connection, run, to)
+            move = moves.check_retry(self.connection, run, to)
         elif order.command is Command.SKIP:
             for node in self.to_skip(run):
                 skipping.check(run, node, self.outputs)
         elif order.command is Command.ABORT:
             guards.require_abortable(run, order.undo)
         elif to:
-            moves.check_move(self.connection, run, to)
+            move = moves.check_move(self.connection, run, to)
         if order.command in (Command.RETRY, Command.SKIP):
             check_retry(self.connection, run.row, order.if_entry_changed)
+        return move
 
-    def carry_out(self, run: Run, action_id: str) -> None:
-        order = self.order
-        run.log(
-            None,
-            Level.INFORMATION,
-            f"{self.user} has asked for {_ASKED_FOR[order.command]}, in bulk action {action_id}",
-        )
+    def carry_out(self, run: Run, move: moving.Move | None, action_id: str) -> None:
+        order, asked_for = self.order, _ASKED_FOR[self.order.command]
+        run.log(None, Level.INFORMATION, f"{self.user} has asked for {asked_for}, in bulk action {action_id}")
+        self.move(run, move)
         if order.command is Command.RETRY:
-            moves.retry(self.connection, run, self._destination)
+            recovery.retry(run)
         elif order.command is Command.SKIP:
             for node in self.to_skip(run):
                 if has_open_failure(run, node):  # An earlier one may have won a race.
                     skipping.skip(run, node, self.outputs, self.user)
         elif order.command is Command.ABORT:
             recovery.abort(run, order.stop, order.undo)
-        else:
-            self.move(run)
 
-    def move(self, run: Run) -> None:
-        moves.move(self.connection, run, self._destination)
-
-    @property
-    def _destination(self) -> moves.Destination | None:
-        return moves.Destination(self.order.version, self.order.map, self.user) if self.order.version else None
+    def move(self, run: Run, move: moving.Move | None) -> None:
+        if move:
+            moving.carry_out(run, move, self.user)
 
     def to_skip(self, run: Run) -> list[NodeRow]:
         """In a loop that is each failed round, or each with the cause that the filter names."""

@@ -12,6 +12,7 @@ from spider_coordinator.engine.values import Values
 from spider_coordinator.model.accounts import Organization
 from spider_coordinator.model.bulk import Command, Match, Outcome
 from spider_coordinator.model.errors import Invalid, Refused
+from spider_coordinator.model.filters import RunFilter
 from spider_coordinator.services.bulk.commands import RunCommand
 from spider_coordinator.services.bulk.orders import Order
 from spider_coordinator.services.bulk.views import NodeOfRun, OutcomeView, Preview, name_of
@@ -34,19 +35,28 @@ class Selection:
     computing: Computing
 
     async def matches(self, organization: Organization, order: Order, within: Environments) -> list[Match]:
+        return await self._search(organization, order, within, run_matches.find)
+
+    async def _search(
+        self,
+        organization: Organization,
+        order: Order,
+        within: Environments,
+        search: Callable[[Connection, str, RunFilter, int], list[T]],
+    ) -> list[T]:
         """It also refuses an order that is not valid."""
         order.require_valid()
         await self.computing.values(organization.id, order.outputs)
         order.encoded_outputs()
         most = self.units.limits.bulk_runs
 
-        def read(connection: Connection) -> list[Match]:
+        def read(connection: Connection) -> list[T]:
             process = None if order.runs.process is None else find(connection, organization, order.runs.process)
             if process and order.version:
                 find_version(connection, process, order.version)
-            found: list[Match] = []
+            found: list[T] = []
             for wanted in with_spellings(connection, organization, order.filter._replace(within=within)):
-                found += run_matches.find(connection, organization.id, wanted, most + 1 - len(found))
+                found += search(connection, organization.id, wanted, most + 1 - len(found))
             return found
 
         if len(found := await self._read(organization, read)) > most:
@@ -61,8 +71,8 @@ class Selection:
         most_checked: int | None,
         has_hung_up: Callable[[], bool],
     ) -> Preview:
-        found = await self.matches(organization, order, within)
-        ids, outputs = sorted(each.id for each in found), await self.computing.values(organization.id, order.outputs)
+        found = await self._search(organization, order, within, run_matches.ids)
+        ids, outputs = sorted(found), await self.computing.values(organization.id, order.outputs)
         example = await self._read(organization, partial(self._example, order, outputs, ids[:_CHECKED_AT_A_TIME]))
         ids, refused, refusals = ids[:most_checked], 0, list[OutcomeView]()
         for first in range(0, len(ids), _CHECKED_AT_A_TIME):

@@ -43,13 +43,13 @@ class Turns:
         if reason := self._taken_along(run, target) or self._change_in(run, target):
             return Result(Outcome.PASSED_OVER, reason)
         try:
-            self.command.check(run)
+            move = self.command.check(run)
         except Refused as error:
             return Result(Outcome.REFUSED, str(error))
         if target.stage is Stage.MOVE:
-            self.command.move(run)
+            self.command.move(run, move)
             return None
-        self.command.carry_out(run, self.action_id)
+        self.command.carry_out(run, move, self.action_id)
         return Result(Outcome.DONE)
 
     def _outcome_of(self, run_id: str) -> Outcome | None:

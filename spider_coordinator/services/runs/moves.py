@@ -65,10 +65,9 @@ def move(connection: Connection, run: Run, to: Destination | None) -> None:
         moving.carry_out(run, prepared, to.by)
 
 
-def check_retry(connection: Connection, run: Run, to: Destination | None) -> None:
+def check_retry(connection: Connection, run: Run, to: Destination | None) -> moving.Move | None:
     recovery.require_retry(run)
-    if to:
-        check_move(connection, run, to)
+    return check_move(connection, run, to) if to else None
 
 
 def retry(connection: Connection, run: Run, to: Destination | None) -> None:
