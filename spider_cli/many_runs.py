@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from spider_cli.client import Client, Unreachable, part
 from spider_cli.errors import REFUSED, Failure
 from spider_cli.run_display import Json
 from spider_cli.run_filters import F, filter_options, take_filters
-from spider_cli.terminal import note, plain, print_json, print_table, progress, say
+from spider_cli.terminal import note, plain, print_json, progress, say
 
 _POLL_SECONDS = 0.25
 _LINE_SECONDS = 5  # Where there is no terminal, this is the time between two lines of progress.
@@ -84,12 +85,10 @@ def _print_preview(preview: Json, as_json: bool) -> None:
 def _ask(preview: Json) -> None:
     if preview["checked"] < preview["total"]:
         note(f"Only the oldest {preview['checked']:,} were checked. To check all, add --dry-run.")
+    for reason, count in Counter(each["reason"] for each in preview["refusals"]).most_common(_MOST_BEFORE_ASKING):
+        note(f"{count:,} would be refused: {reason}")
     if preview["refused"]:
-        note(f"{preview['refused']:,} would be refused:")
-    for refusal in preview["refusals"][:_MOST_BEFORE_ASKING]:
-        note(f"  {refusal['run']}  {refusal['reason']}")
-    if preview["refused"] > _MOST_BEFORE_ASKING:
-        note("  To see the others, add --dry-run.")
+        note(f"To name the {preview['refused']:,} that would be refused, add --dry-run.")
     if not click.confirm(plain(f"{preview['name']}?"), err=True):
         raise Failure("Nothing was done.", REFUSED)
 
@@ -141,8 +140,13 @@ async def report(client: Client, action: Json, as_json: bool) -> int:
 
 
 def _print_outcomes(outcomes: list[Json], count: int) -> None:
-    if outcomes:
-        rows = ((each["run"], each["name"], each["outcome"].replace("_", " "), each["reason"]) for each in outcomes)
-        print_table(["RUN", "NAME", "OUTCOME", "REASON"], rows, "")
+    """Many runs mostly share a few reasons, so each is said once."""
+    alike = defaultdict[tuple[str, str], list[Json]](list)
+    for each in outcomes:
+        alike[each["outcome"], each["reason"]].append(each)
+    for (outcome, reason), runs in alike.items():
+        say(f"{outcome.replace('_', ' ').capitalize()}: {reason}")
+        for each in runs:
+            say(f"  {each['run']}  {each['name'] or ''}")
     if count > len(outcomes):
         say(f"There are {count - len(outcomes):,} more.")

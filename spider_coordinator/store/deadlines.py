@@ -20,7 +20,10 @@ from spider_coordinator.store.schema import (
     triggers,
 )
 
-_ORDERED_BY_ID = ("runs", "attempts", "entries", "tasks", "issues", "audit", "agents", "credentials", "messages")
+_ORDERED_BY_ID = (
+    *("runs", "attempts", "entries", "tasks", "issues"),
+    *("audit", "agents", "credentials", "messages", "bulk_actions"),
+)
 _SLEEPS = nodes.c.wake_at.is_not(None)
 
 

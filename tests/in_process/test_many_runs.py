@@ -1,15 +1,19 @@
 """Many runs at once, as users ask for it: with the command, over HTTP and in the console."""
 
+import asyncio
 import html
 import os
 import re
+import signal
 
 import pytest
 
 from spider_coordinator.model.permissions import Permission
+from spider_coordinator.services.bulk.slices import Slices
 from tests.console.browserless import Dialog
 from tests.console.showroom import PLACE, visit
 from tests.harness.bulk import FAILING, finished
+from tests.harness.fleet import Service
 from tests.harness.processes import SPIDER, start
 from tests.harness.queues import add, consumer, counts
 from tests.harness.sources import process
@@ -55,7 +59,7 @@ def test_command_takes_a_group_and_names_what_is_refused(fleet):
     assert f"Retry 2 runs of {name} on version 2: 1 would be refused" in tried and refusing.id in tried
     assert run["status"] == "Failed"
     done = fleet.spider(*command, "--yes", status=1).stdout
-    assert "Finished: 1 of 2 done, 1 refused." in done and re.search(f"{refusing.id}.*this one is Aborted", done)
+    assert "Finished: 1 of 2 done, 1 refused." in done and f"this one is Aborted.\n  {refusing.id}" in done
     run.succeeds()
     action = fleet.spider("bulk", "list", "--json").json["items"][0]
     assert fleet.spider("bulk", "show", action["id"], "--follow", status=1).stdout == done
@@ -67,6 +71,7 @@ def test_command_skips_with_outputs(fleet):
     assert [run.succeeds()["variables"] for run in runs] == [{"got": 7}] * 2
 
 
+@pytest.mark.full
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals")
 @pytest.mark.parametrize(("answer", "status", "then"), [("n", 1, "Failed"), ("y", 0, "Aborted")])
 def test_command_asks_on_a_terminal(fleet, tmp_path, answer, status, then):
@@ -78,6 +83,22 @@ def test_command_asks_on_a_terminal(fleet, tmp_path, answer, status, then):
         assert start([*SPIDER, "runs", "abort", "--process", name], env, terminal, out, out).wait(100) == status
     assert f"Abort 2 runs of {name}? [y/N]" in (tmp_path / "out").read_text()
     assert [run["status"] for run in runs] == [then] * 2
+
+
+@pytest.mark.full
+@pytest.mark.skipif(os.name == "nt", reason="The signal would reach the tests too")
+def test_ctrl_c_ends_only_the_following(fleet, tmp_path, monkeypatch):
+    monkeypatch.setattr(Slices, "go_on", lambda *_: asyncio.sleep(0.05))
+    name, runs = failed(fleet)
+    env = {"SPIDER_URL": fleet.url, "SPIDER_TOKEN": fleet.token}
+    command = Service(["runs", "abort", "--process", name, "--yes"], tmp_path / "out", env)
+    action_id = command.says(r"bulk action (\w+)\s")[1]
+    command.process.send_signal(signal.SIGINT)
+    assert command.process.wait(100) == 130 and f"spider bulk show {action_id} --follow" in command.output()
+    assert fleet.get(f"bulk-actions/{action_id}")["status"] == "Running"
+    assert "0 of 2 done, 2 left" in fleet.spider("bulk", "cancel", action_id).stdout
+    assert "Cancelled by admin" in fleet.spider("bulk", "show", action_id, "--follow", status=1).stdout
+    assert [run["status"] for run in runs] == ["Failed"] * 2
 
 
 def test_user_reaches_only_the_runs_and_actions_of_their_environments(fleet):

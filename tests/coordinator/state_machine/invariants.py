@@ -82,6 +82,7 @@ def check_family(trees, before, seen):
             assert (tree.status, tree.row.message) == (earlier.status, earlier.row.message)
         recount = Recount(tree)
         _check_status(tree, recount)
+        _check_groups(tree, recount)
         _check_what_is_open(tree)
         _check_issue(tree, trees, earlier, recount, seen)
         for node in tree.nodes.values():
@@ -116,6 +117,11 @@ def _check_status(tree, recount):
     assert (tree.status == "Succeeded") == (has_ended and not is_undoing)
     assert not row.is_undoing or is_undoing
     assert (row.message is not None) == bool(count["failed"])
+
+
+def _check_groups(tree, recount):
+    tops = [node for node in tree.children[None] if tree.status == "Failed" and not (node.replaced or node.excused)]
+    assert tree.grouped_at == {(leaf.node_id, tree.row.version) for node in tops for leaf in recount.failures(node)}
 
 
 def handlers_of(tree, node):

@@ -17,6 +17,7 @@ class Tree:
         self.row, self.id, self.status, self._planned = row, row.id, row.status, planned
         self.nodes, self.children = {}, defaultdict(list)
         self.attempts, self.undo_rows, self.tasks, self.has_issue = {}, [], [], False
+        self.grouped_at = set()
 
     def planned(self, node):
         return self._planned[former_version(node.node_id) or self.row.version_id].get(plain_id(node.node_id), {})
@@ -82,6 +83,8 @@ def read_trees(connection, root_id, planned):
         trees[attempt.run_id].attempts[attempt.id] = attempt
     for row in rows_of(schema.undos):
         trees[row.run_id].undo_rows.append(row)
+    for row in rows_of(schema.run_failures):
+        trees[row.run_id].grouped_at.add((row.node_id, row.version))
     for task in rows_of(schema.tasks):
         if task.status == "Open":
             trees[task.run_id].tasks.append(task.id)

@@ -15,7 +15,7 @@ from spider_coordinator.web.console.routing import ENVIRONMENT, Redirect, dialog
 from spider_coordinator.web.console.visit import Visit
 
 GROUP = f"{ENVIRONMENT}/failures"
-_MOST_CHECKED, _MOST_SHOWN = 500, 5
+_MOST_CHECKED, _MOST_SHOWN = 500, 3
 
 
 @dataclass
