@@ -27,6 +27,7 @@ _FIELDS = {
     "protected": False,
     "module": "kit",
     "to": "1",
+    "before": "kit",
     "command": "retry",
     "runs": {"status": ["Failed"]},
     **dict.fromkeys(("base", "mine", "theirs"), {"source": SOURCE}),  # noqa: RUF024
