@@ -49,6 +49,14 @@ def test_limit_that_would_be_misread_is_refused(fleet):
     assert members(fleet)["mia"] == (["Operator"], {"Operator": ["Test"]})
 
 
+def test_hint_names_no_message_of_another_environment(fleet):
+    run = fleet.run(process("{id: a, wait: {message: misplaced}}"))
+    run.logs_line("Waiting for the message")
+    sent = fleet.post("messages", {"name": "misplaced", "environment": "Production"})["id"]
+    assert sent in run.why()["nodes"][0]["message"]["hint"]
+    assert member(fleet, "hal", Viewer=["Test"]).get(f"{run.path}/why")["nodes"][0]["message"]["hint"] is None
+
+
 def test_member_dialog_keeps_and_changes_limits(fleet):
     member(fleet, "dora", Viewer=None, Operator=["Test"])
     assert Dialog.open(fleet, "organization/member?name=dora").send().location

@@ -11,12 +11,12 @@ _LOOKED_AT = 20  # Of each status with the same key, and of the newest kept ones
 _ALIKE = 0.8
 
 
-def near_miss(connection: Connection, wait: WaitRow) -> str | None:
-    """Return a sentence about it, if there is one."""
-    owner, same_key = wait.organization_id, MessageFilter(key=wait.key)
+def near_miss(connection: Connection, wait: WaitRow, within: frozenset[str] | None) -> str | None:
+    """Return a sentence about it, if there is one in these environments. None stands for all."""
+    owner, same_key = wait.organization_id, MessageFilter(key=wait.key, within=within)
     rows = [
         *messages.newest(connection, owner, same_key, (MessageStatus.KEPT, MessageStatus.EXPIRED), "", _LOOKED_AT),
-        *messages.newest(connection, owner, MessageFilter(), (MessageStatus.KEPT,), "", _LOOKED_AT),
+        *messages.newest(connection, owner, MessageFilter(within=within), (MessageStatus.KEPT,), "", _LOOKED_AT),
     ]
     return next(filter(None, (_difference(wait, row) for row in rows)), None)
 

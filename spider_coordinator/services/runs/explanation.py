@@ -130,7 +130,8 @@ class Explanation(Contract):
     nodes: list[Hold] = Field(description=f"The first {_MOST_NODES} that wait or have failed")
 
 
-def explain(connection: Connection, catalogue: Catalogue, run: Run) -> Explanation:
+def explain(connection: Connection, catalogue: Catalogue, run: Run, within: frozenset[str] | None) -> Explanation:
+    """`within` has the environments whose messages a hint may name, or None for all."""
     row = run.row
     return Explanation(
         status=row.status,
@@ -139,14 +140,17 @@ def explain(connection: Connection, catalogue: Catalogue, run: Run) -> Explanati
         is_undoing=is_being_undone(row),
         start_at=moment(row.due_at) if row.status is Status.SCHEDULED else None,
         running=row.status not in FINAL and bool(row.tally.running or row.backlog),
-        nodes=_Explainer(connection, catalogue, row.organization_id).holds(run, _MOST_NODES),
+        nodes=_Explainer(connection, catalogue, row.organization_id, within).holds(run, _MOST_NODES),
     )
 
 
 class _Explainer:
     """It explains one run, and a bounded number of those that it has called."""
 
-    def __init__(self, connection: Connection, catalogue: Catalogue, organization_id: str) -> None:
+    def __init__(
+        self, connection: Connection, catalogue: Catalogue, organization_id: str, within: frozenset[str] | None
+    ) -> None:
+        self._within = within
         self._connection, self._catalogue, self._organization_id = connection, catalogue, organization_id
         self._fleet = cache(partial(agents.list_all, connection, organization_id))
         self._about_need = cache(self._about_agents)
@@ -191,7 +195,7 @@ class _Explainer:
         if (wait := awaited_by(self._connection, node.run_id, node.key)) is None:
             return {"reason": "its message has just come"}
         self._hints_left -= 1
-        hint = near_miss(self._connection, wait) if self._hints_left >= 0 else None
+        hint = near_miss(self._connection, wait, self._within) if self._hints_left >= 0 else None
         message = AwaitedMessage(name=wait.name, key=wait.key, hint=hint)
         return {"reason": f"the message {Address(wait.name, wait.key)} has not come", "message": message}
 

@@ -183,10 +183,14 @@ class History:
         found = [FileReference(id=row.id, name=row.name, size=row.size) for row in rows]
         return page(found, limit, lambda file: file.id)
 
-    async def explain(self, organization: Organization, run_id: str) -> Explanation:
+    async def explain(
+        self, organization: Organization, run_id: str, within: frozenset[str] | None = None
+    ) -> Explanation:
         catalogue = self.units.catalogue
         return await self._read(
-            organization, run_id, lambda each, run: explain(each, catalogue.committed, snapshot(self.units, each, run))
+            organization,
+            run_id,
+            lambda each, run: explain(each, catalogue.committed, snapshot(self.units, each, run), within),
         )
 
     async def outline(

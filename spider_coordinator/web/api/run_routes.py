@@ -229,7 +229,7 @@ async def list_files(call: Call, id: str, query: Paged) -> Page[FileReference]:
 @route("explain_run", "GET", f"{RUN}/why", Permission.VIEW)
 async def explain_run(call: Call, id: str) -> Explanation:
     """Say what each waiting node waits for, and why each failed one failed."""
-    return await call.coordinator.history.explain(call.organization, id)
+    return await call.coordinator.history.explain(call.organization, id, call.environments)
 
 
 @route("retry_run", "POST", f"{RUN}/retry", Permission.RUN_ACTIONS)

@@ -31,7 +31,7 @@ async def start(visit: Visit, name: str) -> Form:
         run = await visit.call(
             run_routes.start_run, body=body | {each: values[each] for each in ("environment", "start_at")}
         )
-        if not visit.may(run_routes.show_run):
+        if not visit.may(run_routes.show_run, environment=run.environment):
             return Redirect(flash=f"Run {run.id} is {run.status}.")
         return Redirect(address("orgs", visit.org, run.environment, "runs", run.id))
 
