@@ -29,7 +29,7 @@ _FIELDS = {
     "to": "1",
     "before": "kit",
     "command": "retry",
-    "runs": {"status": ["Failed"]},
+    "before": "kit",
     **dict.fromkeys(("base", "mine", "theirs"), {"source": SOURCE}),  # noqa: RUF024
 }
 
@@ -70,7 +70,8 @@ def _furnish(admin, environment, form, waiting):
 
 def send(api, route, things, environment, is_named=True, **changes):
     """Without `is_named`, the environment is left out where it may be. `changes` replace fields, `root` the body."""
-    known = _FIELDS | {"environment": environment} | changes
+    runs = {"status": ["Failed"], "environment": environment if is_named else None}
+    known = _FIELDS | {"environment": environment, "runs": runs} | changes
 
     def filled(part):
         fields = route.hints[part].model_fields if part in route.hints else {}

@@ -15,7 +15,7 @@ ROUTES = [route for route in all_routes() if route.path.startswith(ORGANIZATION)
 # Written here apart from the routes' own declarations: what changes something although it names no environment.
 IN_NO_ENVIRONMENT = (
     "check_process edit_process merge_process match_node upgrade_process save_draft restore_draft upload_file "
-    "create_connection create_counter create_collection create_queue"
+    "complete_keys create_connection create_counter create_collection create_queue"
 )
 
 
@@ -49,10 +49,11 @@ def test_every_route_says_how_its_environment_is_found():
 def test_request_about_production_or_the_whole_organization_is_refused(fleet, things, tester):
     before, refused = contents(fleet), 0
     for route in ROUTES:
-        names_one = any("environment" in route.hints[each].model_fields for each in {"query", "body"} & {*route.hints})
-        if route.scope is not Scope.ANY and (names_one or route.scope is not Scope.EACH):
+        fields = {name for each in {"query", "body"} & {*route.hints} for name in route.hints[each].model_fields}
+        is_placed = fields & {"environment", "runs"} or "{id}" in route.path
+        if route.scope is not Scope.ANY and (is_placed or route.scope is not Scope.EACH):
             answer = send(tester, route, things["Production"], "Production")
-            assert answer.status == 403, (route.name, answer.content)
+            assert answer.status == (404 if "/bulk-actions/" in route.path else 403), (route.name, answer.content)
             refused += 1
     assert refused > 70 and contents(fleet) == before
 

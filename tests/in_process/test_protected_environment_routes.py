@@ -17,7 +17,7 @@ from tests.harness.tenants import member, organization
 OPEN_TO_DESIGNERS = (
     "check_process edit_process merge_process match_node upgrade_process save_draft restore_draft publish_process "
     "publish_draft promote_process set_demands archive_process unarchive_process apply_folder "
-    "upload_file start_run reschedule_run start_run_now"
+    "complete_keys upload_file start_run reschedule_run start_run_now"
 )
 ABOUT_THEIR_ACCOUNT = "sign_in_with_token sign_out change_password change_email create_token revoke_token"
 _OF_PRODUCTION = "environment = 'Production' AND process_id IN (SELECT id FROM processes WHERE organization_id = :org)"
