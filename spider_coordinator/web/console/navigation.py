@@ -80,7 +80,7 @@ def section_of(visit: Visit) -> str:
 
 
 def environment_links(visit: Visit) -> dict[str, str]:
-    """Return this page's address in each environment. A page about one run, task or trigger leads to the list.
+    """Return this page's address in each environment. A page about one run, task or the like leads to the list.
 
     Where the user may not open its section, it leads to the first page that they may.
     """
@@ -88,7 +88,7 @@ def environment_links(visit: Visit) -> dict[str, str]:
     kept = {name: visit.query.get(name) for name in ("status", "milestone", "period", "key", "here")}
     if not in_organization:
         parts, kept = (), {}
-    elif parts[:1] in (("runs",), ("tasks",), ("triggers",)):
+    elif parts[:1] in (("runs",), ("tasks",), ("triggers",), ("failures",), ("bulk-actions",)):
         parts = parts[:1]
     section = next((each for each in _SECTIONS if each.name == section_of(visit)), None)
 
