@@ -86,7 +86,7 @@ def _fields(connection: Connection, plans: Plans, run: RunRow, task: TaskRow, an
         return schema
     # It may have been submitted before a move, when it had other fields.
     known = {name: part for name, part in schema["properties"].items() if name in answers}
-    asked = known | {name: {} for name in answers if name not in known}
+    asked: dict[str, Any] = known | {name: {} for name in answers if name not in known}
     return schema | {"properties": asked, "required": [name for name in step.fields.required if name in asked]}
 
 
