@@ -93,14 +93,16 @@ class AsyncClient(BaseClient):
         status: str | Sequence[str] = (),
         process: str | None = None,
         environment: str | None = None,
+        version: int | None = None,
+        node: str | None = None,
         milestone: str | None = None,
         trigger: str | None = None,
         variables: bool = True,
     ) -> AsyncIterator[AsyncRun]:
         """Go through the runs, newest first. Without `variables`, those and the outputs are left empty."""
-        query = {"status": status, "process": process, "environment": environment, "milestone": milestone}
-        query |= {"trigger": trigger}
-        return Items(Pages(self._transport, "runs", {**query, "variables": None if variables else False}), self._run)
+        query: dict[str, Any] = {"status": status, "process": process, "environment": environment, "version": version}
+        query |= {"node": node, "milestone": milestone, "trigger": trigger, "variables": None if variables else False}
+        return Items(Pages(self._transport, "runs", query), self._run)
 
     async def send_message(
         self,

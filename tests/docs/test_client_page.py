@@ -3,10 +3,13 @@
 import re
 import sys
 
+import pytest
+
 from tests.docs.pages import blocks
 from tests.harness.api import Api
 
 
+@pytest.mark.full
 def test_examples_print_what_they_say_and_nothing_else(fleet, tmp_path):
     fleet.post("/api/v1/orgs", {"name": "client-page"})
     api = Api(fleet.url, fleet.token, "client-page")

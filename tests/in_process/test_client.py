@@ -71,6 +71,8 @@ def test_failed_runs_are_moved_to_a_version_that_has_the_fix(fleet, client):
     with pytest.raises(Conflict, match="split"):
         first.move(2)
     assert (first.move(2, map={"split": "divide"}).process_version, first.status) == (2, "Failed")
+    for filters, expected in (({"version": 2}, first), ({"node": "split"}, second)):
+        assert [run.id for run in client.runs(process=name, **filters)] == [expected.id]
     assert first.retry().wait().outputs == {"share": 4}
     assert second.retry(version=2, map={"split": "divide"}).wait().outputs == {"share": 4}
 
