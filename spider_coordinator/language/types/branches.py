@@ -5,9 +5,10 @@ from itertools import takewhile
 
 from spider_coordinator.language.plan import Branch, Node, ParallelStep, RaceStep, written_by
 from spider_coordinator.language.types.failures import WAITS
+from spider_coordinator.language.types.meeting import meet
 from spider_coordinator.language.types.model import ABSENT, union
 from spider_coordinator.language.types.sites import Siblings, Site, key_of
-from spider_coordinator.language.types.state import State, Variable, meet
+from spider_coordinator.language.types.state import State, Variable
 
 # It goes through a list of nodes, and returns the state at its end.
 Walk = Callable[[list[Node], State], State | None]

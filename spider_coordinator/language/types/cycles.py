@@ -1,7 +1,8 @@
 """Cycles and loops. A pass over the process assumes that each way back writes what it did in the pass before."""
 
+from spider_coordinator.language.types.meeting import meet
 from spider_coordinator.language.types.model import ABSENT, UNKNOWN
-from spider_coordinator.language.types.state import State, Variable, meet
+from spider_coordinator.language.types.state import State, Variable
 from spider_coordinator.language.types.work import Work
 
 _MOST_PASSES = 4

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from spider_coordinator.language import plan
 from spider_coordinator.language.document import Scalar
 from spider_coordinator.language.plan import Node, OnError, written_by
+from spider_coordinator.language.types.meeting import meet
 from spider_coordinator.language.types.model import NUMBER, TEXT, Kind, object_of
 from spider_coordinator.language.types.sites import key_of
-from spider_coordinator.language.types.state import State, meet
+from spider_coordinator.language.types.state import State
 from spider_coordinator.language.types.work import Work
 
 WAITS = (plan.WaitStep, plan.MessageStep, plan.FormStep)

@@ -11,9 +11,10 @@ from spider_coordinator.language.types.access import elements
 from spider_coordinator.language.types.contracts import Types
 from spider_coordinator.language.types.cycles import Cycles
 from spider_coordinator.language.types.failures import WAITS, Failure, failures_of, handled
+from spider_coordinator.language.types.meeting import meet
 from spider_coordinator.language.types.model import NUMBER, TEXT, UNKNOWN, UNSET, Kind, Type
 from spider_coordinator.language.types.sites import Site, Survey, key_of
-from spider_coordinator.language.types.state import State, meet
+from spider_coordinator.language.types.state import State
 from spider_coordinator.language.types.steps import outputs_of
 
 # The id of the node that follows, or None for the usual one; and the state, or None if no run goes that way.
@@ -37,7 +38,9 @@ def follow(survey: Survey) -> Types:
 
 def _first_state(survey: Survey) -> State:
     process, state = survey.process, State()
-    first = dict.fromkeys(process.written_names, UNSET) | survey.contracts.parameters(process.parameters)
+    # A condition can depend on the clock as on a variable, so the functions that read it count as such.
+    first = dict.fromkeys(("now", "today"), UNKNOWN)
+    first |= dict.fromkeys(process.written_names, UNSET) | survey.contracts.parameters(process.parameters)
     if not process.has_variable_named_run:
         has_trigger = any(not trigger.send for trigger in process.triggers.values())
         facts = {"version": NUMBER.plus(Kind.NULL), "started_by": TEXT.plus(Kind.NULL) if has_trigger else TEXT}
@@ -154,10 +157,16 @@ class _Flow:
     def _write_outputs(self, node: Node, state: State, outputs: Types) -> State:
         self._work.spend(len(node.outputs))
         written = [key_of(node.parent, each.variable.text) for each in node.outputs]
+        # A sub-process may hand out a flag beside a value, which then guards it.
+        beside = written if isinstance(node.step, plan.SubprocessStep) else ()
+        inputs = list(node.step.inputs.values()) if isinstance(node.step, plan.ActivityStep) else []
         for key, each in zip(written, node.outputs, strict=True):
-            # A sub-process may hand out a flag beside a value, which then guards it.
-            others = written if isinstance(node.step, plan.SubprocessStep) else ()
-            state = state.write(key, outputs.get(each.source.text, UNKNOWN), beside=others)
+            value = outputs.get(each.source.text, UNKNOWN)
+            if value == UNKNOWN and len(inputs) == 1:
+                # An activity that gives anything may pass its one input on, as a flag that later conditions test.
+                state = Site(self._survey, node).write(state, key, value, inputs[0])
+            else:
+                state = state.write(key, value, beside=beside)
         return state
 
 

@@ -1,26 +1,22 @@
-"""The types that the library's functions take and give. Their annotations say most of it."""
+"""The types that the library's functions give. For a plain result, the annotation says it."""
 
 import ast
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType, NoneType
+from types import MappingProxyType
 
-from spider_coordinator.language.expressions.decimals import Exact
 from spider_coordinator.language.expressions.errors import Fault
 from spider_coordinator.language.expressions.format_specs import read_specification
 from spider_coordinator.language.expressions.library import FUNCTIONS, METHODS
-from spider_coordinator.language.expressions.library.signatures import Function, Parameter
 from spider_coordinator.language.types import access, model
 from spider_coordinator.language.types.model import (
     NEVER,
-    NO_KIND,
     NUMBER,
     NUMBERS,
     TEXT,
     TEXTS,
     UNKNOWN,
-    VALUES,
     Kind,
     Type,
     list_of,
@@ -32,10 +28,6 @@ from spider_coordinator.language.types.operands import Operand, Report, require
 from spider_coordinator.language.types.operators import as_number
 from spider_coordinator.language.types.words import described
 
-_TAKEN: Mapping[type, Kind] = MappingProxyType(
-    {object: VALUES | Kind.NULL, str: TEXTS, bool: Kind.BOOLEAN, list: Kind.LIST, dict: Kind.OBJECT}
-    | {int: NUMBERS, float: NUMBERS, Exact: Kind.DECIMAL, NoneType: Kind.NULL}
-)
 _RETURNED: Mapping[object, Type] = MappingProxyType(
     {str: TEXT, int: NUMBER, float: NUMBER, bool: model.BOOLEAN, list[int]: list_of(NUMBER, is_filled=True)}
 )
@@ -63,25 +55,6 @@ class Call:
     def list_of(self, item: Type) -> Type:
         """Return a list that is as likely to be empty as the first argument."""
         return list_of(item, self.first.type.is_filled or bool(self.first.type.keys))
-
-
-def call(function: Function, unnamed: list[Operand], named: dict[str, Operand], report: Report) -> Type:
-    parameters = [*function.positional, *([function.rest] * len(unnamed) if function.rest else ())]
-    bound = [*zip(parameters, unnamed, strict=False), *((function.named[name], each) for name, each in named.items())]
-    if not all(_is_taken(function, parameter, operand, report) for parameter, operand in bound):
-        return UNKNOWN
-    given = {parameter.name: operand for parameter, operand in bound}
-    in_order = {name: given[name] for name in (*(each.name for each in function.positional), *given) if name in given}
-    return RESULTS[function.name](Call(function.name, in_order, unnamed, report))
-
-
-def _is_taken(function: Function, parameter: Parameter, operand: Operand, report: Report) -> bool:
-    allowed = TEXTS | Kind.OBJECT if parameter.takes_elements else NO_KIND
-    for each in parameter.types:
-        allowed |= _TAKEN[each]
-    is_first = parameter is function.positional[0]
-    taker = f"{function.name}()" if is_first else f"'{parameter.name}' of {function.name}()"
-    return require(operand, allowed, f"{taker} takes {parameter.expected}", report)
 
 
 def check_format(value: Operand, specification: object, report: Report) -> None:

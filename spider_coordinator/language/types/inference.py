@@ -6,10 +6,11 @@ from typing import NamedTuple, Protocol
 
 from spider_coordinator.language.expressions.calls import find
 from spider_coordinator.language.expressions.syntax import LITERALS
-from spider_coordinator.language.types import access, functions, guards, model, operators
+from spider_coordinator.language.types import access, calls, functions, guards, model, operators
+from spider_coordinator.language.types.meeting import meet
 from spider_coordinator.language.types.model import BOOLEAN, NO_KIND, TEXT, TEXTS, UNKNOWN, Kind, Type, union
 from spider_coordinator.language.types.operands import Operand, Report, require
-from spider_coordinator.language.types.state import State, meet
+from spider_coordinator.language.types.state import State
 from spider_coordinator.language.types.work import Work
 
 _MOST_FLAG_DEPTH = 3
@@ -68,7 +69,7 @@ class Inference:
 
     def _revealed(self, node: ast.expr, state: State) -> tuple[State, State]:
         flag = state.get(self._key_of(node.id)) if isinstance(node, ast.Name) else None
-        if flag and flag.write.expression and flag.type == BOOLEAN and self._flag_depth < _MOST_FLAG_DEPTH:
+        if flag and flag.write.expression and self._flag_depth < _MOST_FLAG_DEPTH:
             # Testing a flag is as good as testing what it was set to.
             silent = Inference(self._scope, self._work, lambda _: None, self._flag_depth + 1)
             return silent.test(flag.write.expression, state)[1:]
@@ -125,7 +126,7 @@ class Inference:
                 function, arguments = find(node)
                 unnamed = self._each(arguments, state)
                 named = {str(each.arg): self.operand(each.value, state) for each in keywords}
-                result = functions.call(function, unnamed, named, report)
+                result = calls.call(function, unnamed, named, report)
                 # A default of null is for an empty list, which a condition on the list may have ruled out.
                 may_be_guarded = function.name != "get" and Kind.NULL in result.kinds
                 is_guarded = may_be_guarded and state.has_tested(self._keys_read(node, state))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from spider_coordinator.language.expressions.errors import shorten
-from spider_coordinator.language.types.model import NUMBERS, TEXTS, Kind, Type
+from spider_coordinator.language.types.model import NUMBERS, TEXTS, VALUES, Kind, Type
 from spider_coordinator.language.types.words import conversion, described, null_guard
 
 # It takes a cause and its remedy. They come as a function, since most passes of the check show no warnings.
@@ -60,5 +60,6 @@ def refuse_null(operand: Operand, allowed: Kind, report: Report) -> None:
     if kinds and not kinds & ~Kind.NULL:
         report(lambda: f"{operand.name} is null here. Give it a value first.")
     elif Kind.NULL in kinds:
-        likely = Kind.NUMBER if operand.is_amount else kinds & allowed
+        is_for_number = operand.is_amount or (Kind.NUMBER in allowed and allowed != VALUES)
+        likely = Kind.NUMBER if is_for_number else kinds & allowed
         report(lambda: f"{operand.name} may be null. {null_guard(operand.name, likely)}")

@@ -6,7 +6,7 @@ from itertools import product
 
 from spider_coordinator.language.expressions.numerals import PLAIN
 from spider_coordinator.language.types import model
-from spider_coordinator.language.types.model import NEVER, NO_KIND, NUMBERS, TEXTS, UNKNOWN, VALUES, Kind, Type, union
+from spider_coordinator.language.types.model import NO_KIND, NUMBERS, TEXTS, UNKNOWN, VALUES, Kind, Type, union
 from spider_coordinator.language.types.operands import Operand, Report, refuse_null, require
 from spider_coordinator.language.types.words import conversion, described
 
@@ -19,21 +19,31 @@ _FIGURES = Kind.NUMBER | Kind.DECIMAL
 
 def binary(operator: ast.operator, left: Operand, right: Operand, report: Report) -> Type:
     symbol = _SYMBOLS[type(operator)]
-    if symbol != "|" and not (symbol == "+" and (_may_be_wording(left) or _may_be_wording(right))):
+    if left.type is right.type is model.NUMBER and symbol != "|":  # This is by far the commonest case.
+        return model.NUMBER
+    has_amount = symbol != "|" and (left.is_amount or right.is_amount)
+    if has_amount and not (symbol == "+" and (_may_be_wording(left) or _may_be_wording(right))):
         effect = {"+": "+ joins it or fails", "*": "* repeats it or fails"}.get(symbol, f"{symbol} fails")
-        if _refuse_amounts(left, right, effect, report):
-            return UNKNOWN
+        _refuse_amounts(left, right, effect, report)
+        return UNKNOWN
     kinds = _apply(symbol, left, right, lambda one, other: _computed(symbol, one, other), report)
     if kinds is None:
+        return UNKNOWN
+    text = next((each for each in (left, right) if _is_only(each, Kind.TEXT)), None) if symbol == "*" else None
+    if text and text.constant is None and not _is_wording(text.node):
+        remedy = f"{conversion(text.name, text.type, Kind.NUMBER)} To repeat it, write str({text.name})."
+        report(lambda: f"{text.name} is text, so * repeats it or fails. {remedy}")
         return UNKNOWN
     if kinds == Kind.OBJECT:
         return merged(left.type, right.type)
     sides = [left.type, right.type]
-    if any(Kind.UNKNOWN in each.kinds for each in sides):
-        return Type(kinds) if len(kinds) == 1 else UNKNOWN
-    lists = [each for each in sides if Kind.LIST in each.kinds and Kind.LIST in kinds]
+    if len(kinds) > 1 and any(Kind.UNKNOWN in each.kinds for each in sides):
+        return UNKNOWN
+    if Kind.LIST not in kinds or any(Kind.UNKNOWN in each.kinds for each in sides):
+        return model.NUMBER if kinds == Kind.NUMBER else Type(kinds)
+    lists = [each for each in sides if Kind.LIST in each.kinds]
     joined = model.list_of(union(each.item for each in lists), any(each.is_filled for each in lists))
-    return union([Type(kinds & ~Kind.LIST), joined if lists else NEVER])
+    return union([Type(kinds & ~Kind.LIST), joined])
 
 
 def _computed(symbol: str, left: Kind, right: Kind) -> Kind:

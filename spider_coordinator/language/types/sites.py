@@ -117,11 +117,14 @@ class Site:
     def assign(self, formulas: dict[str, Formula], state: State) -> State:
         """Write variables from the top down."""
         for name, formula in formulas.items():
-            value, key = self.value(formula, state, f"Variable '{name}'"), self.key_of(name)
-            sources = [self.key_of(each) for each in sorted(formula.names)]
-            is_flag = formula.is_one_expression and value == BOOLEAN and key not in sources
-            state = state.write(key, value, sources, self._tree(formula) if is_flag else None)
+            state = self.write(state, self.key_of(name), self.value(formula, state, f"Variable '{name}'"), formula)
         return state
+
+    def write(self, state: State, key: str, value: Type, origin: Formula) -> State:
+        sources = self.keys_read(origin)
+        self.survey.contracts.work.spend(1 + len(sources))
+        is_flag = origin.is_one_expression and value in (BOOLEAN, UNKNOWN) and key not in sources
+        return state.write(key, value, sources, self._tree(origin) if is_flag else None)
 
     def branch(self, condition: Condition | None, state: State) -> tuple[State | None, State | None]:
         """Return the states in which it is true and false. None stands for an outcome that it never has."""
@@ -138,7 +141,7 @@ class Site:
         return if_true, if_false
 
     def keys_read(self, formula: Formula) -> list[str]:
-        return [self.key_of(name) for name in formula.names]
+        return [self.key_of(name) for name in sorted(formula.names)]
 
     def _tree(self, formula: Formula) -> ast.expr:
         return self.survey.tree_of(formula.templates[()][0].sources[0])

@@ -1,4 +1,4 @@
-"""What is known of the variables at one point of a process, and how that is merged where paths meet.
+"""What is known of the variables at one point of a process.
 
 A variable that is null or unset on only some paths carries *doubts*. Each has *clues*: the other variables that tell
 its paths from the rest, with the conditions on them that held there. Once a clue has been put to another condition,
@@ -10,14 +10,13 @@ import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from spider_coordinator.language.types.model import ABSENT, NO_KIND, UNKNOWN, Kind, Type, union
+from spider_coordinator.language.types.model import ABSENT, NO_KIND, UNKNOWN, Kind, Type
 from spider_coordinator.language.types.table import Table
-from spider_coordinator.language.types.work import Work
 
 # A condition, and what it gave.
 Test = tuple[str, bool]
 # Past these bounds a doubt is dropped, so they can only cost a warning.
-_MOST_DOUBTS, _MOST_CLUES, _MOST_TESTS = 8, 64, 32
+MOST_CLUES, MOST_TESTS = 64, 32
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -35,7 +34,7 @@ class Write:
 
     doubts: tuple[Doubt, ...] = ()
     sources: tuple[str, ...] = ()  # These are the variables that it was computed from.
-    expression: ast.expr | None = None
+    expression: ast.expr | None = None  # Only a value that may be a flag has it.
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -65,7 +64,9 @@ class State:
 
     def type_of(self, key: str) -> Type:
         variable = self.get(key)
-        return _settled(variable.type, self.doubts(key, variable)) if variable else UNKNOWN
+        if variable is None:
+            return UNKNOWN
+        return settled(variable.type, self.doubts(key, variable)) if variable.type.kinds & ABSENT else variable.type
 
     def write(
         self,
@@ -77,13 +78,13 @@ class State:
     ) -> "State":
         """If the value may be null, its sources and their clues are clues, and so is what is written beside it."""
         doubts = [_NOT_SET_YET] if Kind.UNSET in value.kinds else []
-        if Kind.NULL in value.kinds and len(sources) + len(beside) <= _MOST_CLUES:
+        if Kind.NULL in value.kinds and len(sources) + len(beside) <= MOST_CLUES:
             known = {name: source for name in sources if (source := self.get(name))}
             inherited = (each.clues for source in known.values() for each in source.write.doubts)
             clues = {name: tests for each in inherited for name, tests in each.items()}
             clues |= {name: source.tests for name, source in known.items()} | dict.fromkeys(beside, frozenset())
-            doubts += [Doubt(Kind.NULL, clues)] if len(clues) <= _MOST_CLUES else []
-        return self.put(key, Variable(value, Write(tuple(doubts), tuple(sources[:_MOST_CLUES]), expression)))
+            doubts += [Doubt(Kind.NULL, clues)] if len(clues) <= MOST_CLUES else []
+        return self.put(key, Variable(value, Write(tuple(doubts), tuple(sources[:MOST_CLUES]), expression)))
 
     def narrow(self, key: str, to: Type) -> "State":
         variable = self.get(key)
@@ -124,75 +125,11 @@ class State:
 
 
 def _with(tests: frozenset[Test], test: Test) -> frozenset[Test]:
-    return (tests if len(tests) < _MOST_TESTS else frozenset()) | {test}
+    return (tests if len(tests) < MOST_TESTS else frozenset()) | {test}
 
 
-def _settled(value: Type, doubts: Iterable[Doubt]) -> Type:
+def settled(value: Type, doubts: Iterable[Doubt]) -> Type:
     raised = NO_KIND
     for doubt in doubts:
         raised |= doubt.kind
     return value.without(ABSENT & ~raised)
-
-
-def meet(states: Iterable[State | None], work: Work) -> State | None:
-    """Return what holds after any of the paths. None stands for a path that no run takes."""
-    level = [state for state in states if state]
-    level = [state for state in level if not state.is_contradictory] or level
-    # They are merged in pairs, since adding one at a time would go through the same differences again and again.
-    while len(level) > 1:
-        pairs = [_meet(one, other, work) for one, other in zip(level[::2], level[1::2], strict=False)]
-        level = pairs + level[2 * len(pairs) :]
-    return level[0] if level else None
-
-
-def _meet(one: State, other: State, work: Work) -> State:
-    differences = list(one.table.differences(other.table))
-    work.spend(1 + len(differences))
-    shared = [(key, mine, theirs) for key, mine, theirs in differences if mine and theirs]
-    sides = (
-        _Side(one, {key: mine for key, mine, _ in shared}, work),
-        _Side(other, {key: theirs for key, _, theirs in shared}, work),
-    )
-    met = one
-    for key, mine, theirs in differences:
-        if not (mine and theirs):
-            met = met.put(key, None)
-        elif mine.write is theirs.write:
-            value = mine.type if mine.type is theirs.type else union([work.on(mine.type), work.on(theirs.type)])
-            met = met.put(
-                key, Variable(value, mine.write, _either(mine.tests, theirs.tests), mine.facts & theirs.facts)
-            )
-        else:
-            doubts = [*sides[0].doubts(key, mine), *sides[1].doubts(key, theirs)][:_MOST_DOUBTS]
-            value = _settled(union([work.on(mine.type), work.on(theirs.type)]), doubts)
-            met = met.put(key, Variable(value, Write(tuple(doubts)), mine.tests & theirs.tests))
-    return met
-
-
-class _Side:
-    """One of two paths that meet. The variables in which they differ become clues of its doubts."""
-
-    def __init__(self, state: State, differing: dict[str, Variable], work: Work) -> None:
-        self._state, self._work = state, work
-        # A variable without a value cannot be tested.
-        self._clues = {key: each.tests for key, each in differing.items() if each.type.kinds != Kind.UNSET}
-        self._extended: dict[Doubt, Doubt] = {}
-
-    def doubts(self, key: str, variable: Variable) -> list[Doubt]:
-        if len(self._clues) > _MOST_CLUES:
-            return []
-        self._work.spend(variable.clue_count // 8)
-        doubts = self._state.doubts(key, variable)
-        for doubt in doubts:
-            if doubt not in self._extended:
-                self._extended[doubt] = Doubt(doubt.kind, {**self._clues, **doubt.clues})
-        return [self._extended[doubt] for doubt in doubts if len(self._extended[doubt].clues) <= _MOST_CLUES]
-
-
-def _either(one: frozenset[Test], other: frozenset[Test]) -> frozenset[Test]:
-    """Return the tests that count where two paths meet. They are spent only once all outcomes have met again."""
-    if one <= other or other <= one:
-        return one & other
-    both = one | other
-    unmatched = {(condition, outcome) for condition, outcome in both if (condition, not outcome) not in both}
-    return frozenset(unmatched) if unmatched <= one & other or len(both) > 2 * _MOST_TESTS else both

@@ -56,6 +56,7 @@ def work(nodes):
     return LIMITS.type_check_work - survey.contracts.work.left
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("shape", SHAPES)
 def test_four_times_the_nodes_take_less_than_eight_times_the_work(shape):
     assert work(SHAPES[shape](160)) < 8 * work(SHAPES[shape](40))

@@ -66,6 +66,7 @@ def tally(seeds, first_values):
     return counts
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("first_values", [{}, {"x": None, "y": None}])
 def test_a_read_that_always_finds_a_value_gets_no_warning_and_most_others_do(first_values):
     counts = tally(range(120), first_values)

@@ -48,7 +48,7 @@ FORMS = [
     *("{{str(each): {} for each in {}}}", "sorted({}, key='a')", "max({}, default={})", "sum({}, start={})"),
 ]
 # These need not fail: they give a wrong or constant answer, or depend on what a list holds.
-ADVICE = ("amount", "never equals", "not known to have", "no order", "may ", "an item is", "but gets")
+ADVICE = ("amount", "repeats", "never equals", "not known to have", "no order", "may ", "an item is", "but gets")
 
 
 class Plain:
@@ -129,7 +129,7 @@ def test_every_function_gives_what_its_type_promises():
 
 
 def test_operators_are_refused_exactly_where_their_operands_never_work():
-    plain = ["text", "whole", "flag", "none", "numbers", "row", "decimal(whole)"]
+    plain = ["str(text)", "whole", "flag", "none", "numbers", "row", "decimal(whole)"]
     for source in (f"{left} {operator} {right}" for operator in OPERATORS[:10] for left in plain for right in plain):
         assert bool(holds(source)) != bool(infer(source)[1]), source
 

@@ -52,6 +52,10 @@ pairs:
     sound:
       - {id: ask, form: {fields: {n: {type: integer}}}, outputs: {n: n}}
       - {id: at, set: {x: "${n + 1}"}}
+  text in a product:
+    says: "code is text, so * repeats it or fails. Write parse_number(code)"
+    faulty: [{id: at, set: {x: "${code * 2}"}}]
+    sound: [{id: at, set: {x: "${'-' * size + '0' * 3 + str(code) * 2}"}}]
   a sum of amounts:
     says: "Write decimal(total) and decimal(invoice.total)."
     faulty: [{id: at, set: {x: "${total + invoice.total}"}}]
@@ -182,6 +186,18 @@ pairs:
       - {id: write, when: "${big}", set: {x: 1}}
       - {id: at, when: "${big}", set: {y: "${x}"}}
       - {id: within, set: {y: "${x if big else 0}"}}
+  a condition on the clock:
+    says: "x may have no value"
+    faulty: [&monday {id: write, when: "${weekday(today()) == 1}", set: {x: 1}}, {id: at, set: {y: "${x}"}}]
+    sound: [*monday, {id: at, when: "${weekday(today()) == 1}", set: {y: "${x}"}}]
+  a flag that an activity passes on:
+    says: "note may be null"
+    faulty:
+      - {id: flag, activity: spider/set_variable@1, inputs: {value: "${big}"}, outputs: {go: value}}
+      - {id: at, when: "${go}", set: {x: "${note.upper()}"}}
+    sound:
+      - {id: flag, activity: spider/set_variable@1, inputs: {value: "${note != null}"}, outputs: {go: value}}
+      - {id: at, when: "${go}", set: {x: "${note.upper()}"}}
   the opposite condition:
     says: "x may have no value"
     faulty: [{id: write, when: "${size > 5}", set: {x: 1}}, {id: at, when: "${not size > 5}", set: {y: "${x}"}}]
