@@ -27,7 +27,7 @@ _MOST_CLAUSES = 8
 class Completion(Contract):
     key: str
     type: str = Field(description="In words, such as `text or null`")
-    text: str = Field(description='What stands for the dot and the key: `.total`, or `["unit price"]`')
+    code: str = Field(description='What stands for the dot and the key: `.total`, or `["unit price"]`')
 
 
 class Completions(Contract):
@@ -50,7 +50,7 @@ def complete(process: Plan | None, dot: Dot, context: CheckContext, limits: Limi
         owner = UNKNOWN
     keys = owner.keys if Kind.OBJECT in owner.kinds else {}
     return Completions(
-        keys=[Completion(key=key, type=described(part), text=_access(key)) for key, part in keys.items()]
+        keys=[Completion(key=key, type=described(part), code=_access(key)) for key, part in keys.items()]
     )
 
 

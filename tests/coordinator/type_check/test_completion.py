@@ -51,7 +51,7 @@ def test_a_variable_has_its_keys_also_where_it_has_no_value(node):
 
 
 def test_a_key_that_is_no_name_goes_in_brackets():
-    assert [each.text for each in offered("early", "odd")] == ["['unit price']", "['from']"]
+    assert [each.code for each in offered("early", "odd")] == ["['unit price']", "['from']"]
 
 
 def test_a_file_that_cannot_be_read_has_no_keys():

@@ -1,6 +1,6 @@
 // What an expression at one place can read: its variables, and their keys, which the coordinator works out.
 
-/** @typedef {{key: string, type: string, text: string}} Key */
+/** @typedef {{key: string, type: string, code: string}} Key */
 
 /** Each variable's name, with where it comes from. @extends {Map<string, string>} */
 export class Names extends Map {

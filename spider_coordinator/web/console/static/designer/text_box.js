@@ -135,7 +135,7 @@ export class TextBox extends Component {
     if (asked !== this.#asked || typed !== this.#box.current?.value) return;
     const fitting = keys.filter(({ key }) => key.toLowerCase().includes(begun.toLowerCase()));
     const offers = keys.some(({ key }) => key === begun) ? [] : fitting.slice(0, MOST_KEYS);
-    this.setState({ offers: offers.map(({ key, type, text }) => [key, type, text]), chosen: -1 });
+    this.setState({ offers: offers.map(({ key, type, code }) => [key, type, code]), chosen: -1 });
   }
 
   /** The list covers the next field, so it opens only where a name is wanted, and never after a finished one. */
@@ -166,7 +166,7 @@ export class TextBox extends Component {
     this.#offer();
   };
 
-  /** A key comes with the text that takes the place of its dot too. @param {string[]} offer */
+  /** A key comes with the code that takes the place of its dot too. @param {string[]} offer */
   #complete([offered, , forDot]) {
     const [box, name, dot] = [this.#box.current, forDot ?? offered, this.#dot()];
     if (forDot && !dot) return this.setState({ offers: [] }); // The caret has moved away.
