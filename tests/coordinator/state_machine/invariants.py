@@ -285,7 +285,7 @@ def _check_calls(tree, trees, seen):
     counting = {node.key for node in tree.counting()} if tree.status not in FINAL else set()
     followed = set()
     for node in tree.of_kind("call", "undo_call"):
-        if not node.link:
+        if not (node.link and node.link.child_id):  # One that was given up before it began has a link too.
             continue
         child = trees[node.link.child_id]
         if node.skipped_by:
