@@ -44,8 +44,11 @@ def process() -> None:
 @file_argument
 @module_option
 @click.option("--strict", is_flag=True, help="Exit with 1 on a warning about the file, such as one of types.")
+@click.option("-e", "--environment", help="Check calls against the versions that run there; by default the latest.")
 @remote_options
-async def check(remote: Remote, file: Path, modules: tuple[Path, ...], strict: bool, as_json: bool) -> int:
+async def check(
+    remote: Remote, file: Path, modules: tuple[Path, ...], environment: str | None, strict: bool, as_json: bool
+) -> int:
     """Find every problem in a process file.
 
     It is checked against the modules of the coordinator that is named, or else of a `spider dev` that is running.
@@ -55,7 +58,13 @@ async def check(remote: Remote, file: Path, modules: tuple[Path, ...], strict: b
     --strict passes over warnings of what the coordinator lacks at present, such as an agent or a connection.
     """
     source = read_process_file(file)
-    if answer := await ask_coordinator(remote, modules, "process-checks", source.body):
+    if environment is not None:
+        if modules:
+            raise Failure("Give either --environment or --module: only a coordinator knows what runs where.")
+        async with remote.connect() as client:
+            answer = await client.call("POST", "process-checks", source.body | {"environment": environment})
+        problems = answer["problems"]
+    elif answer := await ask_coordinator(remote, modules, "process-checks", source.body):
         problems = answer["problems"]
     else:
         problems = await _check_here(source, modules)

@@ -33,3 +33,14 @@ def test_with_a_coordinator_strict_passes_over_what_it_lacks_and_publishing_pass
     published = fleet.spider("process", "publish", file).output
     assert "- does not work on text" in published
     assert "Published strict, version 1." in published
+
+
+def test_calls_are_checked_against_the_version_of_the_environment_that_is_named(fleet, tmp_path):
+    called = "process: counted\noutputs: {count: %s}\nnodes: [{id: a, wait: 1s}]\n"
+    fleet.post("processes", {"source": called % "some"})
+    fleet.post("processes", {"source": called % 3, "environment": "Test"})
+    nodes = "[{id: a, call: {process: counted}, outputs: {n: count}}, {id: b, set: {m: '${n + 1}'}}]"
+    command = ("process", "check", save(tmp_path, f"process: caller\nnodes: {nodes}"), "--strict", "--environment")
+    fleet.spider(*command, "Test")
+    assert "+ does not work on text" in fleet.spider(*command, "Production", status=1).output
+    assert "either --environment or --module" in fleet.spider(*command, "Test", "--module", tmp_path, status=2).output

@@ -29,7 +29,6 @@ _FIELDS = {
     "to": "1",
     "before": "kit",
     "command": "retry",
-    "before": "kit",
     **dict.fromkeys(("base", "mine", "theirs"), {"source": SOURCE}),  # noqa: RUF024
 }
 
