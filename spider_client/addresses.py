@@ -7,6 +7,8 @@ from yarl import URL
 
 def read_address(text: str) -> URL:
     """Return the address. Raises ValueError if it is not a coordinator's."""
+    if re.fullmatch(r"spider_[\w-]{43}", text.strip()):  # The message below would put the token in a log.
+        raise ValueError("That is a token, where the coordinator's address belongs")
     try:
         url = URL(text.strip())
     except ValueError:

@@ -116,6 +116,7 @@ def test_no_name_leads_outside_the_folder(name):
     [
         ({"url": "localhost:8470"}, ValueError, "is not a coordinator's address. Write it as http://HOST:PORT"),
         ({"url": "http://me:secret@127.0.0.1"}, ValueError, "it has a login. Pass a token as token="),
+        ({"url": "spider_" + "x" * 43}, ValueError, "^That is a token, where the coordinator's address belongs.$"),
         ({"token": None}, TypeError, "Give the token as text"),
         ({"ca_file": __file__}, ValueError, "it holds no certificate in PEM format"),
         ({"token": "two\nlines"}, Refused, "it holds characters that no token has"),
