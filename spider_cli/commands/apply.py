@@ -6,12 +6,13 @@ import click
 
 from spider_cli.client import Client
 from spider_cli.commands.module.catalogue import override_option
+from spider_cli.environment_option import one_environment
 from spider_cli.invocation import with_client
 
 
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("-e", "--environment", required=True, help="Such as Test or Production.")
+@one_environment("Such as Test or Production.", required=True)
 @click.option("--dry-run", is_flag=True, help="Check everything and show the plan, but change nothing.")
 @click.option("--prune", is_flag=True, help="Take out what the folder no longer has. No contents are deleted.")
 @override_option

@@ -21,6 +21,7 @@ from spider_cli.commands.process_history import history, replaced_draft, restore
 from spider_cli.commands.process_test import run_tests
 from spider_cli.commands.process_upgrade import upgrade
 from spider_cli.commands.run import EXISTING_FILE, module_option, parameter_option
+from spider_cli.environment_option import one_environment
 from spider_cli.errors import BAD_INPUT, REFUSED, Failure
 from spider_cli.invocation import Remote, remote_options, runs_async, with_client
 from spider_cli.process_files import ProcessSource, about, read_process_file
@@ -105,7 +106,7 @@ process.add_command(demands)
 @click.option("--draft", metavar="NAME", help="Publish this process's draft instead of a file.")
 @revision_option
 @click.option("--keep-draft", is_flag=True, help="With FILE: refuse if the draft has changes that are not published.")
-@click.option("-e", "--environment", help="Only this one; by default all that are not protected.")
+@one_environment("Only this one; by default all that are not protected.")
 @with_client
 async def publish(
     client: Client,

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, again_on_conflict, part
+from spider_cli.environment_option import one_environment
 from spider_cli.errors import Failure
 from spider_cli.invocation import with_client
 from spider_cli.terminal import note, print_json, say
@@ -17,7 +18,7 @@ _MOST_QUERY_CHARACTERS = 7000  # A longer address is refused, and such demands m
 @click.argument("name")
 @click.option("--set", "added", multiple=True, metavar="KEY[=VALUE]", help="VALUE may be a test, written as JSON.")
 @click.option("--remove", "removed", multiple=True, metavar="KEY")
-@click.option("-e", "--environment", help="Only this one; by default all that are not protected.")
+@one_environment("Only this one; by default all that are not protected.")
 @with_client
 async def demands(
     client: Client, name: str, added: tuple[str, ...], removed: tuple[str, ...], environment: str | None, as_json: bool

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from spider_cli.client import Client, part
+from spider_cli.environment_option import one_environment
 from spider_cli.errors import REFUSED
 from spider_cli.invocation import with_client
 from spider_cli.run_display import local_time
@@ -17,7 +18,7 @@ VERSION_HEADINGS = "VERSION PUBLISHED IN-FORCE EARLIER-IN"
 @click.command()
 @click.argument("name")
 @click.argument("version", type=click.IntRange(1))
-@click.option("-e", "--environment", required=True, help="Such as Production.")
+@one_environment("Such as Production.", required=True)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask. It asks only on a terminal.")
 @with_client
