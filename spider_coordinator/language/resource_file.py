@@ -85,6 +85,12 @@ def read_resource_file(source: str, findings: Findings, limits: Limits) -> Resou
     return reader.file
 
 
+def _name_given_as_value(tree: Tree | None) -> Scalar | None:
+    """Many other formats list things as '- name: Orders'."""
+    name = tree.values.get("name") if isinstance(tree, Entries) else None
+    return name if isinstance(name, Scalar) and not is_nothing(name) else None
+
+
 class _Reader(ValueReader):
     def __init__(self, findings: Findings, limits: Limits) -> None:
         super().__init__(findings, limits)
@@ -115,6 +121,13 @@ class _Reader(ValueReader):
             if isinstance(each, Scalar) and isinstance(tree, Items):
                 if name := self.word(each, "a name"):
                     yield name, Entries(name.place)
+            elif isinstance(tree, Items) and (misnamed := _name_given_as_value(each)):
+                text = misnamed.text[:100]
+                self.error(
+                    misnamed.place,
+                    f"In {what}, the name is the key. Write '- {text}:' in place of '- name: {text}', "
+                    "and indent what belongs to it further.",
+                )
             else:
                 entries = self.entries(each, what)
                 yield from ((Word(key, entries.key_places[key]), value) for key, value in entries.values.items())

@@ -81,6 +81,19 @@ def test_unfinished_run_goes_on_and_keeps_what_it_uses(api):
     assert changed(apply(api, **NOTHING)) == ["remove counter Later"]
 
 
+def test_renamed_process_is_warned_of_until_pruning_removes_its_trigger(api):
+    old, new, other = (
+        process(name, more=f"triggers: [{{id: {trigger}, environment: Test, schedule: '@yearly'}}]")
+        for name, trigger in (("old", "t"), ("new", "t"), ("other", "u"))
+    )
+    apply(api, old)
+    assert apply(api, other, dry_run=True)["warnings"] == []
+    (warning,) = apply(api, new, dry_run=True)["warnings"]
+    assert "If 'new' is its new name, both will fire until you prune or archive 'old'." in warning
+    pruned = apply(api, new, prune=True)
+    assert pruned["warnings"] == [] and pruned["changes"][-1]["detail"].endswith("The trigger 't' is removed.")
+
+
 def test_folder_without_a_resource_file_prunes_no_resource(api):
     api.connect("Shop", password="secret")
     pruned = apply(api, process("new"), prune=True)

@@ -14,7 +14,7 @@ from spider_coordinator.services.computing import Computing
 from spider_coordinator.services.folders.inventory import Inventory, take_inventory
 from spider_coordinator.services.folders.messages import Applied, ApplyRequest, digest_of
 from spider_coordinator.services.folders.module_steps import plan_modules
-from spider_coordinator.services.folders.process_checks import check_processes, warn_of_callers
+from spider_coordinator.services.folders.process_checks import check_processes, warn_of_callers, warn_of_renaming
 from spider_coordinator.services.folders.process_steps import plan_processes
 from spider_coordinator.services.folders.pruning import STALE, plan_pruning
 from spider_coordinator.services.folders.resource_steps import plan_resources
@@ -96,6 +96,7 @@ def _plan(review: Review, request: ApplyRequest, override: GateOverride | None) 
         others = (each for each in here if review.state.processes[each.process_id].name not in checked)
         staying = [review.plan_of(each.version_id) for each in others]
     warn_of_callers(review, checked, staying)
+    warn_of_renaming(review, checked, staying)
     review.refuse_obstacles()
     _require_few_changes(review)
     return Applied(

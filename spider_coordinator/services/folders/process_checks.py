@@ -100,3 +100,15 @@ def warn_of_callers(review: Review, checked: dict[str, CheckedFile], staying: li
                 review.warnings.append(
                     f"Node '{node.name}' of '{plan.name}' does not fit the folder's '{called.plan.name}'. {why}"
                 )
+
+
+def warn_of_renaming(review: Review, checked: dict[str, CheckedFile], staying: list[Plan]) -> None:
+    """A renamed process is a new one, so without pruning its schedule would fire under both names."""
+    added = (each.name for each in review.changes if each.kind == "process" and each.action == "add")
+    new = {trigger.id: name for name in added for trigger in checked[name].plan.triggers_in(review.environment)}
+    for plan in staying:
+        if shared := [each.id for each in plan.triggers_in(review.environment) if each.id in new]:
+            review.warnings.append(
+                f"'{plan.name}' is not in the folder, and stays in force with its trigger '{shared[0]}'. "
+                f"If '{new[shared[0]]}' is its new name, both will fire until you prune or archive '{plan.name}'."
+            )

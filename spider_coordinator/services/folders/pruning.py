@@ -83,8 +83,11 @@ def _prune_processes(review: Review, checked: dict[str, CheckedFile], users: lis
             starters.append(staying[-1])
             review.kept.append(Kept(kind="process", name=name, reason=f"{starter.who} may start it"))
     for name, each in sorted(leaving.items()):
-        review.triggers += len(review.plan_of(each.version_id).triggers_in(review.environment))
+        triggers = review.plan_of(each.version_id).triggers_in(review.environment)
+        review.triggers += len(triggers)
         detail = f"take version {each.version} out of {review.environment}; its runs and versions stay"
+        if triggers:
+            detail = " ".join([f"{detail}.", *(f"The trigger '{trigger.id}' is removed." for trigger in triggers)])
         change = Change(kind="process", name=name, action="remove", detail=detail, version=each.version)
         review.add(change, partial(deploying.take_out, process=rows[each.process_id], environment=review.environment))
     return staying
