@@ -12,13 +12,13 @@ from functools import cached_property
 
 @dataclass(frozen=True)
 class _Wording:
-    for_command: str  # each {name} stands for one word
+    for_command: str  # each {name} stands for one word, or for several in quotes
     for_page: str
     field: str = ""  # the field of a form beside which the page's words go
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile(re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>\\S+)", re.escape(self.for_command)))
+        return re.compile(re.sub(r"\\\{(\w+)\\\}", r'(?P<\1>"[^"]+"|\\S+)', re.escape(self.for_command)))
 
     def reword(self, message: str) -> str:
         # A form puts a line that starts with a field's name beside that field.
@@ -59,8 +59,11 @@ class Advice(Enum):
         "To widen that, choose Promote beside {version} in the module's Releases.",
     )
     PROMOTE_PROCESS = _Wording(
-        "To put this version in force there: spider process promote {process} {version} --environment NAME",
+        "To put this version in force there: spider process promote {process} {version} --environment {environment}",
         "To put this version in force there, choose Promote beside {version} in the process's Versions.",
+    )
+    NAME_ENVIRONMENT = _Wording(
+        "Say which you mean with --environment, or send that as environment.", "Choose the environment that you mean."
     )
     UNARCHIVE = _Wording(
         "To use it again: spider process unarchive {process}", "To use it again, choose Unarchive on its page."
@@ -75,7 +78,7 @@ class Advice(Enum):
         "If it has another id there, enter {node}=NEW under Renamed nodes.",
     )
     GIVE_VERSION = _Wording(
-        "Promote it there first, with: spider process promote {process} {version}",
+        "Promote it there first, with: spider process promote {process} {version} --environment {environment}",
         "Promote version {version} there first, on the page of {process}.",
     )
     GO_ON_ANYWAY = _Wording(
@@ -83,7 +86,8 @@ class Advice(Enum):
     )
 
     def __call__(self, **words: str) -> str:
-        return self.value.for_command.format(**words)
+        quoted = {name: f'"{word}"' if " " in word else word for name, word in words.items()}
+        return self.value.for_command.format(**quoted)
 
 
 def for_page(message: str) -> str:

@@ -59,6 +59,12 @@ def test_advice_is_reworded_within_a_message(each):
     )
 
 
+def test_name_with_a_space_is_quoted_for_the_shell_and_is_reworded_whole():
+    message = Advice.GIVE_VERSION(process="ship", version="2", environment="User Acceptance")
+    assert message.endswith('promote ship 2 --environment "User Acceptance"')
+    assert for_page(message) == "Promote version 2 there first, on the page of ship."
+
+
 def test_failure_that_an_earlier_release_stored_is_reworded():
     stored = "Module 'shop' is not activated for this organization. Run: spider module activate shop."
     assert for_page(stored).endswith("for this organization. Activate it under Integration modules.")

@@ -30,7 +30,7 @@ def test_version_reaches_one_environment_and_is_promoted_forwards_and_backwards(
     versions = site.admin.all("processes/ship/versions")
     assert [each["environments"] for each in versions] == [["Test"], ["Production"]]
     assert [each["given_to"] for each in versions] == [["Production", "Test"]] * 2
-    assert "no version 3" in site.admin.refused(
+    assert "no version 3. The latest is 2." in site.admin.refused(
         404, "POST", "processes/ship/promote", {"version": 3, "environment": "Test"}
     )
 

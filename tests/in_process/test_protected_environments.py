@@ -21,6 +21,7 @@ def test_plain_publish_and_plain_demands_pass_it_over_and_say_so(site):
     saved = site.publish(file("two", "title: Second"))
     assert (saved["published_to"], saved["passed_over"]) == (["Test"], ["Production"])
     assert "Production was passed over, since it is protected. It keeps version 1." in saved["changes"]
+    assert saved["changes"][-1].endswith("spider process promote ship 2 --environment Production")
     assert site.set_demands({"seat": "two"})["passed_over"] == ["Production"]
     assert site.in_force("demands") == {"Production": {}, "Test": {"seat": "two"}}
     assert (site.word("Production"), site.admin.start("ship", "Production")["name"]) == ("one", "First")

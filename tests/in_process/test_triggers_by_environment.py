@@ -33,7 +33,8 @@ def test_request_names_the_environment_only_if_there_are_several(site):
     assert site.admin.get(TRIGGER)["environment"] == "Test"
     assert "in force in Production" in site.admin.refused(404, "GET", TRIGGER, environment="Production")
     site.promote(1)
-    assert "Production, Test" in site.admin.refused(409, "PATCH", TRIGGER, {"paused": True})
+    refusal = site.admin.refused(409, "PATCH", TRIGGER, {"paused": True})
+    assert "Production, Test. Say which you mean with --environment" in refusal
     assert site.admin.post(f"{TRIGGER}/fire", {}, environment="production")["environment"] == "Production"
 
 

@@ -27,7 +27,8 @@ def find_version(connection: Connection, process: ProcessRow, number: int | None
     """Return the version's id. Without a number it is the latest."""
     number = number or process.version or 1
     if not (found := processes.list_versions(connection, process.id, number - 1, 1)):
-        raise NotFound(f"Process '{process.name}' has no version {number}.")
+        latest = f"The latest is {process.version}." if process.version else "It has only a draft."
+        raise NotFound(f"Process '{process.name}' has no version {number}. {latest}")
     return found[0][1]
 
 

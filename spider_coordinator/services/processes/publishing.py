@@ -134,5 +134,6 @@ def _put_in_force(unit: UnitOfWork, process: ProcessRow, version: Version, plan:
         has = f"It keeps version {kept.version}." if kept and kept.version else "It has no version."
         changed.append(f"{changes.passed_over(environment, reason)} {has}")
     if reach.passed_over:
-        changed.append(Advice.PROMOTE_PROCESS(process=process.name, version=str(version.number)))
+        where = next(iter(reach.passed_over)) if len(reach.passed_over) == 1 else "NAME"
+        changed.append(Advice.PROMOTE_PROCESS(process=process.name, version=str(version.number), environment=where))
     return changed

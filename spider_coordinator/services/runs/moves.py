@@ -56,7 +56,7 @@ def check_move(connection: Connection, run: Run, to: Destination) -> moving.Move
         return moving.prepare(run, version_id, to.version, to.map)
     if not processes.list_versions(connection, row.process_id, to.version - 1, 1):
         raise NotFound(f"Process '{name}' has no version {to.version}.")
-    advice = Advice.GIVE_VERSION(process=name, version=str(to.version))
+    advice = Advice.GIVE_VERSION(process=name, version=str(to.version), environment=row.environment)
     raise move_obstacles.refusal(to.version, f"It has not been given to the environment {row.environment}. {advice}")
 
 

@@ -13,6 +13,7 @@ from spider_coordinator.engine.values import Values
 from spider_coordinator.language.document import Scalar
 from spider_coordinator.language.plan import POLL, QUEUE, SCHEDULE, TRIGGER_PREFIX, ActivityStep, SendStep
 from spider_coordinator.model.accounts import Organization
+from spider_coordinator.model.advice import Advice
 from spider_coordinator.model.errors import Conflict, Invalid, NotFound
 from spider_coordinator.model.paging import Page, page_of
 from spider_coordinator.model.permissions import is_among
@@ -245,7 +246,7 @@ class Triggers:
             raise NotFound(f"Process '{process.name}' has no trigger '{wanted[:100]}' in force{where}.{advice}")
         if len(found) > 1:
             names = ", ".join(sorted(row.environment for row in found))
-            raise Conflict(f"Trigger '{wanted}' is in force in {names}. Say which environment is meant.")
+            raise Conflict(f"Trigger '{wanted}' is in force in {names}. {Advice.NAME_ENVIRONMENT()}")
         return found[0]
 
 
