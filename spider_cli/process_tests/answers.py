@@ -140,7 +140,7 @@ class Answers:
         if stand_in and stand_in.failure:
             report = wire.Report(attempt=attempt_id, outcome=Outcome(failure=stand_in.failure))
         elif stand_in and (stand_in.outputs is not None or work.release.module != BUILT_IN):
-            attempt = await coordinator.database.read(partial(runs.get_bare_attempt, attempt_id=attempt_id))
+            attempt = await coordinator.database.read_cached(partial(runs.get_bare_attempt, attempt_id=attempt_id))
             outputs = self._outputs(visit, stand_in) if attempt and attempt.counts else stand_in.outputs or {}
             report = wire.Report(attempt=attempt_id, outcome=Outcome(outputs=outputs))
         else:

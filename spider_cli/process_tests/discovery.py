@@ -26,8 +26,10 @@ def find_test_files(paths: Iterable[Path], limits: Limits) -> list[Path]:
 
 def process_in(path: Path, limits: Limits) -> str | None:
     """Return the name of the file's process, or None if it is not a process file."""
+    if is_test_file(path):
+        return None
     source = read_process_file(path)
-    plan = None if is_test_file(path) else outline(source.text, source.format, limits)
+    plan = outline(source.text, source.format, limits)
     return plan.name if plan and plan.top else None
 
 

@@ -83,7 +83,7 @@ class Player:
                 await self._agenda.pop()()
             else:
                 following = min(found[1], self._agenda.next_at)
-                run = await coordinator.database.read(partial(runs.get_run, run_id=run_id))
+                run = await coordinator.database.read_cached(partial(runs.get_run, run_id=run_id))
                 is_over = run is None or run.status in (FINAL if self._case.abort else AT_REST)
                 if is_over or following == math.inf:
                     return

@@ -18,7 +18,7 @@ from spider_cli.process_tests.manifests import Modules
 from spider_cli.process_tests.outcome import ProcessRun
 from spider_cli.process_tests.player import Player
 from spider_cli.process_tests.stand_ins import original_of
-from spider_cli.process_tests.subject import Subject, find_process, load_subject
+from spider_cli.process_tests.subject import Subject, find_process, is_test_file, load_subject
 from spider_cli.process_tests.value_reader import ValueReader
 from spider_coordinator.language.document import Entries, Place, Tree, Unreadable
 from spider_coordinator.language.parser import read_document
@@ -110,7 +110,7 @@ class Suites:
         name = path.stem if path.suffix.lower() in (".yaml", ".yml", ".json") else path.name
         found = find_process(path.parent, name, self._limits) if _exists(path.parent) else None
         if found is None:
-            advice = hint(path.name, [each.name for each in reader.folder.glob("*.*ml") if ".test." not in each.name])
+            advice = hint(path.name, [each.name for each in reader.folder.glob("*.y*ml") if not is_test_file(each)])
             reader.error(word.place, f"There is no file {path}, and none beside it has the process '{name}'.{advice}")
         return found
 

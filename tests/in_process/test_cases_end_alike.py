@@ -153,7 +153,7 @@ def _compare(fleet, clock, run_process, folder, seed):
     return {real["status"], *drawing.kinds}
 
 
-@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 22), marks=pytest.mark.full)], ids=["few", "many"])
+@pytest.mark.parametrize("seeds", [range(1), pytest.param(range(1, 22), marks=pytest.mark.full)], ids=["few", "many"])
 def test_random_processes_end_alike_and_so_do_the_cases_written_from_their_runs(
     fleet, clock, run_process, tmp_path, seeds
 ):

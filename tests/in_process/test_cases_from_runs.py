@@ -99,7 +99,9 @@ def test_case_of_a_moved_run_is_of_the_version_on_which_it_began(fleet, stage, r
     assert case["expect"] == {"status": "Failed", "failure": {"node": "book"}, "ran": ["old", "book"]}
 
 
-@pytest.mark.parametrize("command", ["retry", "cancel", "skip"])
+@pytest.mark.parametrize(
+    "command", ["retry", *(pytest.param(each, marks=pytest.mark.full) for each in ("cancel", "skip"))]
+)
 def test_case_ends_where_a_person_dealt_with_one_round(fleet, stage, replay, command):
     stage.spoil("1")
     step = stage.step("${item}", "each", loop="{over: [1, 2]}")

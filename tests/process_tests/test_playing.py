@@ -221,6 +221,7 @@ def test_difference_is_shown_where_it_lies():
     assert line == f'v: expected "…{"x" * 20}one", got "…{"x" * 20}two"'
 
 
+@pytest.mark.full
 def test_plugin_imports_no_coordinator_until_a_process_is_run():
     code = "import sys, spider_cli.pytest_plugin; print([each for each in sys.modules if 'coordinator' in each])"
     assert spider("-c", code, command=[sys.executable]).stdout.strip() == "[]"
