@@ -25,7 +25,8 @@ def differences(case: Case, run: ProcessRun) -> list[Difference]:
     may_stand = case.stop_after_seconds is not None or {"status", "waits_for"} & {
         each.key for each in case.expectations
     }
-    if run.status not in AT_REST and not may_stand:
+    # From pytest a case may expect nothing, and then the test looks at the run itself.
+    if run.status not in AT_REST and case.expectations and not may_stand:
         found.append(Difference(case.line, "The run can go no further. If that is meant, expect 'waits_for'."))
     return found
 

@@ -20,6 +20,8 @@ from spider_cli.process_tests.value_reader import FILE_KEY
 from spider_cli.terminal import note
 from spider_coordinator.model.times import exact_duration
 
+_NO_FILE = "run_process"
+
 
 def run_process(
     suites: Suites, folder: Path, path: str | os.PathLike[str], keys: dict[str, Any]
@@ -44,10 +46,9 @@ async def _run(
             case.expecting_success()
         results = [result async for result in suites.play(suite, suite.cases)]
     except Failure as failure:
-        is_in_no_file = not is_file and failure.file == str(folder / "run_process")
-        return [], [each["message"] for each in failure.problems] if is_in_no_file else FileReport(
-            path, error=failure
-        ).error_lines
+        if failure.file == str(folder / _NO_FILE):  # Its lines and columns would mean nothing.
+            return [], [each["message"] for each in failure.problems]
+        return [], FileReport(path, error=failure).error_lines
     if unchecked := unchecked_note(suite):
         note(unchecked)
     lines = []
@@ -62,7 +63,7 @@ def _source(folder: Path, process: Path, keys: dict[str, Any]) -> ProcessSource:
     """Write the case as a test file, so that it is read and checked as any other."""
     others = [os.fspath(each) for each in keys.pop("processes", ())]
     file = {"process": str(process), "processes": others, "cases": [_plain(keys)]}
-    return ProcessSource(folder / "run_process", json.dumps(file), "json")
+    return ProcessSource(folder / _NO_FILE, json.dumps(file), "json")
 
 
 def _plain(value: Any) -> Any:

@@ -163,7 +163,8 @@ def test_run_that_can_go_no_further_says_what_it_waits_for(run_process, write):
     branches = "[{nodes: [{id: ask, form: {fields: {}}}]}, {nodes: [{id: hear, wait: {message: paid, key: A}}]}]"
     process = write("p.yaml", f"nodes: [{{id: both, gateway: parallel, branches: {branches}}}]")
     with pytest.raises(Failed, match=r"(?s)no further.*'ask' waits for its form.*the message 'paid' with the key 'A'"):
-        run_process(process)
+        run_process(process, expect={"ran": ["ask"]})
+    assert list(run_process(process).waits_for) == ["ask", "hear"]
     early = [{"message": "paid", "key": "A"}]
     run_process(process, messages=early, expect={"status": "Waiting for a form", "waits_for": ["ask"]})
 
