@@ -65,6 +65,20 @@ def require(run: Run, command: str) -> None:
         raise Conflict(f"{command} needs a run that is {needed}; this one is {run.row.status}.{advice}")
 
 
+def why_barred(run: Run) -> str | None:
+    """Say why a scheduled run must not begin. Its environment may have been protected since it was made."""
+    row = run.row
+    if row.version is None and run.lookups.is_protected(row.organization_id, row.environment):
+        return f"{row.environment} is protected, so drafts do not run there."
+    return None
+
+
+def require_startable(run: Run, command: str) -> None:
+    require(run, command)
+    if reason := why_barred(run):
+        raise Conflict(f"{reason} Move this run to a published version, or abort it.")
+
+
 def require_abortable(run: Run, undo: bool) -> None:
     require(run, "Abort")
     if undo and run.row.is_undoing:

@@ -20,12 +20,12 @@ _CANCELLED = Failure(message="Node cancelled by user", cause=Cause.CANCELLED)
 
 
 def start_now(run: Run) -> None:
-    guards.require(run, "Start now")
+    guards.require_startable(run, "Start now")
     starting.start_now(run)
 
 
 def reschedule(run: Run, start_at: float) -> None:
-    guards.require(run, "Reschedule")
+    guards.require_startable(run, "Reschedule")
     starting.schedule(run, start_at)
 
 

@@ -1,6 +1,8 @@
 """The start of a run."""
 
+from spider_coordinator.engine.aborting import abort
 from spider_coordinator.engine.effects import WakeAt
+from spider_coordinator.engine.guards import why_barred
 from spider_coordinator.engine.run import Run
 from spider_coordinator.engine.scheduling import add_node
 from spider_coordinator.engine.scopes import RUN_SCOPE
@@ -30,7 +32,13 @@ def schedule(run: Run, start_at: float) -> None:
 
 
 def start_if_due(run: Run) -> None:
-    if run.row.status is Status.SCHEDULED and (run.row.due_at or 0) <= run.now:
+    if run.row.status is not Status.SCHEDULED or (run.row.due_at or 0) > run.now:
+        return
+    if reason := why_barred(run):
+        run.row.message = f"The run did not begin: {reason}"
+        run.log(None, Level.WARNING, run.row.message)
+        abort(run, stop=False)
+    else:
         start_now(run)
 
 

@@ -1,8 +1,10 @@
 """Protected environments and archived processes."""
 
+from datetime import timedelta
+
 import pytest
 
-from tests.harness.api import Api
+from tests.harness.api import Api, Run
 from tests.harness.environments import Site, file
 
 DESIGNER = ("View", "Start runs", "Design processes")
@@ -39,6 +41,24 @@ def test_nobody_publishes_to_it_or_runs_a_draft_there(site):
     ):
         assert "Production is protected" in site.admin.refused(409, "POST", path, body | there)
     assert site.admin.get("processes/ship")["draft_revision"] == 1
+
+
+def test_draft_that_was_scheduled_before_the_protection_does_not_begin(site, clock):
+    def schedule(draft):
+        body = {"process": "ship", "environment": "Test", "draft": draft, "start_at": later}
+        return Run(site.admin, site.admin.post("runs", body)["id"])
+
+    later = (clock.now() + timedelta(hours=1)).isoformat()
+    of_draft, moved, published = schedule(True), schedule(True), schedule(False)
+    site.protect("Test")
+    for action, body in (("start-now", {}), ("reschedule", {"start_at": later})):
+        assert "Test is protected, so drafts do not run there. Move" in of_draft.refuses(action, **body)
+    moved.command("move", version=1)
+    clock.advance(hours=2)
+    assert moved.succeeds() and published.succeeds()
+    of_draft.ends("Aborted")
+    assert of_draft["message"] == "The run did not begin: Test is protected, so drafts do not run there."
+    assert of_draft["message"] in of_draft.texts() and of_draft.nodes() == []
 
 
 def test_changing_it_needs_the_permission_to_promote(site):

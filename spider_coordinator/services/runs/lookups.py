@@ -66,6 +66,9 @@ class SnapshotLookups:
             raise Invalid(why_not_startable(process, found, run.environment))
         return Published(found.process_id, found.version_id, found.version)
 
+    def is_protected(self, organization_id: str, environment: str) -> bool:
+        return environment in accounts.protected_environments(self._connection, organization_id)
+
     def plan(self, version_id: str) -> Plan:
         return self._plans.get(self._connection, version_id).plan
 
