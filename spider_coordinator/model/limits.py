@@ -35,7 +35,7 @@ class Limits(BaseSettings):
     apply_processes: PositiveInt = 1000
     apply_resources: PositiveInt = 1000
     apply_bytes: Size = 8 << 20
-    apply_changes: PositiveInt = 500
+    apply_changes: PositiveInt = 150
     loop_rounds: PositiveInt = 100_000
     loop_parallel: PositiveInt = 1000
     nodes_in_a_row: PositiveInt = 10_000

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select, up
 from spider_coordinator.language.plan import TRIGGER_PREFIX
 from spider_coordinator.store.deployments import IS_IN_FORCE
 from spider_coordinator.store.resources import Resource, key_of
+from spider_coordinator.store.rows import select_by
 from spider_coordinator.store.schema import (
     bindings,
     deployments,
@@ -28,6 +29,21 @@ class Binding(NamedTuple):
     resource_id: str | None
 
 
+_OF_DRAFTS = select(draft_bindings)
+_IS_THEIRS = processes.c.organization_id == bindparam("owner")
+_BIND_IN_VERSIONS = (
+    update(bindings)
+    .filter_by(key=bindparam("name"), kind=bindparam("of_kind"), resource_id=None)
+    .where(bindings.c.version_id.in_(select(process_versions.c.id).join(processes).where(_IS_THEIRS)))
+)
+_BIND_IN_DRAFTS = (
+    update(draft_bindings)
+    .filter_by(key=bindparam("name"), kind=bindparam("of_kind"))
+    .where(draft_bindings.c.process_id.in_(select(processes.c.id).where(_IS_THEIRS)))
+    .where(~exists().where(resources.c.id == draft_bindings.c.resource_id, resources.c.kind == bindparam("of_kind")))
+)
+
+
 def add(connection: Connection, version_id: str, new: Iterable[Binding]) -> None:
     if records := [each._asdict() | {"version_id": version_id} for each in new]:
         connection.execute(insert(bindings), records)
@@ -39,7 +55,7 @@ def of_version(connection: Connection, version_id: str, **wanted: str) -> list[B
 
 
 def of_draft(connection: Connection, process_id: str) -> list[Binding]:
-    return [Binding(*row[1:]) for row in connection.execute(select(draft_bindings).filter_by(process_id=process_id))]
+    return [Binding(*row[1:]) for row in select_by(connection, _OF_DRAFTS, process_id=process_id)]
 
 
 def set_for_draft(connection: Connection, process_id: str, wanted: Iterable[Binding]) -> None:
@@ -55,15 +71,9 @@ def set_for_draft(connection: Connection, process_id: str, wanted: Iterable[Bind
 
 def bind_loose(connection: Connection, resource: Resource) -> None:
     """Bind the resource in the versions that name it and have had nothing of that name, and the drafts that lack it."""
-    theirs = (
-        select(process_versions.c.id).join(processes).where(processes.c.organization_id == resource.organization_id)
-    )
-    loose = update(bindings).filter_by(key=key_of(resource.name), kind=resource.kind, resource_id=None)
-    connection.execute(loose.where(bindings.c.version_id.in_(theirs)).values(resource_id=resource.id))
-    drafts = select(processes.c.id).filter_by(organization_id=resource.organization_id)
-    lacking = ~exists().where(resources.c.id == draft_bindings.c.resource_id, resources.c.kind == resource.kind)
-    named = update(draft_bindings).filter_by(key=key_of(resource.name), kind=resource.kind)
-    connection.execute(named.where(draft_bindings.c.process_id.in_(drafts), lacking).values(resource_id=resource.id))
+    named = {"owner": resource.organization_id, "name": key_of(resource.name), "of_kind": resource.kind}
+    for statement in (_BIND_IN_VERSIONS, _BIND_IN_DRAFTS):
+        connection.execute(statement, named | {"resource_id": resource.id})
 
 
 def mend(connection: Connection, process_id: str, fresh: Binding, spared: Collection[str]) -> None:

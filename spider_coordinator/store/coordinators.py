@@ -63,7 +63,7 @@ def note_changed_agent(connection: Connection, coordinator_id: str, agent_id: st
 
 
 def take_lease(connection: Connection, coordinator_id: str, name: str, started_at: float, batch: int) -> None:
-    lease = {"name": name, "started_at": started_at, "lease_until": _NOW + LEASE_SECONDS}
+    lease = {"name": name, "started_at": started_at, "lease_until": connection.scalar(select(_NOW + LEASE_SECONDS))}
     put_row(connection, coordinators, {"id": coordinator_id}, **lease)
     put_row(connection, writers, {"coordinator_id": coordinator_id}, batch=batch, changed_agents="")
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, exists, func, insert, literal, select
 
 from spider_coordinator.store.prepared import Prepared
-from spider_coordinator.store.rows import delete_some, put_row
+from spider_coordinator.store.rows import delete_some, put_row, select_by
 from spider_coordinator.store.schema import (
     deployments,
     environments,
@@ -53,10 +53,11 @@ _STARTABLE = Prepared(
 IS_IN_FORCE = deployments.c.version_id.is_not(None) & exists().where(
     environments.c.organization_id == deployments.c.organization_id, environments.c.name == deployments.c.environment
 )
+_ALL, _ALL_GIVEN = select(deployments), select(given_versions)
 _GIVEN = select(process_versions.c.number).join(given_versions)
 
 
-def _rows(connection: Connection, statement: Select) -> list[Deployment]:  # type: ignore[type-arg]
+def _rows(connection: Connection, statement: Select[*tuple[Any, ...]]) -> list[Deployment]:
     return [Deployment(*row) for row in connection.execute(statement.order_by(deployments.c.environment))]
 
 
@@ -66,8 +67,8 @@ def startable(connection: Connection, organization_id: str, name: str, environme
 
 
 def get(connection: Connection, process_id: str, environment: str) -> Deployment | None:
-    found = _rows(connection, select(deployments).filter_by(process_id=process_id, environment=environment))
-    return found[0] if found else None
+    found = select_by(connection, _ALL, process_id=process_id, environment=environment).first()
+    return Deployment(*found) if found else None
 
 
 def of_processes(connection: Connection, process_ids: Collection[str]) -> list[Deployment]:
@@ -103,7 +104,7 @@ def save(connection: Connection, deployment: Deployment) -> None:
     put_row(connection, deployments, {name: values.pop(name) for name in ("process_id", "environment")}, **values)
     if deployment.version_id and deployment.environment != LATER:
         given = {"version_id": deployment.version_id, "environment": deployment.environment}
-        if not connection.execute(select(given_versions).filter_by(**given)).first():
+        if not select_by(connection, _ALL_GIVEN, **given).first():
             connection.execute(insert(given_versions), given)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from spider_coordinator.language.source import Source
+from spider_coordinator.store.rows import change_rows, select_by
 from spider_coordinator.store.schema import draft_states
 
 Cause = Literal["edit", "import", "publish", "restore"]
@@ -22,6 +23,10 @@ class StateRow(NamedTuple):
 
 _REVISION = draft_states.c.revision
 _WITHOUT_SOURCE = select(*(draft_states.c[name] for name in StateRow._fields))
+_IS_ITS_OWN = draft_states.c.process_id == bindparam("process")
+_NEWEST = _WITHOUT_SOURCE.where(_IS_ITS_OWN).order_by(_REVISION.desc()).limit(bindparam("limit"))
+_ORDINARY = select(_REVISION, draft_states.c.saved_at).filter_by(is_kept=False).order_by(_REVISION)
+_KEPT = _NEWEST.with_only_columns(_REVISION).filter_by(is_kept=True).offset(bindparam("offset"))
 
 
 def add(connection: Connection, process_id: str, state: StateRow, source: Source) -> None:
@@ -45,26 +50,21 @@ def get(connection: Connection, process_id: str, revision: int | None) -> tuple[
 
 def newest(connection: Connection, process_id: str, before: int, limit: int) -> list[StateRow]:
     """`before` is a revision, or 0 to begin with the present one."""
-    statement = _WITHOUT_SOURCE.filter_by(process_id=process_id).order_by(_REVISION.desc()).limit(limit)
-    return [
-        StateRow(*each)
-        for each in connection.execute(statement.where(draft_states.c.revision < before) if before else statement)
-    ]
+    statement = _NEWEST.where(draft_states.c.revision < before) if before else _NEWEST
+    return [StateRow(*each) for each in connection.execute(statement, {"process": process_id, "limit": limit})]
 
 
 def times_of_ordinary(connection: Connection, process_id: str) -> dict[int, float]:
     """Return when each state that may be thinned out was saved, by revision and oldest first."""
-    statement = select(_REVISION, draft_states.c.saved_at).filter_by(process_id=process_id, is_kept=False)
-    return {revision: at or 0.0 for revision, at in connection.execute(statement.order_by(_REVISION))}
+    return {revision: at or 0.0 for revision, at in select_by(connection, _ORDINARY, process_id=process_id)}
 
 
 def keep(connection: Connection, process_id: str, revision: int) -> None:
-    connection.execute(update(draft_states).filter_by(process_id=process_id, revision=revision).values(is_kept=True))
+    change_rows(connection, draft_states, {"process_id": process_id, "revision": revision}, is_kept=True)
 
 
 def kept_beyond(connection: Connection, process_id: str, newest: int, limit: int) -> list[int]:
-    statement = select(_REVISION).filter_by(process_id=process_id, is_kept=True).order_by(_REVISION.desc())
-    return list(connection.scalars(statement.offset(newest).limit(limit)))
+    return list(connection.scalars(_KEPT, {"process": process_id, "offset": newest, "limit": limit}))
 
 
 def remove(connection: Connection, process_id: str, revisions: Collection[int]) -> None:

@@ -3,10 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select
 
 from spider_coordinator.language.source import Source, spellings
 from spider_coordinator.store.prepared import Prepared
+from spider_coordinator.store.rows import change_rows, select_by
 from spider_coordinator.store.schema import deployments, process_versions, processes
 
 
@@ -24,6 +25,7 @@ class ProcessRow:
 
 
 _WITHOUT_DRAFT = select(*list(processes.c)[:-2])
+_DRAFT = select(processes.c.draft_format, processes.c.draft)
 _SELECT = Prepared(
     _WITHOUT_DRAFT.where(processes.c.organization_id == bindparam("id"), processes.c.name == bindparam("name"))
 )
@@ -67,12 +69,11 @@ def list_all(
 
 
 def change(connection: Connection, process_id: str, **values: Any) -> None:
-    connection.execute(update(processes).where(processes.c.id == process_id).values(values))
+    change_rows(connection, processes, {"id": process_id}, **values)
 
 
 def get_draft(connection: Connection, process_id: str) -> Source:
-    statement = select(processes.c.draft_format, processes.c.draft).where(processes.c.id == process_id)
-    return Source(*connection.execute(statement).one())
+    return Source(*select_by(connection, _DRAFT, id=process_id).one())
 
 
 def add_version(
@@ -106,7 +107,7 @@ def edited_demands(connection: Connection, version_id: str) -> str | None:
 
 
 def set_edited_demands(connection: Connection, version_id: str, demands: str | None) -> None:
-    connection.execute(update(process_versions).filter_by(id=version_id).values(edited_demands=demands))
+    change_rows(connection, process_versions, {"id": version_id}, edited_demands=demands)
 
 
 def list_versions(connection: Connection, process_id: str, after: int, limit: int) -> list[tuple[int, str, float]]:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, case, exists, func, insert, select, true, upd
 from spider_coordinator.language.plan import QUEUE, TRIGGER_PREFIX
 from spider_coordinator.model.statuses import AT_REST, Status
 from spider_coordinator.store.resources import Part, Resource, is_deleted, key_of
+from spider_coordinator.store.rows import change_rows, select_by
 from spider_coordinator.store.schema import bindings, processes, runs, triggers, writes
 
 
@@ -35,6 +36,8 @@ class QueueTrigger(NamedTuple):
 
 
 _WITHOUT_STATE = select(*list(triggers.c)[:-1])
+_IN_ORDER = _WITHOUT_STATE.order_by(triggers.c.id)
+_STATE = select(triggers.c.state)
 
 
 def add(connection: Connection, trigger: TriggerRow) -> None:
@@ -43,7 +46,7 @@ def add(connection: Connection, trigger: TriggerRow) -> None:
 
 def matching(connection: Connection, **wanted: str) -> list[TriggerRow]:
     """This includes triggers that are not in force."""
-    return [TriggerRow(*row) for row in connection.execute(_WITHOUT_STATE.filter_by(**wanted).order_by(triggers.c.id))]
+    return [TriggerRow(*row) for row in select_by(connection, _IN_ORDER, **wanted)]
 
 
 def in_force(connection: Connection, **wanted: str) -> list[TriggerRow]:
@@ -51,11 +54,11 @@ def in_force(connection: Connection, **wanted: str) -> list[TriggerRow]:
 
 
 def change(connection: Connection, trigger_id: str, **values: Any) -> None:
-    connection.execute(update(triggers).filter_by(id=trigger_id).values(values))
+    change_rows(connection, triggers, {"id": trigger_id}, **values)
 
 
 def state_of(connection: Connection, trigger_id: str) -> str:
-    return str(connection.execute(select(triggers.c.state).filter_by(id=trigger_id)).scalar_one())
+    return str(select_by(connection, _STATE, id=trigger_id).scalar_one())
 
 
 def due_after(connection: Connection, now: float) -> list[TriggerRow]:

@@ -6,6 +6,7 @@ import pytest
 
 from spider_coordinator.model.errors import Conflict
 from spider_coordinator.services.folders import operations, process_steps
+from spider_coordinator.store import plans, resources
 from tests.console.showroom import visit
 from tests.harness.folders import apply, changed, new_organization, process, refusal, request, versions_of
 from tests.harness.tenants import user
@@ -27,7 +28,9 @@ RESOURCES = """\
     collections: [Carriers]
 """
 WHOLE = {"resources": RESOURCES, "variables": {"PASSWORD": SECRET}}
-EIGHT_TRIGGERS = ", ".join(f"{{id: t{number}, environment: Test, webhook: }}" for number in range(8))
+TRIGGERS = [f"{{id: t{number}, environment: Test, webhook: }}" for number in range(8)]
+SEVEN_TRIGGERS, EIGHT_TRIGGERS = ", ".join(TRIGGERS[:7]), ", ".join(TRIGGERS)
+FIFTY_USES = [COUNTING.replace("id: a", f"id: a{number}") for number in range(50)]
 ACT = "@module.activity\ndef act(): pass"
 DESIGN, PROMOTE = "Design processes", "Promote processes"
 
@@ -284,8 +287,26 @@ def test_module_is_not_activated_if_that_would_let_production_run_it(api, tmp_pa
         ("apply_processes", [process(f"p{number}") for number in range(4)], None),
         ("apply_resources", [], "counters: [a, b, c, d, e, f]"),
         ("apply_changes", [process("p", more=f"triggers: [{EIGHT_TRIGGERS}]")], None),
+        ("apply_changes", [process("p", *FIFTY_USES, more=f"triggers: [{SEVEN_TRIGGERS}]")], None),
         ("apply_bytes", [process("p", more="#" * 5000)], None),
     ],
 )
 def test_folder_past_a_limit_is_refused(fleet, limit, processes, resources):
     assert limit in refusal(fleet, 413, *processes, resources=resources)
+
+
+def test_writer_neither_reads_a_file_nor_looks_up_a_name(api, monkeypatch):
+    def carry_out(review, applied, unit):
+        with monkeypatch.context() as patch:
+            patch.setattr(unit, "plans", plans.Plans())
+            patch.delattr(plans, "parse")
+            patch.delattr(resources, "named")
+            return real(review, applied, unit)
+
+    real = operations._carry_out
+    monkeypatch.setattr(operations, "_carry_out", carry_out)
+    source = process("p", COUNTING, more="triggers: [{id: t, environment: [Test, Production], schedule: 0 3 * * *}]")
+    for environment in ("Test", "Production"):
+        apply(api, source, resources="counters: [Orders]", environment=environment)
+    assert api.get("counters/Orders")["used_by"]
+    assert versions_of(api, "p") == {"Production": 1, "Test": 1}

@@ -25,6 +25,8 @@ from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, locks
 from spider_sdk.contracts.values import shown_size
 
+_BINDINGS_PER_CHANGE = 50  # They take about as long to write.
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -68,9 +70,12 @@ def _require_within_limits(request: ApplyRequest, limits: Limits) -> None:
 
 def _require_few_changes(review: Review) -> None:
     """Every organization's writes wait while the plan is carried out."""
-    if (count := len(review.changes) + review.triggers) > (most := review.limits.apply_changes):
+    if (count := len(review.changes) + review.triggers + review.bindings // _BINDINGS_PER_CHANGE) > (
+        most := review.limits.apply_changes
+    ):
         raise TooLarge(
-            f"The plan has {count:,} changes with those of its triggers, more than the limit apply_changes, {most:,}. "
+            f"The plan counts as {count:,} changes, with its triggers and its uses of resources. That is more than "
+            f"the limit apply_changes, {most:,}. "
             f"Apply a part first, with the rest under 'ignore' in {FILE_NAME} and with no pruning."
         )
 

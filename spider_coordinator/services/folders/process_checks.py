@@ -16,7 +16,6 @@ from spider_coordinator.services.folders.messages import FolderFile
 from spider_coordinator.services.folders.review import Review
 from spider_coordinator.services.processes import calls, checking
 from spider_coordinator.services.resources.queue_options import options_of
-from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.store.resources import Resource, key_of
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
@@ -64,11 +63,11 @@ def _for_a_folder(problem: Problem) -> Problem:
 
 
 def _check_uses(review: Review, plan: Plan, uses: list[ResourceUse], findings: Findings) -> None:
-    names = Names(review.connection, review.organization.id, plan.name) if uses else None
+    names = review.names_in(plan.name)
     elsewhere = {each.node.id for each in plan.triggers.values() if not each.is_for(review.environment)}
     for use in uses:
         name, place = use.name
-        resource = review.resources.get((use.kind, key_of(name))) or (names.find(use) if names else None)
+        resource = names.find(use)
         with findings.about(use.node):
             if resource is None:
                 known = (each.name for each in review.resources.values() if each.kind is use.kind)

@@ -9,11 +9,11 @@ from spider_coordinator.model.permissions import Permission
 from spider_coordinator.services.folders.messages import Change
 from spider_coordinator.services.folders.process_checks import CheckedFile
 from spider_coordinator.services.folders.review import Review
-from spider_coordinator.services.processes import changes, drafts, publishing
+from spider_coordinator.services.processes import changes, deploying, drafts, publishing
 from spider_coordinator.services.processes.finding import Version, find, require_not_archived
-from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import bindings, deployments, processes
+from spider_coordinator.store.bindings import Binding
 from spider_coordinator.store.deployments import Deployment
 from spider_coordinator.store.processes import ProcessRow
 from spider_coordinator.store.resources import key_of
@@ -57,7 +57,9 @@ def _plan(review: Review, file: CheckedFile, process: ProcessRow | None) -> int:
         detail = " ".join([f"{detail}.", *more])
     change = Change(kind="process", name=name, action="change" if before else "add", detail=detail, version=number)
     author = drafts.Author(review.user.name, "publish") if writes_draft else None
-    review.add(change, partial(_publish, review.organization, review.environment, file, known, author))
+    bound = set() if known else review.names_in(name).bind(file.uses)
+    review.bindings += len(bound)
+    review.add(change, partial(_publish, review.organization, review.environment, file, bound, known, author))
     return number
 
 
@@ -90,12 +92,13 @@ def _publish(
     organization: Organization,
     environment: str,
     file: CheckedFile,
+    bound: set[Binding],
     known: Version | None,
     author: drafts.Author | None,
     unit: UnitOfWork,
 ) -> None:
-    bound = Names(unit.connection, organization.id, file.plan.name).bind(file.uses)
     if author:
         drafts.write(unit, organization.id, file.plan, file.source, bound, author, unit.limits)
-    process, reach = find(unit.connection, organization, file.plan.name), publishing.Reach.of_one(environment)
-    publishing.give_version(unit, process, file.source, file.plan, bound, known, reach)
+    process = find(unit.connection, organization, file.plan.name)
+    version = publishing.version_for(unit, process, file.source, file.plan, bound, known)
+    deploying.put_in_force(unit, process, [environment], version, file.plan, file.plan.demands)

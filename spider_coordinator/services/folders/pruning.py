@@ -16,10 +16,9 @@ from spider_coordinator.services.folders.process_checks import CheckedFile
 from spider_coordinator.services.folders.review import Review
 from spider_coordinator.services.folders.usage import kinds_named_by_expression, modules_of, processes_started_by
 from spider_coordinator.services.processes import deploying
-from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.unit_of_work import UnitOfWork
 from spider_coordinator.store import bindings, resources, run_lists
-from spider_coordinator.store.resources import Part, Resource, key_of
+from spider_coordinator.store.resources import Part, Resource
 from spider_sdk.contracts.resources import ResourceKind
 
 STALE = "Somebody has changed what this plan rests on. Nothing of it was carried out. Apply the folder again."
@@ -57,8 +56,7 @@ def plan_pruning(
 
 def _users(review: Review, checked: dict[str, CheckedFile], running: set[tuple[str, str]]) -> Iterator[_User]:
     for name, file in checked.items():
-        names = Names(review.connection, review.organization.id, name)
-        found = (review.resources.get((use.kind, key_of(use.name.text))) or names.find(use) for use in file.uses)
+        found = map(review.names_in(name).find, file.uses)
         yield _User(f"process '{name}'", review.environment, file.plan, {each.id for each in found if each})
     for each in review.state.deployments:
         if each.environment != review.environment:

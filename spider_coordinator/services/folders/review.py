@@ -12,6 +12,7 @@ from spider_coordinator.model.errors import Conflict, Forbidden, Invalid
 from spider_coordinator.model.permissions import Permission, Principal
 from spider_coordinator.services.folders.messages import ApplyRequest, Change, Kept
 from spider_coordinator.services.folders.state import State
+from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.unit_of_work import UnitOfWork, UnitsOfWork
 from spider_coordinator.store import Connection, bindings, resources
 from spider_coordinator.store.resources import Resource, key_of
@@ -40,7 +41,7 @@ class Review:
         self.resources = dict(self.state.resources)
         self.with_settings = {key for key, sealed in self.state.sealed.items() if environment in sealed}
         self.changes: list[Change] = []
-        self.triggers = 0  # This counts those that the work writes.
+        self.triggers = self.bindings = 0  # These count what the work writes.
         self.work: list[Work] = []
         self.kept: list[Kept] = []
         self.uploads: list[int] = []
@@ -58,6 +59,9 @@ class Review:
     def add_resource(self, change: Change, resource: Resource) -> None:
         self.resources[resource.kind, key_of(resource.name)] = resource
         self.add(change, partial(_save, resource))
+
+    def names_in(self, process: str) -> Names:
+        return Names(self.connection, self.organization.id, process, self.resources)
 
     def plan_of(self, version_id: str | None) -> Plan:
         return self.units.plans.get(self.connection, version_id or "").plan

@@ -72,26 +72,23 @@ def publish(
         environment_named(connection, organization, word.text)  # It may have been removed since the check.
     deploying.mend_bindings(connection, process, bound, reach.only, reach.rights)
     known = same_version(connection, process, source, bound, reach.only)
-    return give_version(unit, process, source, plan, bound, known, reach)
+    version = version_for(unit, process, source, plan, bound, known)
+    return Published(version.number, known is None, _put_in_force(unit, process, version, plan, reach))
 
 
-def give_version(
-    unit: UnitOfWork,
-    process: ProcessRow,
-    source: Source,
-    plan: Plan,
-    bound: set[Binding],
-    known: Version | None,
-    reach: Reach,
-) -> Published:
-    """Put the file in force with its demands: as the `known` version, or else as the next."""
+def version_for(
+    unit: UnitOfWork, process: ProcessRow, source: Source, plan: Plan, bound: set[Binding], known: Version | None
+) -> Version:
+    """Return the `known` version, with its file's demands again, or else make the next."""
     connection, number = unit.connection, (process.version or 0) + 1
     version = known or Version(add_version(unit, process.id, number, source, plan, bound), number)
-    processes.set_edited_demands(connection, version.id, None)
+    if known:
+        processes.set_edited_demands(connection, known.id, None)
+        unit.plans.keep(known.id, plan, source.text)  # Or else the writer would parse it for its triggers.
     if version.number >= (process.version or 0):
         latest = {"version": version.number, "version_id": version.id, "title": plan.title}
         processes.change(connection, process.id, **latest, demands=DEMANDS.dump_json(plan.demands).decode())
-    return Published(version.number, known is None, _put_in_force(unit, process, version, plan, reach))
+    return version
 
 
 def same_version(

@@ -1,6 +1,6 @@
 """From the names in a process file to the things that they stand for, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from spider_coordinator.language.check import ResourceUse
 from spider_coordinator.language.document import Entries, Scalar, Tree
@@ -19,8 +19,15 @@ from spider_sdk.contracts.resources import ResourceKind
 class Names:
     """Finds the resources that a file names. The old name of a renamed one still works if the process used it."""
 
-    def __init__(self, connection: Connection, organization_id: str, process: str) -> None:
-        self._connection, self._organization_id = connection, organization_id
+    def __init__(
+        self,
+        connection: Connection,
+        organization_id: str,
+        process: str,
+        planned: Mapping[tuple[ResourceKind, str], Resource] | None = None,
+    ) -> None:
+        """`planned` are all the resources that there will be, by kind and key. They count in place of the stored."""
+        self._connection, self._organization_id, self._planned = connection, organization_id, planned
         known = processes.get(connection, organization_id, process)
         published = bindings.of_version(connection, known.version_id) if known and known.version_id else []
         earlier = published + (bindings.of_draft(connection, known.id) if known else [])
@@ -31,7 +38,10 @@ class Names:
         """Each name is looked up once, however many nodes use it."""
         kind, name = use.kind, use.name.text
         if (kind, name) not in self._found:
-            present = resources.named(self._connection, self._organization_id, kind, name)
+            if self._planned is None:
+                present = resources.named(self._connection, self._organization_id, kind, name)
+            else:
+                present = self._planned.get((kind, key_of(name)))
             earlier = self._earlier.get((kind, key_of(name)))
             self._found[kind, name] = present or resources.get(self._connection, earlier or "")
         return self._found[kind, name]
