@@ -7,12 +7,11 @@ from typing import Literal
 
 from spider_coordinator.engine import undoing
 from spider_coordinator.engine.failures import counting_failures
-from spider_coordinator.engine.repeat_point import first_to_repeat
+from spider_coordinator.engine.repeat_point import first_to_repeat, require_in_present_version
 from spider_coordinator.engine.run import Run, weight
 from spider_coordinator.language.plan import END, START, AwaitUndoingStep, ExclusiveStep, FailStep, Node, SubprocessStep
 from spider_coordinator.model.errors import Conflict
-from spider_coordinator.model.node_ids import former_version
-from spider_coordinator.model.runs import NodeRow, Span
+from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import FINAL, Status
 
 Excuse = Literal["drop", "on_error", "race", "abort", "skip"]
@@ -169,7 +168,7 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
     if any(has_lost(each, run.parent(each)) for each in run.outwards(node)):
         raise Conflict(f"'{title}' no longer counts: {_EXCUSES['race']}.")
     if run.row.former_versions:
-        _require_in_present_version(run, first_to_repeat(run, node))
+        require_in_present_version(run, first_to_repeat(run, node))
     failures = counting_failures(run, None, latest=True)
     seems_later = (node.finished_at or 0) > max((each.finished_at or 0 for each in failures), default=0)
     # The log has the true order, also if the clock was set back in between.
@@ -177,18 +176,3 @@ def require_repeatable(run: Run, node: NodeRow) -> None:
         raise Conflict(
             f"Retry from here needs a node that had succeeded by the time of the failure; '{title}' had not."
         )
-
-
-def _require_in_present_version(run: Run, first: NodeRow) -> None:
-    """Taking back an `on_error` also opens again what had failed or was withdrawn beside the node."""
-    handled = [each for each in run.outwards(run.parent(first)) if each.excused]
-    beside = run.adopt_all(run.records.left_behind(handled[-1].key)) if handled else []
-    following = [Span(each.parent_key, each.branch, each.key) for each in run.outwards(first) if each.round is None]
-    around = set(run.outwards(first))
-    for node in [first, *beside]:
-        is_replaced = any(span.has_on_top(each) for each in set(run.outwards(node)) - around for span in following)
-        if former_version(node.node_id) and not is_replaced:
-            raise Conflict(
-                f"'{run.title(node)}' would have to run again, and the version that the run was moved to has no such "
-                "node. Retry from an earlier one, or move the run back."
-            )

@@ -1,8 +1,10 @@
-"""Where Retry from here really begins."""
+"""Where Retry from here really begins, and whether it can begin there after a move."""
 
 from spider_coordinator.engine import undo_log
 from spider_coordinator.engine.run import Run
-from spider_coordinator.model.runs import NodeRow
+from spider_coordinator.model.errors import Conflict
+from spider_coordinator.model.node_ids import former_version
+from spider_coordinator.model.runs import NodeRow, Span
 
 
 def first_to_repeat(run: Run, node: NodeRow) -> NodeRow:
@@ -27,3 +29,18 @@ def _before_all(run: Run, nodes: list[NodeRow]) -> NodeRow:
             is_one_list = level[0].round is None and len({each.branch for each in level}) == 1
             return min(level, key=lambda each: each.key) if is_one_list else run.parent(level[0]) or level[0]
     return level[0]
+
+
+def require_in_present_version(run: Run, first: NodeRow) -> None:
+    """Taking back an `on_error` also opens again what had failed or was withdrawn beside the node."""
+    handled = [each for each in run.outwards(run.parent(first)) if each.excused]
+    beside = run.adopt_all(run.records.left_behind(handled[-1].key)) if handled else []
+    following = [Span(each.parent_key, each.branch, each.key) for each in run.outwards(first) if each.round is None]
+    around = set(run.outwards(first))
+    for node in [first, *beside]:
+        is_replaced = any(span.has_on_top(each) for each in set(run.outwards(node)) - around for span in following)
+        if former_version(node.node_id) and not is_replaced:
+            raise Conflict(
+                f"'{run.title(node)}' would have to run again, and the version that the run was moved to has no such "
+                "node. Retry from an earlier one, or move the run back."
+            )

@@ -45,6 +45,7 @@ from spider_coordinator.services.runs.history import History
 from spider_coordinator.services.runs.lookups import UnitLookups
 from spider_coordinator.services.runs.operations import Runs
 from spider_coordinator.services.runs.purging import Purges
+from spider_coordinator.services.runs.skips import Skips
 from spider_coordinator.services.runs.tasks import Tasks
 from spider_coordinator.services.runs.waiting import RunWaiter
 from spider_coordinator.services.scheduler import Scheduler
@@ -127,6 +128,7 @@ class Coordinator:
         self.archive = Archive(self.units)
         self.folders = Folders(self.units, self.computing)
         self.runs = Runs(self.units, self.processes, self.computing, self.run_waiter)
+        self.skips = Skips(self.runs)
         self.bulk_actions = BulkActions(self.units, Selection(self.units, self.computing))
         self.messages = Messages(self.units, self.computing)
         self.history = History(database, self.units, self.plans)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from spider_coordinator.engine import recovery, skipping, variable_edits
+from spider_coordinator.engine import recovery, variable_edits
 from spider_coordinator.engine.results import label
 from spider_coordinator.engine.run import Run
 from spider_coordinator.model.accounts import Organization
@@ -26,14 +26,12 @@ from spider_coordinator.services.processes.publishing import add_version
 from spider_coordinator.services.resources.mended_entries import IfEntryChanged, check_retry
 from spider_coordinator.services.resources.resource_names import Names
 from spider_coordinator.services.runs import moves, views
-from spider_coordinator.services.runs.lookups import snapshot
 from spider_coordinator.services.runs.moves import Destination, MoveChoices
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.services.runs.waiting import RunWaiter, require_no_backlog
 from spider_coordinator.services.unit_of_work import UnitsOfWork
 from spider_coordinator.store import Connection, locks, runs
 from spider_coordinator.store.transaction import Transaction
-from spider_sdk.contracts.model import Contract
 
 
 class StartRun(Request):
@@ -46,11 +44,6 @@ class StartRun(Request):
     revision: int | None = Field(
         default=None, ge=1, lt=2**31, description="With `draft`: 409 unless that is at this revision"
     )
-
-
-class SkipOutputs(Contract):
-    json_schema: dict[str, Any] = Field(description="That of an object with a property for each output")
-    variables: dict[str, str] = Field(description="By variable: the output that the node keeps in it")
 
 
 def node_at(run: Run, key: str) -> NodeRow:
@@ -68,7 +61,7 @@ def _on_run(seen: Precondition, act: Callable[[Run], None]) -> Callable[[Run], N
     return checked
 
 
-def _on_node(key: str, seen: Precondition, act: Callable[[Run, NodeRow], None]) -> Callable[[Run], None]:
+def on_node(key: str, seen: Precondition, act: Callable[[Run, NodeRow], None]) -> Callable[[Run], None]:
     def checked(run: Run) -> None:
         node = node_at(run, key)
         seen.require_of_node(node, run.title(node))
@@ -205,31 +198,9 @@ class Runs:
         to: Destination | None = None,
     ) -> RunView:
         def act(connection: Connection, run: Run) -> None:
-            _on_node(key, seen, partial(moves.retry_node, connection, to=to))(run)
+            on_node(key, seen, partial(moves.retry_node, connection, to=to))(run)
 
         return await self._command(organization, run_id, act, if_changed)
-
-    async def skip_node(
-        self,
-        organization: Organization,
-        run_id: str,
-        key: str,
-        outputs: dict[str, Any],
-        user: str,
-        seen: Precondition = ALWAYS,
-        if_changed: IfEntryChanged = None,
-    ) -> RunView:
-        skip = partial(skipping.skip, given=await self.computing.values(organization.id, outputs), user=user)
-        return await self.command(organization, run_id, _on_node(key, seen, skip), if_changed)
-
-    async def skip_outputs(self, organization: Organization, run_id: str, key: str) -> SkipOutputs:
-        def read(connection: Connection) -> SkipOutputs:
-            run = snapshot(self.units, connection, views.find_run(connection, organization, run_id)[0])
-            node = node_at(run, key)
-            schema, kept = skipping.outputs_of(run, node).schema, run.planned(node).outputs
-            return SkipOutputs(json_schema=schema, variables={each.variable.text: each.source.text for each in kept})
-
-        return await self.units.database.read(read)
 
     async def cancel_node(
         self,
@@ -240,7 +211,7 @@ class Runs:
         seen: Precondition = ALWAYS,
         if_changed: IfEntryChanged = None,
     ) -> RunView:
-        act = _on_node(key, seen, partial(recovery.cancel_node, stop=stop))
+        act = on_node(key, seen, partial(recovery.cancel_node, stop=stop))
         return await self.command(
             organization, run_id, act, if_changed, lambda run: recovery.would_drop(node_at(run, key))
         )

@@ -7,7 +7,7 @@ from pydantic import Field
 from spider_coordinator.model.permissions import Permission
 from spider_coordinator.model.requests import Request
 from spider_coordinator.services.runs.moves import Destination, MoveChoices
-from spider_coordinator.services.runs.operations import SkipOutputs
+from spider_coordinator.services.runs.skips import SkipOutputs
 from spider_coordinator.services.runs.views import RunView
 from spider_coordinator.web.api.routing import Call, route
 from spider_coordinator.web.api.run_routes import NODE, RUN, IfUnchanged, NodeMap, Retry, VersionNumber, as_allowed
@@ -40,7 +40,7 @@ async def skip_node(call: Call, id: str, key: str, query: IfUnchanged, body: Ski
     """Let a failed node count as succeeded. Giving outputs also takes `Edit variables`."""
     if body.outputs:
         call.require(Permission.EDIT_VARIABLES)
-    run = await call.coordinator.runs.skip_node(
+    run = await call.coordinator.skips.skip(
         call.organization, id, key, body.outputs, call.user.name, query.precondition, body.if_entry_changed
     )
     return as_allowed(call, run)
@@ -49,4 +49,4 @@ async def skip_node(call: Call, id: str, key: str, query: IfUnchanged, body: Ski
 @route("show_skip_outputs", "GET", f"{NODE}/outputs", Permission.VIEW, Permission.RUN_ACTIONS)
 async def show_skip_outputs(call: Call, id: str, key: str) -> SkipOutputs:
     """Show the outputs that a skip of this node takes. It answers 409 if the node cannot be skipped."""
-    return await call.coordinator.runs.skip_outputs(call.organization, id, key)
+    return await call.coordinator.skips.outputs(call.organization, id, key)

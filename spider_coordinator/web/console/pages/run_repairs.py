@@ -2,7 +2,7 @@
 
 from spider_coordinator.model.errors import Conflict, Invalid
 from spider_coordinator.model.statuses import FINAL, Status
-from spider_coordinator.services.runs.operations import SkipOutputs
+from spider_coordinator.services.runs.skips import SkipOutputs
 from spider_coordinator.web.api import move_routes, run_routes
 from spider_coordinator.web.console.fields import Field, ticked
 from spider_coordinator.web.console.formatters import clipped
