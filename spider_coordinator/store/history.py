@@ -9,7 +9,7 @@ from spider_coordinator.model.filters import LineFilter, NodeFilter, RunFilter
 from spider_coordinator.model.runs import AttemptRow, NodeRow, RunRow, Span
 from spider_coordinator.store import run_places
 from spider_coordinator.store.run_lists import newest_ids
-from spider_coordinator.store.run_trees import keys_in
+from spider_coordinator.store.run_trees import children_of, keys_in
 from spider_coordinator.store.runs import ATTEMPT_COLUMNS, as_attempt, as_node, as_run
 from spider_coordinator.store.schema import attempts, log_lines, milestones, nodes, processes, runs
 
@@ -58,16 +58,17 @@ def get_runs(connection: Connection, ids: Sequence[str]) -> list[tuple[RunRow, s
 
 
 def list_nodes(connection: Connection, run_id: str, after: int, limit: int, wanted: NodeFilter) -> list[NodeRow]:
-    statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key > after).order_by(nodes.c.key).limit(limit)
+    if wanted.parent_key is None:
+        statement = select(nodes).where(nodes.c.run_id == run_id, nodes.c.key > after).order_by(nodes.c.key)
+    else:
+        statement = children_of(run_id, wanted.parent_key or None, after)
     if wanted.statuses:
         statement = statement.where(nodes.c.status.in_(wanted.statuses))
-    if wanted.parent_key is not None:
-        statement = statement.where(nodes.c.parent_key == (wanted.parent_key or None))
     if wanted.round is not None:
         statement = statement.where(nodes.c.round == wanted.round)
     if wanted.keys:
         statement = statement.where(nodes.c.key.in_(wanted.keys))
-    return [as_node(values) for values in connection.execute(statement)]
+    return [as_node(values) for values in connection.execute(statement.limit(limit))]
 
 
 def list_attempts(connection: Connection, run_id: str, node_keys: Sequence[int]) -> list[AttemptRow]:

@@ -33,18 +33,25 @@ def counts(table: FromClause) -> ColumnElement[bool]:
 
 
 _RUN: BindParameter[str] = bindparam("run")
-_PAGE = (
-    select(nodes)
-    .where(nodes.c.run_id == _RUN, nodes.c.key > bindparam("after"))
-    .order_by(nodes.c.key)
-    .limit(bindparam("limit"))
-)
+_LINK = nodes.alias()
+
+
+def children_of(run_id: object, parent_key: object, after: object = 0) -> Select[Any]:
+    """Select them in order of their keys. Without a parent they are those at the top of the run."""
+    # The link needs only the index of parents, so SQLite takes that however many columns a node has.
+    link = nodes if parent_key is None else _LINK
+    found = select(nodes).where(link.c.run_id == run_id, link.c.parent_key == parent_key, link.c.key > after)
+    if parent_key is not None:
+        found = found.join_from(link, nodes, (nodes.c.run_id == run_id) & (nodes.c.key == link.c.key))
+    return found.order_by(link.c.key)
+
+
 # By whether they are at the top of the run, and whether only those that count are wanted.
 _SELECT_CHILDREN = {
     (is_top, only_open): Prepared(
-        _PAGE.where(
-            nodes.c.parent_key == (None if is_top else bindparam("parent")), counts(nodes) if only_open else true()
-        )
+        children_of(_RUN, None if is_top else bindparam("parent"), bindparam("after"))
+        .where(counts(nodes) if only_open else true())
+        .limit(bindparam("limit"))
     )
     for is_top in (True, False)
     for only_open in (True, False)

@@ -8,7 +8,7 @@ from spider_coordinator.engine.changes import CHUNK_CHARACTERS, Chunk, Restore, 
 from spider_coordinator.model.loop_items import ITEM_START_CHARACTERS
 from spider_coordinator.model.statuses import Status
 from spider_coordinator.store.prepared import Prepared, Record
-from spider_coordinator.store.run_trees import keys_in
+from spider_coordinator.store.run_trees import children_of, keys_in
 from spider_coordinator.store.schema import loop_items, nodes, variables, writes
 
 _CURRENT = variables.join(writes, and_(writes.c.run_id == variables.c.run_id, writes.c.number == variables.c.write))
@@ -114,10 +114,8 @@ def of_rounds(connection: Connection, run_id: str, loop_key: int, name: str) -> 
     """Yield the variable's value in each round that succeeded, in item order."""
     in_round = and_(variables.c.run_id == nodes.c.run_id, variables.c.scope == nodes.c.key, variables.c.name == name)
     value = select(writes.c.value).select_from(_CURRENT).where(in_round).scalar_subquery()
-    statement = select(func.coalesce(value, "null")).where(
-        nodes.c.run_id == run_id, nodes.c.parent_key == loop_key, nodes.c.status == Status.SUCCEEDED
-    )
-    with connection.execute(statement.order_by(nodes.c.key)) as result:
+    succeeded = children_of(run_id, loop_key).where(nodes.c.status == Status.SUCCEEDED)
+    with connection.execute(succeeded.with_only_columns(func.coalesce(value, "null"))) as result:
         yield from result.scalars()
 
 

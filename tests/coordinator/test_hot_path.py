@@ -116,6 +116,13 @@ def test_recovering_a_loop_takes_work_in_proportion_to_its_rounds(bench):
     assert database_work(bench, 400, body) < 1.2 * database_work(bench, 50, body)
 
 
+@pytest.mark.full
+def test_inner_loop_collects_its_outputs_without_reading_the_whole_run(bench):
+    wait, loop = '{id: w, wait: "${0 // divisor}s"}', "{over: [1]}"
+    body = subprocess("inner", wait, loop=loop, variables="{part: 1}", outputs="{own: part}")
+    assert database_work(bench, 200, body) < 1.2 * database_work(bench, 25, body)
+
+
 def test_only_the_result_that_ends_a_run_may_wait_to_share_a_commit(bench):
     def is_awaited():
         ((name, work),) = bench.take_work()

@@ -41,7 +41,8 @@ def test_milestone_is_found_in_any_letter_case(bench):
     assert (found("éCRIT"), found("Writte")) == (["Écrit"], [])
     counted = bench.wait(history.count_runs(organization, RunFilter(milestone="written"), "", []))
     assert counted == [(0, Status.SUCCEEDED, 4)]
-    assert [each.name for each in bench.wait(history.milestone_names(organization, "", 9)).items] == sorted(set(names))
+    listed = bench.wait(history.milestone_names(organization, None, "", 9))
+    assert [each.name for each in listed.items] == sorted(set(names))
 
 
 def test_work_is_the_same_among_more_runs(bench):
