@@ -27,13 +27,17 @@ async def ask_coordinator(remote: Remote, modules: tuple[Path, ...], path: str, 
 
 
 async def local_check_context(source: ProcessSource, modules: tuple[Path, ...]) -> tuple["CheckContext", "Limits"]:
-    """Return the context for a check against the modules that are given or installed here."""
+    """Return the context for a check against the modules that are given or installed here, and the files beside it."""
     from spider_cli import local_modules
+    from spider_cli.neighbours import started_beside
     from spider_cli.settings import load
     from spider_coordinator.language.check import CheckContext
     from spider_coordinator.model.limits import Limits
 
     limits = load(Limits)
+    beside = started_beside(source, limits)
+    sources, plans = [source, *(each for each, _ in beside)], {plan.name: plan for _, plan in beside}
     with tempfile.TemporaryDirectory(prefix="spider-", ignore_cleanup_errors=True) as scratch:
-        given, installed = await local_modules.gather(modules, [source], Path(scratch), limits)
-        return CheckContext(local_modules.catalogue_of([*given, *installed], Path(scratch))), limits
+        given, installed = await local_modules.gather(modules, sources, Path(scratch), limits)
+        catalogue = local_modules.catalogue_of([*given, *installed], Path(scratch))
+    return CheckContext(catalogue, plan_of=plans.get, knows_every_process=False), limits

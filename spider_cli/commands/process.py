@@ -54,7 +54,7 @@ async def check(
 
     It is checked against the modules of the coordinator that is named, or else of a `spider dev` that is running.
     With --module, or with no coordinator, it is checked against the modules that are given, installed here or
-    bundled.
+    bundled, and its calls against the process files in its folder.
 
     --strict passes over warnings of what the coordinator lacks at present, such as an agent or a connection.
     """

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from spider_cli.errors import Failure
+from spider_cli.neighbours import TEST_SUFFIXES, is_test_file
 from spider_cli.process_files import read_process_file
-from spider_cli.process_tests.subject import TEST_SUFFIXES, is_test_file
 from spider_coordinator.language.check import outline
 from spider_coordinator.model.limits import Limits
 

@@ -11,10 +11,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from spider_cli.errors import Failure
+from spider_cli.neighbours import is_test_file
 from spider_cli.process_files import ProcessSource, read_process_file
 from spider_cli.process_tests.outcome import ProcessRun
 from spider_cli.process_tests.report import FileReport, unchecked_note
-from spider_cli.process_tests.subject import is_test_file
 from spider_cli.process_tests.suites import Suites
 from spider_cli.process_tests.value_reader import FILE_KEY
 from spider_cli.terminal import note

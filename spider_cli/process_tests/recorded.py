@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from spider_cli.errors import Failure
+from spider_cli.neighbours import TEST_SUFFIXES, is_test_file
 from spider_cli.process_files import read_process_file
 from spider_cli.process_tests.discovery import files_beside, process_in
-from spider_cli.process_tests.subject import TEST_SUFFIXES, is_test_file
 from spider_coordinator.language.document import Entries, Items, Scalar, Unreadable
 from spider_coordinator.language.parser import read_document
 from spider_coordinator.language.serializer import content_of, double_quoted

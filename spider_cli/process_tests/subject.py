@@ -1,23 +1,21 @@
 """What a test file is about: its process, the processes that this starts, and their modules."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from spider_cli.errors import Failure
+from spider_cli.neighbours import files_of, started_by
 from spider_cli.process_files import ProcessSource, about, read_process_file
 from spider_cli.process_tests.manifests import Described, Modules
 from spider_coordinator.language.check import CheckContext, check, outline
-from spider_coordinator.language.plan import END, START, ActivityStep, Node, Plan, StartRunStep
+from spider_coordinator.language.plan import END, START, ActivityStep, Node, Plan
 from spider_coordinator.model.catalogue import Catalogue, Manifests
 from spider_coordinator.model.limits import Limits
 from spider_coordinator.model.releases import Release
 from spider_sdk.contracts.resources import ResourceKind
-
-TEST_SUFFIXES = (".test.yaml", ".test.yml")
 
 
 class Process(NamedTuple):
@@ -60,21 +58,9 @@ class Subject:
         return node_id if process == self.main.plan.name else f"{process}/{node_id}"
 
 
-def is_test_file(path: Path) -> bool:
-    return path.name.lower().endswith(TEST_SUFFIXES)
-
-
 def find_process(folder: Path, name: str, limits: Limits) -> Path | None:
     """Return the file in the folder that holds this process. Among several, it is the one that is named after it."""
-    found = []
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() in (".yaml", ".yml", ".json") and not is_test_file(path):
-            with suppress(Failure, OSError):  # Other files may be anything.
-                source = read_process_file(path)
-                plan = outline(source.text, source.format, limits) if name in source.text else None
-                if plan and plan.name == name and plan.top:
-                    found.append(path)
-    found = [path for path in found if path.stem == name] or found
+    found = [each.path for each in files_of(folder, name, limits)]
     if len(found) > 1:
         files = " and ".join(map(str, found))
         raise Failure(f"Process '{name}' is in {files}. Name one of them under 'process' or 'processes'.")
@@ -89,8 +75,7 @@ async def load_subject(
     named = {each.plan.name: each for each in (_read(other, limits) for other in others)}
     processes, unread, looked_for = {main.plan.name: main}, [main], {main.plan.name}
     while unread:
-        steps = (node.step for node in unread.pop().nodes if isinstance(node.step, StartRunStep))
-        for name in sorted({step.process.text for step in steps} - looked_for):
+        for name in sorted(started_by(unread.pop().plan) - looked_for):
             looked_for.add(name)
             beside = None if name in named else find_process(path.parent, name, limits)
             if found := _read(beside, limits) if beside else named.get(name):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spider_cli.errors import Failure
+from spider_cli.neighbours import is_test_file
 from spider_cli.process_files import ProcessSource, about
 from spider_cli.process_tests import sandbox
 from spider_cli.process_tests.case_reader import CASE_KEYS, CaseReader
@@ -18,7 +19,7 @@ from spider_cli.process_tests.manifests import Modules
 from spider_cli.process_tests.outcome import ProcessRun
 from spider_cli.process_tests.player import Player
 from spider_cli.process_tests.stand_ins import original_of
-from spider_cli.process_tests.subject import Subject, find_process, is_test_file, load_subject
+from spider_cli.process_tests.subject import Subject, find_process, load_subject
 from spider_cli.process_tests.value_reader import ValueReader
 from spider_coordinator.language.document import Entries, Place, Tree, Unreadable
 from spider_coordinator.language.parser import read_document

@@ -20,7 +20,7 @@ from spider_coordinator.model.limits import Limits
 from spider_sdk.contracts.resources import ResourceKind
 from spider_sdk.contracts.suggestions import hint
 
-__all__ = ["CheckContext", "ResourceUse", "Verdict", "check", "outline"]
+__all__ = ["CheckContext", "ResourceUse", "Verdict", "check", "outline", "sound_outline"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,16 @@ def outline(source: str, file_format: Format, limits: Limits) -> Plan | None:
     """Return as much of a file's plan as can be read, without checking it."""
     with suppress(Unreadable, TooManyErrors):
         return parse(read_document(source, file_format, limits), Findings(), limits)
+    return None
+
+
+def sound_outline(source: str, file_format: Format, limits: Limits) -> Plan | None:
+    """Return a file's plan if types can be followed through it. That takes none of its modules."""
+    findings = Findings()
+    with suppress(Unreadable, TooManyErrors):
+        process = parse(read_document(source, file_format, limits), findings, limits)
+        check_structure(process, findings)
+        return None if findings.errors else process
     return None
 
 

@@ -33,6 +33,7 @@ class CheckContext:
     environments: list[str] | None = None
     check_uses: Callable[[Plan, list["ResourceUse"], Findings], None] | None = None
     obstacles_of: Callable[[Audience], list[str]] | None = None  # why some users or roles cannot submit a form
+    knows_every_process: bool = True  # Otherwise a process for which `plan_of` has nothing may well be published.
 
 
 @dataclass(frozen=True)

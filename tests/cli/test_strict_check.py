@@ -44,3 +44,23 @@ def test_calls_are_checked_against_the_version_of_the_environment_that_is_named(
     fleet.spider(*command, "Test")
     assert "+ does not work on text" in fleet.spider(*command, "Production", status=1).output
     assert "either --environment or --module" in fleet.spider(*command, "Test", "--module", tmp_path, status=2).output
+
+
+def test_without_a_coordinator_calls_are_checked_against_the_files_beside_it(tmp_path):
+    (tmp_path / "any-name.yml").write_text(
+        "process: outer\noutputs: {count: '${n}'}\nnodes: [{id: a, call: {process: inner}, outputs: {n: count}}]"
+    )
+    (tmp_path / "inner.yaml").write_text("process: inner\noutputs: {count: some}\nnodes: [{id: a, wait: 1s}]")
+    (tmp_path / "broken.yaml").write_text("process: broken\nnodes: [{id: a, wait: 1s, next: nowhere}]")
+    caller = """
+        process: caller
+        nodes:
+          - {id: a, call: {process: outer}, outputs: {n: count}}
+          - {id: b, set: {m: '${n + 1}'}}
+          - {id: c, call: {process: broken}, outputs: {x: anything}}
+          - {id: d, call: {process: elsewhere}, outputs: {y: anything}}
+          - {id: e, start_run: {process: inner, parameters: {unheard_of: 1}}}
+        """
+    types, parameter = spider("process", "check", save(tmp_path, caller), "--json", status=2).json["problems"]
+    assert "+ does not work on text" in types["message"]
+    assert "unheard_of" in parameter["message"]

@@ -35,7 +35,7 @@ def check_parameters(checker: Checker, step: plan.StartRunStep) -> plan.Plan | N
     other = checker.process if name == checker.process.name else plan_of(name) if plan_of else None
     if other:
         checker.fields(other.parameters, "parameter", step.parameters, step.parameter_places, place)
-    elif plan_of:
+    elif plan_of and checker.context.knows_every_process:
         # If this were an error, two processes that start each other could never be published.
         with checker.findings.about_installation():
             checker.findings.warn(place, f"No process '{name}' is published yet.")
