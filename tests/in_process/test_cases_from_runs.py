@@ -170,3 +170,20 @@ def test_run_that_gives_no_case_is_refused(fleet):
     large, later = fleet.start(name, text="x" * 6000), fleet.start(name, text="", start_at="2090-01-01T00:00:00Z")
     assert "the limit process_bytes" in fleet.refused(409, "GET", f"{large.path}/case")
     assert "has not started" in fleet.refused(409, "GET", f"{later.path}/case")
+
+
+def test_case_of_wrong_inputs_shows_a_fix_or_says_how_to(fleet, replay):
+    source = """
+        process: misfit
+        variables: {word: many}
+        nodes:
+          - {id: theirs, activity: kit/whole_number@1, inputs: {code: "${[word]}"}, on_error: {}}
+          - {id: ours, activity: spider/write_line@1, inputs: {text: "${[word]}"}}
+        """
+    run = fleet.run(source).fails()
+    case, _ = replay(run)
+    assert list(case["given"]) == ["theirs"]
+    (note,) = [each for each in fleet.get(f"{run.path}/case")["notes"] if "did not fit" in each]
+    assert note.startswith("The inputs of 'theirs' did not fit")
+    with pytest.raises(pytest.fail.Exception, match="status: expected Failed, got Succeeded"):
+        replay(run, textwrap.dedent(source).replace("[word]", "word"))

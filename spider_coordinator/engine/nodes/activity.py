@@ -24,6 +24,7 @@ from spider_coordinator.model.runs import NodeRow
 from spider_coordinator.model.statuses import AttemptEvent, Awaits, Status
 from spider_sdk.contracts.work import Failure, Level, Screenshots
 
+WRONG_INPUTS = "Activity input is not valid"
 _BLOCK_BROKEN = Failure(message="The agent that the same_agent block held is gone. The block must start over.")
 
 
@@ -60,7 +61,7 @@ def _begin(run: Run, node: NodeRow, offer: Offer, inputs: dict[str, Any], text: 
 def misfit(run: Run, node: NodeRow, offer: Offer, input_problems: list[str]) -> str | None:
     """Why the node and the release do not go together. Such a node fails before any agent is troubled."""
     if input_problems:
-        return "\n".join(["Activity input is not valid", *input_problems])
+        return "\n".join([WRONG_INPUTS, *input_problems])
     for output in run.planned(node).outputs:
         if output.source.text not in offer.outputs.names:
             return (

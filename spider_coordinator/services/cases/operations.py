@@ -87,7 +87,7 @@ def _record(units: UnitsOfWork, organization: Organization, run_id: str, connect
         "given": given,
         "expect": expect,
     }
-    notes = _notes(story, secrets)
+    notes = _notes(story, secrets, stand_ins)
     source = file_text(f"{process}.yaml", {key: value for key, value in case.items() if value}, notes)
     if len(source.encode()) > most:
         raise too_large
@@ -118,7 +118,7 @@ def _computed_resources(connection: Connection, story: Story) -> dict[str, dict[
     return found
 
 
-def _notes(story: Story, secrets: Secrets) -> list[str]:
+def _notes(story: Story, secrets: Secrets, stand_ins: StandIns) -> list[str]:
     row = story.run.row
     notes = [f"The run is of {f'version {row.version}' if row.version else 'a draft'} of {story.run.plan.name}."]
     if story.was_moved:
@@ -130,6 +130,11 @@ def _notes(story: Story, secrets: Secrets) -> list[str]:
         notes.append("The run had not ended, so the case stops where it stood.")
     if (failed := failed_visit(story)) and failed.error:
         notes.append(f"Node '{failed.node.id}' failed: {secrets.masked_message(failed.error)[:300]}")
+    notes += [
+        f"The inputs of '{node_id}' did not fit, and its stand-in fails whatever they are. To test a fix, give it "
+        "'outputs' in place of 'fail', and name the module under 'modules', so that the inputs are checked."
+        for node_id in stand_ins.with_wrong_inputs
+    ]
     if any(isinstance(visit.node.step, UndoCallStep) for visit in story.visits):
         notes.append("A called run was undone. Its stand-in is undone at once, so the case may go another way.")
     if secrets.has_masked:

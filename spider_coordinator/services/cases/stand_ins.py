@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from spider_coordinator.engine import scopes
+from spider_coordinator.engine.nodes.activity import WRONG_INPUTS
 from spider_coordinator.language.plan import ActivityStep, FormStep
 from spider_coordinator.model.releases import BUILT_IN
 from spider_coordinator.services.cases.masking import Secrets
@@ -43,6 +44,12 @@ class StandIns:
             for each in self._outputs_of(visit).values()
         )
 
+    @property
+    def with_wrong_inputs(self) -> list[str]:
+        """These nodes fail in the case by their stand-ins, since a test may lack the manifest that refused them."""
+        wrong = (visit for visit in self.visits if has_wrong_inputs(visit) and not _is_built_in(visit))
+        return list(dict.fromkeys(visit.node.id for visit in wrong))
+
     def by_node(self) -> dict[str, StandIn | list[StandIn]]:
         lists: defaultdict[str, list[StandIn | None]] = defaultdict(list)
         for visit in self.visits:
@@ -75,6 +82,8 @@ class StandIns:
             return ({} if runs_for_real(visit) else self._success(visit)) | after(seconds)
         has_begun = visit.attempt and visit.attempt.release_id if kind == "activity" else visit.row.link
         if not has_begun and any(mark in error for mark in _OWN_FAULTS):
+            return None
+        if has_wrong_inputs(visit) and _is_built_in(visit):  # Its manifest is always at hand.
             return None
         return {"fail": self._failure(visit, error)} | after(seconds)
 
@@ -115,6 +124,12 @@ class StandIns:
             is_final = visit.is_finished
         how = {"lost": True} if is_lost else {"final": True} if is_final and any(node.retry for node in around) else {}
         return ({"code": failure.code} if failure and failure.code else {}) | {"message": message} | how
+
+
+def has_wrong_inputs(visit: Visit) -> bool:
+    """Whether the coordinator found that they do not fit the manifest, so that no agent got the activity."""
+    is_handed_out = visit.attempt and visit.attempt.release_id
+    return not is_handed_out and (visit.error or "").startswith(WRONG_INPUTS)
 
 
 def is_skipped(visit: Visit) -> bool:
