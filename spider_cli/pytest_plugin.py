@@ -1,7 +1,7 @@
 """The pytest plugin: `run_process`; and for activities logs in reports, files, a debugger and the check of inputs."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -51,8 +51,9 @@ def run_process(_spider_suites: "Suites", request: pytest.FixtureRequest) -> Cal
     """
     from spider_cli.process_tests import fixture
 
-    def run(path: str | os.PathLike[str], /, **keys: Any) -> Any:
+    def run(path: str | os.PathLike[str], /, parameters: Mapping[str, Any] | None = None, **keys: Any) -> Any:
         __tracebackhide__ = True
+        keys |= {} if parameters is None else {"parameters": parameters}
         result, lines = fixture.run_process(_spider_suites, request.path.parent, path, keys)
         if lines:
             pytest.fail("\n".join(lines))

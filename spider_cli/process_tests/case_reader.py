@@ -73,7 +73,9 @@ class CaseReader(ValueReader):
             self.entries(values.get("parameters", Entries(entries.place)), "'parameters'")
         )
         for name, tree in self._by_name(values.get("given"), "'given'"):
-            if self.known(name, self._subject.nodes, "node"):
+            if name.text in CASE_KEYS and name.text not in self._subject.nodes:
+                self.error(name.place, f"'{name.text}' belongs beside 'given', which takes only the ids of nodes.")
+            elif self.known(name, self._subject.nodes, "node"):
                 node = self._subject.nodes[name.text]
                 if original := original_of(self._subject, node):
                     case.given[name.text] = read_given(self, tree, node, original, case.misfits)

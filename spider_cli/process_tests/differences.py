@@ -37,7 +37,9 @@ def account(run: ProcessRun) -> list[str]:
     for failure in run.failures:
         code = f" ({failure['code']})" if failure["code"] else ""
         lines.append(f"Node '{failure['node']}' failed{code}: {failure['message']}")
-    return lines + [f"Node '{name}' waits for {what}." for name, what in run.waits_for.items()]
+    lines += [f"Node '{name}' waits for {what}." for name, what in run.waits_for.items()]
+    unused = islice(dict.fromkeys(run.unused_messages), _MOST_PER_EXPECTATION)
+    return lines + [f"The message {each}: no node took it." for each in unused]
 
 
 def _differences(expected: Expectation, run: ProcessRun) -> Iterator[str]:

@@ -3,12 +3,13 @@
 import asyncio
 import json
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from spider_cli.errors import Failure
 from spider_cli.neighbours import is_test_file
@@ -37,9 +38,11 @@ async def _run(
     suites: Suites, folder: Path, path: Path, keys: dict[str, Any]
 ) -> tuple[ProcessRun | list[ProcessRun], list[str]]:
     is_file = is_test_file(path)
-    modules = [folder / each for each in keys.pop("modules", ())]
+    modules = [folder / each for each in _listed(keys.pop("modules", None))]
     if is_file and keys:
         return [], [f"A test file has its own cases, so it takes no {', '.join(keys)}."]
+    if is_file and not path.is_file():
+        return [], [f"There is no file {path}."]
     try:
         suite = await suites.read(read_process_file(path) if is_file else _source(folder, path, keys), modules)
         for case in suite.cases if is_file else ():
@@ -61,16 +64,29 @@ async def _run(
 
 def _source(folder: Path, process: Path, keys: dict[str, Any]) -> ProcessSource:
     """Write the case as a test file, so that it is read and checked as any other."""
-    others = [os.fspath(each) for each in keys.pop("processes", ())]
+    others = [os.fspath(each) for each in _listed(keys.pop("processes", None))]
     file = {"process": str(process), "processes": others, "cases": [_plain(keys)]}
     return ProcessSource(folder / _NO_FILE, json.dumps(file), "json")
 
 
+def _listed(paths: Any) -> list[str | os.PathLike[str]]:
+    """As in a test file, one path stands for a list of one."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
 def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     if isinstance(value, os.PathLike):
         return {FILE_KEY: os.fspath(value)}
-    return exact_duration(value.total_seconds()) if isinstance(value, timedelta) else to_jsonable_python(value)
+    if isinstance(value, timedelta):
+        return exact_duration(value.total_seconds())
+    try:
+        return to_jsonable_python(value)
+    except PydanticSerializationError:
+        raise Failure(
+            f"A case holds only data, so it takes no {type(value).__name__}. "
+            "A stand-in is {'outputs': {...}} or {'fail': {'code': ..., 'message': ...}}, or a list of those."
+        ) from None

@@ -38,6 +38,7 @@ class ProcessRun:
     failures: list[dict[str, str | None]]
     waits_for: dict[str, str]
     sent: list[dict[str, Any]]
+    unused_messages: list[str]
     counters: dict[str, int]
     collections: dict[str, dict[str, Any]]
     queues: dict[str, list[Any]]
@@ -56,6 +57,7 @@ def read_outcome(
     run_id: str,
     visits: list[Visit],
     sent: list[dict[str, Any]],
+    unused_messages: list[str],
     connection: Connection,
 ) -> ProcessRun:
     row = runs.get_run(connection, run_id)
@@ -89,6 +91,7 @@ def read_outcome(
         failures=_failures(sandbox, connection, row, [node for (each, _), node in nodes.items() if each == run_id]),
         waits_for={} if row.status in AT_REST else waits,
         sent=sent,
+        unused_messages=unused_messages,
         counters=_contents(connection, row, ResourceKind.COUNTER),
         collections=_contents(connection, row, ResourceKind.COLLECTION),
         queues=_contents(connection, row, ResourceKind.QUEUE),

@@ -15,6 +15,7 @@ from spider_cli.process_tests.answers import Answers
 from spider_cli.process_tests.cases import Abort, Case, Difference, Sending
 from spider_cli.process_tests.outcome import ProcessRun, read_outcome
 from spider_cli.process_tests.subject import Subject
+from spider_cli.process_tests.unused_messages import UnusedMessages
 from spider_coordinator.engine import recovery
 from spider_coordinator.model.errors import Refused
 from spider_coordinator.model.limits import Limits
@@ -34,7 +35,7 @@ class Player:
         self._start = math.floor(time.time()) if case.now is None else case.now
         self._agenda, self._thread = Agenda(self._start), ThreadPoolExecutor(1, "spider-activity")
         self._answers = Answers(subject, case, self._agenda, self._thread)
-        self._problems = self._answers.problems
+        self._problems, self._unused = self._answers.problems, UnusedMessages()
 
     async def play(self, prepared: Path) -> tuple[ProcessRun, list[Difference]]:
         """Return how the run stands at the end, and why the case could not be played that far, if so."""
@@ -42,7 +43,9 @@ class Player:
             async with sandbox.copy_of(prepared, self._limits, self._agenda, self._answers) as self._sandbox:
                 run_id = await self._begin()
                 await self._go_on(run_id)
-                read = partial(read_outcome, self._sandbox, run_id, self._answers.trace.visits, self._answers.sent)
+                await self._look_at_messages()
+                visits, sent = self._answers.trace.visits, self._answers.sent
+                read = partial(read_outcome, self._sandbox, run_id, visits, sent, self._unused.fates)
                 return await self._sandbox.coordinator.database.read(read), self._problems
         finally:
             self._thread.shutdown(wait=False)
@@ -93,7 +96,12 @@ class Player:
                 if following > _YEAR_9000:
                     self._stop("before the year 9000")
                     return
+                await self._look_at_messages()
                 self._agenda.time = following
+
+    async def _look_at_messages(self) -> None:
+        if self._unused.open_ids:
+            await self._sandbox.coordinator.database.read(partial(self._unused.look, self._sandbox.organization.id))
 
     def _stop(self, when: str) -> None:
         last = ", ".join(dict.fromkeys(visit.name for visit in self._answers.trace.visits[-10:]))
@@ -102,7 +110,8 @@ class Player:
 
     async def _send(self, sending: Sending) -> None:
         try:
-            await self._sandbox.coordinator.messages.send(self._sandbox.organization, sending.message)
+            receipt = await self._sandbox.coordinator.messages.send(self._sandbox.organization, sending.message)
+            self._unused.open_ids.append(receipt.id)
         except Refused as error:
             self._problems.append(Difference(sending.line, f"The message was refused. {error}"))
 

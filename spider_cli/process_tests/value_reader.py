@@ -29,6 +29,11 @@ class ValueReader(Reader):
     def nodes(self, tree: Tree | None, what: str) -> list[Node]:
         raise TypeError("A test file has no nodes of its own.")
 
+    def advice_on(self, key: str, keys: Collection[str]) -> str:
+        if key == "inputs":
+            return " To expect a node's inputs, write: expect: {inputs: {ID: {NAME: VALUE}}}"
+        return super().advice_on(key, keys) or f" Choose from: {', '.join(keys)}."
+
     def listed(self, tree: Tree | None) -> list[Tree]:
         """Read a list, which may be empty, or one item that stands for a list of one."""
         if tree is None or is_nothing(tree):

@@ -105,9 +105,13 @@ class ValueReader:
             return Entries(tree.place if tree else Place(1, 1))
         for key, place in tree.key_places.items():
             if keys is not None and key not in keys:
-                advice = f" It belongs inside '{inside[0]}'." if key in inside[1] else hint(key, keys)
+                advice = f" It belongs inside '{inside[0]}'." if key in inside[1] else self.advice_on(key, keys)
                 self.error(place, f"'{key[:100]}' has no meaning in {what}.{advice}")
         return tree
+
+    def advice_on(self, key: str, keys: Collection[str]) -> str:
+        """Return a sentence for a key that is none of these."""
+        return hint(key, keys)
 
     def required(self, entries: Entries, key: str, what: str) -> Tree | None:
         if not _present(tree := entries.values.get(key)):

@@ -83,6 +83,10 @@ def test_mistakes_in_a_test_file_are_all_named_with_line_and_near_miss(write):
               ran: [pouse]
               variables: {numbr: 1}
               not_run: []
+              nodes: {}
+          - given:
+              messages: []
+              count: {inputs: {counter: seen}}
         """,
     )
     lines = spider("process", "test", path, status=2).stderr.replace(str(path), "").splitlines()[:-1]
@@ -98,6 +102,9 @@ def test_mistakes_in_a_test_file_are_all_named_with_line_and_near_miss(write):
         (12, "Did you mean 'pause'?"),
         (13, "Did you mean 'number'?"),
         (14, "Did you mean 'not_ran'?"),
+        (15, "Choose from: status, ran,"),
+        (17, "'messages' belongs beside 'given'"),
+        (18, "write: expect: {inputs: "),
     ]
     for line, (number, text) in zip(lines, wanted, strict=True):
         assert line.startswith(f":{number}:") and text in line

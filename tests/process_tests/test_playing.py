@@ -226,3 +226,31 @@ def test_difference_is_shown_where_it_lies():
 def test_plugin_imports_no_coordinator_until_a_process_is_run():
     code = "import sys, spider_cli.pytest_plugin; print([each for each in sys.modules if 'coordinator' in each])"
     assert spider("-c", code, command=[sys.executable]).stdout.strip() == "[]"
+
+
+def test_failed_case_names_the_messages_that_no_node_took(run_process, write):
+    process = write("p.yaml", "nodes: [{id: nap, wait: 2d}, {id: hear, wait: {message: paid, key: 7}}]")
+    messages = [{"message": "paid", "key": 7}, {"message": "paid", "after": "3d"}]
+    with pytest.raises(Failed) as failure:
+        run_process(process, messages=messages, expect={"status": "Succeeded"})
+    assert "The message 'paid' with the key '7' has expired: no node took it." in str(failure.value)
+    assert "The message 'paid' has expired" in str(failure.value)
+    taken = [{"message": "paid", "key": 7, "keep": "3d"}]
+    assert run_process(process, messages=taken, expect={"status": "Succeeded"}).unused_messages == []
+    assert run_process(process, messages=messages[:1], stop_after="1h").unused_messages == [
+        "'paid' with the key '7' is still kept"
+    ]
+
+
+def test_fixture_takes_parameters_by_position_and_one_path_for_a_list(run_process, write, kit):
+    called = write("sub/other.yaml", "process: other\nnodes: [{id: nap, wait: 1h}]")
+    process = write("p.yaml", "parameters: {n: {type: integer}}\nnodes: [{id: a, call: {process: other}}]")
+    run = run_process(process, {"n": 3}, processes=str(called), modules=kit)
+    assert (run.variables, run.ran) == ({"n": 3}, ["a", "other/nap"])
+
+
+def test_fixture_explains_what_it_cannot_take(run_process, write):
+    with pytest.raises(Failed, match=r"takes no ValueError. A stand-in is"):
+        run_process(write("p.yaml", "nodes: [{id: a, activity: erp/book@1}]"), given={"a": ValueError()})
+    with pytest.raises(Failed, match=r"There is no file .*absent.test.yaml"):
+        run_process("absent.test.yaml")
