@@ -26,7 +26,7 @@ def test_only_a_message_that_was_probably_meant_for_it(tmp_path, differs, said):
         request = NewMessage(**{"name": "booked", "key": "A-4711", "environment": "Test"} | differs)
         bench.wait(bench.coordinator.messages.send(bench.organization, request))
         run_id = bench.start("nodes: [{id: w, wait: {message: booked, key: A-4711}}]")
-        found = bench.read(lambda each: near_miss(each, awaited_by(each, run_id, 2)))
+        found = bench.read(lambda each: near_miss(each, awaited_by(each, run_id, 2), None))
     finally:
         bench.close()
     assert found.endswith(said) if said else found is None
