@@ -99,6 +99,16 @@ def test_case_of_a_moved_run_is_of_the_version_on_which_it_began(fleet, stage, r
     assert case["expect"] == {"status": "Failed", "failure": {"node": "book"}, "ran": ["old", "book"]}
 
 
+def test_case_of_a_run_whose_nodes_were_mapped_has_their_first_ids(fleet, replay):
+    version = "process: mapped\nnodes: [{id: %s, activity: kit/python@1, inputs: {code: 'assert False'}}]"
+    run = fleet.run(version % "book").fails()
+    for number, (old, new) in enumerate([("book", "post"), ("post", "enter")], 2):
+        fleet.publish(version % new)
+        run.command("move", version=number, map={old: new})
+    case, _ = replay(run, version % "book")
+    assert (list(case["given"]), case["expect"]["ran"]) == (["book"], ["book"])
+
+
 @pytest.mark.parametrize(
     "command", ["retry", *(pytest.param(each, marks=pytest.mark.full) for each in ("cancel", "skip"))]
 )

@@ -10,6 +10,7 @@ from spider_coordinator.model.errors import Conflict
 from spider_coordinator.model.filters import NodeFilter
 from spider_coordinator.model.runs import AttemptRow, NodeRow
 from spider_coordinator.model.statuses import AT_REST, Status
+from spider_coordinator.services.cases.first_ids import FirstIds
 from spider_coordinator.store import Connection, history, run_journal
 from spider_coordinator.store.run_journal import Line, WriteHead
 from spider_sdk.contracts.work import Level
@@ -101,13 +102,14 @@ def read_story(connection: Connection, run: Run) -> Story:
     stepped_in_at = _first_intervention(run, lines)
     end = stepped_in_at or float("inf")
     visits: dict[tuple[int, int], Visit] = {}
+    first_ids = FirstIds(run, lines)
     for line in lines:
         place = (line.node_key or 0, line.attempt or 0)
         if line.time >= end or line.node_key is None:
             continue
         if line.level == Level.STARTED and place not in visits:
             node, attempt = rows[line.node_key], attempts.get(place)
-            visit = visits[place] = Visit(node, run.planned(node), place[1], line.time, attempt)
+            visit = visits[place] = Visit(node, first_ids.planned(node), place[1], line.time, attempt)
             if attempt and attempt.finished_at is not None and attempt.finished_at < end:
                 visit.ended = attempt.finished_at
         elif line.level == Level.FINISHED and place in visits:
