@@ -76,7 +76,7 @@ def _print_preview(preview: Json, as_json: bool) -> None:
     if as_json:
         print_json(preview)
     elif not preview["total"]:
-        say("No run matches.")
+        say("No run matches. To see where runs have failed: spider runs failures")
     else:
         _print_outcomes(preview["refusals"], preview["refused"])
         say(f"{preview['name']}: {preview['refused'] or 'none'} would be refused. Nothing was changed.")

@@ -163,7 +163,8 @@ def test_axe_finds_nothing_serious_in_either_theme(world, browse):
     pages = [
         address
         for each, address in world.addresses.items()
-        if (name := each.handler.__name__) in dialogs or not (each.is_dialog or name == "module_icon")
+        if each.handler.__name__ in dialogs
+        or not (each.is_dialog or "Content-Disposition" in world.answers[address].headers)
     ]
     for address in tabs + pages:
         page.goto(address)
