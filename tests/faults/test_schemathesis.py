@@ -12,6 +12,7 @@ from schemathesis import GenerationMode
 
 from spider_sdk.contracts.wire import AGENT_ROUTES
 from tests.faults.puppet import Puppet
+from tests.harness.bulk import finished
 from tests.harness.sources import python
 from tests.harness.tenants import pool, user
 
@@ -21,6 +22,7 @@ ORGANIZATION = "/api/v1/orgs/{org}"
 # With notices set, the coordinator would send each new issue to an address that was made up.
 LEFT_OUT = {"PUT /api/v1/notices"}
 NEXT_CENTURY = "2200-01-01T00:00:00Z"
+NO_RUNS = {"command": "retry", "runs": {"milestone": "never"}}
 READS_A_FILE = """
 parameters: {given: {type: file}}
 nodes: [{id: it, activity: kit/read_files@1, inputs: {files: ["${given}"]}}]
@@ -65,10 +67,17 @@ def real_values(fleet, agent):
             "key": [failed.node("it")["key"]],
             "process": [name],
             "environment": ["Test"],
+            "version": [1],
         },
+        f"{ORGANIZATION}/runs/{{id}}/variables/": {"id": [running.id], "name": ["given"]},
+        f"{ORGANIZATION}/bulk-actions/": {"id": [finished(fleet, NO_RUNS)["id"]]},
         f"{ORGANIZATION}/files": {"id": [letter["id"]]},
         f"{ORGANIZATION}/processes": {"name": [name]},
-        f"{ORGANIZATION}/modules": {"name": ["kit"]},
+        f"{ORGANIZATION}/processes/{{name}}/promote": {"version": [1]},
+        f"{ORGANIZATION}/processes/{{name}}/archive": {
+            "name": [fleet.publish(source)]
+        },  # The other is yet to be started.
+        f"{ORGANIZATION}/modules": {"name": ["kit"], "version": [fleet.get("modules/kit")["manifest"]["version"]]},
         f"{ORGANIZATION}/environments": {"name": ["Spare"]},
         f"{ORGANIZATION}/roles": {"name": ["spare"]},
         f"{ORGANIZATION}/members": {"name": ["guest"], "roles": [["spare"]]},
@@ -93,6 +102,7 @@ def real_resources(fleet, letter):
     return names | {
         f"{ORGANIZATION}/connections": {"kind": ["service"], "settings": [{"password": "x"}]},
         f"{ORGANIZATION}/connections/": {"name": ["erp"]},
+        f"{ORGANIZATION}/messages/": {"id": [fleet.post("messages", {"name": "kept", "environment": "Test"})["id"]]},
         f"{ORGANIZATION}/tasks": {"id": [task["id"]], "file": [letter["id"]]},
         f"{ORGANIZATION}/processes/{{name}}/triggers": {"name": [triggered], "trigger": ["spare"]},
         "/api/v1/hooks": {"secret": [hook]},
@@ -182,5 +192,6 @@ def test_no_made_up_request_gets_a_server_error(new_fleet, made_up):
     print(f"\n{answers.total()} requests to {len(statuses)} routes were answered {dict(sorted(answers.items()))}")
     assert set(statuses) == {operation.label for operation in operations} - LEFT_OUT
     assert [label for label, seen in statuses.items() if set(seen) <= {401, 403, 404}] == []
-    assert sum(min(seen) < 300 for seen in statuses.values()) >= 0.85 * len(statuses), "Too few routes did their work"
+    idle = {label: set(seen) for label, seen in statuses.items() if min(seen) >= 300}
+    assert len(idle) <= 0.15 * len(statuses), f"Too few routes did their work. These did not: {idle}"
     assert fleet.request("GET", "/health/ready").status == 200
