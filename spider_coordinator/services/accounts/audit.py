@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import Field
 
@@ -49,11 +49,11 @@ class Action(NamedTuple):
         return json.dumps({"subject": subject, "request": self.request, "result": result})
 
 
-@runtime_checkable
-class Audited(Protocol):
-    """A result that says for itself what its entry is to keep."""
+class Audited:
+    """A result that says for itself what its entry is to keep. As a protocol it would slow each start of a run."""
 
-    def for_audit(self) -> dict[str, Any]: ...
+    def for_audit(self) -> dict[str, Any]:
+        raise NotImplementedError
 
 
 class AuditEntry(Contract):

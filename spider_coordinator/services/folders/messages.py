@@ -7,6 +7,7 @@ from pydantic import Field, SecretStr
 
 from spider_coordinator.language.document import FileProblem, Format
 from spider_coordinator.model.requests import Request, Text
+from spider_coordinator.services.accounts.audit import Audited
 from spider_sdk.contracts.manifest import Manifest
 from spider_sdk.contracts.model import Contract
 
@@ -60,7 +61,7 @@ class Kept(Contract):
     reason: str
 
 
-class Applied(Contract):
+class Applied(Contract, Audited):
     environment: str
     dry_run: bool
     changes: list[Change]

@@ -122,6 +122,8 @@ def run_view(run: RunRow, process: str, values: dict[str, str], parsed: dict[str
         status=run.status,
         message=run.message,
         variables={name: parsed[name] if name in parsed else from_json(values[name]) for name in sorted(values)},
+        outputs={},  # A default would be copied deeply, at each start of a run.
+        withheld=[],
         created_at=as_datetime(run.created_at),
         start_at=moment(run.start_at),
         started_at=moment(run.started_at),
