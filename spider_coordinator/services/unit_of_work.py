@@ -1,6 +1,7 @@
 """One transaction, with the runs that it changes and all that follows from that."""
 
 import asyncio
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -87,7 +88,9 @@ class UnitOfWork:
         self.now = transaction.now
         self.limits, self.ids, self.peers, self.addresses = units.limits, units.ids, units.peers, units.addresses
         self.plans, self.roster, self.keyring = units.plans, units.catalogue.roster, units.keyring
-        self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), self.run, slices.ALLOWANCE)
+        # In a cycle, the unit's runs and their values would stay in memory until the collector came.
+        load = partial(UnitOfWork.run, weakref.proxy(self))
+        self.context = Context(self.now, self.limits, self.ids.new, units.lookups(self), load, slices.ALLOWANCE)
         self.observer = units.observer
         self.runs: dict[str, Run] = {}
         self.freed: deque[AgentConnection] = deque()

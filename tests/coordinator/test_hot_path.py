@@ -1,5 +1,7 @@
 """What one step costs the database. Raising these numbers makes every process slower."""
 
+import gc
+import weakref
 from collections import Counter
 
 import pytest
@@ -70,6 +72,16 @@ def test_start_reads_the_environments_and_the_process_with_its_version_there(ben
     statements.clear()
     bench.wait(bench.coordinator.runs.start(bench.organization, StartRun(process="p0", environment="Test"), None))
     assert sum(each.startswith("SELECT") for each in statements) == 2
+
+
+def test_run_is_freed_with_its_transaction_and_not_left_to_the_collector(bench):
+    run_id = bench.start(process(LINE.format(0)))
+    gc.disable()
+    try:
+        loaded = bench.transact(lambda unit: weakref.ref(unit.run(run_id)))
+        assert loaded() is None
+    finally:
+        gc.enable()
 
 
 def test_every_commit_is_synced(bench):
