@@ -340,3 +340,4 @@ class Writer:
                     effect()
                 except Exception:
                     log.exception("An effect of a committed transaction failed")
+            transaction.effects.clear()  # One may refer to the transaction, which would keep a hand-over in memory.
